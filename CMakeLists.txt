@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.25)
+project(mayfly VERSION 0.1.0 LANGUAGES CXX)
+
+option(MAYFLY_TESTS "Build the unit tests" ON)
+option(MAYFLY_WERROR "Treat warnings as errors" OFF)
+set(MAYFLY_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
+
+mayfly_layer(common PUBLIC fmt::fmt PRIVATE spdlog::spdlog FastFloat::fast_float ${MAYFLY_MALLOC})
+mayfly_layer(store PUBLIC mayfly_common Boost::headers absl::btree)
+mayfly_layer(persistence PUBLIC mayfly_store
+             PRIVATE RocksDB::rocksdb-shared PkgConfig::isal PkgConfig::lzf)
+mayfly_layer(replication PUBLIC mayfly_persistence)
+mayfly_layer(commands PUBLIC mayfly_replication PRIVATE PkgConfig::lua OpenSSL::Crypto)
+mayfly_layer(primary PUBLIC mayfly_commands)
+mayfly_layer(replica PUBLIC mayfly_commands)
+mayfly_layer(server PUBLIC mayfly_primary mayfly_replica PRIVATE Boost::json OpenSSL::SSL)
+mayfly_layer(ctl PUBLIC mayfly_server PRIVATE Boost::json CLI11::CLI11 OpenSSL::SSL)
+target_compile_definitions(mayfly_common PRIVATE MAYFLY_VERSION="${PROJECT_VERSION}")
+
+mayfly_program(mayfly-server server)
+mayfly_program(mayflyctl ctl)
+
+if(MAYFLY_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

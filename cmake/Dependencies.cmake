@@ -1,0 +1,22 @@
+# The libraries that mayfly uses, all from the system's packages.
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS json)
+find_package(absl REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(FastFloat REQUIRED)
+find_package(fmt REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(RocksDB REQUIRED)
+find_package(spdlog REQUIRED)
+pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
+pkg_check_modules(lua REQUIRED IMPORTED_TARGET lua5.1-c++)
+pkg_check_modules(lzf REQUIRED IMPORTED_TARGET liblzf)
+pkg_check_modules(xxhash REQUIRED libxxhash) # Used as a header.
+
+# A sanitizer must see every allocation, so its builds keep the system's malloc.
+if(NOT MAYFLY_SANITIZE)
+  find_package(mimalloc REQUIRED)
+  set(MAYFLY_MALLOC mimalloc)
+endif()

@@ -1,0 +1,30 @@
+#include "common/byte_buffer.h"
+
+#include <cstring>
+
+namespace mayfly {
+
+void ByteBuffer::insert(std::size_t at, std::string_view bytes) {
+  const std::size_t moved = size() - at;
+  char* gap = reserve(bytes.size()) - moved;
+  std::memmove(gap + bytes.size(), gap, moved);
+  std::memcpy(gap, bytes.data(), bytes.size());
+  tail_ += bytes.size();
+}
+
+void ByteBuffer::make_room(std::size_t count) {
+  const auto held = view();
+  // Sliding down is paid for by the bytes consumed, so appending stays linear overall.
+  if (head_ >= held.size() && held.size() + count <= capacity_) {
+    std::copy(held.begin(), held.end(), bytes_.get());
+  } else {
+    capacity_ = std::max(held.size() + count + 256, 2 * held.size());
+    auto larger = std::make_unique_for_overwrite<char[]>(capacity_);
+    std::copy(held.begin(), held.end(), larger.get());
+    bytes_ = std::move(larger);
+  }
+  head_ = 0;
+  tail_ = held.size();
+}
+
+}  // namespace mayfly

@@ -1,0 +1,105 @@
+// Writes replies by their meaning, in whichever version of RESP the connection speaks.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <string_view>
+
+#include "common/byte_buffer.h"
+#include "common/resp/wire.h"
+
+namespace mayfly {
+
+enum class Protocol : std::uint8_t { resp2 = 2, resp3 = 3 };
+
+// Error replies that several families of commands give.
+inline constexpr std::string_view kSyntaxError = "ERR syntax error";
+inline constexpr std::string_view kNotAnInteger = "ERR value is not an integer or out of range";
+inline constexpr std::string_view kNotAFloat = "ERR value is not a valid float";
+inline constexpr std::string_view kNoSuchKey = "ERR no such key";
+inline constexpr std::string_view kWrongType =
+    "WRONGTYPE Operation against a key holding the wrong kind of value";
+
+class Reply {
+ public:
+  explicit Reply(ByteBuffer& out) : out_{out} {}
+
+  Protocol protocol() const { return protocol_; }
+  void set_protocol(Protocol protocol) { protocol_ = protocol; }
+
+  void ok() { raw("+OK\r\n"); }
+  void status(std::string_view text) { line('+', text); }
+  // `text` starts with its code, such as ERR. Line breaks in it become spaces.
+  void error(std::string_view text);
+  void integer(std::int64_t number) { header(':', number); }
+  void count(std::size_t number) { integer(static_cast<std::int64_t>(number)); }
+  void boolean(bool truth);
+  void real(double number);
+  void bulk(std::string_view bytes) {
+    if (char* out = room(bytes.size() + resp::kBulkOverhead)) {
+      out_.commit(resp::put_bulk(out, bytes));
+    }
+  }
+  // Text for people, such as INFO's.
+  void verbatim(std::string_view text);
+  void null() { raw(resp3() ? "_\r\n" : "$-1\r\n"); }
+  void null_array() { raw(resp3() ? "_\r\n" : "*-1\r\n"); }
+
+  // Each announces the elements, or for a map the pairs, that must follow.
+  void array(std::size_t size) { aggregate('*', size); }
+  void set(std::size_t size) { aggregate(resp3() ? '~' : '*', size); }
+  void push(std::size_t size) { aggregate(resp3() ? '>' : '*', size); }
+  void map(std::size_t pairs) { resp3() ? aggregate('%', pairs) : aggregate('*', 2 * pairs); }
+  // A list of pairs, each begun by `pair`: nested in RESP3 and flat in RESP2.
+  void pairs(std::size_t size) { array(resp3() ? size : 2 * size); }
+  void pair() {
+    if (resp3()) array(2);
+  }
+
+  // An array of bulk strings.
+  template <typename Range>
+  void bulks(const Range& range) {
+    array(std::size(range));
+    for (const auto& bytes : range) bulk(bytes);
+  }
+
+  // For an array whose size is known only afterwards: take a mark, write the elements, then this.
+  std::size_t mark() const { return out_.size(); }
+  void array_since(std::size_t mark, std::size_t size);
+
+  // Bytes that are RESP already.
+  void raw(std::string_view bytes) {
+    if (char* out = room(bytes.size())) out_.commit(std::copy(bytes.begin(), bytes.end(), out));
+  }
+
+  // Once the buffer would have to grow past `bytes`, output is dropped, and the connection is
+  // useless. So one command cannot build a reply of any size.
+  void set_limit(std::size_t bytes) { limit_ = bytes; }
+  bool overflowed() const { return overflowed_; }
+
+  std::uint64_t errors() const { return errors_; }
+
+ private:
+  bool resp3() const { return protocol_ == Protocol::resp3; }
+  void line(char type, std::string_view text);
+  void aggregate(char type, std::size_t size) { header(type, static_cast<std::int64_t>(size)); }
+  void header(char type, std::int64_t number) {
+    if (char* out = room(resp::kMaxHeader)) out_.commit(resp::put_header(out, type, number));
+  }
+  char* room(std::size_t size) {
+    if (!out_.has_room(size) && out_.size() + size > limit_) {
+      overflowed_ = true;
+      return nullptr;
+    }
+    return out_.reserve(size);
+  }
+
+  ByteBuffer& out_;
+  std::size_t limit_ = std::numeric_limits<std::size_t>::max();
+  std::uint64_t errors_ = 0;
+  Protocol protocol_ = Protocol::resp2;
+  bool overflowed_ = false;
+};
+
+}  // namespace mayfly

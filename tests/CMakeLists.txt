@@ -1,0 +1,36 @@
+# One test program per folder, so that an edit rebuilds only what it can affect.
+
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+# Tests compile far faster unoptimised; the code under test keeps the build's own level.
+add_compile_options(-O0)
+add_compile_definitions(MAYFLY_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+
+function(mayfly_tests folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources) # BOOTSTRAP
+    return() # BOOTSTRAP
+  endif() # BOOTSTRAP
+  add_executable(${folder}_test ${sources})
+  target_link_libraries(${folder}_test PRIVATE ${ARGN} GTest::gmock_main)
+  add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1)
+endfunction()
+
+# Whole nodes in one thread, on a simulated clock, network and disk.
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+if(support_sources) # BOOTSTRAP
+add_library(test_support STATIC ${support_sources})
+target_link_libraries(test_support PUBLIC mayfly_server GTest::gmock)
+endif() # BOOTSTRAP
+
+mayfly_tests(common mayfly_common)
+mayfly_tests(store mayfly_store rapidcheck)
+mayfly_tests(persistence mayfly_persistence RocksDB::rocksdb-shared)
+mayfly_tests(replication mayfly_replication)
+mayfly_tests(commands test_support)
+mayfly_tests(primary test_support)
+mayfly_tests(replica test_support)
+mayfly_tests(server test_support)
+mayfly_tests(ctl mayfly_ctl)
+mayfly_tests(sim test_support)
