@@ -1,0 +1,26 @@
+// What a snapshot says about itself, apart from its keys.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/clock.h"
+#include "common/stream_state.h"
+
+namespace mayfly {
+
+struct RdbMetadata {
+  UnixTime saved_at{};                 // Other servers record whole seconds.
+  std::optional<StreamState> stream;   // Absent when the file cannot resume the stream.
+  std::vector<std::string> functions;  // The source of each library.
+  bool has_field_deadlines = false;    // Whether any hash has them.
+
+  // "mayfly", "redis" or "valkey". A writer that is given none names this program.
+  std::string writer_name;
+  std::string writer_version;
+  // Set by a reader. A writer picks the lowest that holds the data.
+  unsigned format_version = 0;
+};
+
+}  // namespace mayfly

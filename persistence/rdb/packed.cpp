@@ -1,0 +1,105 @@
+#include "persistence/rdb/packed.h"
+
+#include "common/numbers.h"
+
+namespace mayfly::rdb {
+namespace {
+
+constexpr std::uint8_t kTerminator = 0xff;
+constexpr std::uint16_t kUncounted = 0xffff;
+
+std::string_view spell(std::int64_t number, std::string& scratch) {
+  scratch = NumberText{number}.view();
+  return scratch;
+}
+
+// A listpack's item ends with its own size, seven bits to a byte. Past one byte, the format moves
+// to the next width one size early.
+std::size_t back_link_width(std::size_t item_size) {
+  if (item_size < (1U << 7)) return 1;
+  std::size_t width = 2;
+  while (width < 5 && item_size + 1 >= (std::size_t{1} << (7 * width))) ++width;
+  return width;
+}
+
+}  // namespace
+
+PackedItems::PackedItems(Packing packing, std::string_view bytes)
+    : packing_{packing}, input_{bytes} {
+  if (packing == Packing::intset) {
+    integer_width_ = input_.fixed<std::uint32_t>();
+    count_ = input_.fixed<std::uint32_t>();
+    require(integer_width_ == 2 || integer_width_ == 4 || integer_width_ == 8);
+    require(input_.left() == *count_ * integer_width_);
+    return;
+  }
+  require(input_.fixed<std::uint32_t>() == bytes.size());
+  if (packing == Packing::ziplist) input_.take(4);  // Where the last item starts.
+  if (const auto count = input_.fixed<std::uint16_t>(); count != kUncounted) count_ = count;
+  require(input_.left() > 0 && static_cast<std::uint8_t>(bytes.back()) == kTerminator);
+}
+
+bool PackedItems::more() {
+  const std::size_t tail = packing_ == Packing::intset ? 0 : sizeof kTerminator;
+  if (input_.left() > tail) return intact();
+  require(input_.left() == tail && count_.value_or(taken_) == taken_);
+  return false;
+}
+
+std::string_view PackedItems::next(std::string& scratch) {
+  require(more());
+  ++taken_;
+  if (packing_ == Packing::ziplist) return next_in_ziplist(scratch);
+  if (packing_ == Packing::listpack) return next_in_listpack(scratch);
+  return spell(input_.signed_little_endian(integer_width_), scratch);
+}
+
+std::string_view PackedItems::next_in_ziplist(std::string& scratch) {
+  const std::uint8_t previous_size = input_.byte();
+  require(previous_size != kTerminator);
+  if (previous_size == 0xfe) input_.take(4);
+
+  const std::uint8_t tag = input_.byte();
+  if (tag < 0x40) return input_.take(tag);
+  if (tag < 0x80) return input_.take((tag & 0x3fU) << 8 | input_.byte());
+  if (tag < 0xc0) return input_.take(input_.big_endian(4));
+  if (tag >= 0xf1 && tag <= 0xfd) return spell(tag - 0xf1, scratch);
+
+  constexpr std::pair<std::uint8_t, std::size_t> kIntegerWidths[] = {
+      {0xfe, 1}, {0xc0, 2}, {0xf0, 3}, {0xd0, 4}, {0xe0, 8}};
+  for (const auto& [integer_tag, width] : kIntegerWidths) {
+    if (tag == integer_tag) return spell(input_.signed_little_endian(width), scratch);
+  }
+  require(false);
+  return {};
+}
+
+std::string_view PackedItems::next_in_listpack(std::string& scratch) {
+  const std::size_t start = input_.consumed();
+  const std::string_view content = listpack_content(scratch);
+  input_.take(back_link_width(input_.consumed() - start));
+  return content;
+}
+
+std::string_view PackedItems::listpack_content(std::string& scratch) {
+  const std::uint8_t tag = input_.byte();
+  if (tag < 0x80) return spell(tag, scratch);
+  if (tag < 0xc0) return input_.take(tag & 0x3fU);
+  if (tag < 0xe0) {
+    const int bits = (tag & 0x1f) << 8 | input_.byte();
+    return spell(bits < (1 << 12) ? bits : bits - (1 << 13), scratch);
+  }
+  if (tag < 0xf0) return input_.take((tag & 0x0fU) << 8 | input_.byte());
+  if (tag == 0xf0) return input_.take(input_.fixed<std::uint32_t>());
+
+  constexpr std::size_t kIntegerWidths[] = {2, 3, 4, 8};
+  if (tag <= 0xf4) return spell(input_.signed_little_endian(kIntegerWidths[tag - 0xf1]), scratch);
+  require(false);
+  return {};
+}
+
+void PackedItems::require(bool condition) {
+  if (!condition) input_.fail("damaged");
+}
+
+}  // namespace mayfly::rdb

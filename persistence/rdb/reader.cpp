@@ -1,0 +1,218 @@
+#include "persistence/rdb/reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "common/text.h"
+
+namespace mayfly {
+
+using namespace rdb;
+
+namespace {
+
+constexpr std::uint8_t kModuleTypeCode = 7;
+
+std::optional<unsigned> version_in(std::string_view signature) {
+  for (const std::string_view magic : {"REDIS", "VALKEY"}) {
+    if (!signature.starts_with(magic)) continue;
+    unsigned version = 0;
+    const char* end = signature.data() + signature.size();
+    if (std::from_chars(signature.data() + magic.size(), end, version).ptr == end) return version;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Status RdbReader::feed(std::string_view bytes) {
+  std::string_view rest = bytes;
+  // Only as much is copied as the straddling step asks for; the others are parsed in place.
+  while (status_ && !partial_.empty() && !rest.empty()) {
+    const std::string_view part = rest.substr(0, wanted_ - partial_.size());
+    partial_.append(part);
+    rest.remove_prefix(part.size());
+    if (partial_.size() == wanted_) partial_.consume(parse(partial_.view()));
+  }
+  if (status_ && !rest.empty()) {
+    rest.remove_prefix(parse(rest));
+    if (status_) partial_.append(rest);
+  }
+  if (status_) verify(bytes, fed_);
+  fed_ += bytes.size();
+  return status_;
+}
+
+Status RdbReader::finish() const {
+  if (!status_ || stage_ == Stage::end) return status_;
+  if (value_.done()) return Error{fmt::format("the snapshot is truncated at byte {}", fed_)};
+  return Error{fmt::format("the snapshot is truncated at byte {}, in key '{}'", fed_,
+                           printable(value_.key()))};
+}
+
+// Takes whole steps, and returns the count of their bytes.
+std::size_t RdbReader::parse(std::string_view bytes) {
+  Input input{bytes};
+  std::size_t taken = 0;
+  while (input.left() > 0) {
+    step(input);
+    if (!input.ok()) break;
+    parsed_ += input.consumed() - taken;
+    taken = input.consumed();
+  }
+  if (input.wanted() > 0) {
+    wanted_ = input.wanted() - taken;
+  } else if (!input.ok()) {
+    fail(input.fault());
+  }
+  return taken;
+}
+
+void RdbReader::step(Input& input) {
+  if (!value_.done()) return value_.step(input);
+  if (!skipper_.done()) return skipper_.step(input);
+  switch (stage_) {
+    case Stage::signature:
+      return read_signature(input);
+    case Stage::entries:
+      return read_entry(input);
+    case Stage::checksum:
+      stored_checksum_ = input.fixed<std::uint64_t>();
+      if (input.ok()) stage_ = Stage::end;
+      return;
+    case Stage::end:
+      return input.fail("there is more after the end of the snapshot");
+  }
+}
+
+void RdbReader::read_signature(Input& input) {
+  const auto version = version_in(input.take(kSignatureSize));
+  if (!version) return input.fail("this is not an RDB file");
+  if (!is_known_version(*version)) {
+    return input.fail(fmt::format("RDB version {} is not one that mayfly reads ({} to {}, and {})",
+                                  *version, kOldestVersion, kNewestRedisVersion, kValkeyVersion));
+  }
+  metadata_.format_version = *version;
+  dialect_ = dialect_of(*version);
+  stage_ = Stage::entries;
+}
+
+void RdbReader::read_entry(Input& input) {
+  const std::uint8_t code = input.byte();
+  if (Opcode{code} >= Opcode::slot_import) return read_opcode(input, Opcode{code});
+  read_key(input, code);
+  if (input.ok()) next_ = {.db = next_.db};
+}
+
+void RdbReader::read_opcode(Input& input, Opcode opcode) {
+  switch (opcode) {
+    case Opcode::deadline_ms:
+    case Opcode::deadline_seconds:
+    case Opcode::idle:
+    case Opcode::frequency:
+      return read_key_attribute(input, opcode);
+    case Opcode::aux:
+      return read_aux(input);
+    case Opcode::select_db: {
+      const std::uint64_t db = input.length();
+      if (db > INT32_MAX) input.fail("a database's number is out of range");
+      if (input.ok()) next_.db = static_cast<DbIndex>(db);
+      return;
+    }
+    case Opcode::resize_db: {
+      const std::uint64_t count = input.length();
+      input.length();
+      if (input.ok()) sink_.expect_keys(next_.db, count);
+      return;
+    }
+    case Opcode::function: {
+      const std::string_view library = input.text(input.string(), text_);
+      if (input.ok()) metadata_.functions.emplace_back(library);
+      return;
+    }
+    case Opcode::prerelease_function:
+      return input.fail("a function is in the format of Redis 7.0's release candidates");
+    case Opcode::module_data:
+      return skip(input, {.db = next_.db, .type = module_type_name(input.length())}, "m");
+    case Opcode::slot_info:
+      return skipper_.start("lll");
+    case Opcode::slot_import:
+      if (dialect_ == Dialect::valkey) return skipper_.start("s[ll]");
+      return input.fail("the next key has a module's metadata, which mayfly cannot hold");
+    case Opcode::eof:
+      checksum_start_ = parsed_ + sizeof opcode;
+      stage_ = Stage::checksum;
+      return;
+  }
+}
+
+// A step that runs out of bytes is repeated, and then overwrites what it set.
+void RdbReader::read_key_attribute(Input& input, Opcode opcode) {
+  if (opcode == Opcode::idle) {
+    next_.history.idle_seconds = input.length();
+  } else if (opcode == Opcode::frequency) {
+    next_.history.frequency = input.byte();
+  } else if (opcode == Opcode::deadline_seconds) {
+    next_.deadline = Deadline::at_ms(std::int64_t{input.fixed<std::int32_t>()} * 1000);
+  } else {
+    next_.deadline = Deadline::at_ms(input.fixed<std::int64_t>());
+  }
+}
+
+void RdbReader::read_aux(Input& input) {
+  const StoredString stored_name = input.string();
+  const StoredString stored_value = input.string();
+  const std::string_view name = input.text(stored_name, name_);
+  const std::string_view value = input.text(stored_value, text_);
+  if (input.ok()) aux_.apply(name, value, metadata_);
+}
+
+void RdbReader::read_key(Input& input, std::uint8_t code) {
+  const Layout* layout = layout_of(code, dialect_);
+  if (layout == nullptr) return read_foreign_key(input, code);
+  next_.key = input.text(input.string(), name_);
+  if (!input.ok()) return;
+  value_.start(input, *layout, next_);
+  if (!input.fault().empty()) faulty_key_ = next_.key;
+  if (layout->has_field_deadlines()) metadata_.has_field_deadlines = true;
+}
+
+void RdbReader::read_foreign_key(Input& input, std::uint8_t code) {
+  ForeignType type = foreign_type(code, dialect_);
+  const StoredString key = input.string();
+  if (code == kModuleTypeCode) type.name = module_type_name(input.length());
+  skip(input, {.db = next_.db, .key = input.text(key, name_), .type = type.name}, type.shape);
+}
+
+void RdbReader::skip(Input& input, const UnsupportedRecord& record, std::string_view shape) {
+  if (!input.ok()) return;
+  if (options_.skip_unsupported && !shape.empty()) {
+    options_.skip_unsupported(record);
+    return skipper_.start(shape);
+  }
+  const std::string what = record.key ? fmt::format("key '{}' in database {} has type",
+                                                    printable(*record.key), record.db)
+                                      : "there is data of";
+  input.fail(fmt::format("{} {}, which mayfly cannot {}", what, record.type,
+                         options_.skip_unsupported ? "hold or skip" : "hold"));
+}
+
+// `bytes` are one feed's, and lie at `start` in the file.
+void RdbReader::verify(std::string_view bytes, std::uint64_t start) {
+  if (start < checksum_start_) checksum_.add(bytes.substr(0, checksum_start_ - start));
+  if (stage_ != Stage::end || stored_checksum_ == 0) return;
+  if (stored_checksum_ == checksum_.value()) return;
+  status_ = Error{fmt::format("the snapshot is damaged: the checksum at byte {} does not match",
+                              checksum_start_)};
+}
+
+void RdbReader::fail(std::string_view fault) {
+  if (!value_.done()) faulty_key_ = value_.key();
+  const std::string place =
+      faulty_key_ ? fmt::format(", in key '{}'", printable(*faulty_key_)) : "";
+  status_ = Error{fmt::format("{} (at byte {}{})", fault, parsed_, place)};
+}
+
+}  // namespace mayfly

@@ -1,0 +1,78 @@
+#include "persistence/rdb/value_writer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "persistence/rdb/output.h"
+
+namespace mayfly::rdb {
+namespace {
+
+// Fields' deadlines count from a base that precedes them, with 1 for the base itself and 0 for
+// none. The earliest is not known until the last field has gone by, so the base is the first
+// instant.
+constexpr std::int64_t kFieldDeadlineBase = 1;
+
+std::uint64_t encode_field_deadline(Deadline deadline) {
+  if (!deadline.is_set()) return 0;
+  return static_cast<std::uint64_t>(std::max(deadline.ms(), kFieldDeadlineBase) -
+                                    kFieldDeadlineBase + 1);
+}
+
+}  // namespace
+
+TypeCode type_code_of(const RecordHeader& header) {
+  switch (header.type) {
+    case ValueType::string:
+      return TypeCode::string;
+    case ValueType::list:
+      return TypeCode::list;
+    case ValueType::set:
+      return TypeCode::set;
+    case ValueType::zset:
+      return TypeCode::zset;
+    case ValueType::hash:
+      break;
+  }
+  return header.has_field_deadlines ? TypeCode::hash_with_deadlines : TypeCode::hash;
+}
+
+void ValueWriter::begin(const RecordHeader& header) {
+  code_ = type_code_of(header);
+  declared_ = header.size;
+  added_ = 0;
+  if (code_ == TypeCode::hash_with_deadlines) put_fixed(out_, kFieldDeadlineBase);
+  if (declared_ != 0) put_length(out_, declared_);
+}
+
+void ValueWriter::add(const Element& element) {
+  ByteBuffer& out = declared_ != 0 ? out_ : held_back_;
+  if (code_ == TypeCode::string) {
+    out.append(element.name);
+    added_ += element.name.size();
+    return;
+  }
+  if (code_ == TypeCode::hash_with_deadlines) {
+    put_length(out, encode_field_deadline(element.deadline));
+  }
+  put_string(out, element.name);
+  if (code_ == TypeCode::zset) put_fixed(out, element.score);
+  if (code_ == TypeCode::hash || code_ == TypeCode::hash_with_deadlines) {
+    put_string(out, element.value);
+  }
+  ++added_;
+}
+
+Status ValueWriter::end() {
+  if (declared_ == 0) {
+    put_length(out_, added_);
+    out_.append(held_back_.view());
+    held_back_.clear();
+  } else if (declared_ != added_) {
+    return Error{fmt::format("a value's size was given as {}, but is {}", declared_, added_)};
+  }
+  return {};
+}
+
+}  // namespace mayfly::rdb
