@@ -1,0 +1,1 @@
+"""Tests of real mayfly processes, beside real clients and real Redis and Valkey."""

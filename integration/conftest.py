@@ -1,0 +1,52 @@
+import functools
+import re
+
+import pytest
+
+pytest.register_assert_rewrite("integration.harness")
+
+from integration.harness import programs  # noqa: E402
+from integration.harness.lab import Lab  # noqa: E402
+from integration.harness.waiting import TooSlow  # noqa: E402
+
+SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|runtime error:")
+
+
+@pytest.fixture
+def lab():
+    """Starts servers. The test fails if one crashes or a sanitizer reports on it."""
+    with Lab() as lab:
+        yield lab
+        for server in lab.servers:
+            log = server.log()
+            print(f"--- log of the server on port {server.port}\n{log[-3000:]}")
+            assert not server.crashed(), f"exit status {server.process.returncode}"
+            assert not SANITIZER_REPORT.search(log), log
+
+
+@pytest.fixture
+def peer():
+    """`peer("valkey")` is the path of that peer's server; the test is skipped without it."""
+
+    def find(name, program="redis-server"):
+        return programs.peer(name, program) or pytest.skip(f"scripts/peers has not got {name}")
+
+    return find
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    """Starts a test over, with later deadlines, only if its own set-up missed one."""
+    test = pyfuncitem.obj
+
+    @functools.wraps(test)
+    def with_retries(**fixtures):
+        for _ in range(2):
+            try:
+                return test(**fixtures)
+            except TooSlow:
+                fixtures["lab"].start_over()
+        return test(**fixtures)
+
+    if "lab" in pyfuncitem.fixturenames:
+        pyfuncitem.obj = with_retries

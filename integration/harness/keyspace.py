@@ -1,0 +1,64 @@
+"""Fills a server with keys and reads them all back."""
+
+import random
+from typing import Any
+
+from integration.harness.client import Client
+from integration.harness.server import Server
+from integration.harness.talk import ask, do
+from integration.harness.waiting import HOUR_MS
+
+MB = 1 << 20
+
+_READS = {
+    "string": ("GET",),
+    "list": ("LRANGE", 0, -1),
+    "hash": ("HGETALL",),
+    "set": ("SMEMBERS",),
+    "zset": ("ZRANGE", 0, -1, "WITHSCORES"),
+}
+
+
+def contents(client: Client) -> dict[bytes, tuple[Any, int]]:
+    """The value and deadline of every key in the database of a RESP2 connection."""
+    keys = client("KEYS", "*")
+    types = dict(zip(keys, ask(client, (("TYPE", key) for key in keys)), strict=True))
+    values = ask(client, ((_READS[t][0], key, *_READS[t][1:]) for key, t in types.items()))
+    deadlines = ask(client, (("PEXPIRETIME", key) for key in keys))
+    return {
+        key: (_shaped(types[key], value), deadline)
+        for key, value, deadline in zip(keys, values, deadlines, strict=True)
+    }
+
+
+def _shaped(kind: str, value: Any) -> Any:
+    """A different Python type for each of Redis's, ordered only if that is."""
+    match kind:
+        case "set":
+            return set(value)
+        case "hash":
+            return dict(zip(value[::2], value[1::2], strict=True))
+        case "zset":
+            return tuple(zip(value[::2], map(float, value[1::2]), strict=True))
+    return value
+
+
+def noise(size: int) -> bytes:
+    return random.Random(size).randbytes(size)
+
+
+def fill(server: Server, prefix: str, count: int, *options: object) -> None:
+    """Writes 4 kB values a few at a time, so that the requests themselves take little memory."""
+    value = noise(4000)
+    for start in range(0, count, 20):
+        numbers = range(start, min(start + 20, count))
+        do(server.client, *(("SET", f"{prefix}:{i}", value, *options) for i in numbers))
+
+
+def add_ballast(server: Server, count: int = 2000) -> None:
+    """Adds long-lived keys, so that a sampling reaper is slow to find the expired ones."""
+    do(server.client, *(f"SET ballast:{i} x PX {HOUR_MS}" for i in range(count)))
+
+
+def leave_room(server: Server, room: int) -> None:
+    server.client("CONFIG", "SET", "maxmemory", server.used_memory() + room)

@@ -1,0 +1,56 @@
+"""Owns the servers and connections of one test."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+from integration.harness import programs
+from integration.harness.client import Client
+from integration.harness.replication import catch_up
+from integration.harness.server import Server
+from integration.harness.waiting import PATIENCE, eventually, now_ms
+
+
+class Lab(ExitStack):
+    """What it starts ends when it closes. Servers are mayfly unless `binary` names another."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.servers: list[Server] = []
+        self._slowness = 1
+
+    def server(
+        self,
+        *flags: object,
+        binary: str = programs.SERVER,
+        config: Path | None = None,
+        port: int | None = None,
+    ) -> Server:
+        flags = ("--repl-diskless-sync-delay", 0, *flags)
+        server = Server(binary, *flags, config=config, port=port, timeout=PATIENCE)
+        self.servers.append(self.enter_context(server))
+        return server
+
+    def replica(self, primary: Server, *flags: object, binary: str = programs.SERVER) -> Server:
+        replica = self.server("--replicaof", "127.0.0.1", primary.port, *flags, binary=binary)
+        catch_up(primary, replica)
+        eventually(
+            lambda: primary.stat("persistence", "rdb_bgsave_in_progress") == 0,
+            "the snapshot for the sync did not end",
+        )
+        return replica
+
+    def pair(self, *primary_flags: object) -> tuple[Server, Server]:
+        primary = self.server(*primary_flags)
+        return primary, self.replica(primary)
+
+    def connect(self, server: Server) -> Client:
+        return self.enter_context(Client(server.port, PATIENCE))
+
+    def soon(self, milliseconds: int) -> int:
+        """A deadline for the set-up to beat, further off each time that the test starts over."""
+        return now_ms() + milliseconds * self._slowness
+
+    def start_over(self) -> None:
+        self.close()
+        self.servers.clear()
+        self._slowness *= 3
