@@ -1,0 +1,38 @@
+// Gathers what one command, transaction or script did, and writes it to the stream as one unit.
+#pragma once
+
+#include <cstddef>
+
+#include "common/byte_buffer.h"
+#include "common/resp/request.h"
+#include "common/stream_state.h"
+
+namespace mayfly {
+
+class Stream;
+
+class Effects {
+ public:
+  explicit Effects(Stream& stream) : stream_{stream} {}
+
+  // Only a primary's effects are recorded: a replica passes on its primary's bytes instead.
+  void set_recording(bool recording) { recording_ = recording; }
+
+  void add(DbIndex db, Request request);
+  // Several effects go inside MULTI and EXEC.
+  void commit() {
+    if (count_ > 0) write();
+  }
+
+ private:
+  void write();
+
+  Stream& stream_;
+  ByteBuffer pending_;
+  std::size_t count_ = 0;
+  std::size_t leading_select_ = 0;  // The bytes of a SELECT that comes before the first effect.
+  DbIndex db_ = 0;
+  bool recording_ = false;
+};
+
+}  // namespace mayfly

@@ -1,0 +1,27 @@
+// Settings for the memory limit and the choice of victims.
+#pragma once
+
+#include <cstdint>
+
+namespace mayfly {
+
+enum class EvictionPolicy : std::uint8_t {
+  noeviction,
+  allkeys_lru,
+  allkeys_lfu,
+  allkeys_random,
+  volatile_lru,
+  volatile_lfu,
+  volatile_random,
+  volatile_ttl,
+};
+
+struct EvictionSettings {
+  std::int64_t maxmemory = 0;
+  EvictionPolicy policy = EvictionPolicy::noeviction;
+  std::int64_t samples = 5;
+  std::int64_t lfu_log_factor = 10;
+  std::int64_t lfu_decay_time = 1;  // Minutes.
+};
+
+}  // namespace mayfly

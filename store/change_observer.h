@@ -1,0 +1,35 @@
+// How the rest of a node learns what happens to keys.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "common/event.h"
+#include "common/stream_state.h"
+
+namespace mayfly {
+
+enum class Cause : std::uint8_t {
+  deleted,   // By a command that asked for it, or that emptied the collection.
+  unlinked,  // The same, and freed in the background whatever the settings say.
+  moved,     // It lives on under another name or in another database.
+  expired,
+  evicted,
+};
+
+// An observer must not change the keyspace.
+class ChangeObserver {
+ public:
+  virtual ~ChangeObserver() = default;
+
+  // A key came to be. `changed` follows.
+  virtual void created(DbIndex /*db*/, std::string_view /*key*/) {}
+  virtual void changed(DbIndex /*db*/, std::string_view /*key*/, Event /*event*/) {}
+  virtual void removed(DbIndex /*db*/, std::string_view /*key*/, Cause /*cause*/) {}
+  // A read found nothing.
+  virtual void missed(DbIndex /*db*/, std::string_view /*key*/) {}
+  // The whole database was flushed, or swapped with another.
+  virtual void replaced(DbIndex /*db*/) {}
+};
+
+}  // namespace mayfly

@@ -1,0 +1,131 @@
+#include "store/database.h"
+
+#include <algorithm>
+
+#include "store/snapshot.h"
+
+namespace mayfly {
+
+Database::~Database() {
+  while (dismantle_bucket([](std::unique_ptr<Box>) {})) {
+  }
+}
+
+Milliseconds Database::mean_ttl(UnixTime now) const {
+  if (with_deadline_ == 0) return 0ms;
+  const auto mean = static_cast<std::int64_t>(deadline_sum_ / with_deadline_);
+  return Milliseconds{std::max(mean, unix_ms(now)) - unix_ms(now)};
+}
+
+void Database::insert(std::uint64_t hash, Entry* entry, Mark mark) {
+  if (table_.crowded()) split();
+  const std::size_t bucket = table_.bucket_of(hash);
+  preserve(bucket);
+  table_.insert(hash, Slot{entry, mark});
+  entry_memory_ += entry->memory();
+  if (!entry->deadline().is_set()) return;
+  count_deadline(entry->deadline(), 1);
+  index_.lower(bucket, entry->deadline());
+}
+
+void Database::extract(std::uint64_t hash, const Entry* entry) {
+  preserve(table_.bucket_of(hash));
+  table_.erase(hash, entry);
+  entry_memory_ -= entry->memory();
+  count_deadline(entry->deadline(), -1);
+  shrink();
+}
+
+void Database::end_change(std::uint64_t hash, Slot& slot, Entry* entry, Before before) {
+  slot.set_entry(entry);
+  entry_memory_ += entry->memory() - before.memory;
+  const Deadline deadline = entry->deadline();
+  if (deadline == before.deadline) return;
+  count_deadline(before.deadline, -1);
+  count_deadline(deadline, 1);
+  if (deadline < before.deadline) index_.lower(table_.bucket_of(hash), deadline);
+}
+
+Slot* Database::correct_bound(std::size_t bucket) {
+  Slot* earliest = nullptr;
+  Deadline bound;
+  table_.for_each(bucket, [&](Slot& slot) {
+    if (!slot.has_deadline() || slot.entry()->deadline() >= bound) return;
+    earliest = &slot;
+    bound = slot.entry()->deadline();
+  });
+  index_.set(bucket, bound);
+  return earliest;
+}
+
+// Draws a bucket and a place in it until that is in use, so a key in a short chain is no likelier
+// than one in a long chain. After a few misses, as in a table that could not shrink, any will do.
+Slot& Database::random_slot(Random& random) {
+  constexpr std::size_t kPlaces = 16;
+  constexpr int kEvenDraws = 64;
+  std::size_t bucket = 0;
+  for (int draw = 0;; ++draw) {
+    const std::size_t count = table_.bucket_count();
+    bucket = draw < kEvenDraws ? random.below(count) : (bucket + 1) % count;
+    std::size_t length = 0;
+    table_.for_each(bucket, [&](Slot&) { ++length; });
+    std::size_t place = random.below(std::max(length, draw < kEvenDraws ? kPlaces : 1));
+    Slot* chosen = nullptr;
+    table_.for_each(bucket, [&](Slot& slot) {
+      if (place-- == 0) chosen = &slot;
+    });
+    if (chosen != nullptr) return *chosen;
+  }
+}
+
+void Database::grow_toward(std::size_t keys) {
+  constexpr int kSplitsAtOnce = 4;
+  for (int i = 0; i < kSplitsAtOnce && table_.bucket_count() < Table::buckets_for(keys); ++i) {
+    split();
+  }
+}
+
+// Not during a snapshot, which tells buckets apart by their numbers at the cut.
+bool Database::shrink() {
+  if (!table_.sparse() || cut_ != nullptr) return false;
+  const std::size_t last = table_.bucket_count() - 1;
+  if (last == 0 && table_.size() > 0) return false;
+  index_.lower(Table::parent_of(last), index_.bound(last));
+  index_.shrink();
+  table_.merge();
+  return true;
+}
+
+bool Database::dismantle_bucket(BoxDisposal dispose) {
+  if (table_.bucket_count() == 0) return false;
+  const std::size_t last = table_.bucket_count() - 1;
+  if (last > 0) table_.for_each(last - 1, [](Slot& slot) { __builtin_prefetch(slot.entry()); });
+  table_.for_each(last, [&](Slot& slot) {
+    if (slot.entry()->boxed()) dispose(slot.entry()->take_box());
+    Entry::destroy(heap_, slot.entry());
+  });
+  table_.drop_last_bucket();
+  return last > 0;
+}
+
+// Splitting reads every entry, so exact bounds cost nothing more.
+void Database::split() {
+  const std::size_t added = table_.bucket_count();
+  const std::size_t parent = Table::parent_of(added);
+  if (added > 0) preserve(parent);
+  table_.split();
+  index_.grow();
+  if (!index_.bound(parent).is_set()) return;
+  correct_bound(added);
+  correct_bound(parent);
+}
+
+void Database::preserve_in_cut(std::size_t bucket) { cut_->preserve(bucket); }
+
+void Database::count_deadline(Deadline deadline, int sign) {
+  if (!deadline.is_set()) return;
+  with_deadline_ += static_cast<std::size_t>(sign);
+  deadline_sum_ += static_cast<__int128_t>(deadline.ms()) * sign;
+}
+
+}  // namespace mayfly

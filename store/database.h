@@ -1,0 +1,88 @@
+// One numbered database: its table, the index of its deadlines, and the count of its memory.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "common/function_ref.h"
+#include "common/random.h"
+#include "store/deadline_index.h"
+#include "store/table.h"
+
+namespace mayfly {
+
+class TableCut;
+
+// It owns its entries, and keeps the three, and a running snapshot, true to one another. It knows
+// nothing of time or observers: those are the Keyspace's.
+class Database {
+ public:
+  using BoxDisposal = FunctionRef<void(std::unique_ptr<Box>)>;
+
+  Database(EntryHeap& heap, std::uint64_t seed) : heap_{heap}, table_{heap, seed}, index_{heap} {}
+  ~Database();
+
+  Table& table() { return table_; }
+  const DeadlineIndex& index() const { return index_; }
+
+  std::size_t size() const { return table_.size(); }
+  std::size_t keys_with_deadline() const { return with_deadline_; }
+  std::size_t entry_memory() const { return entry_memory_; }
+  std::size_t memory() const { return entry_memory_ + table_.memory() + index_.memory(); }
+  // The mean time left to the keys that have a deadline.
+  Milliseconds mean_ttl(UnixTime now) const;
+
+  // The key must be absent.
+  void insert(std::uint64_t hash, Entry* entry, Mark mark);
+  // The entry becomes the caller's.
+  void extract(std::uint64_t hash, const Entry* entry);
+
+  // Every change to an entry that stays, or swap of one for another, goes between these two.
+  struct Before {
+    std::size_t memory;
+    Deadline deadline;
+  };
+  Before begin_change(std::uint64_t hash, const Entry& entry) {
+    preserve(table_.bucket_of(hash));
+    return {entry.memory(), entry.deadline()};
+  }
+  void end_change(std::uint64_t hash, Slot& slot, Entry* entry, Before before);
+
+  // Lets a running snapshot write the bucket as it is, if it has not yet.
+  void preserve(std::size_t bucket) {
+    if (cut_ != nullptr) [[unlikely]]
+      preserve_in_cut(bucket);
+  }
+  void set_cut(TableCut* cut) { cut_ = cut; }
+  bool in_snapshot() const { return cut_ != nullptr; }
+
+  // Makes a bucket's bound exact, and returns the slot with that deadline, if any has one.
+  Slot* correct_bound(std::size_t bucket);
+
+  // A slot chosen about evenly. The database must not be empty.
+  Slot& random_slot(Random& random);
+
+  // Adds a few buckets, if there are too few for `keys`. Splitting early moves fewer entries.
+  void grow_toward(std::size_t keys);
+  // Merges one bucket, if the table is sparse and may shrink. Returns whether it did.
+  bool shrink();
+  // Frees a bucket's entries, of a database that is no longer used. Returns whether any remain.
+  bool dismantle_bucket(BoxDisposal dispose);
+
+ private:
+  void split();
+  void preserve_in_cut(std::size_t bucket);
+  void count_deadline(Deadline deadline, int sign);
+
+  EntryHeap& heap_;
+  Table table_;
+  DeadlineIndex index_;
+  TableCut* cut_ = nullptr;
+  std::size_t entry_memory_ = 0;
+  std::size_t with_deadline_ = 0;
+  __int128_t deadline_sum_ = 0;
+};
+
+}  // namespace mayfly

@@ -1,0 +1,61 @@
+#include "store/entry.h"
+
+#include <algorithm>
+#include <new>
+
+#include "common/check.h"
+
+namespace mayfly {
+
+Entry* Entry::create(EntryHeap& heap, std::string_view key, ValueType type, Deadline deadline,
+                     std::size_t value_size) {
+  MAYFLY_CHECK(value_size <= kMaxInlineValue && key.size() <= UINT32_MAX);
+  const bool long_key = key.size() >= kLongKey;
+  const std::size_t size = sizeof(Entry) + (deadline.is_set() ? sizeof(Deadline) : 0) +
+                           (long_key ? sizeof(std::uint32_t) : 0) + key.size() + value_size;
+  auto* entry = new (heap.allocate(size)) Entry;
+  entry->type_ = static_cast<std::uint8_t>(type) & 7;
+  entry->timed_ = deadline.is_set();
+  entry->key_size_ = static_cast<std::uint8_t>(std::min(key.size(), kLongKey));
+  entry->value_size_ = static_cast<std::uint16_t>(value_size);
+  entry->try_set_deadline(deadline);
+  if (long_key) {
+    const auto key_size = static_cast<std::uint32_t>(key.size());
+    std::memcpy(const_cast<char*>(entry->after_deadline()), &key_size, sizeof key_size);
+  }
+  std::copy(key.begin(), key.end(), const_cast<char*>(entry->key_start()));
+  return entry;
+}
+
+std::unique_ptr<Box> Entry::take_box() {
+  if (!boxed_) return nullptr;
+  boxed_ = false;
+  return std::unique_ptr<Box>{&writable_box()};
+}
+
+bool Entry::try_set_deadline(Deadline deadline) {
+  if (!timed_) return !deadline.is_set();
+  std::memcpy(const_cast<char*>(tail()), &deadline, sizeof deadline);
+  return true;
+}
+
+bool Entry::try_resize(std::size_t value_size) {
+  const std::size_t size = byte_size();
+  if (value_size > kMaxInlineValue ||
+      EntryHeap::block_size(size - value_size_ + value_size) != EntryHeap::block_size(size)) {
+    return false;
+  }
+  value_size_ = static_cast<std::uint16_t>(value_size);
+  return true;
+}
+
+bool Entry::try_overwrite(std::string_view string, Deadline deadline) {
+  if (boxed_ || timed_ != deadline.is_set() || !try_resize(string.size())) return false;
+  type_ = static_cast<std::uint8_t>(ValueType::string);
+  variant_ = false;
+  try_set_deadline(deadline);
+  std::copy(string.begin(), string.end(), writable_bytes());
+  return true;
+}
+
+}  // namespace mayfly

@@ -1,0 +1,102 @@
+// A key in one allocation: a header, then its deadline, its name and its value.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <string_view>
+
+#include "common/deadline.h"
+#include "store/box.h"
+#include "store/entry_heap.h"
+#include "store/record.h"
+
+namespace mayfly {
+
+// The value is either bytes that its type interprets, or a pointer to a Box that the entry owns.
+class Entry {
+ public:
+  static constexpr std::size_t kMaxInlineValue = UINT16_MAX;
+
+  // The value's bytes are left for the caller to write.
+  static Entry* create(EntryHeap& heap, std::string_view key, ValueType type, Deadline deadline,
+                       std::size_t value_size);
+  // The box, if there is one, must have been taken.
+  static void destroy(EntryHeap& heap, Entry* entry) { heap.free(entry, entry->byte_size()); }
+
+  Entry(const Entry&) = delete;
+  Entry& operator=(const Entry&) = delete;
+
+  ValueType type() const { return static_cast<ValueType>(type_); }
+  std::string_view key() const { return {key_start(), key_size()}; }
+  Deadline deadline() const { return timed_ ? load<Deadline>(tail()) : Deadline{}; }
+
+  // The inline value, if it is not boxed.
+  std::string_view bytes() const { return {key_start() + key_size(), value_size_}; }
+  bool boxed() const { return boxed_; }
+  template <typename Kind = Box>
+  const Kind& box() const {
+    return static_cast<const Kind&>(*load<Box*>(bytes().data()));
+  }
+
+  // One bit that belongs to the value's type, such as which packed form it has. It starts false.
+  bool variant() const { return variant_; }
+
+  // At the allocator's sizes, box included.
+  std::size_t memory() const {
+    return EntryHeap::block_size(byte_size()) + (boxed_ ? box().memory() : 0);
+  }
+
+  // The bytes of the one allocation.
+  std::size_t byte_size() const {
+    return static_cast<std::size_t>(bytes().end() - reinterpret_cast<const char*>(this));
+  }
+
+  // The rest changes the entry in place, and is for the store's own use.
+
+  char* writable_bytes() { return const_cast<char*>(bytes().data()); }
+  Box& writable_box() { return const_cast<Box&>(box()); }
+  // Leaves the entry fit only to be destroyed, or to be given a value by a Cell.
+  std::unique_ptr<Box> take_box();
+
+  // Each returns false, having done nothing, if the result would need another allocation.
+  bool try_set_deadline(Deadline deadline);
+  bool try_resize(std::size_t value_size);
+  bool try_overwrite(std::string_view string, Deadline deadline);
+
+ private:
+  friend class Cell;
+
+  // A name of this length or more has its length in four bytes before it.
+  static constexpr std::size_t kLongKey = UINT8_MAX;
+
+  Entry() = default;
+
+  template <typename T>
+  static T load(const char* bytes) {
+    T value;
+    std::memcpy(&value, bytes, sizeof(T));
+    return value;
+  }
+
+  const char* tail() const { return reinterpret_cast<const char*>(this + 1); }
+  const char* after_deadline() const { return tail() + (timed_ ? sizeof(Deadline) : 0); }
+  const char* key_start() const {
+    return after_deadline() + (key_size_ == kLongKey ? sizeof(std::uint32_t) : 0);
+  }
+  std::size_t key_size() const {
+    return key_size_ == kLongKey ? load<std::uint32_t>(after_deadline()) : key_size_;
+  }
+
+  std::uint8_t type_ : 3 = 0;
+  bool timed_ : 1 = false;  // Whether there is room for a deadline.
+  bool boxed_ : 1 = false;
+  bool variant_ : 1 = false;
+  std::uint8_t key_size_ = 0;
+  std::uint16_t value_size_ = 0;
+};
+
+static_assert(sizeof(Entry) == 4);
+
+}  // namespace mayfly

@@ -1,0 +1,140 @@
+#include "store/entry_heap.h"
+
+#include <sanitizer/asan_interface.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <new>
+
+#include "common/check.h"
+#include "common/memory.h"
+
+namespace mayfly {
+namespace {
+
+constexpr std::size_t kPageSize = std::size_t{64} << 10;
+constexpr std::size_t kRegionSize = std::size_t{64} << 20;
+constexpr std::size_t kPagesPerRegion = kRegionSize / kPageSize;
+// A small node stays on small pages, which it can leave untouched.
+constexpr std::size_t kBytesBeforeHugePages = std::size_t{8} << 20;
+
+}  // namespace
+
+// A region is aligned to its size, and its first page is the array of its pages' descriptions.
+struct EntryHeap::Page {
+  char* start;
+  char* free_list;  // Through the first bytes of each free block.
+  Page* previous;
+  Page* next;
+  std::uint32_t block_size;
+  std::uint32_t capacity;
+  std::uint32_t used;
+
+  static Page* of(void* block) {
+    const std::size_t in_region = reinterpret_cast<std::uintptr_t>(block) % kRegionSize;
+    return reinterpret_cast<Page*>(static_cast<char*>(block) - in_region) + in_region / kPageSize;
+  }
+};
+
+EntryHeap::~EntryHeap() {
+  for (char* region : regions_) {
+    ASAN_UNPOISON_MEMORY_REGION(region, kRegionSize);
+    munmap(region, kRegionSize);
+  }
+}
+
+// Sixteen sizes to each doubling.
+std::size_t EntryHeap::coarse_block_size(std::size_t size) {
+  if (size > kLargest) return allocation_size(size);
+  const std::size_t step = std::bit_floor(size) / 16;
+  return (size + step - 1) & ~(step - 1);
+}
+
+void* EntryHeap::allocate(std::size_t size) {
+  size = block_size(size);
+  if (size > kLargest) return ::operator new(size);
+  Page* page = open_[size / 8];
+  if (page == nullptr) {
+    page = take_page();
+    *page = {.start = page->start,
+             .block_size = static_cast<std::uint32_t>(size),
+             .capacity = static_cast<std::uint32_t>(kPageSize / size)};
+    link(page);
+  }
+  // With no block free, those in use are exactly the first `used`.
+  char* block = page->free_list != nullptr ? page->free_list : page->start + page->used * size;
+  ASAN_UNPOISON_MEMORY_REGION(block, size);
+  if (page->free_list != nullptr) std::memcpy(&page->free_list, block, sizeof(char*));
+  if (++page->used == page->capacity) unlink(page);
+  return block;
+}
+
+void EntryHeap::free(void* block, std::size_t size) {
+  if (size > kLargest) return ::operator delete(block);
+  Page* page = Page::of(block);
+  std::memcpy(block, &page->free_list, sizeof(char*));
+  page->free_list = static_cast<char*>(block);
+  ASAN_POISON_MEMORY_REGION(block, page->block_size);
+  if (page->used-- == page->capacity) link(page);
+  if (page->used == 0) {
+    unlink(page);
+    empty_.push_back(page);
+  }
+}
+
+bool EntryHeap::release_pages(Slice& slice) {
+  constexpr int kStepsPerPage = 8;
+  std::size_t count = 0;
+  for (; count < aged_ && !slice.over(); ++count) {
+    madvise(empty_[count]->start, kPageSize, MADV_DONTNEED);
+    released_.push_back(empty_[count]);
+    for (int i = 0; i < kStepsPerPage; ++i) slice.step();
+  }
+  empty_.erase(empty_.begin(), empty_.begin() + static_cast<std::ptrdiff_t>(count));
+  aged_ -= count;
+  return aged_ > 0;
+}
+
+EntryHeap::Page* EntryHeap::take_page() {
+  if (empty_.empty() && released_.empty()) add_region();
+  auto& source = empty_.empty() ? released_ : empty_;
+  Page* page = source.back();
+  source.pop_back();
+  aged_ = std::min(aged_, empty_.size());
+  return page;
+}
+
+void EntryHeap::add_region() {
+  static_assert(sizeof(Page) * kPagesPerRegion <= kPageSize);
+  void* mapped = mmap(nullptr, 2 * kRegionSize, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (mapped == MAP_FAILED) throw std::bad_alloc{};
+  const std::size_t skip = -reinterpret_cast<std::uintptr_t>(mapped) % kRegionSize;
+  char* region = static_cast<char*>(mapped) + skip;
+  if (skip > 0) munmap(mapped, skip);
+  munmap(region + kRegionSize, kRegionSize - skip);
+
+  const std::size_t small = regions_.empty() ? kBytesBeforeHugePages : 0;
+  madvise(region + small, kRegionSize - small, MADV_HUGEPAGE);
+  regions_.push_back(region);
+  for (std::size_t i = kPagesPerRegion - 1; i > 0; --i) {
+    released_.push_back(new (region + i * sizeof(Page)) Page{.start = region + i * kPageSize});
+  }
+}
+
+void EntryHeap::link(Page* page) {
+  Page*& first = open_[page->block_size / 8];
+  page->previous = nullptr;
+  page->next = first;
+  if (first != nullptr) first->previous = page;
+  first = page;
+}
+
+void EntryHeap::unlink(Page* page) {
+  (page->previous != nullptr ? page->previous->next : open_[page->block_size / 8]) = page->next;
+  if (page->next != nullptr) page->next->previous = page->previous;
+}
+
+}  // namespace mayfly

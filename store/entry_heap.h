@@ -1,0 +1,56 @@
+// The allocator of entries and table pages, for the keyspace thread alone.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "common/slice.h"
+
+namespace mayfly {
+
+// Blocks have no header and come in sizes 8 bytes apart, where a general allocator's are 16 or 32
+// apart. Each 64 KB page holds blocks of one size, so a power of two is aligned to its own size.
+// Blocks over `kLargest` come from the general allocator.
+class EntryHeap {
+ public:
+  static constexpr std::size_t kLargest = 4096;
+
+  EntryHeap() = default;
+  EntryHeap(const EntryHeap&) = delete;
+  EntryHeap& operator=(const EntryHeap&) = delete;
+  ~EntryHeap();
+
+  // The bytes really set aside for a request of `size`.
+  static std::size_t block_size(std::size_t size) {
+    return size <= kFinest ? (size + 7) & ~std::size_t{7} : coarse_block_size(size);
+  }
+
+  void* allocate(std::size_t size);
+  void free(void* block, std::size_t size);
+
+  // Gives the system the pages that have been empty since the last `age_empty_pages`.
+  // Returns whether any are left to give.
+  bool release_pages(Slice& slice);
+  void age_empty_pages() { aged_ = empty_.size(); }
+
+ private:
+  struct Page;
+
+  static constexpr std::size_t kFinest = 256;
+
+  static std::size_t coarse_block_size(std::size_t size);
+  Page* take_page();
+  void add_region();
+  void link(Page* page);
+  void unlink(Page* page);
+
+  std::array<Page*, kLargest / 8 + 1> open_{};  // By block size: the pages that have room.
+  std::vector<Page*> empty_;                    // Still resident; the oldest come first.
+  std::vector<Page*> released_;
+  std::size_t aged_ = 0;
+  std::vector<char*> regions_;
+};
+
+}  // namespace mayfly

@@ -1,0 +1,169 @@
+#include "store/keyspace.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/settings/settings.h"
+#include "store/snapshot.h"
+
+namespace mayfly {
+namespace {
+
+// Below this, freeing costs less than handing over.
+constexpr std::size_t kLazyFreeBytes = 4096;
+constexpr std::size_t kLazyFlushBuckets = 16;
+
+}  // namespace
+
+Keyspace::Keyspace(const Settings& settings, const Clock& clock, Random& random, Worker& freer)
+    : settings_{settings}, clock_{clock}, random_{random}, freer_{freer}, seed_{random()} {
+  databases_.resize(static_cast<std::size_t>(settings.server.databases));
+  for (auto& database : databases_) database = std::make_unique<Database>(heap_, seed_);
+  update_policy();
+}
+
+Keyspace::~Keyspace() = default;
+
+EditRules Keyspace::edit_rules() const { return {settings_.encoding, seed_}; }
+
+std::size_t Keyspace::size() const {
+  std::size_t keys = 0;
+  for (const DbIndex db : in_use_) keys += databases_[db]->size();
+  return keys;
+}
+
+std::size_t Keyspace::used_memory() const {
+  std::size_t bytes = policy_->memory();
+  for (const DbIndex db : in_use_) bytes += databases_[db]->memory();
+  return bytes;
+}
+
+void Keyspace::update_policy() {
+  const int wanted = static_cast<int>(settings_.eviction.policy);
+  if (std::exchange(policy_number_, wanted) != wanted) policy_ = make_policy(*this);
+}
+
+void Keyspace::insert(DbIndex db, std::uint64_t hash, Entry* entry, Mark mark) {
+  if (databases_[db]->size() == 0) note_in_use(db);
+  databases_[db]->insert(hash, entry, mark);
+}
+
+void Keyspace::announce_created(DbIndex db, std::string_view key) {
+  for (auto* observer : observers_) observer->created(db, key);
+}
+
+void Keyspace::announce_change(DbIndex db, std::string_view key, Event event) {
+  ++changes_;
+  for (auto* observer : observers_) observer->changed(db, key, event);
+}
+
+void Keyspace::announce_miss(DbIndex db, std::uint64_t hash, std::string_view key) {
+  ++counters_.misses;
+  policy_->missed(hash);
+  for (auto* observer : observers_) observer->missed(db, key);
+}
+
+void Keyspace::remove(DbIndex db, std::uint64_t hash, const Entry& entry, Cause cause) {
+  discard(detach(db, hash, entry, cause).entry(), freeing_for(cause));
+}
+
+void Keyspace::remove(DbIndex db, const Entry& entry, Cause cause) {
+  remove(db, databases_[db]->table().hash(entry.key()), entry, cause);
+}
+
+Slot Keyspace::detach(DbIndex db, std::uint64_t hash, const Entry& entry, Cause cause) {
+  const Slot slot = databases_[db]->table().slot_of(hash, &entry);
+  databases_[db]->extract(hash, &entry);
+  ++(cause == Cause::expired   ? counters_.expired
+     : cause == Cause::evicted ? counters_.evicted
+                               : changes_);
+  policy_->removed(slot.mark(), hash, entry, cause);
+  for (auto* observer : observers_) observer->removed(db, entry.key(), cause);
+  return slot;
+}
+
+void Keyspace::discard(Entry* entry, Freeing freeing) {
+  if (entry->boxed()) discard(entry->take_box(), freeing);
+  Entry::destroy(heap_, entry);
+}
+
+void Keyspace::discard(std::unique_ptr<Box> box, Freeing freeing) {
+  if (box->pinned()) return snapshot_->adopt(std::move(box));
+  if (freeing == Freeing::at_once || box->memory() < kLazyFreeBytes) return;
+  ++pending_frees_;
+  freer_.post([doomed = std::shared_ptr{std::move(box)}]() mutable { doomed.reset(); },
+              lifetime_.guard([this] {
+                --pending_frees_;
+                ++counters_.lazily_freed;
+              }));
+}
+
+void Keyspace::flush(DbIndex db, Freeing freeing) {
+  auto old = std::exchange(databases_[db], std::make_unique<Database>(heap_, seed_));
+  std::erase(in_use_, db);
+  changes_ += old->size();
+  const bool large = old->table().bucket_count() > kLazyFlushBuckets;
+  if (old->in_snapshot() || (freeing == Freeing::lazily && large)) {
+    flushed_.push_back(std::move(old));
+  } else {
+    while (dismantle(*old, freeing)) {
+    }
+  }
+  for (auto* observer : observers_) observer->replaced(db);
+}
+
+void Keyspace::flush_all(Freeing freeing) {
+  while (!in_use_.empty()) flush(in_use_.back(), freeing);
+}
+
+void Keyspace::swap(DbIndex first, DbIndex second) {
+  ++changes_;
+  if (first == second) return;
+  std::swap(databases_[first], databases_[second]);
+  for (const DbIndex db : {first, second}) {
+    note_in_use(db);
+    for (auto* observer : observers_) observer->replaced(db);
+  }
+}
+
+bool Keyspace::tend(Slice& slice) {
+  if (policy_->tend(slice)) return true;
+  for (auto& database : flushed_) {
+    if (database->in_snapshot()) continue;
+    while (slice.step() && dismantle(*database, Freeing::lazily)) {
+    }
+  }
+  std::erase_if(flushed_, [](const auto& database) {
+    return !database->in_snapshot() && database->table().bucket_count() == 0;
+  });
+  for (const DbIndex db : in_use_) {
+    while (databases_[db]->shrink() && slice.step()) {
+    }
+  }
+  if (const auto now = clock_.steady(); now >= next_ageing_ && !heap_.release_pages(slice)) {
+    heap_.age_empty_pages();
+    next_ageing_ = now + 1s;
+  }
+  return slice.over();
+}
+
+void Keyspace::note_in_use(DbIndex db) {
+  const auto place = std::ranges::lower_bound(in_use_, db);
+  if (place == in_use_.end() || *place != db) in_use_.insert(place, db);
+}
+
+bool Keyspace::dismantle(Database& database, Freeing freeing) {
+  return database.dismantle_bucket(
+      [&](std::unique_ptr<Box> box) { discard(std::move(box), freeing); });
+}
+
+Freeing Keyspace::freeing_for(Cause cause) const {
+  const auto& lazy = settings_.lazyfree;
+  const bool lazily = cause == Cause::deleted   ? lazy.user_del
+                      : cause == Cause::expired ? lazy.expire
+                      : cause == Cause::evicted ? lazy.eviction
+                                                : true;
+  return lazily ? Freeing::lazily : Freeing::at_once;
+}
+
+}  // namespace mayfly

@@ -1,0 +1,114 @@
+// All of a node's databases, with the one path by which keys change and the one by which they go.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "common/clock.h"
+#include "common/random.h"
+#include "common/slice.h"
+#include "common/worker.h"
+#include "store/change_observer.h"
+#include "store/database.h"
+#include "store/policy/policy.h"
+#include "store/types/value.h"
+
+namespace mayfly {
+
+struct Settings;
+class Snapshot;
+
+struct KeyspaceCounters {
+  std::uint64_t hits = 0;
+  std::uint64_t misses = 0;
+  std::uint64_t expired = 0;
+  std::uint64_t evicted = 0;
+  std::uint64_t lazily_freed = 0;
+};
+
+enum class Freeing : std::uint8_t { at_once, lazily };
+
+// Commands see it through a Db (store/db.h).
+class Keyspace {
+ public:
+  // `freer` destroys large values.
+  Keyspace(const Settings& settings, const Clock& clock, Random& random, Worker& freer);
+  ~Keyspace();
+
+  const Settings& settings() const { return settings_; }
+  const Clock& clock() const { return clock_; }
+  Random& random() { return random_; }
+  EntryHeap& heap() { return heap_; }
+  Policy& policy() { return *policy_; }
+  KeyspaceCounters& counters() { return counters_; }
+  EditRules edit_rules() const;
+
+  DbIndex database_count() const { return static_cast<DbIndex>(databases_.size()); }
+  Database& database(DbIndex db) { return *databases_[db]; }
+  // The databases that may hold keys. Most nodes use one, and need not look at the rest.
+  const std::vector<DbIndex>& in_use() const { return in_use_; }
+  std::size_t size() const;
+  std::size_t used_memory() const;
+  std::size_t pending_frees() const { return pending_frees_; }
+  // Grows with every change that a command makes; expiry and eviction do not count.
+  std::uint64_t changes() const { return changes_; }
+
+  void observe(ChangeObserver& observer) { observers_.push_back(&observer); }
+  // Follows `maxmemory-policy`, if it has changed.
+  void update_policy();
+
+  // Adds a key that must be absent, and tells nobody.
+  void insert(DbIndex db, std::uint64_t hash, Entry* entry, Mark mark);
+  void announce_created(DbIndex db, std::string_view key);
+  void announce_change(DbIndex db, std::string_view key, Event event);
+  void announce_miss(DbIndex db, std::uint64_t hash, std::string_view key);
+
+  // The one removal function.
+  void remove(DbIndex db, std::uint64_t hash, const Entry& entry, Cause cause);
+  void remove(DbIndex db, const Entry& entry, Cause cause);
+  // Its first half, for a key that moves: the entry becomes the caller's.
+  Slot detach(DbIndex db, std::uint64_t hash, const Entry& entry, Cause cause);
+  // Frees an entry that no database holds.
+  void discard(Entry* entry, Freeing freeing);
+  void discard(std::unique_ptr<Box> box, Freeing freeing);
+
+  void flush(DbIndex db, Freeing freeing);
+  void flush_all(Freeing freeing);
+  void swap(DbIndex first, DbIndex second);
+
+  // The running snapshot, if there is one. It sets and clears this itself.
+  Snapshot* snapshot() const { return snapshot_; }
+  void set_snapshot(Snapshot* snapshot) { snapshot_ = snapshot; }
+
+  // Upkeep: frees flushed tables, shrinks sparse ones, ages marks and returns empty pages. Call it
+  // at least ten times a second, and again at once while it returns true.
+  bool tend(Slice& slice);
+
+ private:
+  void note_in_use(DbIndex db);
+  bool dismantle(Database& database, Freeing freeing);
+  Freeing freeing_for(Cause cause) const;
+
+  const Settings& settings_;
+  const Clock& clock_;
+  Random& random_;
+  Worker& freer_;
+  EntryHeap heap_;
+  std::uint64_t seed_;
+  std::vector<std::unique_ptr<Database>> databases_;
+  std::vector<DbIndex> in_use_;
+  std::vector<std::unique_ptr<Database>> flushed_;
+  std::vector<ChangeObserver*> observers_;
+  std::unique_ptr<Policy> policy_;
+  int policy_number_ = -1;
+  Snapshot* snapshot_ = nullptr;
+  KeyspaceCounters counters_;
+  std::uint64_t changes_ = 0;
+  std::size_t pending_frees_ = 0;
+  SteadyTime next_ageing_{};
+  Lifetime lifetime_;
+};
+
+}  // namespace mayfly

@@ -1,0 +1,58 @@
+// How keys are ranked for eviction.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "common/slice.h"
+#include "store/bucket.h"
+#include "store/change_observer.h"
+#include "store/record.h"
+
+namespace mayfly {
+
+class Keyspace;
+
+// A policy keeps what it knows of a key in the key's Mark. It runs on replicas too, which only
+// never ask it to choose. A key's hash is the same in every database.
+class Policy {
+ public:
+  struct Choice {
+    enum class Outcome : std::uint8_t { victim, none, out_of_time };
+
+    Outcome outcome;
+    DbIndex db = 0;
+    const Entry* entry = nullptr;
+  };
+
+  virtual ~Policy() = default;
+
+  // The mark of a new key, of one that was just used, and of one loaded with this history.
+  virtual Mark admit(std::uint64_t hash, const Entry& entry) = 0;
+  virtual Mark touch(Mark mark, std::uint64_t hash, const Entry& entry) = 0;
+  virtual Mark restore(const AccessHistory& history) = 0;
+  // An LFU policy gives a frequency, and every other at least an idle time.
+  virtual AccessHistory history(Mark mark) const = 0;
+
+  // A read found nothing under this hash.
+  virtual void missed(std::uint64_t /*hash*/) {}
+  // Called before the entry is freed.
+  virtual void removed(Mark /*mark*/, std::uint64_t /*hash*/, const Entry& /*entry*/,
+                       Cause /*cause*/) {}
+
+  // The key to evict next, which the caller then does. `none` if the policy allows no eviction.
+  virtual Choice choose(Slice& slice) = 0;
+
+  // Called at least ten times a second, to read the clock and age marks. Returns whether it wants
+  // another slice at once.
+  virtual bool tend(Slice& slice) = 0;
+
+  // What it has allocated in proportion to the keys, which counts in `used_memory`.
+  virtual std::size_t memory() const = 0;
+};
+
+// The policy that `keyspace.settings().eviction` names. Marks may hold another policy's bits.
+std::unique_ptr<Policy> make_policy(Keyspace& keyspace);
+
+}  // namespace mayfly

@@ -1,0 +1,101 @@
+// Writes the keyspace as it was at one instant, the cut, while it goes on changing. No fork.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "common/slice.h"
+#include "store/box.h"
+#include "store/record.h"
+
+namespace mayfly {
+
+class Database;
+class Keyspace;
+class Slot;
+class Snapshot;
+
+class SnapshotSink {
+ public:
+  virtual ~SnapshotSink() = default;
+  // For records that are written in one go, at any moment.
+  virtual RecordSink& whole() = 0;
+  // For one large record at a time, which stays open while whole ones arrive.
+  virtual RecordSink& sliced() = 0;
+};
+
+// Which buckets of one table a snapshot has written. Those added since the cut count as written.
+class TableCut {
+ public:
+  TableCut(Snapshot& snapshot, Database& database, DbIndex number);
+  TableCut(const TableCut&) = delete;
+  TableCut& operator=(const TableCut&) = delete;
+  ~TableCut();
+
+  void preserve(std::size_t bucket);
+  // Writes the cursor's bucket and moves on. Returns false at the end.
+  bool step();
+
+ private:
+  Snapshot& snapshot_;
+  Database& database_;
+  DbIndex number_;
+  std::size_t keys_;
+  std::vector<bool> written_;
+  std::size_t cursor_ = 0;
+};
+
+// The cut is its construction; destroying it early abandons it. Whatever is about to change a
+// bucket has it written first. A large value is only pinned then, and written later in slices.
+class Snapshot {
+ public:
+  // Keys that are due at `skip_due_at`, if it is given, are left out.
+  Snapshot(Keyspace& keyspace, SnapshotSink& sink, std::optional<UnixTime> skip_due_at);
+  Snapshot(const Snapshot&) = delete;
+  Snapshot& operator=(const Snapshot&) = delete;
+  ~Snapshot();
+
+  // Returns whether anything is left to write.
+  bool advance(Slice& slice);
+
+  std::uint64_t written() const { return written_; }
+  std::uint64_t skipped() const { return skipped_; }
+
+  // Takes a pinned value whose key has gone.
+  void adopt(std::unique_ptr<Box> box);
+  // Writes a pinned value now, for a change that cannot wait.
+  void finish(const Box& box);
+
+ private:
+  friend class TableCut;
+
+  struct Pinned {
+    std::string key;
+    RecordHeader header;
+    Box* box;
+    std::unique_ptr<Box> orphan;
+  };
+
+  void write(DbIndex db, const Slot& slot);
+  // Writes a little of the first pinned value.
+  void step_pinned();
+  void unpin(Pinned& pinned);
+
+  Keyspace& keyspace_;
+  SnapshotSink& sink_;
+  std::optional<UnixTime> skip_due_at_;
+  std::deque<TableCut> tables_;
+  std::unordered_map<const Box*, Pinned> pinned_;
+  std::deque<const Box*> queue_;     // The order in which they were pinned.
+  std::unique_ptr<Box::Walk> walk_;  // Through the first of them.
+  std::uint64_t written_ = 0;
+  std::uint64_t skipped_ = 0;
+};
+
+}  // namespace mayfly

@@ -1,0 +1,126 @@
+#include "store/table.h"
+
+#include <new>
+#include <utility>
+
+#include "common/check.h"
+
+namespace mayfly {
+
+Slot& Table::slot_of(std::uint64_t hash, const Entry* entry) {
+  for (Bucket* bucket = &buckets_[bucket_of(hash)];; bucket = bucket->next()) {
+    MAYFLY_CHECK(bucket != nullptr);
+    for (auto matches = bucket->match(Bucket::tag_of(hash)); matches;) {
+      Slot& slot = bucket->slot(matches.take());
+      if (slot.entry() == entry) return slot;
+    }
+  }
+}
+
+void Table::insert(std::uint64_t hash, Slot slot) {
+  append(buckets_[bucket_of(hash)], Bucket::tag_of(hash), slot);
+  ++size_;
+}
+
+// The chain's last slot fills the hole, so chains stay dense.
+void Table::erase(std::uint64_t hash, const Entry* entry) {
+  Bucket* holder = nullptr;
+  unsigned hole = 0;
+  Bucket* before_last = nullptr;
+  Bucket* last = &buckets_[bucket_of(hash)];
+  for (;; before_last = last, last = last->next()) {
+    for (auto matches = last->match(Bucket::tag_of(hash)); matches;) {
+      const unsigned i = matches.take();
+      if (last->slot(i).entry() != entry) continue;
+      holder = last;
+      hole = i;
+    }
+    if (last->next() == nullptr) break;
+  }
+  MAYFLY_CHECK(holder != nullptr);
+  last->pop();
+  holder->put(hole, last->tag(last->size()), last->slot(last->size()));
+  if (before_last != nullptr && last->size() == 1) {
+    before_last->unlink();
+    free_link(last);
+  }
+  --size_;
+}
+
+void Table::split() {
+  const std::size_t added = buckets_.size();
+  buckets_.grow();
+  update_mask();
+  if (added == 0) return;
+  for_each(parent_of(added), [](const Slot& slot) { __builtin_prefetch(slot.entry()); });
+  drain(parent_of(added), [this](Bucket::Tag tag, Slot slot) {
+    append(buckets_[bucket_of(hash(slot.entry()->key()))], tag, slot);
+  });
+}
+
+void Table::merge() {
+  const std::size_t last = buckets_.size() - 1;
+  MAYFLY_CHECK(last > 0 || size_ == 0);
+  drain(last, [&](Bucket::Tag tag, Slot slot) { append(buckets_[parent_of(last)], tag, slot); });
+  buckets_.shrink();
+  update_mask();
+}
+
+void Table::drop_last_bucket() {
+  drain(buckets_.size() - 1, [this](Bucket::Tag, Slot) { --size_; });
+  buckets_.shrink();
+}
+
+// The cursor counts with its bits reversed, so the buckets that it has passed stay behind it when
+// they split, and a merge can only repeat keys.
+std::uint64_t Table::scan(std::uint64_t cursor, FunctionRef<void(std::size_t)> visit) const {
+  if (buckets_.size() == 0) return 0;
+  const std::size_t span = std::bit_floor(buckets_.size());
+  cursor &= span - 1;
+  visit(cursor);
+  if (cursor + span < buckets_.size()) visit(cursor + span);
+  const std::uint64_t carry = std::bit_floor(~cursor & (span - 1));
+  return carry == 0 ? 0 : (cursor & (carry - 1)) | carry;
+}
+
+bool Table::prefetch_entry(std::uint64_t hash, int links) const {
+  const Bucket* bucket = &buckets_[bucket_of(hash)];
+  for (; links > 1 && bucket->next() != nullptr; --links) bucket = bucket->next();
+  if (auto matches = bucket->match(Bucket::tag_of(hash))) {
+    const auto* entry = reinterpret_cast<const char*>(bucket->slot(matches.take()).entry());
+    for (const int ahead : {0, 64, 120}) __builtin_prefetch(entry + ahead);
+    return false;
+  }
+  if (bucket->next() == nullptr) return false;
+  __builtin_prefetch(bucket->next());
+  return true;
+}
+
+void Table::append(Bucket& first, Bucket::Tag tag, Slot slot) {
+  Bucket* last = &first;
+  while (last->next() != nullptr) last = last->next();
+  if (last->size() == Bucket::kSlots) {
+    last->link(new (heap_.allocate(sizeof(Bucket))) Bucket);
+    last = last->next();
+    ++linked_;
+  }
+  last->push(tag, slot);
+}
+
+void Table::drain(std::size_t bucket, FunctionRef<void(Bucket::Tag, Slot)> take) {
+  Bucket link = std::exchange(buckets_[bucket], Bucket{});
+  while (true) {
+    for (unsigned i = 0; i < link.size(); ++i) take(link.tag(i), link.slot(i));
+    Bucket* next = link.next();
+    if (next == nullptr) return;
+    link = *next;
+    free_link(next);
+  }
+}
+
+void Table::free_link(Bucket* link) {
+  heap_.free(link, sizeof(Bucket));
+  --linked_;
+}
+
+}  // namespace mayfly

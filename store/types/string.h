@@ -1,0 +1,50 @@
+// The string type: inline in its entry up to 64 KB, and boxed beyond.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+#include "store/types/value.h"
+
+namespace mayfly {
+
+class String {
+ public:
+  static constexpr ValueType kType = ValueType::string;
+
+  explicit String(const Entry& entry) : entry_{&entry} {}
+
+  std::string_view view() const { return entry_->boxed() ? boxed_view() : entry_->bytes(); }
+  std::string_view encoding() const;
+
+  // No argument may view the string itself. After `bytes`, `resize` or `append`, OBJECT ENCODING
+  // says "raw", as it does in Redis.
+  class Editor {
+   public:
+    Editor(Cell& cell, const EditRules& /*rules*/) : cell_{cell} {}
+
+    // A string of no bytes is still a value.
+    static bool empty() { return false; }
+    std::string_view view() const { return String{cell_.entry()}.view(); }
+
+    std::span<char> bytes();
+    // Added bytes are zero.
+    void resize(std::size_t size);
+    void append(std::string_view bytes);
+    void assign(std::string_view bytes);
+
+   private:
+    // Room for `size` bytes, boxing the string if need be. Returns whether it is boxed.
+    bool reserve(std::size_t size);
+
+    Cell& cell_;
+  };
+
+ private:
+  std::string_view boxed_view() const;
+
+  const Entry* entry_;
+};
+
+}  // namespace mayfly
