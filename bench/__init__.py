@@ -1,0 +1,1 @@
+"""The yardstick: measures Redis-compatible servers side by side on loopback."""

@@ -1,0 +1,11 @@
+"""What a measure returns. A figure's name ends in its unit."""
+
+from collections.abc import Callable
+
+Figures = dict[str, float]
+Measure = Callable[[str], Figures]  # Takes a server's binary.
+Table = dict[str, dict[str, float]]  # By figure, then by server.
+
+
+def more_is_better(figure: str) -> bool:
+    return figure.endswith("_kops") or "fewer_than" in figure

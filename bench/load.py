@@ -1,0 +1,77 @@
+"""Builds and drives load.cpp, on a core apart from the server's."""
+
+import functools
+import json
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from bench.figures import Figures
+from integration.harness.client import encode
+from integration.harness.server import Server
+
+SERVER_CORE, LOAD_CORE = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
+_SCRATCH = tempfile.TemporaryDirectory(prefix="yardstick-")
+
+
+@functools.cache
+def _program() -> str:
+    source, program = Path(__file__).with_name("load.cpp"), f"{_SCRATCH.name}/load"
+    subprocess.run(["g++", "-std=c++20", "-O2", source, "-o", program], check=True)
+    return program
+
+
+def request_file(requests: Iterable[bytes]) -> str:
+    with tempfile.NamedTemporaryFile(dir=_SCRATCH.name, delete=False) as file:
+        file.writelines(requests)
+    return file.name
+
+
+class Load:
+    """A running load.cpp. With seconds=0 it plays the file once."""
+
+    def __init__(
+        self, server: Server, requests: str, connections: int, depth: int, seconds: float
+    ) -> None:
+        words = ["taskset", "-c", LOAD_CORE, _program(), server.port, connections, depth, seconds]
+        self._process = subprocess.Popen(
+            [*map(str, words), requests], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
+        assert self._process.stdin and self._process.stdout
+        self._input, self._output = self._process.stdin, self._process.stdout
+        self._output.readline()
+
+    def wait(self) -> Figures:
+        with self._process:
+            line = self._output.readline()
+        if self._process.returncode != 0:
+            raise RuntimeError("the load generator failed")
+        result: Figures = json.loads(line)
+        if result["errors"]:
+            raise RuntimeError(f"{result['errors']} of {result['replies']} replies were errors")
+        return result
+
+    def stop(self) -> Figures:
+        self._input.close()
+        return self.wait()
+
+
+def play(server: Server, requests: str) -> Figures:
+    return Load(server, requests, connections=4, depth=128, seconds=0).wait()
+
+
+def probe(server: Server) -> Load:
+    """One client that sends PING after PING and notes how long it waits."""
+    return Load(server, request_file([encode("PING")]), connections=1, depth=1, seconds=60)
+
+
+def kops(server: Server, requests: str, depth: int) -> float:
+    """Thousands of requests per second of the server's own CPU time, from 50 connections."""
+    load = Load(server, requests, connections=50, depth=depth, seconds=2)
+    before = server.cpu_seconds()
+    result = load.wait()
+    if result["misses"]:
+        raise RuntimeError(f"{result['misses']} reads missed keys that were stored")
+    return result["replies"] / (server.cpu_seconds() - before) / 1000

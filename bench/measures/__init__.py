@@ -1,0 +1,20 @@
+"""The measures that need only a server's binary. Each one's docstring defines its figures."""
+
+from bench.figures import Measure
+from bench.measures import collections, copies, eviction, expiry, strings
+
+MEASURES: dict[str, Measure] = {
+    "throughput": strings.throughput,
+    "memory": strings.memory,
+    "replication": copies.replication,
+    "persistence": copies.persistence,
+    "snapshot": copies.snapshot,
+    "stale": expiry.stale,
+    "mass-expiry": expiry.mass_expiry,
+    "expired-events": expiry.expired_events,
+    "mass-eviction": eviction.mass_eviction,
+    "constant-eviction": eviction.constant_eviction,
+    "big-delete": collections.big_delete,
+    "collection-throughput": collections.throughput,
+    "collection-memory": collections.memory,
+}

@@ -1,0 +1,22 @@
+"""Lays out figures as plain text or Markdown."""
+
+from bench.figures import more_is_better
+
+
+def heading(labels: list[str]) -> list[str]:
+    return ["Figure", *labels, "÷ better peer"]
+
+
+def cells(figure: str, row: dict[str, float]) -> list[str]:
+    subject, *peers = row.values()
+    best = (max if more_is_better(figure) else min)(peers, default=0)
+    ratio = f"{subject / best:.2f}" if best > 0 and subject >= 0 else "-"
+    return [figure, *(f"{n:,.0f}" if abs(n) >= 100 else f"{n:.2f}" for n in row.values()), ratio]
+
+
+def plain_line(row: list[str]) -> str:
+    return f"{row[0]:46}" + "".join(f"{cell:>15}" for cell in row[1:])
+
+
+def markdown_line(row: list[str]) -> str:
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |"

@@ -1,0 +1,139 @@
+"""One round: the same commands to two servers, comparing replies, events, encodings and data."""
+
+from contextlib import ExitStack
+from random import Random
+
+from integration.differential import views
+from integration.differential.arguments import KEYS, spoil
+from integration.differential.rule import Command, Rule
+from integration.differential.syntax import parse
+from integration.harness.client import Client, Frame
+from integration.harness.keyspace import contents
+from integration.harness.server import Server
+from integration.harness.talk import do, send
+from integration.harness.waiting import PATIENCE
+
+DATABASES = (1, 0)
+SCRAMBLED = b"scrambled:"  # Starts the names of keys that differ by chance between the servers.
+_KEYS = {key.encode() for key in KEYS}
+_END_OF_TRANSACTION = (Rule("EXEC"),) * 7 + (Rule("DISCARD"),)
+
+
+class Mismatch(Exception):
+    def __init__(self, what: str, ours: object, theirs: object) -> None:
+        super().__init__(f"{what} differs\n  mayfly: {ours!r:.700}\n  Redis:  {theirs!r:.700}")
+
+
+def _until_pong(client: Client) -> list[Frame]:
+    """All that the server has sent on a connection so far."""
+    client.send("PING", "fence")
+    frames = []
+    while (frame := client.read_frame()).plain() not in (b"fence", [b"pong", b"fence"]):
+        frames.append(frame)
+    return frames
+
+
+class Side:
+    """The connections to one server."""
+
+    def __init__(self, stack: ExitStack, server: Server, protocol: int) -> None:
+        do(server.client, "FLUSHALL")
+        self.client, self.subscriber, self.listener = (
+            stack.enter_context(Client(server.port, PATIENCE)) for _ in range(3)
+        )
+        for client in (self.client, self.subscriber, self.listener):
+            client("HELLO", protocol)
+        self.listener("PSUBSCRIBE", "__key*")
+        self.queued: list[Rule] | None = None
+
+    def run(self, rule: Rule, command: Command) -> object:
+        if rule.subscriber:
+            self.subscriber.send(*command)
+            return rule.view(Frame("", _until_pong(self.subscriber)))
+        self.client.send(*command)
+        reply = self.client.read_frame()
+        if self.queued is not None:
+            return self._in_transaction(self.queued, rule, reply)
+        if rule.name == "multi" and reply.kind == "+":
+            self.queued = []
+        if reply.kind == "-":
+            return reply
+        return rule.probe(self.client, command, reply) if rule.probe else rule.view(reply)
+
+    def _in_transaction(self, queued: list[Rule], rule: Rule, reply: Frame) -> object:
+        if reply == Frame("+", b"QUEUED"):
+            queued.append(rule)
+        elif rule.name == "exec" or (rule.name == "discard" and reply.kind == "+"):
+            self.queued = None
+            if reply.kind == "*" and reply.body:
+                results = zip(queued, reply.body, strict=True)
+                return [r if r.kind == "-" else each.view(r) for each, r in results]
+        return reply
+
+    def events(self) -> object:
+        """Changes in order, then misses, which follow the order of an unordered set in SORT."""
+        events = [(frame.kind, *frame.plain()[2:]) for frame in _until_pong(self.listener)]
+        misses = {event for event in events if b"keymiss" in event[1] + event[2]}
+        return [event for event in events if event not in misses] + sorted(misses)
+
+    def encodings(self, keys: list[bytes]) -> dict[bytes, Frame]:
+        send(self.client, (("OBJECT", "ENCODING", key) for key in keys))
+        return {key: self.client.read_frame() for key in keys}
+
+
+class Session(ExitStack):
+    def __init__(self, ours: Server, theirs: Server, protocol: int, encodings: bool) -> None:
+        super().__init__()
+        self._servers = ours, theirs
+        self._ours, self._theirs = (Side(self, server, protocol) for server in self._servers)
+        self._compares_encodings = encodings
+        self._has_subscribed = False
+        self.history: list[Command] = []
+
+    def step(self, rng: Random, rule: Rule) -> None:
+        if self._theirs.queued is not None and (rng.random() < 0.25 or not rule.can_be_queued):
+            rule = rng.choice(_END_OF_TRANSACTION)
+        command = spoil(rng, parse(rule.syntax)(rng))
+        if rule.when:
+            is_defined = rule.when(self._theirs.client, command)
+            self._theirs.events()  # Those of its own reads.
+            if not is_defined:
+                return
+        self.history.append(command)
+        self._has_subscribed |= rule.subscriber
+        self._compare("the reply", *(side.run(rule, command) for side in self._sides))
+        self._compare("the list of notifications", *(side.events() for side in self._sides))
+        if self._has_subscribed:
+            messages = (Frame("", _until_pong(side.subscriber)) for side in self._sides)
+            self._compare("the set of messages", *map(views.unordered, messages))
+        if self._compares_encodings and self._theirs.queued is None:
+            keys = sorted(_KEYS.intersection(command))
+            self._compare("OBJECT ENCODING", *(side.encodings(keys) for side in self._sides))
+            for side in self._sides:
+                side.events()  # Misses.
+
+    def compare_data(self) -> None:
+        for database in DATABASES:
+            ours, theirs = (_comparable(server.client, database) for server in self._servers)
+            for key in ours | theirs:
+                self._compare(f"{key!r} in database {database}", ours.get(key), theirs.get(key))
+
+    @property
+    def _sides(self) -> tuple[Side, Side]:
+        return self._ours, self._theirs
+
+    @staticmethod
+    def _compare(what: str, ours: object, theirs: object) -> None:
+        if ours != theirs:
+            raise Mismatch(what, ours, theirs)
+
+
+def _comparable(client: Client, database: int) -> dict[bytes, object]:
+    client("SELECT", database)
+    return {
+        key: (
+            len(value) if key.startswith(SCRAMBLED) else value,
+            views.deadline(1000)(Frame(":", deadline)),
+        )
+        for key, (value, deadline) in contents(client).items()
+    }

@@ -1,0 +1,102 @@
+"""scripts/run, and the check of includes in scripts/lint."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack, suppress
+
+import pexpect
+import pytest
+
+from integration.harness import programs
+from integration.harness.client import Client
+from integration.harness.server import reserved_port
+from integration.harness.waiting import PATIENCE, eventually
+
+RUN = str(programs.TOP / "scripts/run")
+ALREADY_BUILT = os.environ | {"MAYFLY_BIN": str(programs.BIN)}
+
+
+@pytest.fixture
+def ports():
+    """Three ports in a row."""
+    for _ in range(100):
+        with ExitStack() as stack:
+            first = stack.enter_context(reserved_port())
+            try:
+                rest = [stack.enter_context(reserved_port(first + i)) for i in (1, 2)]
+            except OSError:
+                continue
+            yield [first, *rest]
+            return
+    pytest.fail("found no three free ports in a row")
+
+
+def is_listening(port):
+    with suppress(ConnectionRefusedError), Client(port):
+        return True
+    return False
+
+
+@pytest.mark.parametrize("stop", ["Ctrl-C", "SIGTERM"])
+def test_run_starts_a_primary_and_two_replicas_and_stops_them_all(lab, ports, stop):
+    script = pexpect.spawn(RUN, [str(ports[0])], env=ALREADY_BUILT, timeout=60)
+    lab.callback(script.close, force=True)
+    script.expect_exact(f"redis-cli -p {ports[0]} set")
+    script.expect_exact("Ctrl-C stops")
+    primary, *replicas = (lab.enter_context(Client(port)) for port in ports)
+    primary("SET", "greeting", "hello")
+    eventually(lambda: all(r("GET", "greeting") for r in replicas), "a replica did not follow")
+    if stop == "Ctrl-C":
+        script.sendintr()
+    else:
+        script.kill(signal.SIGTERM)
+    script.expect(pexpect.EOF)
+    assert script.wait() == 0
+    assert not any(map(is_listening, ports))
+
+
+def test_run_names_a_port_that_is_taken(ports):
+    with socket.create_server(("127.0.0.1", ports[1])):
+        result = subprocess.run(
+            [RUN, str(ports[0])],
+            env=ALREADY_BUILT,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE,
+        )
+    assert result.returncode == 1
+    assert f"port {ports[1]} is in use" in result.stderr
+    assert not is_listening(ports[0])
+
+
+@pytest.mark.parametrize(
+    ("file", "include", "complaint"),
+    [
+        ("store/a.cpp", '"common/clock.h"', ""),
+        ("server/net/a.cpp", '"server/net/socket.h"', ""),
+        ("tests/persistence/a.cpp", "<rocksdb/db.h>", ""),
+        ("store/a.cpp", '"commands/call.h"', "store/ may not include commands/"),
+        ("replica/a.cpp", '"primary/reaper.h"', "replica/ may not include primary/"),
+        ("primary/a.cpp", '"replica/link.h"', "primary/ may not include replica/"),
+        ("store/a.cpp", '"../server/node.h"', "from the top of the tree"),
+        ("server/a.cpp", '"server/net/socket.h"', "boost/asio headers belong in"),
+        ("server/net/a.cpp", "<boost/beast/http.hpp>", "boost/beast headers belong in"),
+        ("persistence/rdb/a.cpp", "<rocksdb/db.h>", "rocksdb/ headers belong in"),
+    ],
+)
+def test_layer_check(tmp_path, file, include, complaint):
+    for name, header in ((file, include), ("server/net/socket.h", "<boost/asio.hpp>")):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"#include {header}\n")
+    result = subprocess.run(
+        [sys.executable, "-m", "scripts.checks.layers", file],
+        cwd=tmp_path,
+        env={"PYTHONPATH": str(programs.TOP)},
+        capture_output=True,
+        text=True,
+    )
+    assert (result.returncode, result.stderr) == (1 if complaint else 0, "")
+    assert complaint in result.stdout
