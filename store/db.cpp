@@ -87,7 +87,7 @@ void Db::take(const Db& from, const Entry& source, std::string_view key) const {
   Draft draft{keyspace_->heap(), key, source, old.entry()->take_box()};
   keyspace_->discard(old.entry(), Freeing::at_once);
   const std::uint64_t hash = table.hash(key);
-  install(hash, locate(hash, key), draft.release(), old.mark());
+  install(hash, locate(hash, key), draft.release(), keyspace_->policy().carry(old.mark()));
 }
 
 void Db::install(std::uint64_t hash, Slot* old, Entry* entry, std::optional<Mark> mark) const {

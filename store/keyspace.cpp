@@ -40,7 +40,8 @@ std::size_t Keyspace::used_memory() const {
 
 void Keyspace::update_policy() {
   const int wanted = static_cast<int>(settings_.eviction.policy);
-  if (std::exchange(policy_number_, wanted) != wanted) policy_ = make_policy(*this);
+  if (std::exchange(policy_number_, wanted) == wanted) return;
+  policy_ = make_policy(*this, std::move(policy_));
 }
 
 void Keyspace::insert(DbIndex db, std::uint64_t hash, Entry* entry, Mark mark) {
@@ -120,6 +121,7 @@ void Keyspace::swap(DbIndex first, DbIndex second) {
   ++changes_;
   if (first == second) return;
   std::swap(databases_[first], databases_[second]);
+  policy_->swapped(first, second);
   for (const DbIndex db : {first, second}) {
     note_in_use(db);
     for (auto* observer : observers_) observer->replaced(db);

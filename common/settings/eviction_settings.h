@@ -14,7 +14,12 @@ enum class EvictionPolicy : std::uint8_t {
   volatile_lfu,
   volatile_random,
   volatile_ttl,
+  allkeys_adaptive,
+  volatile_adaptive,
 };
+
+// What the adaptive policies try to make fewest.
+enum class EvictionGoal : std::uint8_t { misses, missed_bytes };
 
 struct EvictionSettings {
   std::int64_t maxmemory = 0;
@@ -22,6 +27,9 @@ struct EvictionSettings {
   std::int64_t samples = 5;
   std::int64_t lfu_log_factor = 10;
   std::int64_t lfu_decay_time = 1;  // Minutes.
+  EvictionGoal goal = EvictionGoal::misses;
+  bool miss_ratio_curve = true;
+  bool active_defrag = true;
 };
 
 }  // namespace mayfly

@@ -35,6 +35,10 @@ class Policy {
   // An LFU policy gives a frequency, and every other at least an idle time.
   virtual AccessHistory history(Mark mark) const = 0;
 
+  // The mark of a key that moves to another name or database.
+  virtual Mark carry(Mark mark) const = 0;
+  virtual void swapped(DbIndex first, DbIndex second) = 0;
+
   // A read found nothing under this hash.
   virtual void missed(std::uint64_t /*hash*/) {}
   // Called before the entry is freed.
@@ -52,7 +56,8 @@ class Policy {
   virtual std::size_t memory() const = 0;
 };
 
-// The policy that `keyspace.settings().eviction` names. Marks may hold another policy's bits.
-std::unique_ptr<Policy> make_policy(Keyspace& keyspace);
+// The policy that `keyspace.settings().eviction` names. It takes over what `previous`, the policy
+// that made the keyspace's marks, knew of each key.
+std::unique_ptr<Policy> make_policy(Keyspace& keyspace, std::unique_ptr<Policy> previous = nullptr);
 
 }  // namespace mayfly

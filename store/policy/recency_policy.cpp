@@ -1,0 +1,87 @@
+#include "store/policy/recency_policy.h"
+
+#include <algorithm>
+
+#include "store/keyspace.h"
+
+namespace mayfly {
+namespace {
+
+// There are 256 ticks in the time that it takes to replace every key. Uses count for less than new
+// keys, so that at a high hit ratio the oldest keys are still within reach of the ticks.
+constexpr std::int64_t kNewKeyActivity = 16;
+constexpr std::int64_t kKeysPerActivity = 16;
+
+}  // namespace
+
+inline Mark RecencyPolicy::stamp(std::int64_t activity) {
+  if ((until_tick_ -= activity) < 0) [[unlikely]] {
+    tick();
+  }
+  return seal(clock_.now());
+}
+
+Mark RecencyPolicy::admit(std::uint64_t /*hash*/, const Entry& /*entry*/) {
+  return stamp(kNewKeyActivity);
+}
+
+Mark RecencyPolicy::touch(Mark /*mark*/, std::uint64_t /*hash*/, const Entry& /*entry*/) {
+  return stamp(1);
+}
+
+Policy::Choice RecencyPolicy::choose(Slice& slice) {
+  const auto samples = static_cast<std::size_t>(settings().samples);
+  const auto by_recency = [this](Slot slot) {
+    return static_cast<double>(clock_.moment(open(slot.mark())));
+  };
+  const auto by_lot = [this](Slot) { return keyspace().random().fraction(); };
+  switch (settings().policy) {
+    case EvictionPolicy::allkeys_lru:
+    case EvictionPolicy::volatile_lru:
+      return sampler().choose(scope(), samples, by_recency, slice);
+    case EvictionPolicy::allkeys_random:
+    case EvictionPolicy::volatile_random:
+      return sampler().choose(scope(), Bucket::kSlots, by_lot, slice);
+    case EvictionPolicy::volatile_ttl:
+      return choose_earliest_deadline(slice);
+    default:
+      return {Choice::Outcome::none};
+  }
+}
+
+// With only a frequency to go by, a rarely used key passes for a little older.
+SweptPolicy::Bits RecencyPolicy::encode(const AccessHistory& history) const {
+  constexpr unsigned kFrequent = 32;
+  const unsigned rarity =
+      kFrequent - std::min<unsigned>(history.frequency.value_or(255), kFrequent);
+  return clock_.idle_for(history.idle_seconds.value_or(rarity));
+}
+
+void RecencyPolicy::tick() {
+  const auto keys = static_cast<std::int64_t>(keyspace().size());
+  until_tick_ = std::max(keys / kKeysPerActivity, kNewKeyActivity - 1);
+  clock_.tick();
+  sweep_part(RecencyClock::kTicksPerSweep / 2);
+}
+
+Policy::Choice RecencyPolicy::choose_earliest_deadline(Slice& slice) {
+  do {
+    DbIndex first = 0;
+    Deadline bound;
+    for (const DbIndex db : keyspace().in_use()) {
+      const Database& database = keyspace().database(db);
+      if (database.keys_with_deadline() == 0 || database.index().earliest() >= bound) continue;
+      first = db;
+      bound = database.index().earliest();
+    }
+    if (!bound.is_set()) return {Choice::Outcome::none};
+    Database& database = keyspace().database(first);
+    const Slot* slot = database.correct_bound(database.index().earliest_bucket());
+    if (slot != nullptr && slot->entry()->deadline() == bound) {
+      return {Choice::Outcome::victim, first, slot->entry()};
+    }
+  } while (slice.step());
+  return {Choice::Outcome::out_of_time};
+}
+
+}  // namespace mayfly

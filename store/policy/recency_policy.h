@@ -1,0 +1,34 @@
+// The policies whose marks say when a key was last used: LRU, random, TTL and noeviction.
+#pragma once
+
+#include "store/policy/recency_clock.h"
+#include "store/policy/swept_policy.h"
+
+namespace mayfly {
+
+class RecencyPolicy final : public SweptPolicy {
+ public:
+  explicit RecencyPolicy(Keyspace& keyspace) : SweptPolicy{keyspace} {}
+
+  Mark admit(std::uint64_t hash, const Entry& entry) override;
+  Mark touch(Mark mark, std::uint64_t hash, const Entry& entry) override;
+  Choice choose(Slice& slice) override;
+
+ private:
+  Bits encode(const AccessHistory& history) const override;
+  AccessHistory decode(Bits bits) const override { return {clock_.idle_seconds(bits)}; }
+  void keep_time() override { clock_.set_seconds(seconds()); }
+  bool sweep_due() const override { return clock_.sweep_due(); }
+  void begin_sweep() override { clock_.begin_sweep(); }
+  void end_sweep() override { clock_.end_sweep(); }
+  Bits aged(Bits bits) const override { return clock_.aged(bits); }
+
+  Mark stamp(std::int64_t activity);
+  void tick();
+  Choice choose_earliest_deadline(Slice& slice);
+
+  std::int64_t until_tick_ = 0;
+  RecencyClock clock_;
+};
+
+}  // namespace mayfly

@@ -1,0 +1,145 @@
+#include "store/policy/sampler.h"
+
+#include <algorithm>
+
+#include "store/keyspace.h"
+
+namespace mayfly {
+namespace {
+
+using Outcome = Policy::Choice::Outcome;
+
+// The keys read from one database before another is drawn.
+constexpr std::size_t kRun = 8;
+constexpr std::size_t kBucketsAhead = 4;
+
+std::size_t keys_of(const Database& database, Scope scope) {
+  return scope == Scope::all_keys ? database.size() : database.keys_with_deadline();
+}
+
+bool in_scope(Slot slot, Scope scope) { return scope == Scope::all_keys || slot.has_deadline(); }
+
+std::uintptr_t address_of(Slot slot) { return reinterpret_cast<std::uintptr_t>(slot.entry()); }
+
+// The header and a short name, which may straddle two cache lines.
+void prefetch_name(Slot slot) {
+  __builtin_prefetch(slot.entry());
+  __builtin_prefetch(reinterpret_cast<const char*>(slot.entry()) + 31);
+}
+
+}  // namespace
+
+Sampler::Sampler(Keyspace& keyspace) : keyspace_{keyspace}, hands_(keyspace.database_count()) {}
+
+std::optional<Policy::Choice> Sampler::take(Scope scope) {
+  while (pooled_ > 0) {
+    const Candidate& best = pool_[--pooled_];
+    Table& table = keyspace_.database(best.db).table();
+    if (best.bucket >= table.bucket_count()) continue;
+    const Entry* entry = nullptr;
+    table.for_each(best.bucket, [&](Slot slot) {
+      if (address_of(slot) == best.address && slot.mark() == best.mark && in_scope(slot, scope)) {
+        entry = slot.entry();
+      }
+    });
+    if (entry != nullptr) return Policy::Choice{Outcome::victim, best.db, entry};
+  }
+  return std::nullopt;
+}
+
+bool Sampler::sample(Scope scope, std::size_t count, std::size_t keep, Reads reads, Rank rank,
+                     Slice& slice) {
+  const std::size_t keys = keys_in(scope);
+  if (keys == 0) return false;
+  seen_.clear();
+  for (std::size_t left = std::min(count, keys); left > 0;) {
+    const std::size_t run = keyspace_.in_use().size() == 1 ? left : std::min(left, kRun);
+    if (!advance_hand(draw_database(scope, keys), scope, run, slice)) break;
+    left -= run;
+  }
+  if (reads == Reads::entries) {
+    for (const Seen& seen : seen_) __builtin_prefetch(seen.slot.entry());
+  }
+  for (const Seen& seen : seen_) offer(seen, rank(seen.slot), keep);
+  return true;
+}
+
+// The victim comes from earlier samples, so that its entry has had time to reach the cache.
+Policy::Choice Sampler::choose(Scope scope, std::size_t count, Rank rank, Slice& slice) {
+  auto victim = take(scope);
+  while (!victim) {
+    if (!sample(scope, std::max(count, kPoolSize), kPoolSize, Reads::marks, rank, slice)) {
+      return {Outcome::none};
+    }
+    victim = take(scope);
+    if (!victim && slice.over()) return {Outcome::out_of_time};
+  }
+  sample(scope, count, kPoolSize, Reads::marks, rank, slice);
+  return *victim;
+}
+
+std::size_t Sampler::keys_in(Scope scope) const {
+  std::size_t keys = 0;
+  for (const DbIndex db : keyspace_.in_use()) keys += keys_of(keyspace_.database(db), scope);
+  return keys;
+}
+
+DbIndex Sampler::draw_database(Scope scope, std::size_t keys) {
+  const auto& in_use = keyspace_.in_use();
+  if (in_use.size() == 1) return in_use.front();
+  std::size_t place = keyspace_.random().below(keys);
+  for (const DbIndex db : in_use) {
+    const std::size_t held = keys_of(keyspace_.database(db), scope);
+    if (place < held) return db;
+    place -= held;
+  }
+  return in_use.back();
+}
+
+bool Sampler::advance_hand(DbIndex db, Scope scope, std::size_t count, Slice& slice) {
+  Database& database = keyspace_.database(db);
+  Table& table = database.table();
+  Hand& hand = hands_[db];
+  hand.owed += static_cast<std::ptrdiff_t>(count);
+  if (pooled_ == 0) hand.owed = std::max<std::ptrdiff_t>(hand.owed, 1);
+  for (std::size_t barren = 0; hand.owed > 0;) {
+    if (hand.bucket >= table.bucket_count()) hand.bucket = 0;
+    if (scope == Scope::keys_with_deadline) {
+      const auto next = database.index().next_bounded(hand.bucket);
+      hand.bucket = next ? *next : *database.index().next_bounded(0);
+    }
+    const std::size_t bucket = hand.bucket++;
+    table.prefetch_bucket(std::min(bucket + kBucketsAhead, table.bucket_count() - 1));
+    const std::size_t before = seen_.size();
+    table.for_each(bucket, [&](Slot slot) {
+      if (in_scope(slot, scope)) seen_.push_back({slot, bucket, db});
+    });
+    hand.owed -= static_cast<std::ptrdiff_t>(seen_.size() - before);
+    if (seen_.size() > before) continue;
+    if (scope == Scope::keys_with_deadline) database.correct_bound(bucket);
+    if (++barren % kRun == 0 && !slice.step()) {
+      hand.owed = 0;
+      return false;
+    }
+  }
+  return true;
+}
+
+// A key that is met twice is pooled twice, and its second copy is found stale.
+void Sampler::offer(const Seen& seen, double rank, std::size_t keep) {
+  std::size_t place = 0;
+  if (pooled_ < keep) {
+    for (place = pooled_++; place > 0 && pool_[place - 1].rank <= rank; --place) {
+      pool_[place] = pool_[place - 1];
+    }
+  } else {
+    if (rank >= pool_[0].rank) return;
+    for (; place + 1 < pooled_ && pool_[place + 1].rank > rank; ++place) {
+      pool_[place] = pool_[place + 1];
+    }
+  }
+  pool_[place] = {rank, address_of(seen.slot), seen.bucket, seen.db, seen.slot.mark()};
+  prefetch_name(seen.slot);
+}
+
+}  // namespace mayfly

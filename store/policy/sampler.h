@@ -1,0 +1,74 @@
+// Finds candidates for eviction with a hand that goes round each table, and pools the best.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "common/function_ref.h"
+#include "store/policy/policy.h"
+
+namespace mayfly {
+
+class Database;
+
+enum class Scope : std::uint8_t { all_keys, keys_with_deadline };
+
+// The pool holds no pointers, only where a slot was and what it held. A candidate counts only if
+// such a slot is still there, so keys may be used, moved or removed without the pool being told.
+class Sampler {
+ public:
+  static constexpr std::size_t kPoolSize = 16;
+
+  // The lowest rank goes first.
+  using Rank = FunctionRef<double(Slot)>;
+  // Whether ranking reads the entry, which is then fetched ahead, or the mark alone.
+  enum class Reads : std::uint8_t { marks, entries };
+
+  explicit Sampler(Keyspace& keyspace);
+
+  // Takes the best candidate that is still as it was sampled.
+  std::optional<Policy::Choice> take(Scope scope);
+  // Ranks about `count` more keys, and keeps the best `keep` of them and the pool. A database is
+  // sampled in proportion to its keys. Returns false if no key is in scope.
+  bool sample(Scope scope, std::size_t count, std::size_t keep, Reads reads, Rank rank,
+              Slice& slice);
+  // Takes a victim, and samples `count` marks for it.
+  Policy::Choice choose(Scope scope, std::size_t count, Rank rank, Slice& slice);
+  void clear() { pooled_ = 0; }
+
+  std::size_t keys_in(Scope scope) const;
+
+ private:
+  struct Candidate {
+    double rank;
+    std::uintptr_t address;
+    std::size_t bucket;
+    DbIndex db;
+    Mark mark;
+  };
+  struct Hand {
+    std::size_t bucket = 0;
+    std::ptrdiff_t owed = 0;  // Buckets are read whole, so one visit may pay for the next.
+  };
+  struct Seen {
+    Slot slot;
+    std::size_t bucket;
+    DbIndex db;
+  };
+
+  DbIndex draw_database(Scope scope, std::size_t keys);
+  // Adds to `seen_`. Returns false if time ran out.
+  bool advance_hand(DbIndex db, Scope scope, std::size_t count, Slice& slice);
+  void offer(const Seen& seen, double rank, std::size_t keep);
+
+  Keyspace& keyspace_;
+  std::vector<Hand> hands_;
+  std::vector<Seen> seen_;
+  std::array<Candidate, kPoolSize> pool_{};  // The best is last.
+  std::size_t pooled_ = 0;
+};
+
+}  // namespace mayfly

@@ -1,0 +1,87 @@
+#include "store/policy/swept_policy.h"
+
+#include <utility>
+
+#include "common/settings/settings.h"
+#include "store/keyspace.h"
+
+namespace mayfly {
+
+SweptPolicy::SweptPolicy(Keyspace& keyspace)
+    : keyspace_{keyspace},
+      settings_{keyspace.settings().eviction},
+      sampler_{keyspace},
+      start_{keyspace.clock().steady()} {}
+
+void SweptPolicy::swapped(DbIndex first, DbIndex second) {
+  for (auto& [db, cursor] : unswept_) db = db == first ? second : db == second ? first : db;
+}
+
+bool SweptPolicy::tend(Slice& slice) {
+  seconds_ = count_of<std::chrono::seconds>(keyspace_.clock().steady() - start_);
+  keep_time();
+  while (sweeping()) {
+    sweep_step();
+    if (!slice.step()) return true;
+  }
+  return false;
+}
+
+// One bit tells only two policies apart, so a translation that is still under way is finished.
+void SweptPolicy::succeed(std::unique_ptr<SweptPolicy> previous) {
+  while (previous->previous_ && previous->sweeping()) previous->sweep_step();
+  generation_ = previous->generation_ ^ kGeneration;
+  previous_ = std::move(previous);
+}
+
+Scope SweptPolicy::scope() const {
+  switch (settings_.policy) {
+    case EvictionPolicy::allkeys_lru:
+    case EvictionPolicy::allkeys_lfu:
+    case EvictionPolicy::allkeys_random:
+    case EvictionPolicy::allkeys_adaptive:
+      return Scope::all_keys;
+    default:
+      return Scope::keys_with_deadline;
+  }
+}
+
+void SweptPolicy::sweep_part(std::size_t parts) {
+  if (!sweeping()) return;
+  for (std::size_t steps = sweep_length_ / parts + 1; steps > 0 && !unswept_.empty(); --steps) {
+    sweep_step();
+  }
+}
+
+// A table that was flushed during a snapshot is never swept, and may outlast the old policy.
+SweptPolicy::Bits SweptPolicy::translate(Mark mark) const {
+  return encode(previous_ ? previous_->history(mark) : AccessHistory{});
+}
+
+bool SweptPolicy::sweeping() {
+  if (!unswept_.empty()) return true;
+  if (!previous_ && !sweep_due()) return false;
+  begin_sweep();
+  sweep_length_ = 0;
+  for (const DbIndex db : keyspace_.in_use()) {
+    unswept_.push_back({db, 0});
+    sweep_length_ += keyspace_.database(db).table().bucket_count() + 1;
+  }
+  if (unswept_.empty()) unswept_.push_back({0, 0});
+  return true;
+}
+
+void SweptPolicy::sweep_step() {
+  auto& [db, cursor] = unswept_.back();
+  Table& table = keyspace_.database(db).table();
+  cursor = table.scan(cursor, [&](std::size_t bucket) {
+    table.for_each(bucket, [this](Slot& slot) { slot.set_mark(carry(slot.mark())); });
+  });
+  if (cursor != 0) return;
+  unswept_.pop_back();
+  if (!unswept_.empty()) return;
+  end_sweep();
+  previous_.reset();
+}
+
+}  // namespace mayfly

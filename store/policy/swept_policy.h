@@ -1,0 +1,92 @@
+// What all policies share: a sweep that rewrites marks before the clocks in them wrap.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "common/settings/eviction_settings.h"
+#include "store/policy/policy.h"
+#include "store/policy/sampler.h"
+
+namespace mayfly {
+
+// A subclass has fifteen bits of each mark. The sixteenth flips when one kind of policy replaces
+// another, so a mark that the old one made is recognised, and translated until a sweep has done
+// all.
+class SweptPolicy : public Policy {
+ public:
+  // The counter of a key that has been used once, on the scale of AccessHistory::frequency.
+  static constexpr unsigned kFirstFrequency = 5;
+
+  Mark restore(const AccessHistory& history) final { return seal(encode(history)); }
+  AccessHistory history(Mark mark) const final { return decode(open(mark)); }
+  Mark carry(Mark mark) const final { return seal(aged(open(mark))); }
+  void swapped(DbIndex first, DbIndex second) final;
+  bool tend(Slice& slice) final;
+  std::size_t memory() const override { return 0; }
+
+  // Before any other use.
+  void succeed(std::unique_ptr<SweptPolicy> previous);
+  // The setting has changed to another policy of the same kind.
+  void forget_candidates() { sampler_.clear(); }
+
+ protected:
+  using Bits = unsigned;
+
+  explicit SweptPolicy(Keyspace& keyspace);
+
+  Bits open(Mark mark) const {
+    if ((mark & kGeneration) != generation_) [[unlikely]] {
+      return translate(mark);
+    }
+    return mark & (kGeneration - 1);
+  }
+  Mark seal(Bits bits) const { return static_cast<Mark>(bits | generation_); }
+
+  Keyspace& keyspace() const { return keyspace_; }
+  const EvictionSettings& settings() const { return settings_; }
+  Sampler& sampler() { return sampler_; }
+  Scope scope() const;
+  // The monotonic clock at the last `tend`, in seconds since the policy began.
+  std::int64_t seconds() const { return seconds_; }
+
+  // For a clock that traffic drives, and which may outrun `tend`: does one of `parts` of a sweep,
+  // if one is due. It changes marks, so no Bits may be kept across it.
+  void sweep_part(std::size_t parts);
+
+ private:
+  static constexpr Bits kGeneration = 1U << 15;
+
+  struct Unswept {
+    DbIndex db;
+    std::uint64_t cursor;
+  };
+
+  virtual Bits encode(const AccessHistory& history) const = 0;
+  virtual AccessHistory decode(Bits bits) const = 0;
+  // Called by each `tend`.
+  virtual void keep_time() = 0;
+  virtual bool sweep_due() const = 0;
+  // Between these two, every mark is either made anew or passed through `aged`.
+  virtual void begin_sweep() = 0;
+  virtual void end_sweep() = 0;
+  virtual Bits aged(Bits bits) const = 0;
+
+  Bits translate(Mark mark) const;
+  // Starts a sweep if one is due, and returns whether one is running.
+  bool sweeping();
+  void sweep_step();
+
+  Keyspace& keyspace_;
+  const EvictionSettings& settings_;
+  Sampler sampler_;
+  SteadyTime start_;
+  std::int64_t seconds_ = 0;
+  Bits generation_ = 0;
+  std::unique_ptr<SweptPolicy> previous_;
+  std::vector<Unswept> unswept_;
+  std::size_t sweep_length_ = 0;
+};
+
+}  // namespace mayfly
