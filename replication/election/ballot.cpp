@@ -1,0 +1,84 @@
+#include "replication/election/ballot.h"
+
+#include <fmt/core.h>
+
+#include <vector>
+
+#include "common/hash.h"
+#include "common/text.h"
+#include "replication/election/fields.h"
+
+namespace mayfly::election {
+namespace {
+
+constexpr std::string_view kFormat = "mayfly-ballot";
+constexpr std::string_view kVersion = "1";
+constexpr std::size_t kMaxSize = 4096;
+constexpr std::string_view kDurabilities[] = {"none", "process", "machine"};
+
+std::string checksum(std::string_view line) { return fmt::format("{:016x}", hash_bytes(line, 0)); }
+
+}  // namespace
+
+std::string encode_ballot(const Ballot& ballot) {
+  std::string line =
+      fmt::format("{} {} {} {} {} {:d} {} {} {}", kFormat, kVersion, quote_word(ballot.member),
+                  number_of(ballot.term), quote_word(ballot.vote), ballot.recovering,
+                  kDurabilities[static_cast<std::size_t>(ballot.durability)],
+                  quote_word(ballot.boot_id), ballot.promise.count());
+  if (const auto& end = ballot.stopped_at) {
+    line += fmt::format(" {} {}", number_of(end->term), number_of(end->offset));
+  }
+  return fmt::format("{}\n{}\n", line, checksum(line));
+}
+
+Result<Ballot> decode_ballot(std::string_view bytes) {
+  const std::string_view line = bytes.substr(0, bytes.find_first_of("\r\n"));
+  const auto words = split_words(line);
+  if (!words || words->size() < 2 || words->front() != kFormat) return Error{"it is not a ballot"};
+  if ((*words)[1] != kVersion) {
+    return Error{fmt::format("it has version '{}', and this node reads {}", printable((*words)[1]),
+                             kVersion)};
+  }
+  if (split_words(bytes.substr(line.size())) != std::vector{checksum(line)}) {
+    return Error{"its checksum is wrong"};
+  }
+
+  const std::vector<std::string_view> views(words->begin() + 2, words->end());
+  Fields fields{views};
+  Ballot ballot{.member = std::string{fields.word("member")},
+                .term = fields.term("term"),
+                .vote = std::string{fields.text("vote")},
+                .recovering = fields.flag("recovering"),
+                .durability = fields.choice<Durability>("durability", kDurabilities),
+                .boot_id = std::string{fields.text("boot id")},
+                .promise = Milliseconds{fields.number("promise", 0, INT32_MAX)}};
+  if (fields.more()) ballot.stopped_at = fields.position();
+  if (const Status status = fields.finish(); !status) return status.error();
+  return ballot;
+}
+
+Result<std::optional<Ballot>> read_ballot(Folder& folder) {
+  if (!folder.exists(kBallotFile)) return std::optional<Ballot>{};
+  auto file = folder.open(kBallotFile);
+  if (!file) return file.error();
+  const auto bytes = (*file)->read(0, kMaxSize);
+  if (!bytes) return bytes.error();
+  const auto ballot = decode_ballot(*bytes);
+  if (!ballot) {
+    return Error{fmt::format("cannot use {}: {}. Remove it, and this member recovers from the rest",
+                             kBallotFile, ballot.error().message)};
+  }
+  return std::optional{*ballot};
+}
+
+Status write_ballot(Folder& folder, const Ballot& ballot) {
+  const std::string draft = std::string{kBallotFile} + ".new";
+  auto file = folder.create(draft);
+  if (!file) return file.error();
+  if (Status status = (*file)->append(encode_ballot(ballot)); !status) return status;
+  if (Status status = (*file)->sync(); !status) return status;
+  return folder.rename(draft, kBallotFile);
+}
+
+}  // namespace mayfly::election

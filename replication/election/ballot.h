@@ -1,0 +1,51 @@
+// What a member keeps on disk about elections, and the file that holds it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/clock.h"
+#include "common/folder.h"
+#include "common/position.h"
+#include "common/result.h"
+
+namespace mayfly::election {
+
+// What everything that a member has acknowledged will outlive.
+enum class Durability : std::uint8_t {
+  none,     // No AOF, or one that is not yet complete.
+  process,  // Written to the AOF first: it outlives the process, but not the boot.
+  machine,  // Synced first.
+};
+
+struct Ballot {
+  std::string member;  // Its owner. One copied from another member's folder is not believed.
+  Term term{};
+  std::string vote;  // Who has this term's vote, or empty.
+  bool recovering = false;
+  Durability durability = Durability::none;
+  std::string boot_id;
+  Milliseconds promise{};  // The longest promise that may be outstanding.
+  // The mark of a clean shutdown: where the stream ended. It is a position, not a flag, so that
+  // SHUTDOWN NOSAVE, or an older snapshot put in place afterwards, is seen for the loss that it is.
+  std::optional<LogPosition> stopped_at;
+
+  bool operator==(const Ballot&) const = default;
+};
+
+inline constexpr char kBallotFile[] = "election.ballot";
+
+// The file is two lines: the format's name, its version and the fields in the order above, as
+// words; then the XXH3-64 of the first line, in hexadecimal.
+std::string encode_ballot(const Ballot& ballot);
+Result<Ballot> decode_ballot(std::string_view bytes);
+
+// Nothing if there is no file. A damaged one is an error, which should stop the start.
+Result<std::optional<Ballot>> read_ballot(Folder& folder);
+
+// Atomic, and durable on return.
+Status write_ballot(Folder& folder, const Ballot& ballot);
+
+}  // namespace mayfly::election

@@ -1,0 +1,309 @@
+// The step: messages in, and messages, the ballot and orders out.
+#include "replication/election/election.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "common/check.h"
+#include "common/text.h"
+
+namespace mayfly::election {
+namespace {
+
+// How often to look at the data plane's facts while clients are waiting on them.
+constexpr Duration kPoll = 2ms;
+
+Status check_sender(const Group& group, const Message& message) {
+  if (message.group != group.name) {
+    return Error{
+        fmt::format("a peer is in the group '{}', not '{}'", printable(message.group), group.name)};
+  }
+  if (message.roster != group.roster) {
+    return Error{fmt::format("a peer lists the members '{}', not '{}'",
+                             printable(message.roster, 512), group.roster)};
+  }
+  if (std::max({message.from, message.to, message.sender.heir.value_or(0)}) >= group.size()) {
+    return Error{"a peer names a member that is not in the list"};
+  }
+  if (message.to != group.self) {
+    return Error{fmt::format("{} reached {} at the address of {}", group.members[message.from],
+                             group.own_name(), group.members[message.to])};
+  }
+  if (message.from == group.self) return Error{"another node claims to be " + group.own_name()};
+  return {};
+}
+
+bool is_answer(Kind kind) {
+  return kind == Kind::term_answer || kind == Kind::promise || kind == Kind::pre_vote ||
+         kind == Kind::vote;
+}
+
+}  // namespace
+
+Election::Election(Group group, Start start, SteadyTime now)
+    : group_{std::move(group)},
+      boot_id_{start.boot_id},
+      random_{start.seed},
+      run_{random_() | 1},
+      now_{now},
+      facts_{.rank = start.loaded, .progress_at = now},
+      peers_(group_.size()) {
+  set_profile(start.profile);
+  resume(start);
+}
+
+Status Election::receive(Message message) {
+  Status status = check_sender(group_, message);
+  if (status) {
+    inbox_.push_back(std::move(message));
+  } else {
+    refusal_ = status.error().message;
+    refused_at_ = now_;
+  }
+  return status;
+}
+
+void Election::ballot_saved() {
+  MAYFLY_CHECK(saving_.has_value());
+  saved_ = std::exchange(saving_, std::nullopt);
+}
+
+void Election::set_profile(Profile profile) {
+  MAYFLY_CHECK(profile.addresses.size() <= kMaxAddresses);
+  profile_ = std::move(profile);
+}
+
+Output Election::step(SteadyTime now, const Facts& facts) {
+  now_ = now;
+  facts_ = facts;
+  for (const Message& message : inbox_) handle(message);
+  inbox_.clear();
+
+  recover();
+  if (role_ != Role::leader) campaign();
+  if (role_ == Role::leader) lead();
+  advance_handover();
+  if (now_ >= broadcast_at_ + broadcast_period()) broadcast();
+
+  Output output;
+  if (health_ != Health::termless && !saving_) {
+    if (Ballot wanted = ballot(); wanted != saved_) output.ballot = saving_ = std::move(wanted);
+  }
+  if (health_ == Health::termless || vote_is_saved()) output.messages = std::exchange(outbox_, {});
+
+  output.orders = orders();
+  if (orders_.has_lease(now_) && output.orders.has_lease(now_)) {
+    orders_.lease_end = output.orders.lease_end;
+  }
+  output.wake_data_plane = orders_ != output.orders;
+  orders_ = output.orders;
+  output.wake_at = wake_time();
+  return output;
+}
+
+void Election::handle(const Message& message) {
+  const Report& sender = message.sender;
+  Peer& peer = peers_[message.from];
+  if (sender.run != peer.report.run || sender.sequence > peer.report.sequence) peer.report = sender;
+  peer.heard_at = now_;
+
+  if (sender.term > term_) raise_term(sender.term);
+  if (sender.ended > ended_) end_term(sender.ended, sender.heir);
+  if (is_answer(message.kind) && message.to_run != run_) return;
+  if (message.kind == Kind::term_query) return answer(message, Kind::term_answer);
+  if (message.kind == Kind::term_answer) peer.term_answer = sender.health;
+  if (sender.term < term_ || health_ == Health::termless) return;
+
+  switch (message.kind) {
+    case Kind::heartbeat:
+      return follow(message);
+    case Kind::pre_vote_request:
+      return consider_pre_vote(message);
+    case Kind::vote_request:
+      return consider_vote(message);
+    case Kind::promise:
+      if (role_ == Role::leader) record_backing(message);
+      return;
+    case Kind::pre_vote:
+      if (role_ == Role::pre_candidate) record_backing(message);
+      return;
+    case Kind::vote:
+      if (role_ == Role::candidate) record_backing(message);
+      return;
+    case Kind::report:
+    case Kind::term_query:
+    case Kind::term_answer:
+      return;
+  }
+}
+
+// The orders that this step returns name the new term, which freezes acknowledgements.
+void Election::raise_term(Term term) {
+  if (role_ == Role::leader) step_down(std::nullopt);
+  if (role_ != Role::follower) become(Role::follower);
+  term_ = term;
+  vote_.clear();
+  leader_.reset();
+  term_is_open_ = false;
+  outbox_.clear();
+  hold_back(2 * beat());
+}
+
+void Election::become(Role role) {
+  role_ = role;
+  role_since_ = now_;
+  broadcast_at_ = kLongAgo;
+  for (Peer& peer : peers_) {
+    peer.backs_until = peer.whole_backs_until = kLongAgo;
+    peer.counted = 0;
+  }
+}
+
+void Election::record_backing(const Message& message) {
+  if (message.stamp < role_since_ || message.stamp > now_) return;
+  Peer& peer = peers_[message.from];
+  const SteadyTime until =
+      message.stamp + lease_length(std::min(group_.timeout, message.sender.timeout));
+  peer.backs_until = std::max(peer.backs_until, until);
+  if (message.sender.health != Health::whole) return;
+  peer.whole_backs_until = std::max(peer.whole_backs_until, until);
+  peer.counted = message.sender.run;
+}
+
+void Election::send(Kind kind, MemberId to, RunId to_run, SteadyTime stamp) {
+  // Only the latest of a kind is kept, so a slow disk cannot make the queue grow.
+  std::erase_if(outbox_, [&](const Message& old) { return old.kind == kind && old.to == to; });
+  ++sequence_;
+  outbox_.push_back({kind, group_.name, group_.roster, group_.self, to, to_run, stamp, report()});
+}
+
+void Election::answer(const Message& request, Kind kind) {
+  send(kind, request.from, request.sender.run, request.stamp);
+}
+
+void Election::broadcast() {
+  Kind kind = Kind::report;
+  if (health_ == Health::termless && now_ >= settled_at_) kind = Kind::term_query;
+  if (role_ == Role::pre_candidate) kind = Kind::pre_vote_request;
+  if (role_ == Role::candidate) kind = Kind::vote_request;
+  if (role_ == Role::leader) kind = Kind::heartbeat;
+  for (MemberId id = 0; id < group_.size(); ++id) {
+    if (id != group_.self) send(kind, id, peers_[id].report.run, now_);
+  }
+  broadcast_at_ = now_;
+}
+
+Duration Election::broadcast_period() const {
+  if (role_ == Role::follower) return 2 * beat();
+  if (role_ != Role::leader) return beat() / 2;
+  // Answers carry positions, so a young handover asks often whether the heir has caught up.
+  const bool hurry = handover_state_ == HandoverState::waiting && facts_.drained == handovers_ &&
+                     now_ < hurry_until_;
+  return hurry ? kPoll : beat();
+}
+
+Report Election::report() const {
+  return {.run = run_,
+          .sequence = sequence_,
+          .term = term_,
+          .role = role_,
+          .health = health_,
+          .rank = facts_.rank,
+          .timeout = group_.timeout,
+          .stalled = stalled(),
+          .cut_off = !hears_majority(),
+          .serving = now_ < lease_end(),
+          .forced = now_ < forced_until_,
+          .ended = ended_,
+          .heir = heir_,
+          .profile = profile_};
+}
+
+Ballot Election::ballot() const {
+  return {.member = group_.own_name(),
+          .term = term_,
+          .vote = vote_,
+          .recovering = health_ != Health::whole,
+          .durability = facts_.durability,
+          .boot_id = boot_id_,
+          .promise = now_ < settled_at_ ? first_promise_ : group_.timeout};
+}
+
+std::optional<Ballot> Election::final_ballot(LogPosition end) const {
+  if (health_ == Health::termless) return std::nullopt;
+  Ballot last = ballot();
+  last.stopped_at = end;
+  return last;
+}
+
+// False until the first save of a run, too, which takes the clean mark off the disk.
+bool Election::vote_is_saved() const {
+  return saved_ && saved_->term == term_ && saved_->vote == vote_;
+}
+
+Orders Election::orders() const {
+  Orders orders{.term = term_};
+  if (saved_) {
+    orders.recorded =
+        std::max(saved_->durability, saving_ ? saving_->durability : Durability::none);
+  }
+  if (role_ == Role::leader) {
+    orders.duty = Duty::lead;
+    orders.lease_end = lease_end();
+    for (MemberId id = 0; id < group_.size(); ++id) orders.counted[id] = peers_[id].counted;
+    if (handover_state_ == HandoverState::waiting) orders.pause = handovers_;
+  } else if (leader_ && term_is_open_ && vote_is_saved()) {
+    orders.duty = Duty::follow;
+    orders.primary = *leader_;
+    orders.addresses = peers_[*leader_].report.profile.addresses;
+  }
+  return orders;
+}
+
+SteadyTime Election::wake_time() const {
+  SteadyTime wake = broadcast_at_ + broadcast_period();
+  const auto also = [&](SteadyTime time) {
+    if (time > now_) wake = std::min(wake, time);
+  };
+  also(settled_at_);
+  if (role_ == Role::follower) {
+    also(quiet_until_);
+    also(time_to_stand());
+    if (recovery_target_ && leader_) also(now_ + beat() / 4);
+  }
+  if (role_ == Role::leader) {
+    const bool draining = handover_state_ == HandoverState::waiting && facts_.drained != handovers_;
+    if (!term_is_open_ || draining) also(now_ + kPoll);
+  }
+  if (handover_state_ == HandoverState::waiting) also(handover_.deadline);
+  return wake;
+}
+
+// The time between heartbeats, and the unit of the election's other short waits.
+Duration Election::beat() const {
+  Duration shortest = group_.timeout;
+  for (const Peer& peer : peers_) {
+    if (peer.heard_at) shortest = std::min<Duration>(shortest, peer.report.timeout);
+  }
+  return shortest / 8;
+}
+
+bool Election::in_contact(MemberId id) const {
+  return peers_[id].heard_at && now_ < *peers_[id].heard_at + group_.timeout;
+}
+
+bool Election::hears_majority() const {
+  return count_peers([&](MemberId id) { return in_contact(id); }) + 1 >= group_.majority();
+}
+
+std::size_t Election::count_peers(FunctionRef<bool(MemberId)> test) const {
+  std::size_t count = 0;
+  for (MemberId id = 0; id < group_.size(); ++id) {
+    if (id != group_.self && test(id)) ++count;
+  }
+  return count;
+}
+
+}  // namespace mayfly::election

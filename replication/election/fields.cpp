@@ -1,0 +1,63 @@
+#include "replication/election/fields.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "common/numbers.h"
+#include "common/text.h"
+
+namespace mayfly::election {
+
+std::string_view Fields::text(std::string_view field) {
+  if (words_.empty()) {
+    if (status_) status_ = Error{fmt::format("its {} is missing", field)};
+    return {};
+  }
+  const std::string_view value = words_.front();
+  words_ = words_.subspan(1);
+  return value;
+}
+
+std::string_view Fields::word(std::string_view field) {
+  const std::string_view value = text(field);
+  if (value.empty() || !is_plain_word(value)) reject(field, value);
+  return value;
+}
+
+std::int64_t Fields::number(std::string_view field, std::int64_t min, std::int64_t max) {
+  const std::string_view value = text(field);
+  const auto parsed = parse_integer(value);
+  if (parsed && *parsed >= min && *parsed <= max) return *parsed;
+  reject(field, value);
+  return min;
+}
+
+std::uint64_t Fields::hex(std::string_view field) {
+  const std::string_view value = text(field);
+  const char* end = value.data() + value.size();
+  std::uint64_t bits = 0;
+  const auto parsed = std::from_chars(value.data(), end, bits, 16);
+  if (parsed.ec != std::errc{} || parsed.ptr != end) reject(field, value);
+  return bits;
+}
+
+Status Fields::finish() const {
+  if (more()) return Error{fmt::format("'{}' follows its last field", printable(words_.front()))};
+  return status_;
+}
+
+std::size_t Fields::index_in(std::string_view field, std::span<const std::string_view> names) {
+  const std::string_view value = text(field);
+  const auto found = std::find(names.begin(), names.end(), value);
+  if (found != names.end()) return static_cast<std::size_t>(found - names.begin());
+  reject(field, value);
+  return 0;
+}
+
+void Fields::reject(std::string_view field, std::string_view value) {
+  if (status_) status_ = Error{fmt::format("its {} cannot be '{}'", field, printable(value))};
+}
+
+}  // namespace mayfly::election

@@ -1,0 +1,74 @@
+// Passing the lead on with nothing lost: pause writes, let the heir catch up, and end the term.
+#include <fmt/core.h>
+
+#include "replication/election/election.h"
+
+namespace mayfly::election {
+
+Status Election::hand_over(const HandoverRequest& request) {
+  if (role_ != Role::leader) return Error{"this member is not the primary"};
+  if (handover_state_ == HandoverState::waiting) return Error{"a handover is already in progress"};
+  if (request.force && (!request.heir || request.deadline == kNever)) {
+    return Error{"a forced handover needs an heir and a deadline"};
+  }
+  const auto fit = [&](MemberId id) { return may_serve(id) && request.heir.value_or(id) == id; };
+  if (count_peers(fit) == 0) {
+    return Error{
+        fmt::format("{} another member that is in contact, not stalled, and of a "
+                    "priority other than 0",
+                    request.heir ? "the heir must be" : "a handover needs")};
+  }
+  handover_ = request;
+  handover_state_ = HandoverState::waiting;
+  ++handovers_;
+  hurry_until_ = now_ + group_.timeout;
+  return {};
+}
+
+Status Election::abort_handover() {
+  if (handover_state_ == HandoverState::electing) {
+    return Error{"too late to abort: the heir was told to stand, and the term is over"};
+  }
+  if (handover_state_ != HandoverState::waiting) return Error{"no handover is in progress"};
+  handover_state_ = HandoverState::failed;
+  return {};
+}
+
+void Election::advance_handover() {
+  if (role_ == Role::leader && caretaker_ && handover_state_ != HandoverState::waiting) {
+    // If nobody can take over yet, the next step tries again.
+    if (!hand_over({})) return;
+  }
+  if (handover_state_ == HandoverState::electing) {
+    if (const auto leader = live_leader()) {
+      handover_state_ = leader == handover_.heir ? HandoverState::done : HandoverState::failed;
+    } else if (now_ >= handover_.deadline) {
+      handover_state_ = HandoverState::failed;
+    }
+  }
+  if (handover_state_ != HandoverState::waiting) return;
+
+  const bool late = now_ >= handover_.deadline;
+  const auto heir = late && handover_.force ? handover_.heir : ready_heir();
+  if (role_ == Role::leader && heir) {
+    step_down(heir);
+    handover_ = {.heir = heir, .deadline = now_ + 2 * group_.timeout};
+    handover_state_ = HandoverState::electing;
+  } else if (role_ != Role::leader || late) {
+    handover_state_ = HandoverState::failed;
+  }
+}
+
+std::optional<MemberId> Election::ready_heir() const {
+  if (!term_is_open_ || facts_.drained != handovers_) return std::nullopt;
+  std::optional<MemberId> best;
+  for (MemberId id = 0; id < group_.size(); ++id) {
+    const Report& peer = peers_[id].report;
+    if (id == group_.self || handover_.heir.value_or(id) != id || !may_serve(id)) continue;
+    if (peer.health != Health::whole || peer.rank != facts_.rank) continue;
+    if (!best || peer.profile.priority < peers_[*best].report.profile.priority) best = id;
+  }
+  return best;
+}
+
+}  // namespace mayfly::election

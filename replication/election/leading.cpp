@@ -1,0 +1,97 @@
+// Heartbeats, the lease that they earn, and the end of a term.
+#include <algorithm>
+#include <array>
+
+#include "replication/election/election.h"
+
+namespace mayfly::election {
+
+void Election::follow(const Message& heartbeat) {
+  if (ended_ == term_) return;
+  // Only a forced election can give a term two leaders. Ending the term removes both.
+  if (role_ == Role::leader) return step_down(std::nullopt);
+  if (role_ != Role::follower) become(Role::follower);
+  leader_ = heartbeat.from;
+  candidacies_ = 0;
+  forced_until_ = kLongAgo;
+  promised_term_ = term_;
+  promised_until_ = std::max(promised_until_, now_ + group_.timeout);
+  quiet_until_ = promised_until_;
+
+  const LogPosition& end = heartbeat.sender.rank.position;
+  if (end.term == term_) {
+    term_is_open_ = true;
+    if (health_ == Health::recovering && !recovery_target_ && heartbeat.to_run == run_) {
+      recovery_target_ = end;
+      recover();
+    }
+  }
+  answer(heartbeat, Kind::promise);
+}
+
+void Election::take_office() {
+  become(Role::leader);
+  // Its log is now the group's, whatever it once held.
+  health_ = Health::whole;
+  recovery_target_.reset();
+  candidacies_ = 0;
+  forced_until_ = kLongAgo;
+  caretaker_ = profile_.priority == 0;
+}
+
+void Election::lead() {
+  if (!term_is_open_ && facts_.rank.position.term == term_) {
+    term_is_open_ = true;
+    broadcast_at_ = kLongAgo;
+  }
+  if (profile_.priority != 0) caretaker_ = false;
+  if (group_.size() == 1) return;
+
+  // Recovering members' answers count here, since they need a leader to recover from.
+  const bool unanswered =
+      now_ - 2 * beat() >= std::max(backed_until(&Peer::backs_until), role_since_ + group_.timeout);
+  if (unanswered) return step_down(std::nullopt);
+  if (stalled()) {
+    step_down(std::nullopt);
+    hold_back(2 * group_.timeout);
+  }
+}
+
+void Election::step_down(std::optional<MemberId> heir) {
+  become(Role::follower);
+  end_term(term_, heir);
+}
+
+// The lease of `term` was given up before anybody was told, so promises to it protect nothing.
+void Election::end_term(Term term, std::optional<MemberId> heir) {
+  ended_ = term;
+  heir_ = heir;
+  if (promised_term_ <= term && health_ != Health::termless) promised_until_ = kLongAgo;
+  if (term < term_) return;
+  if (role_ != Role::follower) become(Role::follower);
+  leader_.reset();
+  quiet_until_ = now_ + (heir ? Duration{group_.timeout} : beat());
+}
+
+// Until when a majority, this member included, backs it.
+SteadyTime Election::backed_until(SteadyTime Peer::* backing) const {
+  std::array<SteadyTime, kMaxMembers> until{};
+  for (MemberId id = 0; id < group_.size(); ++id) {
+    until[id] = id == group_.self ? kNever : peers_[id].*backing;
+  }
+  const auto last = until.end() - static_cast<std::ptrdiff_t>(group_.majority());
+  std::nth_element(until.begin(), last, until.end());
+  return *last;
+}
+
+SteadyTime Election::lease_end() const {
+  if (role_ != Role::leader || caretaker_) return kLongAgo;
+  return backed_until(&Peer::whole_backs_until);
+}
+
+std::optional<MemberId> Election::live_leader() const {
+  if (role_ == Role::leader) return group_.self;
+  return now_ < promised_until_ ? leader_ : std::nullopt;
+}
+
+}  // namespace mayfly::election

@@ -1,0 +1,98 @@
+// What members say to each other. Messages may be lost, repeated, delayed or reordered.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "common/address.h"
+#include "common/position.h"
+#include "replication/election/group.h"
+
+namespace mayfly::election {
+
+enum class Role : std::uint8_t { follower, pre_candidate, candidate, leader };
+
+// How far a member's memory can be trusted.
+enum class Health : std::uint8_t {
+  whole,
+  recovering,  // It may hold less than it acknowledged.
+  termless,    // It has also forgotten its term and vote.
+};
+
+// How advanced a log is. Data from outside the group has no term, but still beats having none.
+struct Rank {
+  LogPosition position;
+  bool has_keys = false;
+
+  auto operator<=>(const Rank& other) const { return key() <=> other.key(); }
+  bool operator==(const Rank& other) const { return key() == other.key(); }
+
+ private:
+  std::tuple<Term, bool, Offset> key() const {
+    return {position.term, has_keys || position.term != Term{}, position.offset};
+  }
+};
+
+inline constexpr std::size_t kMaxAddresses = 8;
+
+// What a member's settings say of it.
+struct Profile {
+  // `replica-priority`. Among equal logs the lowest stands first, and 0 never serves as primary.
+  std::uint32_t priority = 100;
+  // Where clients and replicas reach it: one for each listener, in an order that members share.
+  std::vector<Address> addresses;
+
+  bool operator==(const Profile&) const = default;
+};
+
+// Every message carries its sender's whole state, so the next one makes up for any that is lost.
+struct Report {
+  RunId run = 0;
+  std::uint64_t sequence = 0;  // Grows within a run.
+  Term term{};
+  Role role = Role::follower;
+  Health health = Health::termless;
+  Rank rank;
+  Milliseconds timeout{};  // The length of the sender's promises.
+  bool stalled = false;    // Its data plane makes no progress.
+  bool cut_off = false;    // It hears no majority.
+  bool serving = false;    // It leads, and holds the lease.
+  bool forced = false;     // An operator told it not to wait for absent members.
+  Term ended{};            // The latest term whose primary is known to have given up its lease,
+  std::optional<MemberId> heir;  // and whom that primary told to stand.
+  Profile profile;
+
+  bool operator==(const Report&) const = default;
+};
+
+// A refusal is silence, since whoever asks goes on asking.
+enum class Kind : std::uint8_t {
+  report,
+  term_query,
+  term_answer,
+  heartbeat,
+  promise,  // To grant no vote for one timeout.
+  pre_vote_request,
+  pre_vote,
+  vote_request,
+  vote,
+};
+
+struct Message {
+  Kind kind = Kind::report;
+  std::string group;
+  std::string roster;
+  MemberId from = 0;
+  MemberId to = 0;
+  RunId to_run = 0;  // Shows that the message was made after that run of the receiver began.
+  SteadyTime stamp;  // When a request was made, by the asker's clock. Its answer repeats it.
+  Report sender;
+
+  bool operator==(const Message&) const = default;
+};
+
+}  // namespace mayfly::election

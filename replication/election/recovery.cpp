@@ -1,0 +1,82 @@
+// Starting, and earning trust again after losing data or the ballot.
+#include <algorithm>
+
+#include "replication/election/election.h"
+
+namespace mayfly::election {
+namespace {
+
+constexpr int kForcedTimeouts = 10;
+
+bool holds_all_it_acknowledged(const Ballot& ballot, const Start& start) {
+  // A member that was ever whole held an opening entry, so with none its data has gone.
+  if (ballot.recovering || start.loaded.position.term == Term{}) return false;
+  if (ballot.stopped_at) return start.loaded.position >= *ballot.stopped_at;
+  if (!start.from_aof) return false;
+  const bool same_boot = !start.boot_id.empty() && start.boot_id == ballot.boot_id;
+  return ballot.durability >= (same_boot ? Durability::process : Durability::machine);
+}
+
+}  // namespace
+
+void Election::resume(const Start& start) {
+  term_ = start.loaded.position.term;
+  first_promise_ = group_.timeout;
+  const auto& ballot = start.ballot;
+  // A ballot is saved before its term's entries are taken, so one behind the log is an old copy.
+  if (ballot && ballot->member == group_.own_name() && ballot->term >= term_) {
+    term_ = ballot->term;
+    vote_ = ballot->vote;
+    first_promise_ = std::max(first_promise_, ballot->promise);
+    health_ = holds_all_it_acknowledged(*ballot, start) ? Health::whole : Health::recovering;
+  }
+  settled_at_ = group_.size() == 1 ? now_ : now_ + first_promise_;
+  promised_until_ = quiet_until_ = settled_at_;
+  promised_term_ = term_;
+}
+
+void Election::recover() {
+  if (health_ == Health::termless && now_ >= settled_at_) {
+    if (knows_enough_terms()) {
+      // The term is by now the highest heard of, and its vote may have been given.
+      vote_ = group_.own_name();
+      health_ = Health::recovering;
+      broadcast_at_ = kLongAgo;
+      hold_back(beat());
+    } else if (broadcast_at_ < settled_at_) {
+      broadcast_at_ = kLongAgo;
+    }
+  }
+  if (recovery_target_ && facts_.rank.position >= *recovery_target_) {
+    recovery_target_.reset();
+    health_ = Health::whole;
+  }
+}
+
+bool Election::knows_enough_terms() const {
+  const auto answered = [&](MemberId id) { return peers_[id].term_answer.has_value(); };
+  const std::size_t witnesses = count_peers([&](MemberId id) {
+    return peers_[id].term_answer.value_or(Health::termless) != Health::termless;
+  });
+  const std::size_t others = group_.size() - 1;
+  if (witnesses > others / 2 || count_peers(answered) == others) return true;
+  return forced() && count_peers(answered) + 1 >= group_.majority() &&
+         count_peers([&](MemberId id) { return in_contact(id) && !answered(id); }) == 0;
+}
+
+Status Election::force() {
+  if (why_no_primary().empty()) return Error{"the group already has a primary"};
+  if (!hears_majority()) {
+    return Error{"no majority is in contact: start the missing members, empty if need be"};
+  }
+  forced_until_ = now_ + kForcedTimeouts * group_.timeout;
+  broadcast_at_ = kLongAgo;
+  return {};
+}
+
+bool Election::forced() const {
+  return now_ < forced_until_ ||
+         count_peers([&](MemberId id) { return in_contact(id) && peers_[id].report.forced; }) > 0;
+}
+
+}  // namespace mayfly::election

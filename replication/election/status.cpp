@@ -1,0 +1,85 @@
+// The member's view of its group, and in words why it has no primary.
+#include <fmt/core.h>
+
+#include "replication/election/election.h"
+
+namespace mayfly::election {
+
+GroupStatus Election::status() const {
+  GroupStatus status{.group = group_.name,
+                     .self = group_.self,
+                     .term = term_,
+                     .leader = live_leader(),
+                     .lease_end = lease_end(),
+                     .handover = handover_state_,
+                     .why_no_primary = why_no_primary()};
+  if (status.why_no_primary.empty()) status.primary = status.leader;
+  if (now_ < refused_at_ + 4 * group_.timeout) status.refusal = refusal_;
+  if (!status.primary && !status.refusal.empty()) status.why_no_primary += "; " + status.refusal;
+  for (MemberId id = 0; id < group_.size(); ++id) {
+    const Peer& peer = peers_[id];
+    status.members.push_back(
+        id == group_.self
+            ? MemberStatus{group_.members[id], now_, true, report()}
+            : MemberStatus{group_.members[id], peer.heard_at, in_contact(id), peer.report});
+  }
+  return status;
+}
+
+std::string Election::why_no_primary() const {
+  const auto leader = live_leader();
+  const Report own = report();
+  const auto report_of = [&](MemberId id) -> const Report& {
+    return id == group_.self ? own : peers_[id].report;
+  };
+  if (leader && report_of(*leader).serving) return {};
+
+  const auto present = [&](MemberId id) { return id == group_.self || in_contact(id); };
+  const auto whole = [&](MemberId id) {
+    return present(id) && report_of(id).health == Health::whole;
+  };
+  const std::string absent = names_of([&](MemberId id) { return !present(id); });
+  const std::string recovering = names_of([&](MemberId id) { return present(id) && !whole(id); });
+  const bool too_few_whole = count_peers(whole) + (whole(group_.self) ? 1 : 0) < group_.majority();
+
+  if (const std::size_t count = count_peers(present) + 1; count < group_.majority()) {
+    return fmt::format("no majority: {} of {} members in contact, {} needed; not heard from: {}",
+                       count, group_.size(), group_.majority(), absent);
+  }
+  if (leader && report_of(*leader).profile.priority == 0) {
+    return fmt::format("{} has the latest data but priority 0, and is passing it on",
+                       group_.members[*leader]);
+  }
+  if (too_few_whole && !leader && !absent.empty()) {
+    return fmt::format(
+        "too many members are new or may have lost data ({}); waiting for {}, or for an operator "
+        "to force an election",
+        recovering, absent);
+  }
+  if (leader && too_few_whole) {
+    return fmt::format("{} was elected, and has no lease until more members recover ({})",
+                       group_.members[*leader], recovering);
+  }
+  if (leader) {
+    return fmt::format("{} was elected, and has no lease until a majority answers it",
+                       group_.members[*leader]);
+  }
+  const auto fit = [&](MemberId id) {
+    return present(id) && report_of(id).profile.priority != 0 && !report_of(id).stalled;
+  };
+  if (names_of(fit).empty()) return "every member in contact is stalled or has priority 0";
+  if (now_ < settled_at_) return "this member has just started, and is listening for a primary";
+  if (health_ == Health::termless) return "this member is asking the others for the term";
+  if (!vote_is_saved()) return "this member is waiting for its disk to sync the ballot";
+  return "an election is in progress";
+}
+
+std::string Election::names_of(FunctionRef<bool(MemberId)> test) const {
+  std::string names;
+  for (MemberId id = 0; id < group_.size(); ++id) {
+    if (test(id)) names += (names.empty() ? "" : ", ") + group_.members[id];
+  }
+  return names;
+}
+
+}  // namespace mayfly::election

@@ -1,0 +1,114 @@
+// Granting votes, and standing for election.
+#include <algorithm>
+#include <tuple>
+
+#include "replication/election/election.h"
+
+namespace mayfly::election {
+namespace {
+
+// Each failed candidacy lasts a timeout longer, up to this many, so that slow disks can finish one.
+constexpr int kMaxPatience = 8;
+
+}  // namespace
+
+bool Election::would_vote_for(const Report& candidate) const {
+  return role_ != Role::leader && now_ >= promised_until_ && candidate.rank >= facts_.rank;
+}
+
+void Election::consider_pre_vote(const Message& request) {
+  if (!would_vote_for(request.sender)) return;
+  answer(request, Kind::pre_vote);
+
+  // Make way, to avoid a split vote; but not every time, since the other may be unable to win.
+  if (role_ == Role::candidate || now_ < next_yield_ || !is_preferred(request.from)) return;
+  if (role_ == Role::pre_candidate) become(Role::follower);
+  hold_back(2 * beat());
+  next_yield_ = now_ + 2 * group_.timeout;
+}
+
+void Election::consider_vote(const Message& request) {
+  // A rival in the same term: the vote may be split, so do not wait long.
+  if (role_ == Role::candidate) candidacy_end_ = std::min(candidacy_end_, now_ + beat());
+
+  const std::string& candidate = group_.members[request.from];
+  if (!would_vote_for(request.sender) || (!vote_.empty() && vote_ != candidate)) return;
+  if (role_ != Role::follower) become(Role::follower);
+  vote_ = candidate;
+  hold_back(group_.timeout);
+  answer(request, Kind::vote);
+}
+
+bool Election::may_serve(MemberId id) const {
+  const Report& peer = peers_[id].report;
+  return in_contact(id) && peer.profile.priority != 0 && !peer.stalled;
+}
+
+// Whether that member should stand before this one.
+bool Election::is_preferred(MemberId id) const {
+  const Report& peer = peers_[id].report;
+  if (!may_serve(id) || peer.cut_off || peer.health == Health::termless) return false;
+  if (peer.rank != facts_.rank) return peer.rank > facts_.rank;
+  return profile_.priority == 0 || std::tuple{peer.health, peer.profile.priority, id} <
+                                       std::tuple{health_, profile_.priority, group_.self};
+}
+
+// Members take turns, the most advanced first, so the first try is nearly always the only one.
+SteadyTime Election::time_to_stand() const {
+  if (health_ == Health::termless || stalled()) return kNever;
+  const SteadyTime free_at = std::max(quiet_until_, promised_until_);
+  const auto ahead = count_peers([&](MemberId id) { return is_preferred(id); });
+  if (profile_.priority != 0) {
+    // The first waits a moment too, for the others' promises to end.
+    return free_at + beat() / 8 + 2 * beat() * static_cast<int>(ahead);
+  }
+  const bool needed = ahead == 0 && count_peers([&](MemberId id) { return may_serve(id); }) > 0;
+  return needed ? free_at + 4 * beat() : kNever;
+}
+
+void Election::hold_back(Duration wait) { quiet_until_ = std::max(quiet_until_, now_ + wait); }
+
+void Election::campaign() {
+  if (role_ == Role::follower) {
+    const bool is_heir = heir_ == group_.self && ended_ == term_ && health_ != Health::termless;
+    if (is_heir && now_ >= promised_until_) {
+      stand();
+    } else if (now_ >= time_to_stand()) {
+      become(Role::pre_candidate);
+    }
+  }
+  if (role_ == Role::pre_candidate) {
+    if (time_to_stand() == kNever) return become(Role::follower);
+    if (has_won()) stand();
+  }
+  if (role_ != Role::candidate) return;
+  if (!vote_is_saved()) {
+    candidacy_end_ = now_ + group_.timeout * candidacies_;
+  } else if (has_won()) {
+    take_office();
+  } else if (now_ >= candidacy_end_) {
+    become(Role::follower);
+    hold_back(beat() * static_cast<int>(random_.below(64)) / 64);
+  }
+}
+
+void Election::stand() {
+  raise_term(Term{number_of(term_) + 1});
+  vote_ = group_.own_name();
+  candidacies_ = std::min(candidacies_ + 1, kMaxPatience);
+  become(Role::candidate);
+}
+
+bool Election::has_won() const {
+  const auto backs = [&](MemberId id) { return now_ < peers_[id].backs_until; };
+  const auto whole = count_peers([&](MemberId id) { return now_ < peers_[id].whole_backs_until; });
+  if (whole + (health_ == Health::whole ? 1 : 0) >= group_.majority()) return true;
+
+  // The votes of recovering members prove only that this is the most advanced of those who voted.
+  const std::size_t votes = count_peers(backs) + 1;
+  if (votes == group_.size()) return true;
+  return forced() && votes >= group_.majority() &&
+         count_peers([&](MemberId id) { return in_contact(id) && !backs(id); }) == 0;
+}
+
+}  // namespace mayfly::election

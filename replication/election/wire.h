@@ -1,0 +1,33 @@
+// The election's messages as RESP requests, which get no reply on the connection that carries them.
+//
+//   ELECTION 1 kind group roster from to to-run stamp run sequence term role health
+//     last-term offset has-keys timeout stalled cut-off serving forced ended heir priority
+//     [host port]...
+//
+// Kinds, roles and healths are words, runs are hexadecimal, and the rest is decimal. Members are
+// indexes into the roster, and -1 is no heir. The stamp is in nanoseconds, the timeout in ms.
+// A message can depose a primary, so authenticate its connection as a replica's would be.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "common/resp/request.h"
+#include "common/resp/request_parser.h"
+#include "common/result.h"
+#include "replication/election/message.h"
+
+namespace mayfly::election {
+
+inline constexpr std::string_view kWireCommand = "ELECTION";
+
+// For the parser of an election connection. No sound message exceeds them.
+inline constexpr RequestLimits kWireLimits{.max_bulk = 4096, .max_args = 64};
+
+std::string encode_message(const Message& message);
+Result<Message> decode_message(Args args);
+
+std::string_view name_of(Role role);
+std::string_view name_of(Health health);
+
+}  // namespace mayfly::election

@@ -1,0 +1,140 @@
+// The election's messages on the wire, and its ballot on disk.
+#include <gmock/gmock.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "common/text.h"
+#include "persistence/files/memory_folder.h"
+#include "replication/election/ballot.h"
+#include "replication/election/wire.h"
+
+namespace mayfly::election {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr char kVersionOne[] =
+    "ELECTION 1 heartbeat mayfly 'a:1 b:1 c:1' 1 2 ff 5000 ab 9 7 leader whole 7 1234 1 400 0 0 1 "
+    "0 "
+    "6 1 100 inside 6379 ::1 7001";
+
+Message sample_message() {
+  return {Kind::heartbeat,
+          "mayfly",
+          "a:1 b:1 c:1",
+          1,
+          2,
+          0xff,
+          SteadyTime{5us},
+          Report{.run = 0xab,
+                 .sequence = 9,
+                 .term = Term{7},
+                 .role = Role::leader,
+                 .health = Health::whole,
+                 .rank = {{Term{7}, Offset{1234}}, true},
+                 .timeout = 400ms,
+                 .serving = true,
+                 .ended = Term{6},
+                 .heir = 1,
+                 .profile = {100, {{"inside", 6379}, {"::1", 7001}}}}};
+}
+
+Result<Message> decode(const std::vector<std::string>& words) {
+  return decode_message(std::vector<std::string_view>(words.begin(), words.end()));
+}
+
+TEST(ElectionWire, ReadsVersionOne) {
+  const auto message = decode(*split_words(kVersionOne));
+  ASSERT_TRUE(message) << message.error().message;
+  EXPECT_EQ(*message, sample_message());
+}
+
+TEST(ElectionWire, EveryKindSurvivesTheTrip) {
+  for (int kind = 0; kind <= static_cast<int>(Kind::vote); ++kind) {
+    Message message = sample_message();
+    message.kind = static_cast<Kind>(kind);
+    message.sender.run = UINT64_MAX;
+    message.sender.stalled = (kind & 1) != 0;
+    message.sender.forced = (kind & 2) != 0;
+    message.sender.cut_off = (kind & 4) != 0;
+    if (kind > 4) message.sender.heir.reset();
+    const std::string bytes = encode_message(message);
+    std::vector<std::string_view> args;
+    ASSERT_TRUE(RequestParser{}.parse(bytes, args, kWireLimits).whole());
+    const auto decoded = decode_message(args);
+    ASSERT_TRUE(decoded) << decoded.error().message;
+    EXPECT_EQ(*decoded, message);
+  }
+}
+
+TEST(ElectionWire, BadInputIsAnErrorThatNamesTheField) {
+  const auto words = *split_words(kVersionOne);
+  const auto error_with = [&](std::size_t index, const char* word) {
+    auto changed = words;
+    changed[index] = word;
+    return decode(changed).error().message;
+  };
+  EXPECT_THAT(error_with(1, "2"), HasSubstr("version '2'"));
+  EXPECT_THAT(error_with(5, "7"), HasSubstr("its sender cannot be '7'"));
+  EXPECT_THAT(error_with(11, "9223372036854775807"), HasSubstr("its term cannot be"));
+  EXPECT_THAT(error_with(17, "0"), HasSubstr("its timeout cannot be"));
+  EXPECT_THAT(error_with(22, "8"), HasSubstr("its ended term cannot be"));
+
+  constexpr std::size_t kRoster = 4;  // Any text, which the election compares with its own.
+  constexpr std::size_t kFixedWords = 25;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    EXPECT_EQ(error_with(i, "-2 \r\n").empty(), i == kRoster) << i;
+    const bool complete = i >= kFixedWords && (i - kFixedWords) % 2 == 0;
+    EXPECT_EQ(static_cast<bool>(decode({words.data(), words.data() + i})), complete) << i;
+  }
+  auto crowded = words;
+  crowded.resize(kFixedWords + 2 * (kMaxAddresses + 1), "1");
+  EXPECT_THAT(decode(crowded).error().message, HasSubstr("follows its last field"));
+}
+
+Ballot sample_ballot() {
+  return {"a:1",
+          Term{7},
+          "b:1",
+          true,
+          Durability::process,
+          "5f1c-boot",
+          400ms,
+          LogPosition{Term{6}, Offset{1234}}};
+}
+
+TEST(Ballot, MatchesTheFixtureOfVersionOne) {
+  std::stringstream fixture;
+  fixture << std::ifstream{MAYFLY_FIXTURES "/election-v1.ballot"}.rdbuf();
+  EXPECT_EQ(encode_ballot(sample_ballot()), fixture.str());
+  const auto ballot = decode_ballot(fixture.str());
+  ASSERT_TRUE(ballot) << ballot.error().message;
+  EXPECT_EQ(*ballot, sample_ballot());
+}
+
+TEST(Ballot, AnyDamageIsAnError) {
+  const std::string bytes = encode_ballot(sample_ballot());
+  for (std::size_t i = 0; i + 1 < bytes.size(); ++i) {
+    std::string damaged = bytes;
+    damaged[i] ^= 0x10;
+    EXPECT_FALSE(decode_ballot(damaged)) << i;
+    EXPECT_FALSE(decode_ballot(bytes.substr(0, i))) << i;
+  }
+  EXPECT_THAT(decode_ballot("mayfly-ballot 2\n").error().message, HasSubstr("version '2'"));
+}
+
+TEST(Ballot, IsReplacedWholeAndReadBack) {
+  MemoryFolder folder;
+  EXPECT_EQ(*read_ballot(folder), std::nullopt);
+  for (const Ballot& ballot : {sample_ballot(), Ballot{.member = "a:1"}}) {
+    ASSERT_TRUE(write_ballot(folder, ballot));
+    EXPECT_EQ(*read_ballot(folder), ballot);
+  }
+  EXPECT_THAT(*folder.list(), testing::ElementsAre(kBallotFile));
+  ASSERT_TRUE(folder.create(kBallotFile));
+  EXPECT_THAT(read_ballot(folder).error().message, HasSubstr("cannot use election.ballot"));
+}
+
+}  // namespace
+}  // namespace mayfly::election
