@@ -59,11 +59,14 @@ def main(build: Path, files: list[Path]) -> int:
         source: CACHE / fingerprint(source, f"{tool} {OPTIONS} {commands.get(source)}")
         for source in sources_covering(files, list(commands))
     }
+    # For the sanitizers' interface headers, which clang-tidy's package lacks.
+    gcc_headers = subprocess.check_output(["g++", "-print-file-name=include"], text=True).strip()
+    options = [*OPTIONS, f"--extra-arg=-idirafter{gcc_headers}", "-p", str(build)]
     CACHE.mkdir(parents=True, exist_ok=True)
 
     def is_clean(source: Path) -> bool:
         # Given no command of its own, clang-tidy borrows that of the most similar file.
-        command = [PROGRAM, *OPTIONS, "-p", str(build), str(source)]
+        command = [PROGRAM, *options, str(source)]
         result = subprocess.run(command, capture_output=True, text=True, errors="replace")
         if result.returncode == 0:
             stamps[source].touch()
