@@ -49,6 +49,7 @@ Status copy(Folder& folder, const std::string& from, const std::string& to) {
 }  // namespace
 
 Status Archive::install(const std::string& temporary, UnixTime now) {
+  if (const auto file = folder_.open(temporary); !file) return file.error();
   auto names = replaced();
   if (!names) return names.error();
 

@@ -1,5 +1,7 @@
 #include "persistence/rdb/packed.h"
 
+#include <bit>
+
 #include "common/numbers.h"
 
 namespace mayfly::rdb {
@@ -11,15 +13,6 @@ constexpr std::uint16_t kUncounted = 0xffff;
 std::string_view spell(std::int64_t number, std::string& scratch) {
   scratch = NumberText{number}.view();
   return scratch;
-}
-
-// A listpack's item ends with its own size, seven bits to a byte. Past one byte, the format moves
-// to the next width one size early.
-std::size_t back_link_width(std::size_t item_size) {
-  if (item_size < (1U << 7)) return 1;
-  std::size_t width = 2;
-  while (width < 5 && item_size + 1 >= (std::size_t{1} << (7 * width))) ++width;
-  return width;
 }
 
 }  // namespace
@@ -77,7 +70,10 @@ std::string_view PackedItems::next_in_ziplist(std::string& scratch) {
 std::string_view PackedItems::next_in_listpack(std::string& scratch) {
   const std::size_t start = input_.consumed();
   const std::string_view content = listpack_content(scratch);
-  input_.take(back_link_width(input_.consumed() - start));
+  // An item ends with its own size, seven bits to a byte. Some writers lead certain sizes with a
+  // zero.
+  const std::string_view size = input_.take((std::bit_width(input_.consumed() - start) + 6U) / 7);
+  if (size.starts_with('\0')) input_.take(1);
   return content;
 }
 

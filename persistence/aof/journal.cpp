@@ -1,0 +1,281 @@
+#include "persistence/aof/journal.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/container/static_vector.hpp>
+#include <utility>
+
+#include "common/check.h"
+#include "persistence/aof/format.h"
+
+namespace mayfly {
+
+using namespace aof;
+
+namespace {
+
+using Change = JournalStore::Change;
+using Survives = JournalStore::Survives;
+using Changes = boost::container::static_vector<Change, 3>;
+
+Error no_pending_generation() { return Error{"no new generation of the AOF is being written"}; }
+
+Error not_at_end(Offset offset, Offset end) {
+  return Error{fmt::format("the AOF ends at offset {}, so it cannot go on from {}", number_of(end),
+                           number_of(offset))};
+}
+
+// Whether a chunk's own record is enough to get from one state to the other.
+bool same_history(const StreamState& before, const StreamState& after) {
+  return before.id == after.id && before.previous_id == after.previous_id &&
+         before.previous_end == after.previous_end && before.term == after.term;
+}
+
+void advance(Generation& generation, const StreamChunk& chunk, const StreamState& after) {
+  generation.end = after;
+  if (!chunk.bytes.empty()) generation.written_at = chunk.time;
+}
+
+std::vector<Generation> unexpired(std::vector<Generation> generations, UnixTime now,
+                                  Milliseconds history) {
+  std::erase_if(generations, [&](const Generation& generation) {
+    return generation.retired_at && (history <= 0ms || now - *generation.retired_at >= history);
+  });
+  return generations;
+}
+
+bool lists(const std::vector<Generation>& generations, GenerationId id) {
+  return std::any_of(generations.begin(), generations.end(),
+                     [&](const Generation& generation) { return generation.id == id; });
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Journal>> Journal::open(std::shared_ptr<JournalStore> store) {
+  std::unique_ptr<Journal> journal{new Journal{std::move(store)}};
+  if (const Status loaded = journal->load(); !loaded) return loaded.error();
+  return journal;
+}
+
+const Generation* Journal::current() const {
+  return generations_.empty() ? nullptr : &generations_.back();
+}
+
+Result<GenerationReader> Journal::read(GenerationId id) {
+  if (broken_) {
+    if (const Status repaired = prepare_to_change(); !repaired) return repaired.error();
+  }
+  for (const Generation& generation : generations_) {
+    if (generation.id == id) return GenerationReader{store_, reader_pin_, generation};
+  }
+  return Error{fmt::format("the AOF has no generation {}", id)};
+}
+
+Status Journal::append(const StreamChunk& chunk, const StreamState& after, Durability durability) {
+  MAYFLY_CHECK(after.offset == chunk.offset + chunk.bytes.size());
+  if (Status ready = prepare_to_change(); !ready) return ready;
+  const bool to_current = !pending_ || lineage_ == Lineage::continued;
+  if (to_current && generations_.empty()) return Error{"the AOF has no base yet"};
+  const StreamState& before = to_current ? generations_.back().end : pending_->end;
+  if (chunk.offset != before.offset) return not_at_end(chunk.offset, before.offset);
+
+  const std::string key = stream_key(chunk.offset);
+  const std::string head = encode_chunk_head(chunk.time, after.db);
+  std::string manifest;
+  Changes changes;
+  if (!chunk.bytes.empty()) {
+    if (to_current) changes.push_back({generations_.back().id, key, head, chunk.bytes});
+    if (pending_) changes.push_back({pending_->id, key, head, chunk.bytes});
+  }
+  if (to_current && (chunk.bytes.empty() ? before != after : !same_history(before, after))) {
+    std::vector<Generation> generations = generations_;
+    advance(generations.back(), chunk, after);
+    manifest = encode_manifest(generations);
+    changes.push_back({kManifestFamily, kManifestKey, manifest});
+  }
+
+  const bool syncing = durability == Durability::synced;
+  Status written;
+  if (!changes.empty()) {
+    written = checked(store_->write({changes.data(), changes.size()},
+                                    syncing ? Survives::power_cut : Survives::kill));
+    unsynced_ = !syncing;
+  } else if (syncing) {
+    written = sync();
+  }
+  if (!written) return written;
+  if (to_current) advance(generations_.back(), chunk, after);
+  if (pending_) advance(*pending_, chunk, after);
+  return {};
+}
+
+Status Journal::sync() {
+  if (Status ready = prepare_to_change(); !ready) return ready;
+  return std::exchange(unsynced_, false) ? checked(store_->sync()) : Status{};
+}
+
+Status Journal::begin_generation(const StreamState& cut, UnixTime cut_at, Lineage lineage) {
+  MAYFLY_CHECK(cut.offset >= Offset{0});
+  abandon_generation();
+  if (Status ready = prepare_to_change(); !ready) return ready;
+  if (lineage == Lineage::continued) {
+    if (generations_.empty()) return Error{"the AOF has no generation to continue"};
+    const Offset end = generations_.back().end.offset;
+    if (cut.offset != end) return not_at_end(cut.offset, end);
+  }
+  if (Status created = checked(store_->create(++last_id_)); !created) return created;
+  pending_ = {.id = last_id_, .start = cut, .end = cut, .cut_at = cut_at, .written_at = cut_at};
+  lineage_ = lineage;
+  return {};
+}
+
+Status Journal::append_base(std::string_view bytes) {
+  if (!pending_) return no_pending_generation();
+  if (Status ready = prepare_to_change(); !ready || bytes.empty()) return ready;
+  // An unfinished base is worthless, so it bypasses the log and is written to the disk only once.
+  const std::string key = base_key(pending_->base_bytes);
+  const Change piece[] = {{.family = pending_->id, .key = key, .body = bytes}};
+  Status written = checked(store_->write(piece, Survives::nothing));
+  if (written) pending_->base_bytes += bytes.size();
+  return written;
+}
+
+Status Journal::switch_generation(UnixTime now, Milliseconds history) {
+  if (!pending_) return no_pending_generation();
+  if (Status ready = prepare_to_change(); !ready) return ready;
+  if (Status flushed = checked(store_->flush(pending_->id)); !flushed) return flushed;
+
+  std::vector<Generation> generations = generations_;
+  if (!generations.empty()) generations.back().retired_at = now;
+  generations.push_back(*pending_);
+  // A failed switch may yet have reached the disk, so from here on only a repair may drop this one.
+  pending_.reset();
+  return publish(unexpired(std::move(generations), now, history));
+}
+
+void Journal::abandon_generation() {
+  if (!pending_) return;
+  const GenerationId id = std::exchange(pending_, std::nullopt)->id;
+  if (prepare_to_change()) (void)checked(store_->drop(id));
+}
+
+Status Journal::prune(UnixTime now, Milliseconds history) {
+  if (Status ready = prepare_to_change(); !ready) return ready;
+  std::vector<Generation> kept = unexpired(generations_, now, history);
+  return kept.size() == generations_.size() ? Status{} : publish(std::move(kept));
+}
+
+Status Journal::load() {
+  const auto families = store_->open();
+  if (!families) return families.error();
+  last_id_ = *std::max_element(families->begin(), families->end());
+
+  auto cursor = store_->last(kManifestFamily);
+  const auto entry = cursor->next();
+  if (!entry) return entry.error();
+  if (!*entry && last_id_ == kManifestFamily) {
+    cursor.reset();
+    return store_->read_only() ? Status{} : publish({});
+  }
+  if (!*entry || (*entry)->key != kManifestKey) {
+    return Error{"the AOF is damaged, or is not mayfly's: it has no manifest"};
+  }
+  auto generations = decode_manifest((*entry)->value);
+  if (!generations) return generations.error();
+  generations_ = std::move(*generations);
+  cursor.reset();
+
+  for (const Generation& generation : generations_) {
+    if (std::find(families->begin(), families->end(), generation.id) == families->end()) {
+      return Error{fmt::format("the AOF is damaged: generation {} is missing", generation.id)};
+    }
+  }
+  if (!generations_.empty()) {
+    if (Status found = find_end(generations_.back()); !found) return found;
+  }
+  return store_->read_only() ? Status{} : drop_unlisted(*families);
+}
+
+// Moves the generation's end up to its last chunk, which must not lie before it.
+Status Journal::find_end(Generation& generation) {
+  const auto cursor = store_->last(generation.id);
+  const auto entry = cursor->next();
+  if (!entry) return entry.error();
+  const auto chunk = *entry ? decode_chunk((*entry)->key, (*entry)->value) : std::nullopt;
+  const Offset end = chunk ? chunk->offset + chunk->bytes.size() : generation.start.offset;
+  if (end < generation.end.offset) {
+    return Error{fmt::format("the AOF is damaged: it ends at offset {}, but had reached {}",
+                             number_of(end), number_of(generation.end.offset))};
+  }
+  if (end > generation.end.offset) {
+    generation.end.offset = end;
+    generation.end.db = chunk->db;
+    generation.written_at = chunk->time;
+  }
+  return {};
+}
+
+Status Journal::prepare_to_change() {
+  MAYFLY_CHECK(reader_pin_.use_count() == 1);
+  if (store_->read_only()) return Error{"the AOF is open for reading only"};
+  if (!broken_) return {};
+  Status repaired = repair();
+  broken_ = !repaired;
+  return repaired;
+}
+
+// Brings the store back to what this object believes, undoing a failed change that went through.
+Status Journal::repair() {
+  const auto families = store_->open();
+  if (!families) return families.error();
+
+  const std::string manifest = encode_manifest(generations_);
+  std::string failed_chunk;
+  Changes changes{{kManifestFamily, kManifestKey, manifest}};
+  if (!generations_.empty()) {
+    Generation stored = generations_.back();
+    failed_chunk = stream_key(stored.end.offset);
+    changes.push_back({.family = stored.id, .key = failed_chunk, .erase = true});
+    if (Status complete = find_end(stored); !complete) return complete;
+  }
+  Status written = store_->write({changes.data(), changes.size()}, Survives::power_cut);
+  if (!written) return written;
+  unsynced_ = false;
+  return drop_unlisted(*families);
+}
+
+Status Journal::drop_unlisted(const std::vector<JournalStore::Family>& families) {
+  // Were the manifest only in the log, losing that file would make a live generation look unlisted.
+  if (Status flushed = store_->flush(kManifestFamily); !flushed) return flushed;
+  for (const JournalStore::Family family : families) {
+    if (family == kManifestFamily || lists(generations_, family)) continue;
+    if (Status dropped = store_->drop(family); !dropped) return dropped;
+  }
+  return {};
+}
+
+// Records a new list of generations, and drops those that have left it.
+Status Journal::publish(std::vector<Generation> generations) {
+  const std::string manifest = encode_manifest(generations);
+  const Change change[] = {{kManifestFamily, kManifestKey, manifest}};
+  if (Status written = checked(store_->write(change, Survives::power_cut)); !written) {
+    // The disk may hold either list. Both must stay whole, and so nothing is dropped.
+    return written;
+  }
+  unsynced_ = false;
+  std::vector<JournalStore::Family> before;
+  for (const Generation& generation : generations_) before.push_back(generation.id);
+  generations_ = std::move(generations);
+  (void)checked(drop_unlisted(before));
+  return {};
+}
+
+Status Journal::checked(Status status) {
+  if (status) return status;
+  broken_ = true;
+  if (pending_) store_->discard(std::exchange(pending_, std::nullopt)->id);
+  return status;
+}
+
+}  // namespace mayfly
