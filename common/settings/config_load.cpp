@@ -1,0 +1,186 @@
+// Reads the configuration from a file, the files that it includes, and flags.
+#include <fmt/core.h>
+#include <glob.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <filesystem>
+#include <memory>
+
+#include "common/settings/bindings.h"
+#include "common/settings/config.h"
+#include "common/settings/directives.h"
+#include "common/settings/foreign.h"
+#include "common/text.h"
+
+namespace mayfly {
+namespace {
+
+constexpr std::size_t kLargestFile = std::size_t{4} << 20;
+constexpr std::size_t kMostFiles = 1000;
+constexpr std::size_t kDeepestInclude = 16;
+constexpr std::size_t kLongestPath = 4096;
+
+std::string absolute_path(const std::string& path) {
+  std::error_code error;
+  auto result = std::filesystem::absolute(path, error);
+  if (!error) result = std::filesystem::weakly_canonical(result, error);
+  if (error) return path;
+  return (result.has_filename() ? result : result.parent_path()).string();
+}
+
+Result<std::string> read_file(const std::string& path) {
+  const auto failure = [&path](std::string_view why) {
+    return Error{fmt::format("cannot read {}: {}", printable(path, kLongestPath), why)};
+  };
+  const auto close = [](std::FILE* file) { std::fclose(file); };
+  const std::unique_ptr<std::FILE, decltype(close)> file{std::fopen(path.c_str(), "rb"), close};
+  if (!file) return failure(std::strerror(errno));
+  std::string text;
+  char block[1 << 14];
+  while (const std::size_t size = std::fread(block, 1, sizeof block, file.get())) {
+    text.append(block, size);
+    if (text.size() > kLargestFile) return failure("a configuration file may have at most 4 MB");
+  }
+  if (std::ferror(file.get()) != 0) return failure(std::strerror(errno));
+  return text;
+}
+
+// A glob may match nothing, but a plain name must exist.
+Result<std::vector<std::string>> expand(const std::string& pattern) {
+  if (pattern.find_first_of("*?[") == pattern.npos) return std::vector{pattern};
+  glob_t found{};
+  const auto stop_unless_missing = [](const char* /*folder*/, int error) {
+    return error == ENOENT || error == ENOTDIR ? 0 : 1;
+  };
+  const int outcome = glob(pattern.c_str(), 0, stop_unless_missing, &found);
+  std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  globfree(&found);
+  if (outcome == 0 || outcome == GLOB_NOMATCH) return paths;
+  return Error{fmt::format("cannot list the files of {}", printable(pattern, kLongestPath))};
+}
+
+bool is_flag(std::string_view word) { return word.starts_with("--"); }
+
+// Takes `--name value...`, `--name=value` or `"--name value"` off the front of `argv`.
+std::vector<std::string> take_flag(Words& argv) {
+  const std::string flag = argv.front().substr(2);
+  const auto end = flag.find_first_of("= ");
+  std::vector<std::string> words{flag.substr(0, end)};
+  if (end != flag.npos) words.push_back(flag.substr(end + 1));
+  // As in Redis, a value may itself start with two dashes, and a bare --save means --save "".
+  const bool is_save = equals_ignoring_case(words[0], "save");
+  for (argv = argv.subspan(1); !argv.empty(); argv = argv.subspan(1)) {
+    if (is_flag(argv.front()) && (words.size() > 1 || is_save)) break;
+    words.push_back(argv.front());
+  }
+  if (is_save && words.size() == 1) words.emplace_back();
+  return words;
+}
+
+class Loader {
+ public:
+  explicit Loader(Config& config) : config_{config}, table_{table_of(config)} {}
+
+  Status load_file(const std::string& path) {
+    const auto shown = printable(path, kLongestPath);
+    if (std::ranges::find(open_, absolute_path(path)) != open_.end()) {
+      return Error{fmt::format("{} includes itself", shown)};
+    }
+    if (open_.size() == kDeepestInclude || ++files_ > kMostFiles) {
+      return Error{fmt::format("includes may be at most {} deep, and {} in all", kDeepestInclude,
+                               kMostFiles)};
+    }
+    const auto text = read_file(path);
+    if (!text) return text.error();
+    const auto lines = split_config(*text);
+    if (!lines) return Error{fmt::format("{}, {}", shown, lines.error().message)};
+    open_.push_back(absolute_path(path));
+    for (std::size_t i = 0; i < lines->size(); ++i) {
+      const auto& words = (*lines)[i].words;
+      if (words.empty()) continue;
+      if (const Status applied = apply(words); !applied) {
+        return Error{fmt::format("{}, line {}: {}", shown, i + 1, applied.error().message)};
+      }
+    }
+    open_.pop_back();
+    return {};
+  }
+
+  Status apply(Words words) {
+    const Words values = words.subspan(1);
+    if (equals_ignoring_case(words[0], "include")) return include(values);
+    const Setting* row = table_.find(words[0]);
+    if (row == nullptr) {
+      // What follows an equals sign may be a password.
+      const auto name = words[0].substr(0, words[0].find('='));
+      const bool has_equals = name != words[0];
+      return Error{fmt::format("unknown setting '{}{}'; the nearest is '{}'{}", printable(name),
+                               has_equals ? "=..." : "", table_.nearest_name(name),
+                               has_equals ? ", with a space before its value" : "")};
+    }
+    if (open_.size() > 1) config_.included.insert(row->name);
+    const Status applied = directives_.apply(*row, values);
+    if (applied) return {};
+    const bool has_comment =
+        std::ranges::any_of(values, [](const auto& word) { return word.starts_with('#'); });
+    const auto shown =
+        row->secret || values.empty() ? "" : " " + printable(setting::joined(values));
+    return Error{fmt::format("'{}{}': {}", row->name, shown,
+                             has_comment && row->area != kRefusedArea
+                                 ? "a comment needs a line of its own"
+                                 : applied.error().message)};
+  }
+
+ private:
+  Status include(Words values) {
+    if (values.size() != 1) return Error{"'include' takes one file name or glob"};
+    const auto paths = expand(values[0]);
+    if (!paths) return paths.error();
+    for (const std::string& path : *paths) {
+      if (Status loaded = load_file(path); !loaded) return loaded;
+    }
+    return {};
+  }
+
+  Config& config_;
+  SettingTable table_;
+  Directives directives_;
+  std::vector<std::string> open_;
+  std::size_t files_ = 0;
+};
+
+}  // namespace
+
+Result<Config> load_config(std::span<const std::string> argv_without_program) {
+  Words argv = argv_without_program;
+  Config config;
+  Loader loader{config};
+  if (!argv.empty() && !argv.front().starts_with('-')) {
+    if (const Status loaded = loader.load_file(argv.front()); !loaded) return loaded.error();
+    config.file = absolute_path(argv.front());
+    argv = argv.subspan(1);
+  }
+  if (!argv.empty() && !is_flag(argv.front())) {
+    return Error{
+        fmt::format("unexpected argument '{}': give one file, then settings as --name value",
+                    printable(argv.front()))};
+  }
+  while (!argv.empty()) {
+    if (const Status applied = loader.apply(take_flag(argv)); !applied) {
+      return Error{"on the command line: " + applied.error().message};
+    }
+  }
+  config.settings.server.dir = absolute_path(config.settings.server.dir);
+  if (!config.ignored.empty()) {
+    std::vector<std::string> names;
+    for (const auto& [name, value] : config.ignored) names.emplace_back(name);
+    config.notices.push_back("These settings of Redis have no effect in mayfly: " +
+                             setting::joined(names, ", "));
+  }
+  return config;
+}
+
+}  // namespace mayfly

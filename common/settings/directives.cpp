@@ -1,0 +1,67 @@
+#include "common/settings/directives.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/text.h"
+
+namespace mayfly {
+namespace {
+
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+std::size_t first_line_size(std::string_view text) {
+  const auto end = text.find_first_of("\r\n");
+  if (end == text.npos) return text.size();
+  return end + (text.substr(end, 2) == "\r\n" ? 2 : 1);
+}
+
+}  // namespace
+
+Result<std::vector<ConfigLine>> split_config(std::string_view text) {
+  std::vector<ConfigLine> lines;
+  while (!text.empty()) {
+    auto content = text.substr(0, first_line_size(text));
+    text.remove_prefix(content.size());
+    ConfigLine& line = lines.emplace_back(ConfigLine{.text = content});
+    if (content.find('\0') != content.npos) {
+      return Error{fmt::format("line {}: this is not plain text; save it as UTF-8", lines.size())};
+    }
+    if (content.starts_with(kByteOrderMark)) content.remove_prefix(kByteOrderMark.size());
+    const auto start = content.find_first_not_of(" \t");
+    if (start == content.npos || content[start] == '#') continue;
+    auto words = split_words(content);
+    if (!words) return Error{fmt::format("line {}: unbalanced quotes", lines.size())};
+    line.words = std::move(*words);
+  }
+  return lines;
+}
+
+Status Directives::apply(const Setting& row, Words values) {
+  const Binding& binding = row.value;
+  if (values.empty()) return Error{"a value is missing"};
+  if (binding.shape == Binding::Shape::word && values.size() > 1) {
+    return Error{"it takes one value; put quotes around one with spaces"};
+  }
+  if (!binding.is_list()) return binding.set(values);
+
+  const auto words = values.size() == 1 ? split_words(values[0])
+                                        : std::vector<std::string>(values.begin(), values.end());
+  if (!words) return Error{"unbalanced quotes"};
+  if (binding.shape != Binding::Shape::additive) return binding.set(*words);
+
+  constexpr std::size_t kMostWords = 2000;
+  auto& all = added_[row.name];
+  if (words->empty()) all.clear();
+  all.insert(all.end(), words->begin(), words->end());
+  if (all.size() > kMostWords) return Error{fmt::format("it takes at most {} values", kMostWords)};
+  return binding.set(all);
+}
+
+std::string directive_text(const Setting& row, std::string_view value) {
+  if (row.value.is_list() && !value.empty()) return fmt::format("{} {}", row.name, value);
+  return fmt::format("{} {}", row.name, quote_word(value));
+}
+
+}  // namespace mayfly

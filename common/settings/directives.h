@@ -1,0 +1,34 @@
+// The syntax of redis.conf: lines that each give a setting a value.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/settings/setting.h"
+
+namespace mayfly {
+
+struct ConfigLine {
+  std::string_view text;           // As written, with its line ending.
+  std::vector<std::string> words;  // The name and values. A comment or blank line has none.
+};
+
+// An error starts with the line's number, as in "line 3: ...".
+Result<std::vector<ConfigLine>> split_config(std::string_view text);
+
+// Gives settings their values, in the order of a file's lines.
+class Directives {
+ public:
+  // A list may come as one word. The error is the reason alone.
+  Status apply(const Setting& row, Words values);
+
+ private:
+  std::map<std::string_view, std::vector<std::string>> added_;
+};
+
+// The line that `Directives` reads back as this value, with no line ending.
+std::string directive_text(const Setting& row, std::string_view value);
+
+}  // namespace mayfly

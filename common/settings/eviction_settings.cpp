@@ -1,0 +1,48 @@
+#include "common/settings/eviction_settings.h"
+
+#include "common/settings/bindings.h"
+#include "common/settings/config.h"
+
+namespace mayfly {
+
+using namespace setting;
+
+namespace {
+
+constexpr Choice<EvictionPolicy> kPolicies[] = {
+    {"volatile-lru", EvictionPolicy::volatile_lru},
+    {"volatile-lfu", EvictionPolicy::volatile_lfu},
+    {"volatile-random", EvictionPolicy::volatile_random},
+    {"volatile-ttl", EvictionPolicy::volatile_ttl},
+    {"allkeys-lru", EvictionPolicy::allkeys_lru},
+    {"allkeys-lfu", EvictionPolicy::allkeys_lfu},
+    {"allkeys-random", EvictionPolicy::allkeys_random},
+    {"noeviction", EvictionPolicy::noeviction},
+};
+
+}  // namespace
+
+std::string_view name_of(EvictionPolicy policy) { return name_in(kPolicies, policy); }
+
+void add_eviction_settings(SettingTable& table, EvictionSettings& eviction) {
+  table.area("Eviction");
+  table.add(
+      {.name = "maxmemory",
+       .value = bytes(eviction.maxmemory),
+       .summary = "The limit on the memory of keys and values, not of buffers; 0 is no limit."});
+  table.add(
+      {.name = "maxmemory-policy",
+       .value = one_of(eviction.policy, kPolicies),
+       .summary = "Which keys go at the limit; with `noeviction`, writes get an error instead."});
+  table.add({.name = "maxmemory-samples",
+             .value = integer(eviction.samples, 1, 64),
+             .summary = "How many keys LRU and LFU look at for each one that they evict."});
+  table.add({.name = "lfu-log-factor",
+             .value = integer(eviction.lfu_log_factor),
+             .summary = "The higher it is, the more uses it takes to raise a key's LFU counter."});
+  table.add({.name = "lfu-decay-time",
+             .value = integer(eviction.lfu_decay_time),
+             .summary = "The idle minutes that lower a key's LFU counter by one; 0 for never."});
+}
+
+}  // namespace mayfly

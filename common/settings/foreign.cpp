@@ -1,0 +1,179 @@
+#include "common/settings/foreign.h"
+
+#include "common/settings/bindings.h"
+
+namespace mayfly {
+namespace {
+
+struct Foreign {
+  std::string_view name;
+  std::string_view redis_default{};
+  std::string_view alias{};
+};
+
+constexpr Foreign kIgnored[] = {
+    {"acl-pubsub-default", "resetchannels"},
+    {"acllog-max-len", "128"},
+    {"active-defrag-cycle-max", "25"},
+    {"active-defrag-cycle-min", "1"},
+    {"active-defrag-ignore-bytes", "104857600"},
+    {"active-defrag-max-scan-fields", "1000"},
+    {"active-defrag-threshold-lower", "10"},
+    {"active-defrag-threshold-upper", "100"},
+    {"active-expire-effort", "1"},
+    {"activedefrag", "no"},
+    {"activerehashing", "yes"},
+    {"always-show-logo", "no"},
+    {"aof-load-truncated", "yes"},
+    {"aof-rewrite-cpulist", "", "aof_rewrite_cpulist"},
+    {"aof-rewrite-incremental-fsync", "yes"},
+    {"aof-timestamp-enabled", "no"},
+    {"aof-use-rdb-preamble", "yes"},
+    {"appendfilename", "appendonly.aof"},
+    {"bgsave-cpulist", "", "bgsave_cpulist"},
+    {"bio-cpulist", "", "bio_cpulist"},
+    {"busy-reply-threshold", "5000", "lua-time-limit"},
+    {"cluster-allow-pubsubshard-when-down", "yes"},
+    {"cluster-allow-reads-when-down", "no"},
+    {"cluster-allow-replica-migration", "yes"},
+    {"cluster-announce-bus-port", "0"},
+    {"cluster-announce-hostname"},
+    {"cluster-announce-human-nodename"},
+    {"cluster-announce-ip"},
+    {"cluster-announce-port", "0"},
+    {"cluster-announce-tls-port", "0"},
+    {"cluster-config-file", "nodes.conf"},
+    {"cluster-link-sendbuf-limit", "0"},
+    {"cluster-migration-barrier", "1"},
+    {"cluster-node-timeout", "15000"},
+    {"cluster-port", "0"},
+    {"cluster-preferred-endpoint-type", "ip"},
+    {"cluster-replica-no-failover", "no", "cluster-slave-no-failover"},
+    {"cluster-replica-validity-factor", "10", "cluster-slave-validity-factor"},
+    {"cluster-require-full-coverage", "yes"},
+    {"crash-log-enabled", "yes"},
+    {"crash-memcheck-enabled", "yes"},
+    {"daemonize", "no"},
+    {"disable-thp", "yes"},
+    {"dynamic-hz", "yes"},
+    {"enable-debug-command", "no"},
+    {"enable-module-command", "no"},
+    {"enable-protected-configs", "no"},
+    {"hll-sparse-max-bytes", "3000"},
+    {"ignore-warnings"},
+    {"io-threads", "1"},
+    {"io-threads-do-reads", "no"},
+    {"jemalloc-bg-thread", "yes"},
+    {"latency-monitor-threshold", "0"},
+    {"latency-tracking", "yes"},
+    {"latency-tracking-info-percentiles", "50 99 99.9"},
+    {"list-compress-depth", "0"},
+    {"locale-collate"},
+    {"lua-replicate-commands", "yes"},
+    {"max-new-connections-per-cycle", "10"},
+    {"max-new-tls-connections-per-cycle", "1"},
+    {"maxmemory-eviction-tenacity", "10"},
+    {"no-appendfsync-on-rewrite", "no"},
+    {"oom-score-adj", "no"},
+    {"oom-score-adj-values", "0 200 800"},
+    {"pidfile"},
+    {"proc-title-template", "{title} {listen-addr} {server-mode}"},
+    {"propagation-error-behavior", "ignore"},
+    {"rdb-del-sync-files", "no"},
+    {"rdb-save-incremental-fsync", "yes"},
+    {"rdbchecksum", "yes"},
+    {"rdbcompression", "yes"},
+    {"repl-backlog-ttl", "3600"},
+    {"repl-disable-tcp-nodelay", "no"},
+    {"repl-diskless-load", "disabled"},
+    {"repl-diskless-sync", "yes"},
+    {"repl-diskless-sync-max-replicas", "0"},
+    {"replica-ignore-disk-write-errors", "no"},
+    {"sanitize-dump-payload", "no"},
+    {"server-cpulist", "", "server_cpulist"},
+    {"set-proc-title", "yes"},
+    {"shutdown-timeout", "10"},
+    {"slowlog-log-slower-than", "10000"},
+    {"slowlog-max-len", "128"},
+    {"stream-node-max-bytes", "4096"},
+    {"stream-node-max-entries", "100"},
+    {"supervised", "no"},
+    {"syslog-enabled", "no"},
+    {"syslog-facility", "local0"},
+    {"syslog-ident", "redis"},
+    {"tracking-table-max-keys", "1000000"},
+    {"unixsocket"},
+    {"unixsocketperm", "0"},
+};
+
+constexpr Foreign kRefused[] = {
+    {"aclfile"},
+    {"bind-source-addr"},
+    {"cluster-enabled", "no"},
+    {"hide-user-data-from-log", "no"},
+    {"loadmodule"},
+    {"rename-command"},
+    {"requirepass"},
+    {"shutdown-on-sigint", "default"},
+    {"shutdown-on-sigterm", "default"},
+    {"socket-mark-id", "0"},
+    {"tls-auth-clients", "yes"},
+    {"tls-ca-cert-dir"},
+    {"tls-ca-cert-file"},
+    {"tls-cert-file"},
+    {"tls-ciphers"},
+    {"tls-ciphersuites"},
+    {"tls-client-cert-file"},
+    {"tls-client-key-file"},
+    {"tls-client-key-file-pass"},
+    {"tls-cluster", "no"},
+    {"tls-dh-params-file"},
+    {"tls-key-file"},
+    {"tls-key-file-pass"},
+    {"tls-port", "0"},
+    {"tls-prefer-server-ciphers", "no"},
+    {"tls-protocols"},
+    {"tls-replication", "no"},
+    {"tls-session-cache-size", "20480"},
+    {"tls-session-cache-timeout", "300"},
+    {"tls-session-caching", "yes"},
+    {"user"},
+};
+
+Binding remembered(Config& config, const Foreign& foreign) {
+  return {.set =
+              [&](Words words) {
+                config.ignored[foreign.name] = setting::joined(words);
+                return Status{};
+              },
+          .get =
+              [&] {
+                const auto given = config.ignored.find(foreign.name);
+                return given == config.ignored.end() ? std::string{foreign.redis_default}
+                                                     : given->second;
+              },
+          .shape = Binding::Shape::phrase};
+}
+
+}  // namespace
+
+SettingTable table_of(Config& config) {
+  SettingTable table{config.settings};
+  table.area(kIgnoredArea);
+  for (const Foreign& foreign : kIgnored) {
+    if (table.find(foreign.name) != nullptr) continue;
+    table.add({.name = foreign.name, .alias = foreign.alias, .value = remembered(config, foreign)});
+  }
+  table.area(kRefusedArea);
+  for (const Foreign& foreign : kRefused) {
+    if (table.find(foreign.name) != nullptr) continue;
+    table.add(
+        {.name = foreign.name,
+         .value = setting::only(foreign.redis_default,
+                                "mayfly does not support this, and ignoring it would be unsafe"),
+         .secret = true});
+  }
+  return table;
+}
+
+}  // namespace mayfly
