@@ -1,0 +1,28 @@
+#include "commands/basic/basic.h"
+
+#include "commands/families.h"
+#include "common/settings/settings.h"
+
+namespace mayfly {
+
+std::uint64_t basic::longest_string(const Call& call) {
+  if (call.replayed()) return UINT32_MAX;
+  return static_cast<std::uint64_t>(call.settings().clients.proto_max_bulk_len);
+}
+
+void add_basic_commands(CommandTable& table) {
+  basic::add_set_commands(table);
+  basic::add_string_commands(table);
+  basic::add_counter_commands(table);
+  basic::add_lcs_command(table);
+  basic::add_bit_commands(table);
+  basic::add_bitfield_commands(table);
+  basic::add_key_commands(table);
+  basic::add_expire_commands(table);
+  basic::add_object_commands(table);
+  basic::add_dump_commands(table);
+  basic::add_database_commands(table);
+  basic::add_introspection_commands(table);
+}
+
+}  // namespace mayfly

@@ -1,0 +1,38 @@
+// The parts of the basic family, each a file of handlers beside their rows.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "commands/call.h"
+#include "commands/command_table.h"
+#include "common/event.h"
+
+namespace mayfly::basic {
+
+void add_set_commands(CommandTable& table);
+void add_string_commands(CommandTable& table);
+void add_counter_commands(CommandTable& table);
+void add_lcs_command(CommandTable& table);
+void add_bit_commands(CommandTable& table);
+void add_bitfield_commands(CommandTable& table);
+void add_key_commands(CommandTable& table);
+void add_expire_commands(CommandTable& table);
+void add_object_commands(CommandTable& table);
+void add_dump_commands(CommandTable& table);
+void add_database_commands(CommandTable& table);
+void add_introspection_commands(CommandTable& table);
+
+constexpr Event string_event(std::string_view name) { return {EventClass::string, name}; }
+constexpr Event generic_event(std::string_view name) { return {EventClass::generic, name}; }
+
+// The most bytes that this command may give a string.
+std::uint64_t longest_string(const Call& call);
+
+// Replies with the error, for a function that then has nothing to return.
+inline std::nullopt_t refuse(Call& call, std::string_view error) {
+  call.reply().error(error);
+  return std::nullopt;
+}
+
+}  // namespace mayfly::basic

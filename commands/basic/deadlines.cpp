@@ -1,0 +1,63 @@
+#include "commands/basic/deadlines.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "commands/basic/basic.h"
+#include "common/numbers.h"
+#include "common/settings/settings.h"
+
+namespace mayfly::basic {
+namespace {
+
+std::nullopt_t refuse_time(Call& call) {
+  return refuse(call, fmt::format("ERR invalid expire time in '{}' command", call.command().name));
+}
+
+// It leaves at least a millisecond, so that jitter never turns a write into a deletion.
+Deadline jittered(Call& call, Deadline deadline, std::int64_t percent) {
+  const std::int64_t ttl = deadline.ms() - unix_ms(call.now());
+  const std::int64_t most = std::min(ttl / 100 * percent + ttl % 100 * percent / 100, ttl - 1);
+  const auto cut = call.random().below(static_cast<std::uint64_t>(most) + 1);
+  return Deadline::at_ms(deadline.ms() - static_cast<std::int64_t>(cut));
+}
+
+}  // namespace
+
+std::optional<Deadline> deadline_from(Call& call, std::int64_t amount, TimeForm form) {
+  const auto deadline = Deadline::after(is_relative(form) ? call.now() : UnixTime{}, amount,
+                                        in_seconds(form) ? 1000ms : 1ms);
+  if (!deadline) return refuse_time(call);
+  const std::int64_t percent = call.settings().expiry.ttl_jitter_percent;
+  if (percent == 0 || !is_relative(form) || amount <= 0 || call.replayed()) return deadline;
+  return jittered(call, *deadline, percent);
+}
+
+std::optional<Deadline> deadline_arg(Call& call, std::size_t position, TimeForm form) {
+  const auto amount = parse_integer(call.arg(position));
+  if (!amount) return refuse(call, kNotAnInteger);
+  if (*amount <= 0) return refuse_time(call);
+  return deadline_from(call, *amount, form);
+}
+
+void expire_at(Call& call, std::string_view key, const Entry& entry, Deadline deadline) {
+  if (call.db().has_passed(deadline)) return delete_key(call, key);
+  call.db().set_deadline(entry, deadline);
+  call.db().changed(key, generic_event("expire"));
+  call.log_as("PEXPIREAT", key, NumberText{deadline.ms()});
+}
+
+bool persist(Call& call, std::string_view key, const Entry& entry) {
+  if (!entry.deadline().is_set()) return false;
+  call.db().set_deadline(entry, Deadline{});
+  call.db().changed(key, generic_event("persist"));
+  call.log_as("PERSIST", key);
+  return true;
+}
+
+void delete_key(Call& call, std::string_view key) {
+  if (call.db().remove(key)) call.log_as("DEL", key);
+}
+
+}  // namespace mayfly::basic

@@ -1,0 +1,40 @@
+// From the times that commands give to the deadlines that keys and the stream hold.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "commands/call.h"
+#include "common/deadline.h"
+
+namespace mayfly::basic {
+
+// Named for SET's options.
+enum class TimeForm : std::uint8_t { ex, px, exat, pxat };
+
+constexpr bool is_relative(TimeForm form) { return form == TimeForm::ex || form == TimeForm::px; }
+constexpr bool in_seconds(TimeForm form) { return form == TimeForm::ex || form == TimeForm::exat; }
+
+constexpr std::optional<TimeForm> time_form_named(std::string_view word) {
+  if (equals_ignoring_case(word, "ex")) return TimeForm::ex;
+  if (equals_ignoring_case(word, "px")) return TimeForm::px;
+  if (equals_ignoring_case(word, "pxat")) return TimeForm::pxat;
+  if (equals_ignoring_case(word, "exat")) return TimeForm::exat;
+  return std::nullopt;
+}
+
+// A relative time gets its jitter. Replies with the error, and gives nothing, on overflow.
+std::optional<Deadline> deadline_from(Call& call, std::int64_t amount, TimeForm form);
+// The same for an argument that must be a positive integer.
+std::optional<Deadline> deadline_arg(Call& call, std::size_t position, TimeForm form);
+
+// Each changes a key, announces that and logs it. `entry` is the key's.
+void expire_at(Call& call, std::string_view key, const Entry& entry, Deadline deadline);
+// Returns whether the key had a deadline.
+bool persist(Call& call, std::string_view key, const Entry& entry);
+// For when the key may not exist.
+void delete_key(Call& call, std::string_view key);
+
+}  // namespace mayfly::basic

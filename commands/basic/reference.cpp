@@ -1,0 +1,122 @@
+#include "commands/basic/reference.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "commands/command_table.h"
+#include "common/text.h"
+
+namespace mayfly {
+namespace {
+
+constexpr std::string_view kIntroduction = R"(# Commands
+
+<!-- Generated from the command table. Edit the commands' rows, not this page. -->
+
+Commands have the arguments, replies and errors of Redis 7.4, in RESP2 and RESP3, except as listed
+under [Differences from Redis](#differences-from-redis) and [Missing](#missing). A command with
+subcommands also has `HELP`.
+)";
+
+struct Named {
+  std::string_view name;
+  std::string_view text;
+};
+
+// Any other group follows these, under its own name.
+constexpr Named kTitles[] = {
+    {"string", "Strings"},
+    {"bitmap", "Bits"},
+    {"generic", "Keys and expiry"},
+    {"hash", "Hashes"},
+    {"list", "Lists"},
+    {"set", "Sets"},
+    {"sorted-set", "Sorted sets"},
+    {"transactions", "Transactions"},
+    {"pubsub", "Pub/sub"},
+    {"scripting", "Scripts"},
+    {"connection", "Connections"},
+    {"server", "The server"},
+};
+
+// Each is missing for as long as the table lacks the command that stands for it.
+constexpr Named kRedisFamilies[] = {
+    {"xadd", "Streams: `XADD` and the other `X` commands"},
+    {"pfadd", "HyperLogLog: `PFADD`, `PFCOUNT`, `PFMERGE`"},
+    {"geoadd", "Geospatial indexes: `GEOADD` and the other `GEO` commands"},
+    {"hexpire", "Deadlines on hash fields: `HEXPIRE`, `HTTL`, `HPERSIST` and their kin"},
+    {"eval", "Lua scripts: `EVAL`, `EVALSHA`, `SCRIPT`"},
+    {"fcall", "Functions: `FCALL`, `FUNCTION LOAD`"},
+    {"ssubscribe", "Sharded pub/sub: `SSUBSCRIBE`, `SPUBLISH`"},
+    {"client|tracking", "Client-side caching: `CLIENT TRACKING`"},
+    {"client|pause", "`CLIENT PAUSE`"},
+    {"acl|setuser", "Access control lists: `ACL`"},
+    {"cluster|slots", "Redis Cluster: `CLUSTER`, `ASKING`"},
+    {"module|load", "Modules: `MODULE LOAD`"},
+    {"migrate", "`MIGRATE`"},
+    {"failover", "`FAILOVER`"},
+    {"monitor", "`MONITOR`"},
+    {"slowlog", "`SLOWLOG`"},
+    {"latency", "`LATENCY`"},
+    {"memory|stats", "`MEMORY STATS`"},
+    {"memory|doctor", "`MEMORY DOCTOR`"},
+    {"debug", "`DEBUG`"},
+    {"lolwut", "`LOLWUT`"},
+};
+
+std::string spoken_name(const Command& row) {
+  std::string name = upper_case(row.name);
+  std::ranges::replace(name, '|', ' ');
+  return name;
+}
+
+std::string table_cell(std::string_view text) {
+  std::string cell;
+  for (const char letter : text) {
+    if (letter == '|') cell += '\\';
+    cell += letter;
+  }
+  return cell;
+}
+
+std::string section(const Named& group, const std::vector<const Command*>& rows) {
+  std::string lines;
+  for (const Command* row : rows) {
+    if (row->group != group.name) continue;
+    lines += fmt::format("| `{}{}{}` | {} |\n", spoken_name(*row), row->syntax.empty() ? "" : " ",
+                         table_cell(row->syntax), table_cell(row->summary));
+  }
+  if (lines.empty()) return lines;
+  return fmt::format("\n## {}\n\n| Command | Does |\n| --- | --- |\n{}", group.text, lines);
+}
+
+}  // namespace
+
+std::string commands_markdown(const CommandTable& table) {
+  std::vector<const Command*> rows;
+  std::vector<Named> groups(std::begin(kTitles), std::end(kTitles));
+  for (const Command& row : table.rows()) {
+    if (row.run == nullptr || row.name.ends_with("|help")) continue;
+    rows.push_back(&row);
+    if (std::ranges::find(groups, row.group, &Named::name) == groups.end())
+      groups.push_back({row.group, row.group});
+  }
+  std::ranges::sort(rows, {}, &Command::name);
+
+  std::string page{kIntroduction};
+  for (const Named& group : groups) page += section(group, rows);
+  page += "\n## Differences from Redis\n\n| Command | Difference |\n| --- | --- |\n";
+  for (const Command* row : rows) {
+    if (row->differs.empty()) continue;
+    page += fmt::format("| `{}` | {} |\n", spoken_name(*row), table_cell(row->differs));
+  }
+  page += "\n## Missing\n\n";
+  for (const Named& family : kRedisFamilies) {
+    if (table.find(family.name) == nullptr) page += fmt::format("- {}\n", family.text);
+  }
+  return page;
+}
+
+}  // namespace mayfly
