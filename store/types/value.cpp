@@ -1,28 +1,78 @@
 #include "store/types/value.h"
 
+#include <cmath>
+
+#include "store/types/hash.h"
+#include "store/types/list.h"
+#include "store/types/set.h"
+#include "store/types/sorted_set.h"
 #include "store/types/string.h"
 
 namespace mayfly {
+namespace {
 
-std::string_view encoding_name(const Entry& entry) { return String{entry}.encoding(); }
+template <typename Use>
+auto with_collection(const Entry& entry, const Use& use) {
+  switch (entry.type()) {
+    case ValueType::list:
+      return use(List{entry});
+    case ValueType::set:
+      return use(Set{entry});
+    case ValueType::zset:
+      return use(SortedSet{entry});
+    default:
+      return use(Hash{entry});
+  }
+}
+
+std::size_t size_of(const Entry& entry) {
+  if (entry.type() == ValueType::string) return String{entry}.view().size();
+  return with_collection(entry, [](const auto& value) { return value.size(); });
+}
+
+}  // namespace
+
+std::string_view encoding_name(const Entry& entry) {
+  if (entry.type() == ValueType::string) return String{entry}.encoding();
+  return with_collection(entry, [](const auto& value) { return value.encoding(); });
+}
 
 RecordHeader record_header(DbIndex db, const Entry& entry) {
   return {.db = db,
           .key = entry.key(),
           .type = entry.type(),
           .deadline = entry.deadline(),
-          .size = entry.boxed() ? entry.box().size() : entry.bytes().size()};
+          .size = size_of(entry)};
 }
 
 Status write_record(const RecordHeader& header, const Entry& entry, RecordSink& sink) {
   sink.begin(header);
-  sink.add({.name = String{entry}.view()});
+  if (entry.type() == ValueType::string) {
+    sink.add({.name = String{entry}.view()});
+  } else {
+    const auto add = [&](const Element& element) { sink.add(element); };
+    with_collection(entry, [&](const auto& value) { value.for_each(add); });
+  }
   return sink.end();
 }
 
 bool add_element(Cell& cell, const EditRules& rules, const Element& element) {
-  String::Editor{cell, rules}.append(element.name);
-  cell.set_variant(false);
+  switch (cell.entry().type()) {
+    case ValueType::string:
+      String::Editor{cell, rules}.append(element.name);
+      cell.set_variant(false);
+      break;
+    case ValueType::list:
+      List::Editor{cell, rules}.push_back(element.name);
+      break;
+    case ValueType::set:
+      return Set::Editor{cell, rules}.add(element.name);
+    case ValueType::zset:
+      return !std::isnan(element.score) &&
+             !SortedSet::Editor{cell, rules}.set(element.name, element.score);
+    case ValueType::hash:
+      return Hash::Editor{cell, rules}.set(element.name, element.value);
+  }
   return true;
 }
 

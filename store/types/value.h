@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "common/function_ref.h"
 #include "common/settings/keyspace_settings.h"
 #include "store/cell.h"
 #include "store/record.h"
@@ -20,6 +21,8 @@ struct EditRules {
   const EncodingSettings& encoding;
   std::uint64_t hash_seed;  // For a large collection's members.
 };
+
+using ElementVisitor = FunctionRef<void(const Element&)>;
 
 // As OBJECT ENCODING gives it.
 std::string_view encoding_name(const Entry& entry);
