@@ -97,7 +97,9 @@ class alignas(64) Bucket {
     slots_.back().bits_ = reinterpret_cast<std::uintptr_t>(empty);
     control_ = kLinked | (kSlots - 1);
   }
-  // The reverse, when the next bucket has one slot left.
+  // The next bucket has moved.
+  void relink(Bucket* moved) { slots_.back().bits_ = reinterpret_cast<std::uintptr_t>(moved); }
+  // The reverse of `link`, when the next bucket has one slot left.
   void unlink() {
     put(kSlots - 1, next()->tags_[0], next()->slots_[0]);
     control_ = kSlots;

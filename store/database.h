@@ -68,6 +68,11 @@ class Database {
   void grow_toward(std::size_t keys);
   // Merges one bucket, if the table is sparse and may shrink. Returns whether it did.
   bool shrink();
+  // Moves what a bucket holds out of draining pages. A snapshot sees no difference.
+  void relocate(std::size_t bucket) {
+    table_.relocate(bucket);
+    index_.relocate(bucket);
+  }
   // Frees a bucket's entries, of a database that is no longer used. Returns whether any remain.
   bool dismantle_bucket(BoxDisposal dispose);
 

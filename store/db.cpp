@@ -27,6 +27,13 @@ inline Slot* Db::locate(std::uint64_t hash, std::string_view key) const {
   return nullptr;
 }
 
+inline Slot* Db::claim(std::uint64_t hash, std::string_view key) const {
+  Slot* slot = database().table().find(hash, key);
+  if (slot == nullptr || !is_expired(*slot->entry())) return slot;
+  keyspace_->remove(index_, hash, *slot->entry(), Cause::expired);
+  return nullptr;
+}
+
 inline void Db::touch(Slot& slot, std::uint64_t hash) const {
   if (access_->touches) slot.set_mark(keyspace_->policy().touch(slot.mark(), hash, *slot.entry()));
 }
@@ -38,8 +45,15 @@ const Entry* Db::look_up(std::string_view key, bool is_use, bool is_read) const 
     if (is_read) keyspace_->announce_miss(index_, hash, key);
     return nullptr;
   }
-  if (is_read) ++keyspace_->counters().hits;
-  if (is_use) touch(*slot, hash);
+  if (is_read) {
+    ++keyspace_->counters().hits;
+    keyspace_->miss_curve().read(index_, hash, slot->entry());
+  }
+  if (is_use) {
+    const Mark before = slot->mark();
+    touch(*slot, hash);
+    if (slot->mark() != before) keyspace_->recent_uses().note(index_, key, slot->mark());
+  }
   return slot->entry();
 }
 
@@ -50,11 +64,12 @@ AccessHistory Db::history(const Entry& entry) const {
 
 void Db::set(std::string_view key, std::string_view string, Deadline deadline) const {
   const std::uint64_t hash = database().table().hash(key);
-  Slot* old = locate(hash, key);
+  Slot* old = claim(hash, key);
   if (old != nullptr) {
     const auto before = database().begin_change(hash, *old->entry());
     if (old->entry()->try_overwrite(string, deadline)) {
       database().end_change(hash, *old, old->entry(), before);
+      keyspace_->miss_curve().written(index_, hash, *old->entry());
       return touch(*old, hash);
     }
   }
@@ -73,7 +88,7 @@ void Db::put(Draft& draft, const std::optional<AccessHistory>& history) const {
   const std::uint64_t hash = database().table().hash(entry->key());
   std::optional<Mark> mark;
   if (history) mark = keyspace_->policy().restore(*history);
-  install(hash, locate(hash, entry->key()), entry, mark);
+  install(hash, claim(hash, entry->key()), entry, mark);
 }
 
 void Db::copy(const Entry& source, std::string_view key) const {
@@ -87,7 +102,7 @@ void Db::take(const Db& from, const Entry& source, std::string_view key) const {
   Draft draft{keyspace_->heap(), key, source, old.entry()->take_box()};
   keyspace_->discard(old.entry(), Freeing::at_once);
   const std::uint64_t hash = table.hash(key);
-  install(hash, locate(hash, key), draft.release(), keyspace_->policy().carry(old.mark()));
+  install(hash, claim(hash, key), draft.release(), keyspace_->policy().carry(old.mark()));
 }
 
 void Db::install(std::uint64_t hash, Slot* old, Entry* entry, std::optional<Mark> mark) const {
@@ -97,6 +112,7 @@ void Db::install(std::uint64_t hash, Slot* old, Entry* entry, std::optional<Mark
   }
   Entry* replaced = old->entry();
   database().end_change(hash, *old, entry, database().begin_change(hash, *replaced));
+  keyspace_->miss_curve().written(index_, hash, *entry);
   mark ? old->set_mark(*mark) : touch(*old, hash);
   const bool lazily = keyspace_->settings().lazyfree.server_del;
   keyspace_->discard(replaced, lazily ? Freeing::lazily : Freeing::at_once);
@@ -109,6 +125,7 @@ void Db::set_deadline(const Entry& entry, Deadline deadline) const {
   const auto before = database().begin_change(hash, entry);
   Cell{keyspace_->heap(), slot.entry(), &table, hash}.set_deadline(deadline);
   database().end_change(hash, slot, slot.entry(), before);
+  keyspace_->miss_curve().written(index_, hash, *slot.entry());
 }
 
 void Db::changed(std::string_view key, Event event) const {
@@ -118,8 +135,12 @@ void Db::changed(std::string_view key, Event event) const {
 bool Db::remove(std::string_view key, Cause cause) const {
   const std::uint64_t hash = database().table().hash(key);
   const Slot* slot = locate(hash, key);
-  if (slot != nullptr) keyspace_->remove(index_, hash, *slot->entry(), cause);
-  return slot != nullptr;
+  if (slot == nullptr) {
+    keyspace_->miss_curve().deleted(index_, hash);  // A larger cache might have held it.
+    return false;
+  }
+  keyspace_->remove(index_, hash, *slot->entry(), cause);
+  return true;
 }
 
 std::uint64_t Db::scan(std::uint64_t cursor, FunctionRef<void(const Entry&)> visit) const {
@@ -159,11 +180,12 @@ OpenEntry::OpenEntry(const Db& db, std::string_view key, ValueType type, Db::IfM
     : db_{db}, key_{key}, hash_{db.database().table().hash(key)} {
   Keyspace& keyspace = db.keyspace();
   Entry* entry = nullptr;
-  if (Slot* slot = db.locate(hash_, key)) {
+  const bool creates = if_missing == Db::IfMissing::create;
+  if (Slot* slot = creates ? db.claim(hash_, key) : db.locate(hash_, key)) {
     db.touch(*slot, hash_);
     entry = slot->entry();
     wrong_type_ = entry->type() != type;
-  } else if (if_missing == Db::IfMissing::create) {
+  } else if (creates) {
     entry = Entry::create(keyspace.heap(), key, type, Deadline{}, 0);
     keyspace.insert(db.index(), hash_, entry, keyspace.policy().admit(hash_, *entry));
     created_ = true;
@@ -192,6 +214,8 @@ void OpenEntry::close(bool emptied) {
     db_.keyspace().discard(entry, Freeing::at_once);
   } else if (emptied) {
     db_.keyspace().remove(db_.index(), hash_, *entry, Cause::deleted);
+  } else {
+    db_.keyspace().miss_curve().written(db_.index(), hash_, *entry);
   }
 }
 

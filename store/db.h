@@ -124,6 +124,8 @@ class Db {
     return entry.deadline().is_due(access_->now) && access_->expired != ExpiredKeys::show;
   }
   Slot* locate(std::uint64_t hash, std::string_view key) const;
+  // For a key that is about to be written: a hidden one must go, or the name would be held twice.
+  Slot* claim(std::uint64_t hash, std::string_view key) const;
   const Entry* look_up(std::string_view key, bool is_use, bool is_read) const;
   void touch(Slot& slot, std::uint64_t hash) const;
   void install(std::uint64_t hash, Slot* old, Entry* entry,

@@ -40,7 +40,14 @@ class DeadlineIndex {
   void grow();
   void shrink();
 
-  void prefetch(std::size_t bucket) const { __builtin_prefetch(&levels_.front()[bucket]); }
+  // Called for each bucket in turn, it lets the heap move every page.
+  void relocate(std::size_t bucket) {
+    for (auto& level : levels_) level.relocate(bucket);
+  }
+
+  void prefetch(std::size_t bucket) const {
+    if (!levels_.empty()) __builtin_prefetch(&levels_.front()[bucket]);
+  }
 
  private:
   void count_memory();

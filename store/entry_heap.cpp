@@ -7,6 +7,7 @@
 #include <bit>
 #include <cstring>
 #include <new>
+#include <utility>
 
 #include "common/check.h"
 #include "common/memory.h"
@@ -31,6 +32,7 @@ struct EntryHeap::Page {
   std::uint32_t block_size;
   std::uint32_t capacity;
   std::uint32_t used;
+  bool draining;
 
   static Page* of(void* block) {
     const std::size_t in_region = reinterpret_cast<std::uintptr_t>(block) % kRegionSize;
@@ -67,6 +69,7 @@ void* EntryHeap::allocate(std::size_t size) {
   char* block = page->free_list != nullptr ? page->free_list : page->start + page->used * size;
   ASAN_UNPOISON_MEMORY_REGION(block, size);
   if (page->free_list != nullptr) std::memcpy(&page->free_list, block, sizeof(char*));
+  --gaps_[size / 8];
   if (++page->used == page->capacity) unlink(page);
   return block;
 }
@@ -77,11 +80,63 @@ void EntryHeap::free(void* block, std::size_t size) {
   std::memcpy(block, &page->free_list, sizeof(char*));
   page->free_list = static_cast<char*>(block);
   ASAN_POISON_MEMORY_REGION(block, page->block_size);
-  if (page->used-- == page->capacity) link(page);
-  if (page->used == 0) {
-    unlink(page);
-    empty_.push_back(page);
+  if (page->draining) [[unlikely]] {
+    --page->used;
+  } else {
+    if (page->used == page->capacity) link(page);
+    ++gaps_[page->block_size / 8];
+    if (--page->used == 0) unlink(page);
   }
+  if (page->used == 0) empty_.push_back(page);
+}
+
+EntryHeap::Usage EntryHeap::usage() const {
+  const std::size_t pages =
+      regions_.size() * (kPagesPerRegion - 1) - empty_.size() - released_.size();
+  Usage usage{.page_bytes = pages * kPageSize, .block_bytes = pages * kPageSize};
+  for (std::size_t size = 8; size <= kLargest; size += 8) {
+    usage.block_bytes -= gaps_[size / 8] * size;
+    usage.spare_bytes += gaps_[size / 8] / (kPageSize / size) * kPageSize;
+  }
+  return usage;
+}
+
+// The first round takes only pages that are at most half full. Going from the newest page down
+// leaves whole huge pages empty.
+bool EntryHeap::begin_draining(Slice& slice) {
+  constexpr std::size_t kPagesPerStep = 32;
+  const std::size_t pages = regions_.size() * (kPagesPerRegion - 1);
+  while (pages_considered_ < 2 * pages) {
+    Page* page = page_from_end(pages_considered_);
+    const std::size_t most = pages_considered_ < pages ? page->capacity / 2 : page->capacity - 1;
+    if (page->used > 0 && page->used <= most && !page->draining &&
+        gaps_[page->block_size / 8] >= page->capacity) {
+      unlink(page);
+      page->draining = true;
+      draining_.push_back(page);
+    }
+    if (++pages_considered_ % kPagesPerStep == 0 && !slice.step()) return true;
+  }
+  pages_considered_ = 0;
+  return false;
+}
+
+void* EntryHeap::relocate(void* block, std::size_t size) {
+  if (size > kLargest || !Page::of(block)->draining) return block;
+  void* moved = std::memcpy(allocate(size), block, size);
+  free(block, size);
+  return moved;
+}
+
+// A page that emptied may be in use again by now, and is then no longer draining.
+bool EntryHeap::end_draining(Slice& slice) {
+  while (!draining_.empty()) {
+    Page* page = draining_.back();
+    draining_.pop_back();
+    if (std::exchange(page->draining, false) && page->used > 0) link(page);
+    if (!slice.step()) return true;
+  }
+  return false;
 }
 
 bool EntryHeap::release_pages(Slice& slice) {
@@ -124,7 +179,14 @@ void EntryHeap::add_region() {
   }
 }
 
+EntryHeap::Page* EntryHeap::page_from_end(std::size_t place) const {
+  constexpr std::size_t kUsable = kPagesPerRegion - 1;
+  char* region = regions_[regions_.size() - 1 - place / kUsable % regions_.size()];
+  return Page::of(region + (kUsable - place % kUsable) * kPageSize);
+}
+
 void EntryHeap::link(Page* page) {
+  gaps_[page->block_size / 8] += page->capacity - page->used;
   Page*& first = open_[page->block_size / 8];
   page->previous = nullptr;
   page->next = first;
@@ -133,6 +195,7 @@ void EntryHeap::link(Page* page) {
 }
 
 void EntryHeap::unlink(Page* page) {
+  gaps_[page->block_size / 8] -= page->capacity - page->used;
   (page->previous != nullptr ? page->previous->next : open_[page->block_size / 8]) = page->next;
   if (page->next != nullptr) page->next->previous = page->previous;
 }

@@ -35,6 +35,22 @@ class EntryHeap {
   bool release_pages(Slice& slice);
   void age_empty_pages() { aged_ = empty_.size(); }
 
+  struct Usage {
+    std::size_t page_bytes;   // Of the pages that hold a block.
+    std::size_t block_bytes;  // Of the blocks in them.
+    std::size_t spare_bytes;  // Of the pages that packing the blocks would empty.
+  };
+  // Not while pages are draining.
+  Usage usage() const;
+
+  // Defragmenting has three stages; the first and last return whether they need another slice.
+  // Takes out of use sparse pages whose blocks fit in the gaps of others.
+  bool begin_draining(Slice& slice);
+  // Moves a block if its page is draining, and returns where it now is.
+  void* relocate(void* block, std::size_t size);
+  // Puts back the pages that did not empty.
+  bool end_draining(Slice& slice);
+
  private:
   struct Page;
 
@@ -43,14 +59,19 @@ class EntryHeap {
   static std::size_t coarse_block_size(std::size_t size);
   Page* take_page();
   void add_region();
+  // Counts down from the newest page, and wraps.
+  Page* page_from_end(std::size_t place) const;
   void link(Page* page);
   void unlink(Page* page);
 
-  std::array<Page*, kLargest / 8 + 1> open_{};  // By block size: the pages that have room.
-  std::vector<Page*> empty_;                    // Still resident; the oldest come first.
+  std::array<Page*, kLargest / 8 + 1> open_{};        // By block size: the pages that have room.
+  std::array<std::size_t, kLargest / 8 + 1> gaps_{};  // The free blocks in those pages.
+  std::vector<Page*> empty_;                          // Still resident; the oldest come first.
   std::vector<Page*> released_;
   std::size_t aged_ = 0;
   std::vector<char*> regions_;
+  std::vector<Page*> draining_;
+  std::size_t pages_considered_ = 0;
 };
 
 }  // namespace mayfly

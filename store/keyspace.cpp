@@ -47,6 +47,7 @@ void Keyspace::update_policy() {
 void Keyspace::insert(DbIndex db, std::uint64_t hash, Entry* entry, Mark mark) {
   if (databases_[db]->size() == 0) note_in_use(db);
   databases_[db]->insert(hash, entry, mark);
+  miss_curve_.written(db, hash, *entry);
 }
 
 void Keyspace::announce_created(DbIndex db, std::string_view key) {
@@ -61,6 +62,7 @@ void Keyspace::announce_change(DbIndex db, std::string_view key, Event event) {
 void Keyspace::announce_miss(DbIndex db, std::uint64_t hash, std::string_view key) {
   ++counters_.misses;
   policy_->missed(hash);
+  miss_curve_.read(db, hash, nullptr);
   for (auto* observer : observers_) observer->missed(db, key);
 }
 
@@ -79,6 +81,7 @@ Slot Keyspace::detach(DbIndex db, std::uint64_t hash, const Entry& entry, Cause 
      : cause == Cause::evicted ? counters_.evicted
                                : changes_);
   policy_->removed(slot.mark(), hash, entry, cause);
+  if (cause != Cause::evicted && cause != Cause::expired) miss_curve_.deleted(db, hash);
   for (auto* observer : observers_) observer->removed(db, entry.key(), cause);
   return slot;
 }
@@ -102,6 +105,7 @@ void Keyspace::discard(std::unique_ptr<Box> box, Freeing freeing) {
 void Keyspace::flush(DbIndex db, Freeing freeing) {
   auto old = std::exchange(databases_[db], std::make_unique<Database>(heap_, seed_));
   std::erase(in_use_, db);
+  miss_curve_.replaced(db);
   changes_ += old->size();
   const bool large = old->table().bucket_count() > kLazyFlushBuckets;
   if (old->in_snapshot() || (freeing == Freeing::lazily && large)) {
@@ -124,11 +128,13 @@ void Keyspace::swap(DbIndex first, DbIndex second) {
   policy_->swapped(first, second);
   for (const DbIndex db : {first, second}) {
     note_in_use(db);
+    miss_curve_.replaced(db);
     for (auto* observer : observers_) observer->replaced(db);
   }
 }
 
 bool Keyspace::tend(Slice& slice) {
+  miss_curve_.tend();
   if (policy_->tend(slice)) return true;
   for (auto& database : flushed_) {
     if (database->in_snapshot()) continue;
@@ -142,10 +148,7 @@ bool Keyspace::tend(Slice& slice) {
     while (databases_[db]->shrink() && slice.step()) {
     }
   }
-  if (const auto now = clock_.steady(); now >= next_ageing_ && !heap_.release_pages(slice)) {
-    heap_.age_empty_pages();
-    next_ageing_ = now + 1s;
-  }
+  if (!slice.over()) defragmenter_.tend(slice);
   return slice.over();
 }
 

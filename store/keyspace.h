@@ -12,7 +12,10 @@
 #include "common/worker.h"
 #include "store/change_observer.h"
 #include "store/database.h"
+#include "store/defragmenter.h"
+#include "store/policy/miss_curve.h"
 #include "store/policy/policy.h"
+#include "store/policy/recent_uses.h"
 #include "store/types/value.h"
 
 namespace mayfly {
@@ -42,6 +45,9 @@ class Keyspace {
   Random& random() { return random_; }
   EntryHeap& heap() { return heap_; }
   Policy& policy() { return *policy_; }
+  MissCurve& miss_curve() { return miss_curve_; }
+  RecentUses& recent_uses() { return recent_uses_; }
+  const Defragmenter& defragmenter() const { return defragmenter_; }
   KeyspaceCounters& counters() { return counters_; }
   EditRules edit_rules() const;
 
@@ -82,8 +88,8 @@ class Keyspace {
   Snapshot* snapshot() const { return snapshot_; }
   void set_snapshot(Snapshot* snapshot) { snapshot_ = snapshot; }
 
-  // Upkeep: frees flushed tables, shrinks sparse ones, ages marks and returns empty pages. Call it
-  // at least ten times a second, and again at once while it returns true.
+  // Upkeep: frees flushed tables, shrinks sparse ones, ages marks and gives memory back. Call it
+  // at least ten times a second, and again at once while it returns true. It moves entries.
   bool tend(Slice& slice);
 
  private:
@@ -107,7 +113,9 @@ class Keyspace {
   KeyspaceCounters counters_;
   std::uint64_t changes_ = 0;
   std::size_t pending_frees_ = 0;
-  SteadyTime next_ageing_{};
+  MissCurve miss_curve_{*this};
+  RecentUses recent_uses_{*this};
+  Defragmenter defragmenter_{*this};
   Lifetime lifetime_;
 };
 

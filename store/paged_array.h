@@ -43,6 +43,13 @@ class PagedArray {
     if (pages_.size() <= pages_.capacity() / 4) pages_.shrink_to_fit();
   }
 
+  // Lets the heap move the page that starts with item `i`, if one does.
+  void relocate(std::size_t i) {
+    if (i % kPageItems != 0 || i >= size_) return;
+    T*& page = pages_[i / kPageItems];
+    page = static_cast<T*>(heap_.relocate(page, kPageBytes));
+  }
+
  private:
   static constexpr std::size_t kPageBytes = kPageItems * sizeof(T);
 

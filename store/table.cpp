@@ -83,7 +83,18 @@ std::uint64_t Table::scan(std::uint64_t cursor, FunctionRef<void(std::size_t)> v
   return carry == 0 ? 0 : (cursor & (carry - 1)) | carry;
 }
 
+void Table::relocate(std::size_t bucket) {
+  buckets_.relocate(bucket);
+  for (Bucket* link = &buckets_[bucket]; link->next() != nullptr; link = link->next()) {
+    link->relink(static_cast<Bucket*>(heap_.relocate(link->next(), sizeof(Bucket))));
+  }
+  for_each(bucket, [this](Slot& slot) {
+    slot.set_entry(static_cast<Entry*>(heap_.relocate(slot.entry(), slot.entry()->byte_size())));
+  });
+}
+
 bool Table::prefetch_entry(std::uint64_t hash, int links) const {
+  if (size_ == 0) return false;
   const Bucket* bucket = &buckets_[bucket_of(hash)];
   for (; links > 1 && bucket->next() != nullptr; --links) bucket = bucket->next();
   if (auto matches = bucket->match(Bucket::tag_of(hash))) {

@@ -72,7 +72,12 @@ class Table {
   // every key that was there throughout, however the table was resized between the calls.
   std::uint64_t scan(std::uint64_t cursor, FunctionRef<void(std::size_t bucket)> visit) const;
 
-  void prefetch_bucket(std::size_t bucket) const { __builtin_prefetch(&buckets_[bucket]); }
+  // Lets the heap move a bucket's links and entries, and its page if it is the first there.
+  void relocate(std::size_t bucket);
+
+  void prefetch_bucket(std::size_t bucket) const {
+    if (bucket < buckets_.size()) __builtin_prefetch(&buckets_[bucket]);
+  }
   // Once the bucket is in the cache: prefetches the likely entry or, if there is none in the first
   // `links` of the chain, the next link. Returns whether it is worth asking for one link more.
   bool prefetch_entry(std::uint64_t hash, int links) const;

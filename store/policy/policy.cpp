@@ -4,6 +4,7 @@
 
 #include "common/settings/settings.h"
 #include "store/keyspace.h"
+#include "store/policy/adaptive_policy.h"
 #include "store/policy/frequency_policy.h"
 #include "store/policy/recency_policy.h"
 
@@ -31,6 +32,9 @@ std::unique_ptr<Policy> make_policy(Keyspace& keyspace, std::unique_ptr<Policy> 
     case EvictionPolicy::allkeys_lfu:
     case EvictionPolicy::volatile_lfu:
       return switch_to<FrequencyPolicy>(keyspace, std::move(previous));
+    case EvictionPolicy::allkeys_adaptive:
+    case EvictionPolicy::volatile_adaptive:
+      return switch_to<AdaptivePolicy>(keyspace, std::move(previous));
     default:
       return switch_to<RecencyPolicy>(keyspace, std::move(previous));
   }

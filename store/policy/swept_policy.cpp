@@ -46,6 +46,10 @@ Scope SweptPolicy::scope() const {
   }
 }
 
+double SweptPolicy::precise_seconds() const {
+  return std::chrono::duration<double>{keyspace_.clock().steady() - start_}.count();
+}
+
 void SweptPolicy::sweep_part(std::size_t parts) {
   if (!sweeping()) return;
   for (std::size_t steps = sweep_length_ / parts + 1; steps > 0 && !unswept_.empty(); --steps) {

@@ -50,6 +50,8 @@ class SweptPolicy : public Policy {
   Scope scope() const;
   // The monotonic clock at the last `tend`, in seconds since the policy began.
   std::int64_t seconds() const { return seconds_; }
+  // The same clock, read now.
+  double precise_seconds() const;
 
   // For a clock that traffic drives, and which may outrun `tend`: does one of `parts` of a sweep,
   // if one is due. It changes marks, so no Bits may be kept across it.

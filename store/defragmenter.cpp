@@ -1,0 +1,73 @@
+#include "store/defragmenter.h"
+
+#include <algorithm>
+
+#include "common/memory.h"
+#include "common/settings/settings.h"
+#include "store/keyspace.h"
+
+namespace mayfly {
+namespace {
+
+constexpr std::size_t kLeastWorthFreeing = std::size_t{1} << 20;
+constexpr std::size_t kShareWorthFreeing = 10;
+
+bool worth_freeing(std::size_t bytes, std::size_t of) {
+  return bytes >= std::max(kLeastWorthFreeing, of / kShareWorthFreeing);
+}
+
+}  // namespace
+
+void Defragmenter::tend(Slice& slice) {
+  EntryHeap& heap = keyspace_.heap();
+  if (const auto now = keyspace_.clock().steady(); now >= next_look_) {
+    if (heap.release_pages(slice)) return;
+    heap.age_empty_pages();
+    next_look_ = now + 1s;
+    if (stage_ == Stage::waiting) look();
+  }
+  if (stage_ == Stage::choosing_pages && !heap.begin_draining(slice)) stage_ = Stage::moving;
+  if (stage_ == Stage::moving && !move_entries(slice)) stage_ = Stage::restoring_pages;
+  if (stage_ == Stage::restoring_pages && !heap.end_draining(slice)) {
+    stage_ = Stage::waiting;
+    ++passes_;
+  }
+}
+
+void Defragmenter::look() {
+  const auto usage = keyspace_.heap().usage();
+  release_boxes(usage.block_bytes);
+  const bool sparse = keyspace_.settings().eviction.active_defrag &&
+                      worth_freeing(usage.spare_bytes, usage.page_bytes);
+  if (sparse && was_sparse_) stage_ = Stage::choosing_pages;
+  was_sparse_ = sparse && !was_sparse_;
+}
+
+// Large values live in the general allocator, which keeps freed pages until it is asked for them.
+void Defragmenter::release_boxes(std::size_t heap_bytes) {
+  const std::size_t outside = std::max(keyspace_.used_memory(), heap_bytes) - heap_bytes;
+  peak_outside_heap_ = std::max(peak_outside_heap_, outside);
+  if (keyspace_.pending_frees() > 0) return;
+  if (!worth_freeing(peak_outside_heap_ - outside, peak_outside_heap_)) return;
+  release_free_memory();
+  peak_outside_heap_ = outside;
+}
+
+bool Defragmenter::move_entries(Slice& slice) {
+  constexpr std::size_t kAhead = 2;
+  for (; db_ < keyspace_.database_count(); ++db_, bucket_ = 0) {
+    Database& database = keyspace_.database(db_);
+    Table& table = database.table();
+    while (bucket_ < table.bucket_count()) {
+      if (bucket_ + kAhead < table.bucket_count()) {
+        table.for_each(bucket_ + kAhead, [](Slot slot) { __builtin_prefetch(slot.entry()); });
+      }
+      database.relocate(bucket_++);
+      if (!slice.step()) return true;
+    }
+  }
+  db_ = 0;
+  return false;
+}
+
+}  // namespace mayfly

@@ -1,0 +1,44 @@
+// Makes resident memory follow `used_memory` down: packs sparse pages, and gives back empty ones.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "common/slice.h"
+#include "common/stream_state.h"
+
+namespace mayfly {
+
+class Keyspace;
+
+// It looks once a second, and packs when two looks in a row find that a tenth of the heap could be
+// freed. Keys that change places meanwhile may be missed, and are left to the next pass.
+class Defragmenter {
+ public:
+  explicit Defragmenter(Keyspace& keyspace) : keyspace_{keyspace} {}
+
+  // It has more to do if it uses up the slice.
+  void tend(Slice& slice);
+
+  bool running() const { return stage_ != Stage::waiting; }
+  std::uint64_t passes() const { return passes_; }
+
+ private:
+  enum class Stage : std::uint8_t { waiting, choosing_pages, moving, restoring_pages };
+
+  void look();
+  void release_boxes(std::size_t heap_bytes);
+  // Returns whether any buckets are left.
+  bool move_entries(Slice& slice);
+
+  Keyspace& keyspace_;
+  Stage stage_ = Stage::waiting;
+  SteadyTime next_look_{};
+  bool was_sparse_ = false;
+  DbIndex db_ = 0;
+  std::size_t bucket_ = 0;
+  std::size_t peak_outside_heap_ = 0;
+  std::uint64_t passes_ = 0;
+};
+
+}  // namespace mayfly

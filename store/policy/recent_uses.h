@@ -1,0 +1,42 @@
+// Tells replicas which keys a primary's clients read, so that a new primary does not evict blindly.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "common/result.h"
+#include "common/stream_state.h"
+#include "store/bucket.h"
+
+namespace mayfly {
+
+class Keyspace;
+
+// Only a read that changes a key's mark is noted, so a hot key is not repeated at each use. A
+// report is a hint: it may be lost, late or applied under another policy.
+class RecentUses {
+ public:
+  explicit RecentUses(Keyspace& keyspace) : keyspace_{keyspace} {}
+
+  void note(DbIndex db, std::string_view key, Mark mark) {
+    if (report_.size() < limit_) [[unlikely]] {
+      append(db, key, mark);
+    }
+  }
+
+  // On a primary: the uses since the last call. From now on about `next_limit` bytes of them are
+  // kept, and later ones dropped. Nothing is noted before the first call, nor after a limit of 0.
+  std::string take_report(std::size_t next_limit);
+  // On a replica: marks the reported keys that it holds as just used.
+  Status apply_report(std::string_view report);
+
+ private:
+  void append(DbIndex db, std::string_view key, Mark mark);
+
+  Keyspace& keyspace_;
+  std::string report_;
+  std::size_t limit_ = 0;
+};
+
+}  // namespace mayfly
