@@ -1,0 +1,53 @@
+// The union, intersection or difference of sorted sets and sets, with weighted scores.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "store/types/member_table.h"
+#include "store/types/value.h"
+
+namespace mayfly::collections {
+
+// A sorted set, a set whose members all score 1, or with no entry nothing.
+struct Source {
+  const Entry* entry = nullptr;
+  double weight = 1;
+
+  std::size_t size() const;
+  // Scores are not weighted.
+  std::optional<double> score(std::string_view member) const;
+  // Soon after `visit` first returns false, it stops.
+  void visit_while(FunctionRef<bool(std::string_view member, double score)> visit) const;
+};
+
+enum class Aggregate : std::uint8_t { sum, min, max };
+
+// A member's scores are combined from the smallest source to the largest, and among equals in the
+// order given. So rounding is the same on every node, whatever order its tables are in.
+class Combination {
+ public:
+  explicit Combination(std::uint64_t hash_seed) : scores_{hash_seed} {}
+
+  // Call one of these, once.
+  void unite(std::span<Source> sources, Aggregate aggregate);
+  void intersect(std::span<Source> sources, Aggregate aggregate);
+  void subtract(std::span<const Source> sources);
+
+  // In a sorted set's order. The names are views of the combination.
+  std::vector<Element> in_order() const;
+
+  // The size of the intersection, or `limit` if that is smaller and not 0.
+  static std::size_t count_common(std::span<Source> sources, std::size_t limit);
+
+ private:
+  void add(std::string_view member, double score, Aggregate aggregate = Aggregate::sum);
+
+  MemberTable scores_;
+};
+
+}  // namespace mayfly::collections
