@@ -19,7 +19,7 @@ _EDGES = (MAX, MAX - 1, MIN, MIN + 1, 2**31, -(2**31) - 1, 2**32)
 _NOT_FLOATS = ("", "x", "nan", " 1", "1 ", "1.5x", "1e", "--1")
 _ODD_SCORES = ("inf", "-inf", "+inf", "Infinity", "1e308", "-1e308", "1e400", "5e-324", "1e-7")
 _LONG_SCORES = ("1e17", "1e21", 2**53 + 1, MAX, ".5", "5.", "+3", "0.1", "123456.789012345678")
-_BAD_TTLS = (0, -1, MAX, MIN, MAX // 1000 + 1, "", "x", "1.5", MAX + 1)
+_BAD_TTLS = (0, -1, MAX, MIN, "", "x", "1.5", MAX + 1)
 _LETTERS = tuple("abcdefg")
 _ODD_MEMBERS = ("", "A", "07", "-0", "1.5", MAX, MIN, MAX + 1, 70_000, b"\xfe\0\r\n")
 _THRESHOLD_MEMBERS = ("m" * PACKED_BYTES, "m" * (PACKED_BYTES + 1))
@@ -39,13 +39,14 @@ def _key_of(kind: str) -> Argument:
 def _relative_ttl(per_second: int) -> Argument:
     # Far apart, so that GT and LT never hang on the moment at which each server ran a command.
     step = 1000 * per_second
-    return mostly(range(100 * step, 1_000_000 * step, step), _BAD_TTLS)
+    overflows = MAX * per_second // 1000 - 1
+    return mostly(range(100 * step, 1_000_000 * step, step), (overflows, *_BAD_TTLS))
 
 
 def _absolute_deadline(per_second: int, past: Sequence[int] = ()) -> Argument:
     start = (FAR_FUTURE_S + 1) * per_second
     future = [start + offset for offset in (0, 1, 499, 500, 999, 1000)]
-    return mostly(future, (*past, *_BAD_TTLS))
+    return mostly(future, (*past, MAX // 1000 + 1, *_BAD_TTLS))
 
 
 NAMED: dict[str, Argument] = {
@@ -64,6 +65,7 @@ NAMED: dict[str, Argument] = {
     "numeral": mostly(range(-2, 7), (70_000, 2**40, MAX, MIN)),
     "integer": mostly(range(-5, 10), (*_EDGES, *_NOT_INTEGERS)),
     "index": mostly(range(-6, 7), (100, -100, *_EDGES, *_NOT_INTEGERS)),
+    "position": mostly(range(-6, 7), (100, -100, *_NOT_INTEGERS)),
     "count": mostly((1, 1, 2, 3, 5, 20), (0, -1, MAX, MIN, *_NOT_INTEGERS)),
     "picks": mostly(range(-7, 8), (0, 100, -100, MAX, MIN, *_NOT_INTEGERS)),
     "offset": mostly(range(50), (300, -1, 2**32, 2**40, *_NOT_INTEGERS)),

@@ -1,10 +1,11 @@
 """One round: the same commands to two servers, comparing replies, events, encodings and data."""
 
+import re
 from contextlib import ExitStack
 from random import Random
 
 from integration.differential import views
-from integration.differential.arguments import KEYS, spoil
+from integration.differential.arguments import KEYS, MAX, MIN, spoil
 from integration.differential.rule import Command, Rule
 from integration.differential.syntax import parse
 from integration.harness.client import Client, Frame
@@ -16,6 +17,7 @@ from integration.harness.waiting import PATIENCE
 DATABASES = (1, 0)
 SCRAMBLED = b"scrambled:"  # Starts the names of keys that differ by chance between the servers.
 _KEYS = {key.encode() for key in KEYS}
+_INTEGER = re.compile(rb"0|-?[1-9][0-9]*")
 _END_OF_TRANSACTION = (Rule("EXEC"),) * 7 + (Rule("DISCARD"),)
 
 
@@ -78,7 +80,12 @@ class Side:
 
     def encodings(self, keys: list[bytes]) -> dict[bytes, Frame]:
         send(self.client, (("OBJECT", "ENCODING", key) for key in keys))
-        return {key: self.client.read_frame() for key in keys}
+        encodings = {key: self.client.read_frame() for key in keys}
+        for key, encoding in encodings.items():
+            # Redis calls a whole number `embstr` if INCRBYFLOAT happened to make it.
+            if encoding.body == b"embstr" and _INTEGER.fullmatch(value := self.client("GET", key)):
+                encodings[key] = Frame("$", b"int") if MIN <= int(value) <= MAX else encoding
+        return encodings
 
 
 class Session(ExitStack):

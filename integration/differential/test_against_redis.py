@@ -15,9 +15,10 @@ STEPS = 120
 EVERY_RULE = [rule for rules in FAMILIES.values() for rule in rules]
 HAS_REFERENCE = programs.peer(programs.REFERENCE) is not None
 # The families in which Redis 7.0 answers as 7.4 does, encodings aside.
-SAME_IN_REDIS_7_0 = set()
+SAME_IN_REDIS_7_0 = {"expiry", "keys", "pubsub", "sets", "sort", "strings"}
 
 SETTINGS = [
+    *("--hz", 500),  # Redis times blocked clients out on its tick.
     *("--notify-keyspace-events", "KEAmn"),
     *("--hash-max-listpack-entries", PACKED_ENTRIES, "--hash-max-listpack-value", PACKED_BYTES),
     *("--zset-max-listpack-entries", PACKED_ENTRIES, "--zset-max-listpack-value", PACKED_BYTES),
@@ -45,9 +46,8 @@ def compare(lab, binary, rules, protocol, rounds, with_replica=True):
     ours = lab.server(*SETTINGS, binary=binary)
     # Redis's own replicas drift: it does not pass on a failed BITFIELD that lengthened a string.
     replicas = [lab.replica(ours)] if with_replica else []
-    # Redis times blocked clients out on its tick, and sorts by the locale.
     locale = ("--locale-collate", "C") if HAS_REFERENCE else ()
-    theirs = lab.server(*SETTINGS, "--hz", 500, *locale, binary=programs.redis())
+    theirs = lab.server(*SETTINGS, *locale, binary=programs.redis())
     reports = {}
     for number in range(rounds):
         with Session(ours, theirs, protocol, encodings=HAS_REFERENCE) as session:
@@ -81,14 +81,17 @@ def test_all_families_mixed(lab, peer, protocol):
     compare(lab, programs.SERVER, EVERY_RULE, protocol, 2 * ROUNDS)
 
 
-def test_redis_agrees_with_itself(lab, peer):
+@pytest.mark.parametrize("protocol", [2, 3], ids=["resp2", "resp3"])
+def test_redis_agrees_with_itself(lab, peer, protocol):
     """So a difference in the other tests is mayfly's, and not chance."""
-    compare(lab, peer(programs.REFERENCE), EVERY_RULE, 3, ROUNDS, with_replica=False)
+    compare(lab, peer(programs.REFERENCE), EVERY_RULE, protocol, ROUNDS, with_replica=False)
 
 
 def test_every_data_command_has_a_rule(lab):
+    """Commands newer than the reference cannot be compared with it."""
     table = lab.server().client("COMMAND")
+    shared = {row[0].decode() for row in lab.server(binary=programs.redis()).client("COMMAND")}
     marks = {"write", "readonly", "pubsub", "@transaction"}
     data_commands = {row[0].decode() for row in table if marks.intersection(row[2] + row[6])}
     assert {"get", "set", "publish", "watch"} <= data_commands
-    assert sorted(data_commands - {rule.name for rule in EVERY_RULE}) == []
+    assert sorted(data_commands & shared - {rule.name for rule in EVERY_RULE}) == []

@@ -14,7 +14,8 @@ RULES = [
     Rule("LPUSHX list {member}"),
     Rule("LRANGE list index index"),
     Rule("LREM list integer member"),
-    Rule("LSET list index member"),
+    # Not `index`: on a small list Redis 7.4 wraps a huge one round to a valid position.
+    Rule("LSET list position member"),
     Rule("LTRIM list index index"),
     Rule("RPOP list [count]"),
     Rule("RPOPLPUSH list list"),
