@@ -33,7 +33,8 @@ enum class Lineage : std::uint8_t {
 //
 // When the disk fails a call, that call has not happened (though a restart may find that it has),
 // and the pending generation, if any, is abandoned. The next change first repairs the journal, so a
-// caller just tries again later. A retried chunk may have grown.
+// caller just tries again later. A retried chunk may have grown. While the disk is failing, a call
+// can take a few seconds.
 class Journal {
  public:
   // On `rocks_journal_store` (rocks_store.h) or a MemoryJournalStore. A torn tail is dropped back

@@ -116,7 +116,10 @@ class RocksStore final : public JournalStore {
 
   Status sync() override { return outcome("sync", db_->SyncWAL()); }
 
-  Status flush(Family family) override { return outcome("write", db_->Flush({}, handle(family))); }
+  Status flush(Family family) override {
+    const rocksdb::Status flushed = db_->Flush({}, handle(family));
+    return outcome("write", flushed.ok() ? await_background_work() : flushed);
+  }
 
   std::unique_ptr<Cursor> scan(Family family, std::string_view key) override {
     std::unique_ptr<rocksdb::Iterator> iterator{db_->NewIterator({}, handle(family))};

@@ -103,7 +103,9 @@ void RdbReader::read_entry(Input& input) {
   const std::uint8_t code = input.byte();
   if (Opcode{code} >= Opcode::slot_import) return read_opcode(input, Opcode{code});
   read_key(input, code);
-  if (input.ok()) next_ = {.db = next_.db};
+  if (!input.ok()) return;
+  next_.deadline = {};
+  next_.history = {};
 }
 
 void RdbReader::read_opcode(Input& input, Opcode opcode) {

@@ -68,6 +68,16 @@ class InstantDirectory final : public rocksdb::FSDirectory {
   IOStatus Close(const IOOptions& /*options*/, IODebugContext* /*debug*/) override { return {}; }
 };
 
+// RocksDB pauses for a second after each failed flush.
+class SleeplessEnv final : public rocksdb::EnvWrapper {
+ public:
+  explicit SleeplessEnv(const std::shared_ptr<rocksdb::FileSystem>& files)
+      : EnvWrapper{rocksdb::NewCompositeEnv(files)} {
+    file_system_ = files;
+  }
+  void SleepForMicroseconds(int /*microseconds*/) override {}
+};
+
 }  // namespace
 
 class FaultyDisk::Files final : public rocksdb::FileSystemWrapper {
@@ -103,7 +113,7 @@ class FaultyDisk::Files final : public rocksdb::FileSystemWrapper {
 };
 
 FaultyDisk::FaultyDisk()
-    : files_{std::make_shared<Files>()}, env_{rocksdb::NewCompositeEnv(files_)} {}
+    : files_{std::make_shared<Files>()}, env_{std::make_unique<SleeplessEnv>(files_)} {}
 
 FaultyDisk::~FaultyDisk() = default;
 
