@@ -1,0 +1,72 @@
+// What boxes say that they hold, against what the allocator says.
+#ifndef MAYFLY_SYSTEM_MALLOC
+
+#include <mimalloc.h>
+
+#include "store/types/long_list.h"
+#include "store/types/ranked_members.h"
+#include "store/types/table_box.h"
+#include "tests/store/types/loose_value.h"
+
+namespace mayfly {
+namespace {
+
+std::size_t allocated_bytes() {
+  std::size_t total = 0;
+  const auto add = [](const mi_heap_t*, const mi_heap_area_t* area, void*, std::size_t, void* sum) {
+    *static_cast<std::size_t*>(sum) += area->used * area->full_block_size;
+    return true;
+  };
+  mi_heap_collect(mi_heap_get_default(), true);
+  mi_heap_visit_blocks(mi_heap_get_default(), false, add, &total);
+  return total;
+}
+
+template <typename Kind, typename... Arguments>
+void check_accounting(FunctionRef<void(Kind&, Random&, bool grows)> edit, Arguments... arguments) {
+  const Trial trial{.steps = 40'000};
+  Random random{8};
+  const std::size_t before = allocated_bytes();
+  auto box = std::make_unique<Kind>(arguments...);
+  for (int step = 0; step < trial.steps; ++step) {
+    edit(*box, random, trial.grows(step, random));
+    if (!trial.checks_all(step)) continue;
+    const auto copy = box->clone();
+    ASSERT_EQ(allocated_bytes() - before, box->memory() + copy->memory());
+  }
+  box.reset();
+  EXPECT_EQ(allocated_bytes(), before);
+}
+
+TEST(BoxMemory, IsExactForATable) {
+  const auto edit = [](TableBox& box, Random& random, bool grows) {
+    const auto name = random_text(random, 5000);
+    grows ? box.table.put(name, random_text(random, 5000)) : box.table.erase(name);
+  };
+  check_accounting<TableBox>(edit, 1U);
+}
+
+TEST(BoxMemory, IsExactForASortedSet) {
+  const auto edit = [](RankedMembers& box, Random& random, bool grows) {
+    const auto name = random_text(random, 5000);
+    if (grows) {
+      box.set(name, random.fraction());
+    } else {
+      box.erase(name);
+    }
+  };
+  check_accounting<RankedMembers>(edit, 1U);
+}
+
+TEST(BoxMemory, IsExactForAList) {
+  check_accounting<LongList>([](LongList& box, Random& random, bool grows) {
+    const std::size_t index = random.below(box.size() + 1);
+    if (grows) return box.insert(index, random_text(random, 5000));
+    box.erase(RankRange{0, box.size()}.slice(Direction::forward, index, 1));
+  });
+}
+
+}  // namespace
+}  // namespace mayfly
+
+#endif
