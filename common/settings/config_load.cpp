@@ -65,15 +65,17 @@ Result<std::vector<std::string>> expand(const std::string& pattern) {
 bool is_flag(std::string_view word) { return word.starts_with("--"); }
 
 // Takes `--name value...`, `--name=value` or `"--name value"` off the front of `argv`.
-std::vector<std::string> take_flag(Words& argv) {
+std::vector<std::string> take_flag(Words& argv, const SettingTable& table) {
   const std::string flag = argv.front().substr(2);
   const auto end = flag.find_first_of("= ");
   std::vector<std::string> words{flag.substr(0, end)};
   if (end != flag.npos) words.push_back(flag.substr(end + 1));
-  // As in Redis, a value may itself start with two dashes, and a bare --save means --save "".
+  // As in Redis, a bare --save means --save "", and a password may start with two dashes.
   const bool is_save = equals_ignoring_case(words[0], "save");
+  const Setting* row = table.find(words[0]);
+  const bool is_secret = row != nullptr && row->secret;
   for (argv = argv.subspan(1); !argv.empty(); argv = argv.subspan(1)) {
-    if (is_flag(argv.front()) && (words.size() > 1 || is_save)) break;
+    if (is_flag(argv.front()) && (words.size() > 1 || !is_secret)) break;
     words.push_back(argv.front());
   }
   if (is_save && words.size() == 1) words.emplace_back();
@@ -109,6 +111,16 @@ class Loader {
     return {};
   }
 
+  Status load_flags(Words argv) {
+    while (!argv.empty()) {
+      if (const Status applied = apply(take_flag(argv, table_)); !applied) {
+        return Error{"on the command line: " + applied.error().message};
+      }
+    }
+    return {};
+  }
+
+ private:
   Status apply(Words words) {
     const Words values = words.subspan(1);
     if (equals_ignoring_case(words[0], "include")) return include(values);
@@ -134,7 +146,6 @@ class Loader {
                                  : applied.error().message)};
   }
 
- private:
   Status include(Words values) {
     if (values.size() != 1) return Error{"'include' takes one file name or glob"};
     const auto paths = expand(values[0]);
@@ -168,11 +179,7 @@ Result<Config> load_config(std::span<const std::string> argv_without_program) {
         fmt::format("unexpected argument '{}': give one file, then settings as --name value",
                     printable(argv.front()))};
   }
-  while (!argv.empty()) {
-    if (const Status applied = loader.apply(take_flag(argv)); !applied) {
-      return Error{"on the command line: " + applied.error().message};
-    }
-  }
+  if (const Status loaded = loader.load_flags(argv); !loaded) return loaded.error();
   config.settings.server.dir = absolute_path(config.settings.server.dir);
   if (!config.ignored.empty()) {
     std::vector<std::string> names;
