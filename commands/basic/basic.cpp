@@ -2,12 +2,17 @@
 
 #include "commands/families.h"
 #include "common/settings/settings.h"
+#include "store/keyspace.h"
 
 namespace mayfly {
 
 std::uint64_t basic::longest_string(const Call& call) {
   if (call.replayed()) return UINT32_MAX;
   return static_cast<std::uint64_t>(call.settings().clients.proto_max_bulk_len);
+}
+
+void basic::announce_if_replacing(const Db& db, std::string_view key) {
+  if (db.peek(key) != nullptr) db.keyspace().announce_created(db.index(), key);
 }
 
 void add_basic_commands(CommandTable& table) {

@@ -29,6 +29,10 @@ constexpr Event generic_event(std::string_view name) { return {EventClass::gener
 // The most bytes that this command may give a string.
 std::uint64_t longest_string(const Call& call);
 
+// A value that arrives whole, by RENAME, COPY or RESTORE, makes a new key even where there was one.
+// Call this before storing it.
+void announce_if_replacing(const Db& db, std::string_view key);
+
 // Replies with the error, for a function that then has nothing to return.
 inline std::nullopt_t refuse(Call& call, std::string_view error) {
   call.reply().error(error);

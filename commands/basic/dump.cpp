@@ -97,6 +97,7 @@ void restore(Call& call) {
   if (call.db().has_passed(*deadline)) {
     delete_key(call, key);
   } else {
+    announce_if_replacing(call.db(), key);
     call.db().put(sink.draft(), options->history);
     call.db().changed(key, generic_event("restore"));
     if (deadline->is_set() && is_relative(options->form)) log_with_deadline(call, *deadline);
@@ -130,8 +131,7 @@ constexpr Command kCommands[] = {
      .keys = kOneKey,
      .syntax = "key ttl payload [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]",
      .summary = "Makes a key from what DUMP returned, here or in Redis or Valkey.",
-     .differs = "Always checks the whole payload, and says what is wrong with it and where. "
-                "Replacing a key publishes no `new` event."},
+     .differs = "Always checks the whole payload, and says what is wrong with it and where."},
 };
 
 }  // namespace

@@ -42,6 +42,7 @@ void type(Call& call) {
 }
 
 void rename_entry(Call& call, const Entry& source) {
+  announce_if_replacing(call.db(), call.arg(2));
   call.db().take(call.db(), source, call.arg(2));
   call.db().changed(call.arg(1), generic_event("rename_from"));
   call.db().changed(call.arg(2), generic_event("rename_to"));
@@ -81,6 +82,7 @@ void copy(Call& call) {
   const Entry* source = call.db().find(call.arg(1));
   if (source == nullptr || (!replace && target.find(key) != nullptr))
     return call.reply().integer(0);
+  announce_if_replacing(target, key);
   target.copy(*source, key);
   target.changed(key, generic_event("copy_to"));
   call.reply().integer(1);
@@ -182,8 +184,7 @@ constexpr Command kCommands[] = {
      .flags = kMoves,
      .keys = kTwoKeys,
      .syntax = "key newkey",
-     .summary = "Renames a key, in place of any that has the new name.",
-     .differs = "Replacing a key publishes no `new` event."},
+     .summary = "Renames a key, in place of any that has the new name."},
     {.name = "renamenx",
      .run = renamenx,
      .arity = 3,
@@ -197,8 +198,7 @@ constexpr Command kCommands[] = {
      .flags = kMoves | kDenyOom,
      .keys = kTwoKeys,
      .syntax = "source destination [DB index] [REPLACE]",
-     .summary = "Copies a key's value and deadline to another key.",
-     .differs = "Replacing a key publishes no `new` event."},
+     .summary = "Copies a key's value and deadline to another key."},
     {.name = "move",
      .run = move,
      .arity = 3,
