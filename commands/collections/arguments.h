@@ -75,7 +75,7 @@ struct MultiPop {
 std::optional<MultiPop> multi_pop_args(Call& call, std::size_t i, const EndNames& names);
 
 // What C's strtod takes whole, as Redis does in ranges and in SORT: no text is 0, and too large a
-// number is an infinity. Never NaN.
+// number is an infinity, with `errno` set to ERANGE. Never NaN.
 std::optional<double> parse_loose_double(std::string_view text);
 
 }  // namespace mayfly::collections

@@ -1,5 +1,6 @@
 #include "commands/collections/members.h"
 
+#include <charconv>
 #include <string>
 #include <unordered_set>
 #include <vector>
@@ -46,6 +47,14 @@ void sample_with_repeats(const Found<T>& found, std::size_t count, Random& rando
   found->for_each([&](const Element& each) { all.emplace_back(each.name, each); });
   for (auto& [name, element] : all) element.name = name;
   while (count-- > 0) visit(all[random.below(all.size())].second);
+}
+
+// Redis 7.4 gives 17 digits here for a large sorted set, and the fewest everywhere else.
+void write_scanned_score(Reply& reply, double score, const Entry& zset) {
+  if (!zset.boxed()) return reply.bulk(NumberText{score});
+  char text[32];
+  const auto written = std::to_chars(text, std::end(text), score, std::chars_format::general, 17);
+  reply.bulk({text, written.ptr});
 }
 
 constexpr ScanTarget scan_target(ValueType type) {
@@ -124,7 +133,8 @@ void reply_scan(Call& call) {
     ++matched;
     elements.bulk(each.name);
     if (!paired) return;
-    T::kType == ValueType::hash ? elements.bulk(each.value) : elements.bulk(NumberText{each.score});
+    if (T::kType == ValueType::hash) return elements.bulk(each.value);
+    write_scanned_score(elements, each.score, found.entry());
   };
   std::uint64_t cursor = options->cursor;
   if (found) {

@@ -1,5 +1,6 @@
 // SORT and SORT_RO.
 #include <algorithm>
+#include <cerrno>
 #include <string>
 #include <vector>
 
@@ -129,8 +130,9 @@ bool sort_rows(const Db& db, const SortOptions& options, std::vector<Row>& rows)
     if (options.alpha) {
       row.text = weight;
     } else if (weight) {
+      errno = 0;
       const auto number = parse_loose_double(*weight);
-      if (!number) return false;
+      if (!number || errno == ERANGE) return false;
       row.number = *number;
     }
   }
@@ -197,7 +199,9 @@ void sort(Call& call) {
   }
 }
 
-constexpr std::string_view kComparesBytes = "ALPHA compares bytes, whatever the locale.";
+constexpr std::string_view kDifferences =
+    "ALPHA compares bytes, whatever the locale, and breaks ties by element. A sorted set keeps its "
+    "encoding.";
 
 constexpr Command kRows[] = {
     {.name = "sort",
@@ -208,7 +212,7 @@ constexpr Command kRows[] = {
      .syntax = "key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC|DESC] [ALPHA] [STORE "
                "destination]",
      .summary = "Orders a list, set or sorted set by its elements or by other keys.",
-     .differs = kComparesBytes},
+     .differs = kDifferences},
     {.name = "sort_ro",
      .run = sort,
      .arity = -2,
@@ -216,7 +220,7 @@ constexpr Command kRows[] = {
      .keys = kOneKey,
      .syntax = "key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC|DESC] [ALPHA]",
      .summary = "SORT without STORE, which a replica can serve.",
-     .differs = kComparesBytes},
+     .differs = kDifferences},
 };
 
 }  // namespace
