@@ -17,8 +17,11 @@ class Effects {
 
   // Only a primary's effects are recorded: a replica passes on its primary's bytes instead.
   void set_recording(bool recording) { recording_ = recording; }
+  bool recording() const { return recording_; }
 
   void add(DbIndex db, Request request);
+  // The DEL of an expired or evicted key. It joins a unit that has begun, or else is its own.
+  void add_removal(DbIndex db, std::string_view key);
   // Several effects go inside MULTI and EXEC.
   void commit() {
     if (count_ > 0) write();

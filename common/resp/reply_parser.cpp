@@ -43,13 +43,20 @@ Taken take_value(std::string_view& input, int depth) {
   if (line.empty()) return Error{"an empty line is not a reply"};
   const std::string text{line.substr(1)};
   switch (line.front()) {
-    case '+': return whole({Kind::status, text});
-    case '-': return whole({Kind::error, text});
-    case ',': return whole({Kind::real, text});
-    case '(': return whole({Kind::big_number, text});
-    case '#': return whole({Kind::boolean, text, text == "t" ? 1 : 0});
-    case '_': return whole({});
-    default: break;
+    case '+':
+      return whole({Kind::status, text});
+    case '-':
+      return whole({Kind::error, text});
+    case ',':
+      return whole({Kind::real, text});
+    case '(':
+      return whole({Kind::big_number, text});
+    case '#':
+      return whole({Kind::boolean, text, text == "t" ? 1 : 0});
+    case '_':
+      return whole({});
+    default:
+      break;
   }
   const auto number = parse_integer(text);
   if (number && line.front() == ':') return whole({Kind::integer, text, *number});
@@ -57,14 +64,22 @@ Taken take_value(std::string_view& input, int depth) {
   if (number >= 0) {
     const auto size = static_cast<std::size_t>(*number);
     switch (line.front()) {
-      case '$': return take_string(input, Kind::bulk, size);
-      case '=': return take_string(input, Kind::verbatim, size);
-      case '!': return take_string(input, Kind::error, size);
-      case '*': return take_items(input, Kind::array, size, depth);
-      case '~': return take_items(input, Kind::set, size, depth);
-      case '>': return take_items(input, Kind::push, size, depth);
-      case '%': return take_items(input, Kind::map, 2 * size, depth);
-      default: break;
+      case '$':
+        return take_string(input, Kind::bulk, size);
+      case '=':
+        return take_string(input, Kind::verbatim, size);
+      case '!':
+        return take_string(input, Kind::error, size);
+      case '*':
+        return take_items(input, Kind::array, size, depth);
+      case '~':
+        return take_items(input, Kind::set, size, depth);
+      case '>':
+        return take_items(input, Kind::push, size, depth);
+      case '%':
+        return take_items(input, Kind::map, 2 * size, depth);
+      default:
+        break;
     }
   }
   return Error{"'" + printable(line) + "' is not a RESP reply"};

@@ -14,7 +14,19 @@ namespace mayfly {
 
 struct ReplyValue {
   enum class Kind : std::uint8_t {
-    null, status, error, integer, boolean, real, big_number, bulk, verbatim, array, set, map, push
+    null,
+    status,
+    error,
+    integer,
+    boolean,
+    real,
+    big_number,
+    bulk,
+    verbatim,
+    array,
+    set,
+    map,
+    push
   };
 
   Kind kind = Kind::null;

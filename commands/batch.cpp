@@ -1,0 +1,59 @@
+#include "commands/batch.h"
+
+#include "commands/command_table.h"
+#include "store/database.h"
+
+namespace mayfly {
+
+Batch::Stop Batch::parse(RequestParser& parser, std::string_view input, const CommandTable& table,
+                         const RequestLimits& limits) {
+  using Outcome = RequestParser::Outcome;
+  constexpr std::size_t kKeptArgs = 4096;
+  if (args_.capacity() > kKeptArgs) args_ = std::vector<std::string_view>{};
+  args_.clear();
+  std::array<std::size_t, kMaxItems> ends;
+  Stop stop = Stop::full;
+  for (count_ = 0; count_ < kMaxItems;) {
+    const auto parsed = parser.parse(input, args_, limits);
+    if (!parsed.whole()) {
+      stop = parsed.outcome == Outcome::malformed ? Stop::malformed : Stop::out_of_input;
+      break;
+    }
+    const bool is_inline = parsed.outcome == Outcome::inline_words;
+    items_[count_].request.encoded = input.substr(0, is_inline ? 0 : parsed.size);
+    items_[count_].size = parsed.size;
+    ends[count_++] = args_.size();
+    input.remove_prefix(parsed.size);
+    if (is_inline) break;  // Its words last only until the parser's next call.
+  }
+  for (std::size_t i = 0, start = 0; i < count_; start = ends[i++]) {
+    const Args args{args_.data() + start, ends[i] - start};
+    items_[i].request.args = args;
+    items_[i].command = args.empty() ? nullptr : table.resolve(args);
+  }
+  return stop;
+}
+
+void Batch::prefetch(Database& database) const {
+  if (count_ < 2 || database.size() == 0) return;
+  const Table& table = database.table();
+  std::array<std::uint64_t, kMaxItems> hashes;
+  std::size_t wanted = 0;
+  for (const Item& item : items()) {
+    if (item.command == nullptr) continue;
+    const auto first = static_cast<std::size_t>(item.command->keys.first);
+    if (first == 0 || first >= item.request.args.size()) continue;
+    const std::uint64_t hash = hashes[wanted++] = table.hash(item.request.args[first]);
+    table.prefetch_bucket(table.bucket_of(hash));
+    if (item.command->has(kWrite)) database.index().prefetch(table.bucket_of(hash));
+  }
+  for (int links = 1; links <= 2; ++links) {
+    std::size_t deeper = 0;
+    for (std::size_t i = 0; i < wanted; ++i) {
+      if (table.prefetch_entry(hashes[i], links)) hashes[deeper++] = hashes[i];
+    }
+    wanted = deeper;
+  }
+}
+
+}  // namespace mayfly

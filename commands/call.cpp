@@ -1,0 +1,34 @@
+#include "commands/call.h"
+
+#include "commands/caller.h"
+#include "commands/command_table.h"
+#include "commands/effects.h"
+#include "commands/executor.h"
+#include "common/numbers.h"
+
+namespace mayfly {
+
+std::optional<std::int64_t> Call::integer_arg(std::size_t i, std::string_view error) {
+  const auto number = parse_integer(arg(i));
+  if (!number) reply_.error(error);
+  return number;
+}
+
+std::optional<double> Call::double_arg(std::size_t i, std::string_view error) {
+  const auto number = parse_double(arg(i));
+  if (!number) reply_.error(error);
+  return number;
+}
+
+void Call::reply_wrong_arity() { reply_.error(wrong_arity(command_.name)); }
+
+void Call::log(Args args) {
+  logged_ = true;
+  services_.effects.add(db_.index(), {args});
+}
+
+bool Call::block(Args keys, ValueType type, Milliseconds timeout) {
+  return !services_.executor.nested() && caller_.block(request_, keys, type, timeout);
+}
+
+}  // namespace mayfly

@@ -1,0 +1,43 @@
+#include "commands/effects.h"
+
+#include <utility>
+
+#include "common/numbers.h"
+#include "replication/stream.h"
+
+namespace mayfly {
+
+void Effects::add(DbIndex db, Request request) {
+  if (!recording_ || !stream_.active()) return;
+  if (count_ == 0) db_ = stream_.state().db;
+  if (std::exchange(db_, db) != db) {
+    const NumberText number{db};
+    const std::string_view select[] = {"SELECT", number};
+    encode_request(select, pending_);
+  }
+  if (count_++ == 0) leading_select_ = pending_.size();
+  if (request.encoded.empty()) return encode_request(request.args, pending_);
+  pending_.append(request.encoded);
+}
+
+void Effects::add_removal(DbIndex db, std::string_view key) {
+  const std::string_view del[] = {"DEL", key};
+  add(db, {del});
+  if (count_ == 1) write();
+}
+
+void Effects::write() {
+  if (count_ == 1) {
+    stream_.append(pending_.view());
+  } else {
+    stream_.append(pending_.view().substr(0, leading_select_));
+    stream_.append("*1\r\n$5\r\nMULTI\r\n");
+    stream_.append(pending_.view().substr(leading_select_));
+    stream_.append("*1\r\n$4\r\nEXEC\r\n");
+  }
+  stream_.set_db(db_);
+  pending_.clear();
+  count_ = 0;
+}
+
+}  // namespace mayfly

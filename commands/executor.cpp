@@ -1,0 +1,94 @@
+#include "commands/executor.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "commands/command_table.h"
+#include "commands/effects.h"
+#include "store/keyspace.h"
+
+namespace mayfly {
+
+Executor::Executor(const Services& services)
+    : services_{services}, watches_{services.keyspace}, exec_{services.table.find("exec")} {}
+
+CommandFlags Executor::flags_of(const Transaction& transaction) {
+  constexpr CommandFlags kNeedAll = kLoading | kStale;
+  constexpr CommandFlags kNeedOne = kWrite | kReadOnly | kDenyOom | kMayReplicate;
+  return (transaction.all_flags & kNeedAll) | (transaction.any_flags & kNeedOne);
+}
+
+// A transaction that selects another database first may still meet a pinned value, which is then
+// written at once.
+bool Executor::awaits_snapshot(const Caller& caller, const Command& command, Args args) const {
+  if (services_.keyspace.snapshot() == nullptr || queues(caller, command)) return false;
+  if (!runs_transaction(caller, command)) return edits_pinned_value(caller.db, command, args);
+  return std::ranges::any_of(caller.transaction->steps, [&](const Transaction::Step& step) {
+    return edits_pinned_value(caller.db, *step.command, step.request.view().args);
+  });
+}
+
+bool Executor::edits_pinned_value(DbIndex db, const Command& command, Args args) const {
+  if (!command.has(kWrite) || command.has(kWholeValues)) return false;
+  Database& database = services_.keyspace.database(db);
+  bool pinned = false;
+  command.keys.for_each(args, [&](std::string_view key) {
+    const std::uint64_t hash = database.table().hash(key);
+    const Slot* slot = database.table().find(hash, key);
+    if (slot == nullptr || !slot->entry()->boxed()) return;
+    database.preserve(database.table().bucket_of(hash));
+    pinned |= slot->entry()->box().pinned();
+  });
+  return pinned;
+}
+
+void Executor::execute(Caller& caller, const Command& command, Request request,
+                       const Access& access) {
+  if (!queues(caller, command)) {
+    run(caller, caller.reply, command, request, access);
+    return services_.effects.commit();
+  }
+  if (command.has(kNoMulti)) {
+    return refuse(caller, &command, "ERR Command not allowed inside a transaction");
+  }
+  Transaction& transaction = *caller.transaction;
+  if (!transaction.doomed) {
+    transaction.steps.push_back({&command, StoredRequest{request.args}});
+    transaction.memory += sizeof(Transaction::Step) + transaction.steps.back().request.memory();
+    transaction.any_flags |= command.flags;
+    transaction.all_flags &= command.flags;
+  }
+  caller.reply.status("QUEUED");
+}
+
+void Executor::refuse(Caller& caller, const Command* command, std::string_view error) {
+  if (command == exec_) {
+    discard(caller);
+    if (error.starts_with("ERR ")) error.remove_prefix(4);
+    return caller.reply.error(fmt::format("EXECABORT Transaction discarded because of: {}", error));
+  }
+  if (caller.transaction) caller.transaction->doomed = true;
+  caller.reply.error(error);
+}
+
+void Executor::run(Caller& caller, Reply& reply, const Command& command, Request request,
+                   Access access) {
+  access.reading = command.has(kReadOnly);
+  Call call{services_, caller, reply, command, request, access, caller.db};
+  const std::uint64_t changes = services_.keyspace.changes();
+  ++depth_;
+  command.run(call);
+  --depth_;
+  ++commands_run_;
+  if (command.has(kWrite) && !call.logged() && services_.keyspace.changes() != changes) {
+    services_.effects.add(call.db().index(), request);
+  }
+}
+
+void Executor::discard(Caller& caller) {
+  caller.transaction.reset();
+  watches_.clear(caller.watching);
+}
+
+}  // namespace mayfly

@@ -1,0 +1,154 @@
+// The commands that steer a caller, and those others that the stream carries but that touch no key.
+
+#include "commands/command_table.h"
+#include "commands/executor.h"
+#include "commands/families.h"
+#include "commands/publisher.h"
+#include "store/keyspace.h"
+
+namespace mayfly {
+namespace {
+
+void select(Call& call) {
+  const auto db = call.integer_arg(1);
+  if (!db) return;
+  if (*db < INT32_MIN || *db > INT32_MAX) {
+    return call.reply().error(
+        "ERR value is out of range, value must between -2147483648 and 2147483647");
+  }
+  if (*db < 0 || *db >= call.services().keyspace.database_count()) {
+    return call.reply().error("ERR DB index is out of range");
+  }
+  call.caller().db = static_cast<DbIndex>(*db);
+  call.reply().ok();
+}
+
+void ping(Call& call) {
+  if (call.argc() > 2) return call.reply_wrong_arity();
+  if (call.caller().subscribed() && call.reply().protocol() == Protocol::resp2) {
+    call.reply().array(2);
+    call.reply().bulk("pong");
+    return call.reply().bulk(call.argc() == 2 ? call.arg(1) : "");
+  }
+  call.argc() == 2 ? call.reply().bulk(call.arg(1)) : call.reply().status("PONG");
+}
+
+void multi(Call& call) {
+  if (call.caller().transaction) return call.reply().error("ERR MULTI calls can not be nested");
+  call.caller().transaction.emplace();
+  call.reply().ok();
+}
+
+void exec(Call& call) {
+  Caller& caller = call.caller();
+  if (!caller.transaction) return call.reply().error("ERR EXEC without MULTI");
+  const Transaction transaction = std::move(*caller.transaction);
+  const bool watch_broken = caller.watching.broken(call.now());
+  Executor& executor = call.services().executor;
+  executor.discard(caller);
+  if (transaction.doomed) {
+    return call.reply().error("EXECABORT Transaction discarded because of previous errors.");
+  }
+  if (watch_broken) return call.reply().null_array();
+  call.reply().array(transaction.steps.size());
+  for (const auto& step : transaction.steps) {
+    executor.run(caller, call.reply(), *step.command, step.request.view(), call.access());
+  }
+}
+
+void discard(Call& call) {
+  if (!call.caller().transaction) return call.reply().error("ERR DISCARD without MULTI");
+  call.services().executor.discard(call.caller());
+  call.reply().ok();
+}
+
+void watch(Call& call) {
+  if (call.caller().transaction) return call.reply().error("ERR WATCH inside MULTI is not allowed");
+  for (const auto key : call.args().subspan(1)) {
+    call.services().executor.watches().watch(call.caller().watching, call.db(), key);
+  }
+  call.reply().ok();
+}
+
+void unwatch(Call& call) {
+  call.services().executor.watches().clear(call.caller().watching);
+  call.reply().ok();
+}
+
+template <ChannelKind kKind>
+void publish(Call& call) {
+  call.reply().count(call.services().publisher.publish(kKind, call.arg(1), call.arg(2)));
+  call.log(call.args());
+}
+
+constexpr CommandFlags kAnyTime = kLoading | kStale | kFast;
+constexpr CommandFlags kSteers = kAnyTime | kNoScript | kAllowBusy;
+
+constexpr Command kConnectionCommands[] = {
+    {.name = "select",
+     .run = select,
+     .arity = 2,
+     .flags = kAnyTime,
+     .syntax = "index",
+     .summary = "Chooses the database for the commands that follow."},
+    {.name = "ping",
+     .run = ping,
+     .flags = kFast | kWhileSubscribed,
+     .syntax = "[message]",
+     .summary = "Replies PONG, or with the message."},
+};
+
+constexpr Command kTransactionCommands[] = {
+    {.name = "multi",
+     .run = multi,
+     .arity = 1,
+     .flags = kSteers | kNotQueued,
+     .summary = "Starts queueing commands."},
+    {.name = "exec",
+     .run = exec,
+     .arity = 1,
+     .flags = kLoading | kStale | kNoScript | kNotQueued,
+     .summary = "Runs the queued commands at one instant, unless a watched key has changed."},
+    {.name = "discard",
+     .run = discard,
+     .arity = 1,
+     .flags = kSteers | kNotQueued,
+     .summary = "Drops the queued commands and the watched keys."},
+    {.name = "watch",
+     .run = watch,
+     .arity = -2,
+     .flags = kSteers | kNotQueued,
+     .keys = kAllKeys,
+     .syntax = "key [key ...]",
+     .summary = "Makes the next EXEC fail if one of the keys changes, expires or is evicted."},
+    {.name = "unwatch",
+     .run = unwatch,
+     .arity = 1,
+     .flags = kSteers,
+     .summary = "Drops the watched keys."},
+};
+
+constexpr Command kPublishCommands[] = {
+    {.name = "publish",
+     .run = publish<ChannelKind::plain>,
+     .arity = 3,
+     .flags = kAnyTime | kPubSub | kMayReplicate,
+     .syntax = "channel message",
+     .summary = "Sends a message to a channel's subscribers, here and on a primary's replicas."},
+    {.name = "spublish",
+     .run = publish<ChannelKind::shard>,
+     .arity = 3,
+     .flags = kAnyTime | kPubSub | kMayReplicate,
+     .syntax = "shardchannel message",
+     .summary = "Sends a message to a shard channel's subscribers."},
+};
+
+}  // namespace
+
+void add_executor_commands(CommandTable& table) {
+  table.add("connection", kConnectionCommands);
+  table.add("transactions", kTransactionCommands);
+  table.add("pubsub", kPublishCommands);
+}
+
+}  // namespace mayfly

@@ -1,0 +1,21 @@
+// What commands need of pub/sub.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace mayfly {
+
+// Shard channels are a namespace of their own, which patterns do not reach.
+enum class ChannelKind : std::uint8_t { plain, pattern, shard };
+
+class Publisher {
+ public:
+  virtual ~Publisher() = default;
+  // Returns how many subscriptions got the message.
+  virtual std::size_t publish(ChannelKind kind, std::string_view channel,
+                              std::string_view message) = 0;
+};
+
+}  // namespace mayfly

@@ -1,0 +1,49 @@
+#include "commands/watches.h"
+
+#include <algorithm>
+
+#include "store/db.h"
+#include "store/keyspace.h"
+
+namespace mayfly {
+
+Watches::Watches(Keyspace& keyspace) : keyspace_{keyspace} { keyspace.observe(*this); }
+
+void Watches::watch(WatchList& list, const Db& db, std::string_view key) {
+  const Entry* entry = db.peek(key);
+  std::string name{key};
+  if (!keys_.find_or_add(db.index(), name).emplace(&list, entry != nullptr).second) return;
+  list.keys.push_back({db.index(), std::move(name)});
+  if (entry != nullptr) list.first_deadline = std::min(list.first_deadline, entry->deadline());
+}
+
+void Watches::clear(WatchList& list) {
+  for (const auto& [db, name] : list.keys) {
+    auto* watchers = keys_.find(db, name);
+    watchers->erase(&list);
+    if (watchers->empty()) keys_.erase(db, name);
+  }
+  list = {};
+}
+
+void Watches::changed(DbIndex db, std::string_view key, Event /*event*/) {
+  if (auto* watchers = keys_.find(db, key)) {
+    for (const auto& watcher : *watchers) watcher.first->touched = true;
+  }
+}
+
+void Watches::removed(DbIndex db, std::string_view key, Cause /*cause*/) {
+  if (auto* watchers = keys_.find(db, key)) {
+    for (const auto& [list, existed] : *watchers) list->touched |= existed;
+  }
+}
+
+void Watches::replaced(DbIndex db) {
+  const Access access{keyspace_.clock().now(), ExpiredKeys::hide, false, false};
+  keys_.for_each(db, [&](const std::string& key, const auto& watchers) {
+    const bool exists = Db{keyspace_, db, access}.peek(key) != nullptr;
+    for (const auto& [list, existed] : watchers) list->touched |= existed || exists;
+  });
+}
+
+}  // namespace mayfly

@@ -1,0 +1,52 @@
+// WATCH: which callers' transactions depend on which keys.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "common/deadline.h"
+#include "store/change_observer.h"
+#include "store/key_map.h"
+
+namespace mayfly {
+
+class Db;
+class Keyspace;
+
+// One caller's. It must be cleared before it is destroyed.
+struct WatchList {
+  struct Key {
+    DbIndex db;
+    std::string name;
+  };
+
+  std::vector<Key> keys;
+  Deadline first_deadline;  // Expiring is a change, even if nothing has reaped the key yet.
+  bool touched = false;
+
+  bool broken(UnixTime now) const { return touched || first_deadline.is_due(now); }
+};
+
+class Watches final : public ChangeObserver {
+ public:
+  explicit Watches(Keyspace& keyspace);
+
+  void watch(WatchList& list, const Db& db, std::string_view key);
+  void clear(WatchList& list);
+  std::size_t size() const { return keys_.size(); }
+
+  void changed(DbIndex db, std::string_view key, Event event) override;
+  void removed(DbIndex db, std::string_view key, Cause cause) override;
+  void replaced(DbIndex db) override;
+
+ private:
+  Keyspace& keyspace_;
+  // For each list, whether it saw the key exist. To one that did not, removing the key, which was
+  // expired and hidden, changes nothing.
+  KeyMap<std::unordered_map<WatchList*, bool>> keys_;
+};
+
+}  // namespace mayfly

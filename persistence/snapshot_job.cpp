@@ -1,0 +1,74 @@
+#include "persistence/snapshot_job.h"
+
+#include "persistence/rdb/checksum.h"
+
+namespace mayfly {
+namespace {
+
+// Ends the bytes with their checksum, which is thus computed off the keyspace thread.
+class Checksummed final : public BlockTarget {
+ public:
+  explicit Checksummed(std::unique_ptr<BlockTarget> target) : target_{std::move(target)} {}
+
+  Status write(std::string_view bytes) override {
+    checksum_.add(bytes);
+    return target_->write(bytes);
+  }
+
+  Status finish() override {
+    if (auto written = target_->write(checksum_.trailer()); !written) return written;
+    return target_->finish();
+  }
+
+ private:
+  std::unique_ptr<BlockTarget> target_;
+  Checksum checksum_;
+};
+
+}  // namespace
+
+SnapshotJob::SnapshotJob(Keyspace& keyspace, Worker& worker, std::unique_ptr<BlockTarget> target,
+                         const RdbMetadata& metadata, std::optional<UnixTime> skip_due_at)
+    : out_{worker, std::make_unique<Checksummed>(std::move(target))} {
+  whole_.header(metadata);
+  snapshot_.emplace(keyspace, static_cast<SnapshotSink&>(*this), skip_due_at);
+}
+
+// The cursor stops at half the cap, which leaves the rest to writers.
+bool SnapshotJob::advance(Slice& slice) {
+  if (!snapshot_ || ended()) return false;
+  const bool has_room = out_.queued() < kMaxQueued / 2;
+  if (has_room && !snapshot_->advance(slice)) {
+    if (snapshot_->skipped() > 0) whole_.disown_stream();
+    snapshot_.reset();
+    whole_.finish();
+    hand_over(whole_bytes_);
+    out_.finish();
+    return false;
+  }
+  ByteBuffer& ready = sliced_.open() ? sliced_bytes_ : whole_bytes_;
+  if (ready.size() >= BlockWriter::kBlockSize) hand_over(ready);
+  return has_room;
+}
+
+void SnapshotJob::hand_over(ByteBuffer& bytes) {
+  out_.write(std::string{bytes.view()});
+  bytes.truncate(0);
+}
+
+void SnapshotJob::SlicedLane::begin(const RecordHeader& header) {
+  job_.hand_over(job_.whole_bytes_);
+  job_.whole_.forget_db();
+  open_ = true;
+  writer_.forget_db();
+  writer_.begin(header);
+}
+
+Status SnapshotJob::SlicedLane::end() {
+  auto status = writer_.end();
+  job_.hand_over(job_.sliced_bytes_);
+  open_ = false;
+  return status;
+}
+
+}  // namespace mayfly

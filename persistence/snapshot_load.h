@@ -1,0 +1,41 @@
+// Loads a snapshot into an empty keyspace, in slices.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "common/slice.h"
+#include "persistence/block_reader.h"
+#include "persistence/rdb/reader.h"
+#include "store/loader.h"
+
+namespace mayfly {
+
+// After an error the keyspace holds part of the snapshot, and is the caller's to flush.
+class SnapshotLoad {
+ public:
+  SnapshotLoad(Keyspace& keyspace, Worker& worker, BlockSource source,
+               std::optional<UnixTime> skip_due_at)
+      : blocks_{worker, std::move(source)}, loader_{keyspace, skip_due_at}, reader_{loader_} {}
+
+  // Returns whether it could use another slice at once, as opposed to waiting for the disk.
+  bool advance(Slice& slice);
+
+  bool ended() const { return ended_; }
+  const Status& status() const { return status_; }
+  std::uint64_t bytes_loaded() const { return blocks_.consumed(); }
+  const Loader& loader() const { return loader_; }
+  const RdbMetadata& metadata() const { return reader_.metadata(); }
+
+ private:
+  BlockReader blocks_;
+  Loader loader_;
+  RdbReader reader_;
+  bool ended_ = false;
+  Status status_;
+};
+
+// An error if the snapshot has something beside its keys that a node cannot hold.
+Status check_loadable(const RdbMetadata& metadata);
+
+}  // namespace mayfly

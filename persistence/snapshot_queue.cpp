@@ -1,0 +1,63 @@
+#include "persistence/snapshot_queue.h"
+
+#include "common/check.h"
+#include "persistence/snapshot_job.h"
+#include "store/keyspace.h"
+
+namespace mayfly {
+
+SnapshotQueue::SnapshotQueue(Keyspace& keyspace, CutSource& source, Worker& worker)
+    : keyspace_{keyspace}, source_{source}, worker_{worker} {}
+
+SnapshotQueue::~SnapshotQueue() = default;
+
+SnapshotQueue::Ticket SnapshotQueue::request(SnapshotRequest request) {
+  queue_.push_back({++last_ticket_, keyspace_.clock().now(), std::move(request)});
+  return last_ticket_;
+}
+
+void SnapshotQueue::cancel(Ticket ticket) {
+  if (job_ && queue_.front().ticket == ticket) job_.reset();
+  queue_.remove_if([ticket](const Queued& queued) { return queued.ticket == ticket; });
+}
+
+bool SnapshotQueue::advance(Slice& slice) {
+  if (queue_.empty()) return false;
+  if (!job_) {
+    if (!source_.may_cut()) return false;
+    if (source_.may_delete() && !source_.drain(queue_.front().asked_at, slice)) return true;
+    cut();
+  }
+  if (!job_->ended()) return job_->advance(slice);
+  const Status status = job_->status();
+  const auto done = std::move(queue_.front().request.done);
+  cancel(queue_.front().ticket);
+  done(status);
+  return true;
+}
+
+void SnapshotQueue::complete(Ticket ticket) {
+  MAYFLY_CHECK(source_.may_cut());
+  while (!queue_.empty() && queue_.front().ticket <= ticket) {
+    Slice slice{keyspace_.clock()};
+    if (!advance(slice)) worker_.drain();
+  }
+}
+
+bool SnapshotQueue::congested() const { return job_ && job_->congested(); }
+
+std::size_t SnapshotQueue::memory() const { return job_ ? job_->memory() : 0; }
+
+void SnapshotQueue::cut() {
+  const SnapshotRequest& request = queue_.front().request;
+  const UnixTime now = keyspace_.clock().now();
+  const bool skips = !source_.may_delete() && request.expired == SnapshotRequest::Expired::skip;
+  auto target = request.begin();
+  RdbMetadata metadata;
+  metadata.saved_at = now;
+  metadata.stream = source_.stream_state();
+  job_ = std::make_unique<SnapshotJob>(keyspace_, worker_, std::move(target), metadata,
+                                       skips ? std::optional{now} : std::nullopt);
+}
+
+}  // namespace mayfly

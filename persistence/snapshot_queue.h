@@ -1,0 +1,85 @@
+// Takes the snapshots that dumps, full syncs and AOF rewrites ask for: one at a time, each drained
+// and then cut.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <memory>
+#include <optional>
+
+#include "common/slice.h"
+#include "common/stream_state.h"
+#include "persistence/block_writer.h"
+
+namespace mayfly {
+
+class Keyspace;
+class SnapshotJob;
+
+// What the queue needs of the node's role.
+class CutSource {
+ public:
+  virtual ~CutSource() = default;
+  // False while the keyspace does not match the stream, as when loading.
+  virtual bool may_cut() const = 0;
+  virtual bool may_delete() const = 0;
+  // Reaps keys that were due at `time`, and returns whether none is left.
+  virtual bool drain(UnixTime time, Slice& slice) = 0;
+  // Nothing if no stream is kept.
+  virtual std::optional<StreamState> stream_state() const = 0;
+};
+
+struct SnapshotRequest {
+  // What a node that may not delete does with expired keys.
+  enum class Expired : std::uint8_t {
+    skip,  // For a file that stands alone.
+    keep,  // For a base that the stream will follow.
+  };
+
+  Expired expired;
+  // Called at the cut, when the stream is exactly as far as the snapshot.
+  std::function<std::unique_ptr<BlockTarget>()> begin;
+  std::function<void(Status)> done;
+};
+
+class SnapshotQueue {
+ public:
+  using Ticket = std::uint64_t;
+
+  SnapshotQueue(Keyspace& keyspace, CutSource& source, Worker& worker);
+  ~SnapshotQueue();
+
+  // Neither callback is called from within this.
+  Ticket request(SnapshotRequest request);
+  // The request's callbacks will not be called. A ticket that has ended is ignored.
+  void cancel(Ticket ticket);
+
+  // Returns whether it could use another slice at once.
+  bool advance(Slice& slice);
+  // Blocks until that request, and so each before it, has ended. `may_cut` must hold.
+  void complete(Ticket ticket);
+
+  bool idle() const { return queue_.empty(); }
+  bool congested() const;
+  std::size_t memory() const;
+
+ private:
+  struct Queued {
+    Ticket ticket;
+    UnixTime asked_at;
+    SnapshotRequest request;
+  };
+
+  void cut();
+
+  Keyspace& keyspace_;
+  CutSource& source_;
+  Worker& worker_;
+  std::list<Queued> queue_;
+  std::unique_ptr<SnapshotJob> job_;  // Of the first request.
+  Ticket last_ticket_ = 0;
+};
+
+}  // namespace mayfly

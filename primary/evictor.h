@@ -1,0 +1,38 @@
+// Keeps the data within `maxmemory`: due keys go first, and then the policy's victims.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "common/settings/eviction_settings.h"
+#include "common/slice.h"
+#include "primary/reaper.h"
+
+namespace mayfly {
+
+class Evictor {
+ public:
+  Evictor(Keyspace& keyspace, Reaper& reaper);
+
+  // Before a write that may need memory. Returns false if the write must be refused. Far above the
+  // limit, as after lowering it, a write pays only for the growth since the last one.
+  bool make_room(UnixTime now) { return settings_.maxmemory == 0 || make_room_within_limit(now); }
+
+  // Between commands. Returns whether it could use another slice at once.
+  bool advance();
+
+ private:
+  enum class Outcome : std::uint8_t { reached, out_of_time, out_of_victims };
+
+  bool make_room_within_limit(UnixTime now);
+  // Removes at least one key, and then more until the data takes no more than `target`.
+  Outcome remove_down_to(std::size_t target, UnixTime now);
+  std::size_t limit() const { return static_cast<std::size_t>(settings_.maxmemory); }
+
+  const EvictionSettings& settings_;
+  Keyspace& keyspace_;
+  Reaper& reaper_;
+  std::size_t last_used_ = 0;
+};
+
+}  // namespace mayfly

@@ -1,0 +1,75 @@
+#include "primary/reaper.h"
+
+#include <algorithm>
+
+#include "store/keyspace.h"
+
+namespace mayfly {
+
+Deadline Reaper::earliest_bound() const {
+  Deadline earliest;
+  for (const DbIndex db : keyspace_.in_use()) {
+    earliest = std::min(earliest, keyspace_.database(db).index().earliest());
+  }
+  return earliest;
+}
+
+std::optional<DbIndex> Reaper::most_overdue(UnixTime now) const {
+  const Deadline earliest = earliest_bound();
+  if (!earliest.is_due(now)) return std::nullopt;
+  return *std::ranges::find_if(keyspace_.in_use(), [&](DbIndex db) {
+    return keyspace_.database(db).index().earliest() == earliest;
+  });
+}
+
+// Siblings in the index are taken together, so that their entries are fetched in parallel.
+bool Reaper::reap_some(UnixTime now, Slice& slice) {
+  const auto db = most_overdue(now);
+  if (!db) return false;
+  Database& database = keyspace_.database(*db);
+  Table& table = database.table();
+  constexpr std::size_t kSiblings = DeadlineIndex::kFanOut;
+  const std::size_t first = database.index().earliest_bucket() / kSiblings * kSiblings;
+  const auto for_each_due_bucket = [&](auto visit) {
+    for (std::size_t i = first; i < std::min(first + kSiblings, table.bucket_count()); ++i) {
+      if (database.index().bound(i).is_due(now)) visit(i);
+    }
+  };
+
+  for_each_due_bucket([&](std::size_t bucket) {
+    table.for_each(bucket, [](const Slot& slot) { __builtin_prefetch(slot.entry()); });
+  });
+  due_.clear();
+  for_each_due_bucket([&](std::size_t bucket) {
+    slice.step();
+    table.for_each(bucket, [&](const Slot& slot) {
+      if (slot.has_deadline() && slot.entry()->deadline().is_due(now)) due_.push_back(slot.entry());
+    });
+  });
+  for (const Entry* entry : due_) keyspace_.remove(*db, *entry, Cause::expired);
+  for_each_due_bucket([&](std::size_t bucket) { database.correct_bound(bucket); });
+  return true;
+}
+
+bool Reaper::reap_all(UnixTime now, Slice& slice) {
+  while (reap_some(now, slice)) {
+    if (slice.over()) return !earliest_bound().is_due(now);
+  }
+  return true;
+}
+
+Milliseconds Reaper::lag(UnixTime now) {
+  Slice slice{keyspace_.clock()};
+  while (const auto db = most_overdue(now)) {
+    Database& database = keyspace_.database(*db);
+    const Deadline bound = database.index().earliest();
+    const std::size_t bucket = database.index().earliest_bucket();
+    database.correct_bound(bucket);
+    if (database.index().bound(bucket) == bound || !slice.step()) {
+      return Milliseconds{unix_ms(now) - std::max<std::int64_t>(bound.ms(), 0)};
+    }
+  }
+  return 0ms;
+}
+
+}  // namespace mayfly

@@ -1,0 +1,39 @@
+// Removes expired keys by the deadline index, those that have waited longest first.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "common/deadline.h"
+#include "common/slice.h"
+#include "common/stream_state.h"
+
+namespace mayfly {
+
+class Entry;
+class Keyspace;
+
+class Reaper {
+ public:
+  explicit Reaper(Keyspace& keyspace) : keyspace_{keyspace} {}
+
+  // No key's deadline is earlier than this.
+  Deadline earliest_bound() const;
+
+  // Looks into a few neighbouring buckets. Returns false if nothing can be due at `now`.
+  bool reap_some(UnixTime now, Slice& slice);
+  // Returns whether nothing is left that was due at `now`.
+  bool reap_all(UnixTime now, Slice& slice);
+
+  // How long the oldest overdue key has waited. It may be overstated, if correcting the index would
+  // take more than a slice.
+  Milliseconds lag(UnixTime now);
+
+ private:
+  std::optional<DbIndex> most_overdue(UnixTime now) const;
+
+  Keyspace& keyspace_;
+  std::vector<const Entry*> due_;
+};
+
+}  // namespace mayfly

@@ -1,0 +1,87 @@
+#include "replica/applier.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "commands/command_table.h"
+#include "commands/executor.h"
+#include "replication/stream.h"
+#include "replication/term_entry.h"
+#include "store/keyspace.h"
+
+namespace mayfly {
+
+Applier::Applier(const Services& services, Stream& stream)
+    : services_{services}, stream_{stream}, ping_{services.table.find("ping")} {
+  caller_.db = stream.state().db;
+  if (caller_.db >= services.keyspace.database_count()) {
+    status_ = Error{fmt::format("the stream is in database {}, beyond `databases`", caller_.db)};
+  }
+}
+
+bool Applier::advance(Slice& slice, bool writes_wait) {
+  held_up_ = true;
+  while (status_ && !input_.empty()) {
+    const auto input = input_.view();
+    const auto stop = batch_.parse(parser_, input, services_.table, {});
+    batch_.prefetch(services_.keyspace.database(caller_.db));
+    const Access access{services_.clock.now(), ExpiredKeys::show};
+    std::size_t used = 0;
+    for (const auto& item : batch_.items()) {
+      const bool waits = item.command != nullptr &&
+                         (writes_wait || services_.executor.awaits_snapshot(caller_, *item.command,
+                                                                            item.request.args));
+      if (waits || !status_) {
+        parser_.reset();
+        input_.consume(used);
+        return false;
+      }
+      apply(item, input.substr(used, item.size), access);
+      used += item.size;
+      slice.step();
+    }
+    input_.consume(used);
+    if (stop == Batch::Stop::malformed && status_) {
+      status_ = Error{fmt::format("the stream is malformed at offset {}: {}",
+                                  number_of(stream_.offset()), parser_.error())};
+    }
+    if (stop != Batch::Stop::full) break;
+    if (slice.over()) return true;
+  }
+  held_up_ = false;
+  return false;
+}
+
+bool Applier::take_ack_request() { return std::exchange(ack_requested_, false); }
+
+void Applier::apply(const Batch::Item& item, std::string_view bytes, const Access& access) {
+  const Args args = item.request.args;
+  if (item.command == ping_) {
+    if (const auto term = term_opened_by(args)) stream_.set_term(*term);
+  } else if (item.command != nullptr && !item.command->has(kNeedsSession)) {
+    services_.executor.execute(caller_, *item.command, item.request, access);
+    if (caller_.reply.errors() > 0) {
+      diverged_ = true;
+      return stop(args, fmt::format("it replied {}", printable(replies_.view())));
+    }
+    replies_.clear();
+  } else if (!args.empty() && equals_ignoring_case(args[0], "replconf")) {
+    ack_requested_ = true;
+  } else if (!args.empty()) {
+    return stop(args, "mayfly has no such command");
+  }
+
+  if (caller_.transaction) return transaction_bytes_.append(bytes);
+  stream_.append(transaction_bytes_.view());
+  transaction_bytes_.clear();
+  stream_.append(bytes);
+  stream_.set_db(caller_.db);
+}
+
+void Applier::stop(Args args, std::string_view why) {
+  status_ = Error{fmt::format("cannot apply '{}' at offset {}: {}", printable(args[0]),
+                              number_of(stream_.offset()), why)};
+}
+
+}  // namespace mayfly

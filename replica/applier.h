@@ -1,0 +1,62 @@
+// Applies a stream, from a primary or from the AOF, and passes its bytes on unchanged.
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "commands/batch.h"
+#include "commands/caller.h"
+#include "common/result.h"
+#include "common/slice.h"
+
+namespace mayfly {
+
+struct Access;
+struct Services;
+class Stream;
+
+// The stream's offset counts only whole, applied commands and transactions, so dropping an Applier
+// loses nothing that a resync from that offset would not bring again.
+class Applier {
+ public:
+  Applier(const Services& services, Stream& stream);
+
+  void receive(std::string_view bytes) { input_.append(bytes); }
+  std::size_t unapplied() const { return input_.size(); }
+  // Whether the bytes so far end inside a command or a transaction, once all are applied.
+  bool mid_unit() const { return !input_.empty() || caller_.transaction.has_value(); }
+
+  // Returns whether it has more to apply. With `writes_wait` it applies nothing.
+  bool advance(Slice& slice, bool writes_wait = false);
+
+  // Whether the last `advance` left whole commands, as opposed to running out of input.
+  bool held_up() const { return held_up_; }
+
+  // An error names the command that could not be applied, and its offset. Nothing follows it.
+  const Status& status() const { return status_; }
+  // Whether, after an error, the keyspace may differ from the stream at its offset.
+  bool diverged() const { return diverged_; }
+
+  // Whether the stream has asked for an acknowledgement since the last call.
+  bool take_ack_request();
+
+ private:
+  void apply(const Batch::Item& item, std::string_view bytes, const Access& access);
+  void stop(Args args, std::string_view why);
+
+  const Services& services_;
+  Stream& stream_;
+  const Command* ping_;
+  ByteBuffer input_;
+  ByteBuffer transaction_bytes_;
+  ByteBuffer replies_;
+  Caller caller_{replies_};
+  RequestParser parser_;
+  Batch batch_;
+  Status status_;
+  bool held_up_ = false;
+  bool diverged_ = false;
+  bool ack_requested_ = false;
+};
+
+}  // namespace mayfly

@@ -1,0 +1,57 @@
+#include "replica/handshake.h"
+
+#include <fmt/core.h>
+
+#include "common/numbers.h"
+#include "common/resp/request.h"
+#include "common/settings/settings.h"
+#include "common/text.h"
+
+namespace mayfly {
+
+Handshake::Handshake(const Settings& settings, const LinkPurpose& purpose,
+                     const StreamState* held) {
+  const auto add = [this](Need need, std::initializer_list<std::string_view> args) {
+    steps_.push_back({*args.begin(), encode_request(args), need});
+  };
+  const auto& own = settings.replication;
+  if (!own.masterauth.empty()) {
+    own.masteruser.empty() ? add(Need::required, {"AUTH", own.masterauth})
+                           : add(Need::required, {"AUTH", own.masteruser, own.masterauth});
+  }
+  const NumberText port{own.announce_port != 0 ? own.announce_port : settings.server.port};
+  add(Need::optional, {"REPLCONF", "listening-port", port, "capa", "eof", "capa", "psync2"});
+  if (!own.announce_ip.empty()) add(Need::optional, {"REPLCONF", "ip-address", own.announce_ip});
+  if (!purpose.member.empty()) {
+    add(Need::required,
+        {"REPLCONF", "member", purpose.member, "term", NumberText{number_of(purpose.term)}});
+  }
+  // The wire counts from 1, and names the first byte that is wanted.
+  const std::string_view id = held != nullptr ? std::string_view{held->id} : "?";
+  const NumberText next{held != nullptr ? number_of(held->offset) + 1 : -1};
+  purpose.hands_over ? add(Need::required, {"PSYNC", id, next, "FAILOVER"})
+                     : add(Need::required, {"PSYNC", id, next});
+}
+
+Result<std::optional<Handshake::Outcome>> Handshake::take_reply(std::string_view line) {
+  const Error refusal{
+      fmt::format("it answered {} with '{}'", steps_.front().name, printable(line))};
+  if (steps_.size() > 1) {
+    const bool tolerated = line.starts_with("-ERR") && steps_.front().need == Need::optional;
+    if (!line.starts_with('+') && !tolerated) return refusal;
+    steps_.pop_front();
+    return std::optional<Outcome>{};
+  }
+  const auto words = split_words(line).value_or(std::vector<std::string>{});
+  if (words.empty() || (words.size() > 1 && (words[1].size() != 40 || !is_plain_word(words[1])))) {
+    return refusal;
+  }
+  if (words[0] == "+CONTINUE") {
+    return std::optional{Outcome{false, words.size() > 1 ? words[1] : ""}};
+  }
+  const auto offset = words.size() == 3 ? parse_integer(words[2]) : std::nullopt;
+  if (words[0] != "+FULLRESYNC" || offset.value_or(-1) < 0) return refusal;
+  return std::optional{Outcome{true, words[1], Offset{*offset}}};
+}
+
+}  // namespace mayfly

@@ -1,0 +1,53 @@
+// A replica's opening exchange with its primary, one request and one line of reply at a time.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/result.h"
+#include "common/stream_state.h"
+
+namespace mayfly {
+
+struct Settings;
+
+// Why, beyond its settings, a replica is calling.
+struct LinkPurpose {
+  std::string member;       // Its name in the failover group, if it is in one,
+  Term term{};              // and the term of the primary that it means to reach.
+  bool hands_over = false;  // It was the primary, and tells the other node to take its place.
+
+  bool operator==(const LinkPurpose&) const = default;
+};
+
+class Handshake {
+ public:
+  struct Outcome {
+    bool full_sync;
+    std::string id;   // Empty if a primary that continues does not say.
+    Offset offset{};  // Of a full sync's cut.
+  };
+
+  // `held` is null for a replica with no history to resume.
+  Handshake(const Settings& settings, const LinkPurpose& purpose, const StreamState* held);
+
+  const std::string& request() const { return steps_.front().request; }
+  // Takes the reply to `request()`. Gives nothing if there is another request to send.
+  Result<std::optional<Outcome>> take_reply(std::string_view line);
+
+ private:
+  enum class Need : std::uint8_t { required, optional };
+
+  struct Step {
+    std::string_view name;
+    std::string request;
+    Need need;
+  };
+
+  std::deque<Step> steps_;
+};
+
+}  // namespace mayfly

@@ -1,0 +1,218 @@
+#include "replica/replica.h"
+
+#include <algorithm>
+
+#include "commands/call.h"
+#include "common/log.h"
+#include "common/numbers.h"
+#include "common/settings/settings.h"
+#include "persistence/snapshot_load.h"
+#include "replica/applier.h"
+#include "replica/link.h"
+#include "replica/snapshot_download.h"
+#include "replication/stream.h"
+#include "store/keyspace.h"
+
+namespace mayfly {
+namespace {
+
+constexpr Milliseconds kFirstBackOff = 10ms;
+constexpr Milliseconds kLongestBackOff = 1s;
+// A member's primary is known to be alive, and writes may be waiting for this very replica.
+constexpr Milliseconds kLongestBackOffInGroup = 100ms;
+constexpr std::size_t kMaxUnapplied = std::size_t{1} << 20;
+
+}  // namespace
+
+Replica::Replica(const Parts& parts) : parts_{parts} {}
+
+Replica::~Replica() = default;
+
+void Replica::follow(std::optional<Address> primary, LinkPurpose purpose) {
+  drop_link(primary ? "following another primary" : "leaving it");
+  primary_ = std::move(primary);
+  purpose_ = std::move(purpose);
+  back_off_ = 0ms;
+  next_attempt_ = {};
+  last_failure_.clear();
+  if (primary_) log::notice("Following {}", primary_->text());
+}
+
+bool Replica::drop_link(std::string_view why) {
+  if (!link_) return false;
+  const SteadyTime now = parts_.services.clock.steady();
+  if (why != last_failure_) log::warning("The link to {} is down: {}", primary_->text(), why);
+  last_failure_ = why;
+  if (applier_) down_since_ = now;
+  if (applier_ && now - connected_at_ > kLongestBackOff) back_off_ = 0ms;
+  next_attempt_ = now + back_off_;
+  back_off_ = std::clamp(2 * back_off_, kFirstBackOff,
+                         purpose_.member.empty() ? kLongestBackOff : kLongestBackOffInGroup);
+  purpose_.hands_over = false;
+  applier_.reset();
+  download_.reset();
+  link_.reset();
+  return true;
+}
+
+SteadyTime Replica::advance(SteadyTime now) {
+  Slice slice{parts_.services.clock};
+  if (!link_ && !load_ && primary_ && now >= next_attempt_) connect();
+  bool busy = load_ && load(slice);
+  if (link_) busy |= serve_link(now);
+  if (busy) return now;
+  return link_ || load_ || !primary_ ? kNever : next_attempt_;
+}
+
+Replica::Stage Replica::stage() const {
+  if (load_) return Stage::loading;
+  if (applier_) return Stage::streaming;
+  if (!link_) return Stage::waiting;
+  return accepted() ? Stage::downloading : Stage::connecting;
+}
+
+bool Replica::accepted() const { return link_ && link_->outcome(); }
+
+std::optional<SteadyTime> Replica::last_heard() const {
+  return link_ ? std::optional{link_->heard()} : std::nullopt;
+}
+
+std::uint64_t Replica::sync_bytes_done() const {
+  if (load_) return load_->bytes_loaded();
+  return download_ ? download_->bytes_received() : 0;
+}
+
+void Replica::connect() {
+  const Stream& stream = parts_.stream;
+  Handshake handshake{parts_.services.settings, purpose_,
+                      stream.active() ? &stream.state() : nullptr};
+  link_ =
+      std::make_unique<Link>(parts_.dialer, parts_.services.clock, *primary_, std::move(handshake));
+  connected_at_ = parts_.services.clock.steady();
+}
+
+bool Replica::serve_link(SteadyTime now) {
+  if (stage() == Stage::downloading) {
+    if (link_->outcome()->full_sync) {
+      if (download()) return true;
+    } else {
+      start_streaming();
+    }
+  }
+  Slice slice{parts_.services.clock};
+  const bool busy = applier_ && apply(slice);
+  if (!link_) return false;
+
+  // What arrived before a break is still worth applying or loading.
+  const bool finishing = busy || (download_ && download_->received_all());
+  if (link_->broken() && !finishing) return drop_link(std::string{*link_->broken()});
+  if (now - link_->heard() > parts_.services.settings.replication.timeout) {
+    return drop_link("it was silent for repl-timeout");
+  }
+  acknowledge(now);
+  const bool backed_up = applier_ && applier_->unapplied() > kMaxUnapplied && applier_->held_up();
+  link_->flush(!load_ && !backed_up && (!download_ || download_->wants_input()));
+  return busy;
+}
+
+bool Replica::download() {
+  if (!download_) {
+    const auto header = link_->take_line();
+    if (!header) return false;
+    auto started = SnapshotDownload::start(header->substr(1), parts_.worker, parts_.folder,
+                                           parts_.services.keyspace.database_count());
+    if (!started) return drop_link(started.error().message);
+    download_ = std::move(*started);
+  }
+  download_->take(link_->input());
+  if (!download_->ended()) return false;
+  if (!download_->status()) {
+    return drop_link("its snapshot is unusable: " + download_->status().error().message);
+  }
+  start_load();
+  return true;
+}
+
+// Only now, with the whole snapshot checked, is the old data given up.
+void Replica::start_load() {
+  snapshot_size_ = download_->bytes_received();
+  log::notice("Loading a snapshot of {} from the primary", human_bytes(snapshot_size_));
+  loading_cut_ = *link_->outcome();
+  parts_.host.history_ending();
+  parts_.stream.reset({});
+  parts_.stream.disown_history();
+  Keyspace& keyspace = parts_.services.keyspace;
+  const bool lazily = parts_.services.settings.lazyfree.replica_flush;
+  keyspace.flush_all(lazily ? Freeing::lazily : Freeing::at_once);
+  load_ = std::make_unique<SnapshotLoad>(keyspace, parts_.worker, blocks_of(download_->file()),
+                                         std::nullopt);
+  download_.reset();
+}
+
+bool Replica::load(Slice& slice) {
+  if (load_->advance(slice)) return true;
+  if (!load_->ended()) return false;
+  const Status status = load_->status();
+  const StreamState recorded = load_->metadata().stream.value_or(StreamState{});
+  load_.reset();
+  if (status) {
+    parts_.stream.reset({.id = loading_cut_.id,
+                         .offset = loading_cut_.offset,
+                         .term = recorded.term,
+                         .db = recorded.db});
+    if (link_) start_streaming();
+  } else {
+    parts_.services.keyspace.flush_all(Freeing::lazily);
+    log::error("The primary's snapshot did not load: {}", status.error().message);
+    drop_link("its snapshot did not load");
+  }
+  parts_.host.history_replaced();
+  return true;
+}
+
+void Replica::start_streaming() {
+  const std::string& id = link_->outcome()->id;
+  if (!id.empty() && id != parts_.stream.state().id) {
+    parts_.stream.branch(id);
+    parts_.host.history_renamed();
+  }
+  applier_ = std::make_unique<Applier>(parts_.services, parts_.stream);
+  acknowledged_.reset();
+  last_failure_.clear();
+  log::notice("In step with {} at offset {}", primary_->text(), number_of(parts_.stream.offset()));
+}
+
+bool Replica::apply(Slice& slice) {
+  applier_->receive(link_->input().view());
+  link_->input().clear();
+  const bool busy = applier_->advance(slice, parts_.host.congested());
+  if (applier_->status()) return busy;
+  // A command that is unknown changed nothing, and the replica stays at its offset. One that failed
+  // shows that the data is wrong, which only a full sync can mend.
+  if (applier_->diverged()) {
+    parts_.stream.disown_history();
+    parts_.host.history_renamed();
+  }
+  drop_link(std::string{applier_->status().error().message});
+  return false;
+}
+
+// A member acknowledges whatever is new, since replies may be waiting for it. Other replicas do so
+// each second and when asked; an answer that the AOF had not caught up with is followed by another.
+void Replica::acknowledge(SteadyTime now) {
+  if (!accepted()) return;
+  const auto held = applier_ ? parts_.host.acknowledgement() : std::nullopt;
+  const bool asked = applier_ && applier_->take_ack_request();
+  const bool news = held && (!acknowledged_ || held->synced != acknowledged_->synced ||
+                             (!purpose_.member.empty() && held != acknowledged_));
+  if (!asked && !news && now < next_ack_) return;
+  next_ack_ = now + 1s;
+  if (!held) return link_->send("\n");
+  acknowledged_ = held;
+  const NumberText applied{number_of(held->applied)};
+  link_->send(held->synced ? encode_request({"REPLCONF", "ACK", applied, "FACK",
+                                             NumberText{number_of(*held->synced)}})
+                           : encode_request({"REPLCONF", "ACK", applied}));
+}
+
+}  // namespace mayfly

@@ -1,0 +1,117 @@
+// The replica's role: follow a primary, through broken links and full syncs, and remove nothing
+// unasked.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "common/folder.h"
+#include "common/peer.h"
+#include "common/slice.h"
+#include "common/worker.h"
+#include "replica/handshake.h"
+
+namespace mayfly {
+
+class Applier;
+class Link;
+struct Services;
+class SnapshotDownload;
+class SnapshotLoad;
+class Stream;
+
+// What a replica needs of the rest of its node.
+class ReplicaHost {
+ public:
+  struct Acknowledgement {
+    Offset applied;
+    std::optional<Offset> synced;  // To an AOF.
+
+    bool operator==(const Acknowledgement&) const = default;
+  };
+
+  virtual ~ReplicaHost() = default;
+
+  // The data and its history are about to be replaced: all readers of the stream must go.
+  virtual void history_ending() = 0;
+  // They have been.
+  virtual void history_replaced() = 0;
+  // The history goes on under another id.
+  virtual void history_renamed() = 0;
+
+  // Whether a snapshot or the AOF has fallen so far behind that applying should wait.
+  virtual bool congested() const = 0;
+  // What the primary may be told that this node holds, if anything.
+  virtual std::optional<Acknowledgement> acknowledgement() = 0;
+};
+
+class Replica {
+ public:
+  enum class Stage : std::uint8_t { waiting, connecting, downloading, loading, streaming };
+
+  struct Parts {
+    const Services& services;
+    Stream& stream;
+    ReplicaHost& host;
+    Dialer& dialer;
+    Worker& worker;
+    Folder& folder;
+  };
+
+  explicit Replica(const Parts& parts);
+  // It must not be loading.
+  ~Replica();
+
+  // Leaves any other primary; with no address, just that. A snapshot that is loading goes on.
+  void follow(std::optional<Address> primary, LinkPurpose purpose = {});
+  // Returns whether there was a link. It is made again.
+  bool drop_link(std::string_view why);
+
+  // Returns when it next wants a turn.
+  SteadyTime advance(SteadyTime now);
+
+  const std::optional<Address>& primary() const { return primary_; }
+  Stage stage() const;
+  // Whether the link at hand has got past its handshake.
+  bool accepted() const;
+  // Why the last link ended. Empty from `follow` until one does, and while streaming.
+  const std::string& last_failure() const { return last_failure_; }
+  std::optional<SteadyTime> last_heard() const;
+  // Nothing if it has never streamed.
+  std::optional<SteadyTime> down_since() const { return down_since_; }
+  // Of the snapshot: those received or, when loading, those loaded, and the total.
+  std::uint64_t sync_bytes_done() const;
+  std::uint64_t sync_bytes_total() const { return snapshot_size_; }
+
+ private:
+  void connect();
+  // Each returns whether it could use another slice at once.
+  bool serve_link(SteadyTime now);
+  bool download();
+  bool load(Slice& slice);
+  bool apply(Slice& slice);
+  void start_load();
+  void start_streaming();
+  void acknowledge(SteadyTime now);
+
+  Parts parts_;
+  std::optional<Address> primary_;
+  LinkPurpose purpose_;
+  std::unique_ptr<Link> link_;
+  std::unique_ptr<SnapshotDownload> download_;
+  std::unique_ptr<SnapshotLoad> load_;
+  std::unique_ptr<Applier> applier_;
+  Handshake::Outcome loading_cut_{};
+  std::uint64_t snapshot_size_ = 0;
+  std::optional<ReplicaHost::Acknowledgement> acknowledged_;
+  SteadyTime next_ack_{};
+  SteadyTime next_attempt_{};
+  SteadyTime connected_at_{};
+  Milliseconds back_off_{0};
+  std::optional<SteadyTime> down_since_;
+  std::string last_failure_;
+};
+
+}  // namespace mayfly

@@ -1,0 +1,44 @@
+// Receives a primary's snapshot into a scratch file, checking all of it on the way.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "common/byte_buffer.h"
+#include "common/stream_state.h"
+#include "persistence/block_writer.h"
+
+namespace mayfly {
+
+class SnapshotDownload {
+ public:
+  // `header` is the line before the snapshot, without its `$`: a size, or EOF: and the closing
+  // mark.
+  static Result<std::unique_ptr<SnapshotDownload>> start(std::string_view header, Worker& worker,
+                                                         Folder& folder, DbIndex databases);
+
+  // Consumes the part of `input` that is known to belong to the snapshot.
+  void take(ByteBuffer& input);
+  bool wants_input() const;
+  bool received_all() const { return received_all_; }
+  std::uint64_t bytes_received() const { return received_; }
+
+  // Once it has ended without an error, the file is whole, and a keyspace can hold all that it has.
+  bool ended() const { return out_.ended(); }
+  const Status& status() const { return out_.status(); }
+  std::shared_ptr<File> file() const { return *file_; }
+
+ private:
+  SnapshotDownload(Worker& worker, Folder& folder, DbIndex databases);
+
+  std::shared_ptr<std::shared_ptr<File>> file_ = std::make_shared<std::shared_ptr<File>>();
+  BlockWriter out_;
+  std::string mark_;        // If there is none,
+  std::uint64_t size_ = 0;  // this says where the snapshot ends.
+  std::uint64_t received_ = 0;
+  bool received_all_ = false;
+};
+
+}  // namespace mayfly

@@ -1,0 +1,193 @@
+// The commands with which a client sets up its own connection.
+
+#include <fmt/core.h>
+
+#include "commands/command_table.h"
+#include "common/version.h"
+#include "server/admin/families.h"
+#include "server/clients/session.h"
+#include "server/node.h"
+#include "server/roles/roles.h"
+
+namespace mayfly {
+namespace {
+
+constexpr std::string_view kBadName =
+    "ERR Client names cannot contain spaces, newlines or special characters.";
+
+void describe_server(Session& session, Reply& reply) {
+  reply.map(7);
+  for (const auto word : {"server", "redis", "version"}) reply.bulk(word);
+  reply.bulk(kRedisVersion);
+  reply.bulk("proto");
+  reply.integer(static_cast<int>(reply.protocol()));
+  reply.bulk("id");
+  reply.count(session.id());
+  for (const auto word : {"mode", "standalone", "role"}) reply.bulk(word);
+  reply.bulk(session.node().roles().appears_primary() ? "master" : "replica");
+  reply.bulk("modules");
+  reply.array(0);
+}
+
+void hello(Call& call) {
+  Session& session = Session::of(call);
+  auto protocol = call.reply().protocol();
+  if (call.argc() > 1) {
+    const auto version =
+        call.integer_arg(1, "ERR Protocol version is not an integer or out of range");
+    if (!version) return;
+    if (*version != 2 && *version != 3)
+      return call.reply().error("NOPROTO unsupported protocol version");
+    protocol = static_cast<Protocol>(*version);
+  }
+  std::string_view name = session.state.name;
+  for (std::size_t i = 2; i < call.argc(); ++i) {
+    if (call.arg_is(i, "auth") && i + 2 < call.argc()) {
+      if (call.arg(i + 1) != "default") {
+        return call.reply().error("WRONGPASS invalid username-password pair or user is disabled.");
+      }
+      i += 2;
+    } else if (call.arg_is(i, "setname") && i + 1 < call.argc()) {
+      name = call.arg(++i);
+      if (!is_plain_word(name)) return call.reply().error(kBadName);
+    } else {
+      return call.reply().error(fmt::format("ERR Syntax error in HELLO option '{}'", call.arg(i)));
+    }
+  }
+  session.state.name = std::string{name};
+  call.reply().set_protocol(protocol);
+  describe_server(session, call.reply());
+}
+
+void quit(Call& call) {
+  call.reply().ok();
+  Session::of(call).end_after_reply();
+}
+
+void reset(Call& call) {
+  Session& session = Session::of(call);
+  session.node().forget(session);
+  session.db = 0;
+  session.state.name.clear();
+  session.state.replies = ClientState::Replies::on;
+  session.state.no_touch = session.state.no_evict = false;
+  call.reply().set_protocol(Protocol::resp2);
+  call.reply().status("RESET");
+}
+
+void client_id(Call& call) { call.reply().count(Session::of(call).id()); }
+
+void client_getname(Call& call) {
+  const std::string& name = Session::of(call).state.name;
+  name.empty() ? call.reply().null() : call.reply().bulk(name);
+}
+
+void client_setname(Call& call) {
+  if (!is_plain_word(call.arg(2))) return call.reply().error(kBadName);
+  Session::of(call).state.name = call.arg(2);
+  call.reply().ok();
+}
+
+void client_setinfo(Call& call) {
+  const bool is_name = call.arg_is(2, "lib-name");
+  if (!is_name && !call.arg_is(2, "lib-ver")) {
+    return call.reply().error(fmt::format("ERR Unrecognized option '{}'", call.arg(2)));
+  }
+  if (!is_plain_word(call.arg(3))) {
+    return call.reply().error(
+        fmt::format("ERR {} cannot contain spaces, newlines or special characters.", call.arg(2)));
+  }
+  ClientState& state = Session::of(call).state;
+  (is_name ? state.library_name : state.library_version) = call.arg(3);
+  call.reply().ok();
+}
+
+void client_reply(Call& call) {
+  using Replies = ClientState::Replies;
+  Replies& replies = Session::of(call).state.replies;
+  if (call.arg_is(2, "on")) {
+    replies = Replies::on;
+  } else if (call.arg_is(2, "off")) {
+    replies = Replies::off;
+  } else if (!call.arg_is(2, "skip")) {
+    return call.reply().error(kSyntaxError);
+  } else if (replies != Replies::off) {
+    replies = Replies::skip_next;
+  }
+  call.reply().ok();
+}
+
+template <bool ClientState::* kSwitch>
+void client_switch(Call& call) {
+  if (!call.arg_is(2, "on") && !call.arg_is(2, "off")) return call.reply().error(kSyntaxError);
+  Session::of(call).state.*kSwitch = call.arg_is(2, "on");
+  call.reply().ok();
+}
+
+constexpr CommandFlags kAlways = kAboutServer | kFast | kNoAuth | kAllowBusy;
+
+constexpr Command kCommands[] = {
+    {.name = "hello",
+     .run = hello,
+     .flags = kAlways | kSecret,
+     .syntax = "[protover [AUTH username password] [SETNAME clientname]]",
+     .summary = "Chooses the protocol's version, and describes the server.",
+     .differs = "Says `redis` and 7.4.0, since clients switch features on by those."},
+    {.name = "quit",
+     .run = quit,
+     .flags = kAlways | kNotQueued | kWhileSubscribed,
+     .summary = "Closes the connection once its replies are sent."},
+    {.name = "reset",
+     .run = reset,
+     .arity = 1,
+     .flags = kAlways | kNotQueued | kWhileSubscribed,
+     .summary = "Makes the connection like a new one."},
+    {.name = "client|id",
+     .run = client_id,
+     .arity = 2,
+     .flags = kAboutServer,
+     .summary = "Gives the connection's number."},
+    {.name = "client|getname",
+     .run = client_getname,
+     .arity = 2,
+     .flags = kAboutServer,
+     .summary = "Gives the connection's name."},
+    {.name = "client|setname",
+     .run = client_setname,
+     .arity = 3,
+     .flags = kAboutServer,
+     .syntax = "name",
+     .summary = "Names the connection."},
+    {.name = "client|setinfo",
+     .run = client_setinfo,
+     .arity = 4,
+     .flags = kAboutServer,
+     .syntax = "LIB-NAME|LIB-VER value",
+     .summary = "Records the client's library."},
+    {.name = "client|reply",
+     .run = client_reply,
+     .arity = 3,
+     .flags = kAboutServer,
+     .syntax = "ON|OFF|SKIP",
+     .summary = "Turns replies on or off, or skips the next one."},
+    {.name = "client|no-touch",
+     .run = client_switch<&ClientState::no_touch>,
+     .arity = 3,
+     .flags = kAboutServer,
+     .syntax = "ON|OFF",
+     .summary = "Keeps the connection's commands from counting as uses of keys."},
+    {.name = "client|no-evict",
+     .run = client_switch<&ClientState::no_evict>,
+     .arity = 3,
+     .flags = kAboutServer | kAdmin,
+     .syntax = "ON|OFF",
+     .summary = "Exempts the connection from maxmemory-clients."},
+};
+
+}  // namespace
+
+void add_connection_commands(CommandTable& table) {
+  table.add("connection", kCommands, kNeedsSession);
+}
+
+}  // namespace mayfly

@@ -1,0 +1,150 @@
+// The commands that subscribe, and that ask who has.
+
+#include <string>
+#include <vector>
+
+#include "commands/command_table.h"
+#include "common/glob.h"
+#include "server/admin/families.h"
+#include "server/clients/pubsub.h"
+#include "server/clients/session.h"
+#include "server/node.h"
+
+namespace mayfly {
+namespace {
+
+void confirm(Call& call, ChannelKind kind, std::optional<std::string_view> name) {
+  ClientState& state = Session::of(call).state;
+  call.reply().push(3);
+  call.reply().bulk(call.command().name);
+  name ? call.reply().bulk(*name) : call.reply().null();
+  call.reply().count(kind == ChannelKind::shard
+                         ? state.subscribed(kind).size()
+                         : state.subscribed(ChannelKind::plain).size() +
+                               state.subscribed(ChannelKind::pattern).size());
+}
+
+template <ChannelKind kKind>
+void subscribe(Call& call) {
+  Session& session = Session::of(call);
+  for (const auto name : call.args().subspan(1)) {
+    session.node().pubsub().subscribe(session, kKind, name);
+    confirm(call, kKind, name);
+  }
+}
+
+template <ChannelKind kKind>
+void unsubscribe(Call& call) {
+  Session& session = Session::of(call);
+  std::vector<std::string> names{call.args().begin() + 1, call.args().end()};
+  const auto& all = session.state.subscribed(kKind);
+  if (names.empty()) names.assign(all.begin(), all.end());
+  if (names.empty()) return confirm(call, kKind, std::nullopt);
+  for (const auto& name : names) {
+    session.node().pubsub().unsubscribe(session, kKind, name);
+    confirm(call, kKind, name);
+  }
+}
+
+const PubSub::Subscribers& subscribers(Call& call, ChannelKind kind) {
+  return Session::of(call).node().pubsub().subscribers(kind);
+}
+
+template <ChannelKind kKind>
+void channels(Call& call) {
+  if (call.argc() > 3) return call.reply_wrong_arity();
+  std::vector<std::string_view> names;
+  for (const auto& channel : subscribers(call, kKind)) {
+    if (call.argc() == 2 || glob_matches(call.arg(2), channel.first))
+      names.push_back(channel.first);
+  }
+  call.reply().bulks(names);
+}
+
+template <ChannelKind kKind>
+void numsub(Call& call) {
+  const auto& all = subscribers(call, kKind);
+  call.reply().array(2 * (call.argc() - 2));
+  for (const auto name : call.args().subspan(2)) {
+    const auto found = all.find(name);
+    call.reply().bulk(name);
+    call.reply().count(found == all.end() ? 0 : found->second.size());
+  }
+}
+
+void numpat(Call& call) { call.reply().count(subscribers(call, ChannelKind::pattern).size()); }
+
+constexpr CommandFlags kSubscribes = kAboutServer | kPubSub | kWhileSubscribed;
+constexpr CommandFlags kAsks = kLoading | kStale | kPubSub;
+using enum ChannelKind;
+
+constexpr Command kCommands[] = {
+    {.name = "subscribe",
+     .run = subscribe<plain>,
+     .arity = -2,
+     .flags = kSubscribes,
+     .syntax = "channel [channel ...]",
+     .summary = "Listens to channels."},
+    {.name = "psubscribe",
+     .run = subscribe<pattern>,
+     .arity = -2,
+     .flags = kSubscribes,
+     .syntax = "pattern [pattern ...]",
+     .summary = "Listens to all channels that match patterns."},
+    {.name = "ssubscribe",
+     .run = subscribe<shard>,
+     .arity = -2,
+     .flags = kSubscribes,
+     .syntax = "shardchannel [shardchannel ...]",
+     .summary = "Listens to shard channels."},
+    {.name = "unsubscribe",
+     .run = unsubscribe<plain>,
+     .flags = kSubscribes,
+     .syntax = "[channel [channel ...]]",
+     .summary = "Stops listening to channels, or to all."},
+    {.name = "punsubscribe",
+     .run = unsubscribe<pattern>,
+     .flags = kSubscribes,
+     .syntax = "[pattern [pattern ...]]",
+     .summary = "Stops listening to patterns, or to all."},
+    {.name = "sunsubscribe",
+     .run = unsubscribe<shard>,
+     .flags = kSubscribes,
+     .syntax = "[shardchannel [shardchannel ...]]",
+     .summary = "Stops listening to shard channels, or to all."},
+    {.name = "pubsub|channels",
+     .run = channels<plain>,
+     .arity = -2,
+     .flags = kAsks,
+     .syntax = "[pattern]",
+     .summary = "Lists the channels that have listeners."},
+    {.name = "pubsub|shardchannels",
+     .run = channels<shard>,
+     .arity = -2,
+     .flags = kAsks,
+     .syntax = "[pattern]",
+     .summary = "Lists the shard channels that have listeners."},
+    {.name = "pubsub|numsub",
+     .run = numsub<plain>,
+     .arity = -2,
+     .flags = kAsks,
+     .syntax = "[channel [channel ...]]",
+     .summary = "Counts each channel's listeners."},
+    {.name = "pubsub|shardnumsub",
+     .run = numsub<shard>,
+     .arity = -2,
+     .flags = kAsks,
+     .syntax = "[shardchannel [shardchannel ...]]",
+     .summary = "Counts each shard channel's listeners."},
+    {.name = "pubsub|numpat",
+     .run = numpat,
+     .arity = 2,
+     .flags = kAsks,
+     .summary = "Counts the patterns that have listeners."},
+};
+
+}  // namespace
+
+void add_pubsub_commands(CommandTable& table) { table.add("pubsub", kCommands, kNeedsSession); }
+
+}  // namespace mayfly

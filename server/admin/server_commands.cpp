@@ -1,0 +1,131 @@
+// INFO, CONFIG and SHUTDOWN.
+
+#include "commands/command_table.h"
+#include "common/settings/config.h"
+#include "server/admin/config_file.h"
+#include "server/admin/families.h"
+#include "server/clients/blocking.h"
+#include "server/clients/session.h"
+#include "server/info.h"
+#include "server/node.h"
+#include "server/shutdown.h"
+
+namespace mayfly {
+namespace {
+
+void info(Call& call) {
+  Info report{call.args().subspan(1)};
+  Session::of(call).node().report(report);
+  call.reply().verbatim(report.text());
+}
+
+void config_get_command(Call& call) {
+  const auto found = config_get(Session::of(call).node().config(), call.args().subspan(2));
+  call.reply().map(found.size());
+  for (const auto& [name, value] : found) {
+    call.reply().bulk(name);
+    call.reply().bulk(value);
+  }
+}
+
+void config_set_command(Call& call) {
+  Node& node = Session::of(call).node();
+  Config before = node.config();
+  if (const auto set = config_set(node.config(), call.args().subspan(2)); !set) {
+    return call.reply().error(set.error().message);
+  }
+  const Status applied = node.reconfigure();
+  if (applied) return call.reply().ok();
+  node.config() = std::move(before);
+  if (const auto undone = node.reconfigure(); !undone) {
+    log::error("The old settings could not be restored: {}", undone.error().message);
+  }
+  call.reply().error("ERR CONFIG SET failed - " + applied.error().message);
+}
+
+void config_resetstat(Call& call) {
+  Session::of(call).node().reset_counters();
+  call.reply().ok();
+}
+
+void config_rewrite(Call& call) {
+  const Config& config = Session::of(call).node().config();
+  if (config.file.empty())
+    return call.reply().error("ERR The server is running without a config file");
+  const Status written = rewrite_config_file(config);
+  if (written) return call.reply().ok();
+  call.reply().error("ERR Rewriting config file: " + written.error().message);
+}
+
+void shutdown(Call& call) {
+  Session& session = Session::of(call);
+  Shutdown& stop = session.node().shutdown();
+  if (call.argc() == 2 && call.arg_is(1, "abort")) {
+    return stop.abort() ? call.reply().ok() : call.reply().error("ERR No shutdown in progress.");
+  }
+  Shutdown::Manner manner;
+  for (std::size_t i = 1; i < call.argc(); ++i) {
+    if (call.arg_is(i, "nosave") && manner.save != FinalSave::always) {
+      manner.save = FinalSave::never;
+    } else if (call.arg_is(i, "save") && manner.save != FinalSave::never) {
+      manner.save = FinalSave::always;
+    } else if (call.arg_is(i, "now")) {
+      manner.now = true;
+    } else if (call.arg_is(i, "force")) {
+      manner.force = true;
+    } else {
+      return call.reply().error(kSyntaxError);
+    }
+  }
+  stop.begin(manner);
+  const auto reply_if_it_fails = [&stop](Reply& reply, Blocking::Time time) {
+    if (stop.under_way() && time == Blocking::Time::remains) return false;
+    reply.error("ERR Errors trying to SHUTDOWN. Check logs.");
+    return true;
+  };
+  session.node().blocking().wait_until(session, reply_if_it_fails, 0ms);
+}
+
+constexpr CommandFlags kManages = kAboutServer | kAdmin;
+
+constexpr Command kCommands[] = {
+    {.name = "info",
+     .run = info,
+     .flags = kLoading | kStale | kDangerous,
+     .syntax = "[section [section ...]]",
+     .summary = "Reports the node's state and counters.",
+     .differs = "`used_memory` counts only data: entries, tables and the eviction policy's notes."},
+    {.name = "config|get",
+     .run = config_get_command,
+     .arity = -3,
+     .flags = kManages,
+     .syntax = "pattern [pattern ...]",
+     .summary = "Gives the settings whose names match."},
+    {.name = "config|set",
+     .run = config_set_command,
+     .arity = -4,
+     .flags = kManages | kSecret,
+     .syntax = "name value [name value ...]",
+     .summary = "Changes settings, all or none."},
+    {.name = "config|resetstat",
+     .run = config_resetstat,
+     .arity = 2,
+     .flags = kManages,
+     .summary = "Sets INFO's counters to zero."},
+    {.name = "config|rewrite",
+     .run = config_rewrite,
+     .arity = 2,
+     .flags = kManages,
+     .summary = "Writes the present settings into the file that the node started from."},
+    {.name = "shutdown",
+     .run = shutdown,
+     .flags = kManages | kNoMulti | kAllowBusy,
+     .syntax = "[NOSAVE|SAVE] [NOW] [FORCE] [ABORT]",
+     .summary = "Lets the replicas catch up, saves, and stops the node."},
+};
+
+}  // namespace
+
+void add_server_commands(CommandTable& table) { table.add("server", kCommands, kNeedsSession); }
+
+}  // namespace mayfly

@@ -1,0 +1,159 @@
+#include "server/clients/blocking.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "commands/command_table.h"
+#include "commands/executor.h"
+#include "server/clients/clients.h"
+#include "server/clients/dispatcher.h"
+#include "server/info.h"
+#include "server/node.h"
+#include "store/keyspace.h"
+
+namespace mayfly {
+
+Blocking::Blocking(Node& node) : node_{node} { node.keyspace().observe(*this); }
+
+void Blocking::wait_for_keys(Session& session, Request request, Args keys, ValueType type,
+                             Milliseconds timeout) {
+  if (const auto waiting = waiters_.find(&session); waiting != waiters_.end()) {
+    waiting->second.asked_again = true;
+    return;
+  }
+  Waiter& waiter = add(session, timeout);
+  waiter.request.emplace(request.args);
+  waiter.type = type;
+  waiter.db = session.db;
+  for (const auto key : keys) {
+    std::string name{key};
+    Line& line = keys_.find_or_add(waiter.db, name).line;
+    if (!line.empty() && line.back() == &waiter) continue;
+    waiter.places.emplace_back(std::move(name), line.insert(line.end(), &waiter));
+  }
+}
+
+void Blocking::wait_until(Session& session, Attempt attempt, Milliseconds timeout) {
+  add(session, timeout).attempt = std::move(attempt);
+  attempting_.push_back(&session);
+}
+
+bool Blocking::unblock(Session& session, std::string_view error) {
+  const auto found = waiters_.find(&session);
+  if (found == waiters_.end()) return false;
+  if (!error.empty()) {
+    session.reply.error(error);
+  } else if (found->second.attempt) {
+    found->second.attempt(session.reply, Time::is_up);
+  } else {
+    session.reply.null_array();
+  }
+  release(session);
+  return true;
+}
+
+void Blocking::unblock_all(std::string_view error) {
+  while (!waiters_.empty()) unblock(*waiters_.begin()->first, error);
+}
+
+SteadyTime Blocking::advance(SteadyTime now) {
+  serve_ready_keys();
+  if (waiters_.empty()) return kNever;
+  for (Session* session : std::vector{attempting_}) {
+    if (waiters_.at(session).attempt(session->reply, Time::remains)) release(*session);
+  }
+  while (!timeouts_.empty() && timeouts_.begin()->first <= now) {
+    unblock(*timeouts_.begin()->second, {});
+  }
+  return timeouts_.empty() ? kNever : timeouts_.begin()->first;
+}
+
+void Blocking::report(Info& info) {
+  auto clients = info.section(Section::clients);
+  clients.gauge("blocked_clients", waiters_.size());
+  clients.gauge("clients_in_timeout_table", timeouts_.size());
+  clients.gauge("total_blocking_keys", keys_.size());
+}
+
+void Blocking::forget(Session& session) {
+  if (waiters_.contains(&session)) remove(session);
+}
+
+void Blocking::changed(DbIndex db, std::string_view key, Event /*event*/) {
+  Key* waited = keys_.find(db, key);
+  if (waited != nullptr && !std::exchange(waited->ready, true)) ready_.emplace_back(db, key);
+}
+
+void Blocking::replaced(DbIndex db) {
+  keys_.for_each(db, [&](const std::string& key, Key&) { changed(db, key, {}); });
+}
+
+Blocking::Waiter& Blocking::add(Session& session, Milliseconds timeout) {
+  constexpr Milliseconds kAsGoodAsForever = 24h * 365 * 100;
+  Waiter& waiter = waiters_[&session];
+  waiter.session = &session;
+  if (timeout > 0ms && timeout < kAsGoodAsForever) {
+    waiter.timeout = timeouts_.emplace(node_.clock().steady() + timeout, &session);
+  }
+  session.halt(Session::Halt::blocked);
+  return waiter;
+}
+
+void Blocking::remove(Session& session) {
+  const Waiter& waiter = waiters_.at(&session);
+  for (const auto& [name, place] : waiter.places) {
+    Line& line = keys_.find(waiter.db, name)->line;
+    line.erase(place);
+    if (line.empty()) keys_.erase(waiter.db, name);
+  }
+  if (waiter.timeout) timeouts_.erase(*waiter.timeout);
+  if (waiter.attempt) std::erase(attempting_, &session);
+  waiters_.erase(&session);
+}
+
+void Blocking::release(Session& session) {
+  remove(session);
+  session.halt(Session::Halt::none);
+  node_.clients().flush_soon(session);
+  node_.dispatcher().resume_soon(session);
+}
+
+// Serving one client can make another key ready, as BLMOVE does.
+void Blocking::serve() {
+  while (!ready_.empty()) {
+    const auto [db, key] = ready_.front();
+    if (Key* waited = keys_.find(db, key)) {
+      waited->ready = false;
+      if (!serve_line(db, key)) return;
+    }
+    ready_.pop_front();
+  }
+}
+
+bool Blocking::serve_line(DbIndex db, const std::string& key) {
+  Admission& admission = node_.admission();
+  if (admission.must_wait(kWrite) || !admission.refusal(kWrite).empty()) return false;
+  Access access = admission.access();
+  access.reading = false;
+  Line& line = keys_.find(db, key)->line;
+  for (auto next = line.begin();;) {
+    const Entry* entry = Db{node_.keyspace(), db, access}.peek(key);
+    if (entry == nullptr) return true;
+    Waiter& waiter = **next;
+    const bool last = ++next == line.end();
+    Session& session = *waiter.session;
+    if (waiter.type == entry->type() && !session.closed()) {
+      const Request request = waiter.request->view();
+      const Command& command = *all_commands().resolve(request.args);
+      if (node_.services().executor.awaits_snapshot(session, command, request.args)) return false;
+      waiter.asked_again = false;
+      if (admission.holds(kWrite)) session.outbox().hold();
+      node_.dispatcher().execute(session, command, request);
+      session.end_command();
+      if (!waiter.asked_again) release(session);
+    }
+    if (last) return true;
+  }
+}
+
+}  // namespace mayfly

@@ -1,0 +1,162 @@
+#include "server/clients/dispatcher.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "commands/command_table.h"
+#include "commands/executor.h"
+#include "common/settings/settings.h"
+#include "server/clients/admission.h"
+#include "server/clients/blocking.h"
+#include "server/clients/clients.h"
+#include "server/node.h"
+#include "store/keyspace.h"
+
+namespace mayfly {
+namespace {
+
+// After this much of one client's backlog, the others get their turn.
+constexpr std::size_t kFairShare = std::size_t{64} << 10;
+
+}  // namespace
+
+Dispatcher::Dispatcher(Node& node)
+    : node_{node},
+      executor_{node.services().executor},
+      admission_{node.admission()},
+      stream_{node.stream()} {}
+
+std::size_t Dispatcher::serve(Session& session, std::string_view input) {
+  const RequestLimits limits{.max_bulk = node_.settings().clients.proto_max_bulk_len};
+  std::size_t used = 0;
+  while (used < input.size() && session.runnable()) {
+    if (used > kFairShare) {
+      resume_soon(session);
+      break;
+    }
+    const auto stop = batch_.parse(session.parser(), input.substr(used), all_commands(), limits);
+    batch_.prefetch(node_.keyspace().database(session.db));
+    admission_.refresh();
+    session.state.last_active = admission_.now();
+    for (const auto& item : batch_.items()) {
+      if (!session.runnable() || !dispatch(session, item)) {
+        session.parser().reset();
+        return used;
+      }
+      used += item.size;
+    }
+    if (stop == Batch::Stop::malformed && session.halt() == Session::Halt::none) {
+      session.reply.error("ERR Protocol error: " + session.parser().error());
+      session.end_after_reply();
+    }
+    if (stop != Batch::Stop::full) break;
+  }
+  return used;
+}
+
+bool Dispatcher::dispatch(Session& session, const Batch::Item& item) {
+  const Args args = item.request.args;
+  if (args.empty()) {
+    if (session.feed() != nullptr) session.feed()->hear(admission_.now());
+    return true;
+  }
+  const Command* command = item.command;
+  const CommandFlags flags = command != nullptr ? executor_.flags_of(session, *command) : 0;
+  if (command != nullptr && session.feed() == nullptr &&
+      (admission_.must_wait(flags) || executor_.awaits_snapshot(session, *command, args))) {
+    session.halt(Session::Halt::parked);
+    parked_.push_back(&session);
+    parked_under_ = std::max(parked_under_, admission_.paused());
+    return false;
+  }
+
+  using Replies = ClientState::Replies;
+  const bool skipped = session.state.replies == Replies::skip_next;
+  if (skipped) session.state.replies = Replies::on;
+  const bool is_replica = session.feed() != nullptr;
+  const std::size_t reply_start = session.reply.mark();
+
+  if (command == nullptr) {
+    refuse_unresolved(session, args);
+  } else if (!command->has(kWhileSubscribed) && session.reply.protocol() == Protocol::resp2 &&
+             session.subscribed()) {
+    executor_.refuse(session, command,
+                     fmt::format("ERR Can't execute '{}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / "
+                                 "PING / QUIT / RESET are allowed in this context",
+                                 command->name));
+  } else if (const auto refusal = admission_.refusal(flags); !refusal.empty()) {
+    executor_.refuse(session, command, refusal);
+  } else {
+    if (admission_.holds(flags) && !Executor::queues(session, *command)) session.outbox().hold();
+    execute(session, *command, item.request);
+  }
+
+  // A replica's connection carries the stream, which no reply may get into.
+  if (skipped || is_replica || session.state.replies != Replies::on) {
+    session.outbox().bytes().truncate(reply_start);
+  }
+  finish_command(session, command);
+  return true;
+}
+
+void Dispatcher::execute(Session& session, const Command& command, Request request) {
+  Access access = admission_.access();
+  access.touches = !session.state.no_touch;
+  const Offset before = stream_.offset();
+  session.state.last_command = &command;
+  session.begin_command();
+  executor_.execute(session, command, request, access);
+  if (stream_.offset() != before) session.state.last_write = stream_.offset();
+}
+
+// A web page can make a browser send HTTP to this port, and its body would read as commands.
+void Dispatcher::refuse_unresolved(Session& session, Args args) {
+  if (equals_ignoring_case(args[0], "post") || equals_ignoring_case(args[0], "host:")) {
+    return session.drop("it sent an HTTP request");
+  }
+  const Command* named = all_commands().find(args[0]);
+  executor_.refuse(session, named, all_commands().explain_unresolved(args));
+}
+
+void Dispatcher::finish_command(Session& session, const Command* command) {
+  session.end_command();
+  if (session.reply.overflowed()) session.end_after_reply();
+  if (!deferred_.empty()) {
+    for (const Task& task : std::exchange(deferred_, {})) task();
+  }
+  if (command == nullptr) return;
+  if (!command->has(kReadOnly)) node_.blocking().serve_ready_keys();
+  if (!command->has(kFast | kBrief)) admission_.refresh();
+}
+
+void Dispatcher::resume_soon(Session& session) {
+  if (!std::exchange(session.books.listed_for_resume, true)) to_resume_.push_back(&session);
+}
+
+SteadyTime Dispatcher::advance(SteadyTime now) {
+  const bool waits_less = !admission_.must_wait(kWrite) || admission_.paused() < parked_under_;
+  parked_under_ = admission_.paused();
+  if (!parked_.empty() && waits_less) {
+    for (Session* session : std::exchange(parked_, {})) {
+      session->halt(Session::Halt::none);
+      resume_soon(*session);
+    }
+  }
+  if (!to_resume_.empty()) {
+    for (Session* session : std::exchange(to_resume_, {})) {
+      session->books.listed_for_resume = false;
+      if (!session->closed()) session->resume();
+    }
+  }
+  return has_work() ? now : kNever;
+}
+
+void Dispatcher::forget(Session& session) {
+  if (!session.closed()) return;
+  if (session.books.listed_for_resume) std::erase(to_resume_, &session);
+  std::erase(parked_, &session);
+}
+
+}  // namespace mayfly

@@ -1,0 +1,48 @@
+#include "server/clients/notifications.h"
+
+#include <fmt/core.h>
+
+#include "common/settings/settings.h"
+#include "server/clients/pubsub.h"
+#include "store/keyspace.h"
+
+namespace mayfly {
+
+Notifications::Notifications(Keyspace& keyspace, PubSub& pubsub)
+    : classes_{keyspace.settings().server.notify_keyspace_events}, pubsub_{pubsub} {
+  keyspace.observe(*this);
+}
+
+void Notifications::created(DbIndex db, std::string_view key) {
+  changed(db, key, {EventClass::created, "new"});
+}
+
+void Notifications::changed(DbIndex db, std::string_view key, Event event) {
+  if (!includes(classes_, event.kind) || !pubsub_.has_listeners()) return;
+  if (includes(classes_, EventClass::keyspace)) {
+    pubsub_.publish(ChannelKind::plain, fmt::format("__keyspace@{}__:{}", db, key), event.name);
+  }
+  if (includes(classes_, EventClass::keyevent)) {
+    pubsub_.publish(ChannelKind::plain, fmt::format("__keyevent@{}__:{}", db, event.name), key);
+  }
+}
+
+void Notifications::removed(DbIndex db, std::string_view key, Cause cause) {
+  switch (cause) {
+    case Cause::deleted:
+    case Cause::unlinked:
+      return changed(db, key, {EventClass::generic, "del"});
+    case Cause::expired:
+      return changed(db, key, {EventClass::expired, "expired"});
+    case Cause::evicted:
+      return changed(db, key, {EventClass::evicted, "evicted"});
+    case Cause::moved:
+      return;  // The command announces where to.
+  }
+}
+
+void Notifications::missed(DbIndex db, std::string_view key) {
+  changed(db, key, {EventClass::miss, "keymiss"});
+}
+
+}  // namespace mayfly

@@ -1,0 +1,70 @@
+#include "server/clients/pubsub.h"
+
+#include "common/glob.h"
+#include "server/clients/session.h"
+#include "server/info.h"
+
+namespace mayfly {
+namespace {
+
+std::size_t deliver(const std::unordered_set<Session*>& sessions,
+                    std::initializer_list<std::string_view> words) {
+  std::size_t reached = 0;
+  for (Session* session : sessions) {
+    if (session->closed()) continue;
+    ++reached;
+    session->push([words](Reply& reply) {
+      reply.push(words.size());
+      for (const auto word : words) reply.bulk(word);
+    });
+  }
+  return reached;
+}
+
+}  // namespace
+
+void PubSub::subscribe(Session& session, ChannelKind kind, std::string_view name) {
+  const auto [held, added] = session.state.subscribed(kind).emplace(name);
+  if (added) subscribers_[static_cast<std::size_t>(kind)][*held].insert(&session);
+}
+
+void PubSub::unsubscribe(Session& session, ChannelKind kind, std::string_view name) {
+  auto& names = session.state.subscribed(kind);
+  const auto held = names.find(name);
+  if (held == names.end()) return;
+  Subscribers& subscribers = subscribers_[static_cast<std::size_t>(kind)];
+  const auto sessions = subscribers.find(name);
+  sessions->second.erase(&session);
+  if (sessions->second.empty()) subscribers.erase(sessions);
+  names.erase(held);
+}
+
+std::size_t PubSub::publish(ChannelKind kind, std::string_view channel, std::string_view message) {
+  const bool shard = kind == ChannelKind::shard;
+  std::size_t reached = 0;
+  if (const auto found = subscribers(kind).find(channel); found != subscribers(kind).end()) {
+    reached += deliver(found->second, {shard ? "smessage" : "message", channel, message});
+  }
+  if (shard) return reached;
+  for (const auto& [pattern, sessions] : subscribers(ChannelKind::pattern)) {
+    if (!glob_matches(pattern, channel)) continue;
+    reached += deliver(sessions, {"pmessage", pattern, channel, message});
+  }
+  return reached;
+}
+
+void PubSub::report(Info& info) {
+  auto stats = info.section(Section::stats);
+  stats.gauge("pubsub_channels", subscribers(ChannelKind::plain).size());
+  stats.gauge("pubsub_patterns", subscribers(ChannelKind::pattern).size());
+  stats.gauge("pubsubshard_channels", subscribers(ChannelKind::shard).size());
+}
+
+void PubSub::forget(Session& session) {
+  for (const auto kind : {ChannelKind::plain, ChannelKind::pattern, ChannelKind::shard}) {
+    const auto& names = session.state.subscribed(kind);
+    while (!names.empty()) unsubscribe(session, kind, *names.begin());
+  }
+}
+
+}  // namespace mayfly

@@ -1,0 +1,40 @@
+// Channels and patterns, and who is subscribed to each.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string_view>
+#include <unordered_set>
+
+#include "commands/publisher.h"
+#include "common/string_map.h"
+#include "server/part.h"
+
+namespace mayfly {
+
+class PubSub final : public Part, public Publisher {
+ public:
+  using Subscribers = StringMap<std::unordered_set<Session*>>;
+
+  void subscribe(Session& session, ChannelKind kind, std::string_view name);
+  void unsubscribe(Session& session, ChannelKind kind, std::string_view name);
+
+  const Subscribers& subscribers(ChannelKind kind) const {
+    return subscribers_[static_cast<std::size_t>(kind)];
+  }
+  // Whether a message on a plain channel could reach anyone.
+  bool has_listeners() const {
+    return !subscribers(ChannelKind::plain).empty() || !subscribers(ChannelKind::pattern).empty();
+  }
+
+  std::size_t publish(ChannelKind kind, std::string_view channel,
+                      std::string_view message) override;
+
+  void report(Info& info) override;
+  void forget(Session& session) override;
+
+ private:
+  std::array<Subscribers, 3> subscribers_;
+};
+
+}  // namespace mayfly

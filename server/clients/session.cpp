@@ -1,0 +1,178 @@
+#include "server/clients/session.h"
+
+#include <algorithm>
+
+#include "common/log.h"
+#include "common/settings/settings.h"
+#include "server/clients/admission.h"
+#include "server/clients/blocking.h"
+#include "server/clients/clients.h"
+#include "server/clients/dispatcher.h"
+#include "server/node.h"
+
+namespace mayfly {
+
+Session::Session(Node& node, std::uint64_t id, Endpoints endpoints)
+    : Caller{bytes()},
+      node_{node},
+      id_{id},
+      endpoints_{std::move(endpoints)},
+      created_{node.clock().steady()} {
+  state.last_active = created_;
+  state.hello.address.host = endpoints_.remote.host;
+}
+
+std::unique_ptr<Wire> Session::take_wire() {
+  auto wire = std::move(wire_);
+  close();
+  return wire;
+}
+
+ClientType Session::type() const {
+  if (feed_ != nullptr) return ClientType::replica;
+  return subscribed() ? ClientType::pubsub : ClientType::normal;
+}
+
+const OutputLimit& Session::output_limit() const {
+  const ClientSettings& limits = node_.settings().clients;
+  if (type() == ClientType::normal) return limits.normal_output;
+  return type() == ClientType::pubsub ? limits.pubsub_output : limits.replica_output;
+}
+
+std::size_t Session::memory() const {
+  return sizeof *this + input_.capacity() + bytes().capacity() + pushes_.capacity() +
+         (transaction ? transaction->memory : 0);
+}
+
+bool Session::subscribed() const {
+  return std::ranges::any_of(state.subscriptions, [](const auto& names) { return !names.empty(); });
+}
+
+void Session::halt(Halt halt) {
+  if (halt_ < Halt::ending) halt_ = halt;
+}
+
+void Session::end_after_reply() {
+  halt(Halt::ending);
+  node_.clients().flush_soon(*this);
+}
+
+void Session::close() {
+  if (closed()) return;
+  halt_ = Halt::closed;
+  wire_.reset();
+  node_.clients().flush_soon(*this);
+}
+
+void Session::drop(std::string_view why) {
+  if (closed()) return;
+  log::warning("Closing client {} at {}: {}", id_, endpoints_.remote.text(), why);
+  close();
+}
+
+void Session::receive(std::string_view bytes) {
+  node_.clients().counters().bytes_in += bytes.size();
+  if (halt_ >= Halt::ending) return;
+  if (!input_.empty()) {
+    input_.append(bytes);
+    return resume();
+  }
+  input_.append(bytes.substr(serve(bytes)));
+  after_serving();
+}
+
+void Session::resume() {
+  input_.consume(serve(input_.view()));
+  after_serving();
+}
+
+std::size_t Session::serve(std::string_view input) {
+  output_pause_ = static_cast<std::size_t>(node_.settings().clients.output_pause);
+  reply.set_limit(node_.clients().reply_limit(*this));
+  return node_.dispatcher().serve(*this, input);
+}
+
+void Session::after_serving() {
+  const std::size_t held = input_.size() + (transaction ? transaction->memory : 0);
+  if (held > static_cast<std::size_t>(node_.settings().clients.query_buffer_limit)) {
+    ++node_.clients().counters().over_query_limit;
+    reply.error("ERR the request is larger than client-query-buffer-limit");
+    log::warning("Closing client {} at {}: it passed client-query-buffer-limit", id_,
+                 endpoints_.remote.text());
+    end_after_reply();
+  }
+  if (halt_ >= Halt::ending) input_ = {};
+  if (input_ended_ && halt_ == Halt::blocked) return close();
+  if (input_ended_ && runnable() && !books.listed_for_resume) end_after_reply();
+  node_.clients().flush_soon(*this);
+}
+
+// It goes on reading while it is halted, up to a point, so that it sees the client hang up, and so
+// that a client which sends a whole pipeline before it reads does not deadlock.
+bool Session::wants_input() const {
+  if (input_ended_ || halt_ >= Halt::ending) return false;
+  if (books.listed_for_resume) return false;
+  return runnable() ||
+         input_.size() < static_cast<std::size_t>(node_.settings().clients.read_ahead);
+}
+
+std::string_view Session::output() {
+  return feed_ != nullptr && bytes().empty() ? feed_->output() : sendable();
+}
+
+void Session::sent(std::size_t count) {
+  auto& counters = node_.clients().counters();
+  counters.bytes_out += count;
+  if (bytes().empty()) {
+    counters.bytes_to_replicas += count;
+    return feed_->sent(count, node_.clock().steady());
+  }
+  const bool was_runnable = runnable();
+  Outbox::sent(count);
+  if (!was_runnable && runnable()) node_.dispatcher().resume_soon(*this);
+  if (halt_ == Halt::ending && bytes().empty()) node_.clients().flush_soon(*this);
+}
+
+void Session::input_ended() {
+  if (feed_ != nullptr || halt_ == Halt::parked) return close();
+  input_ended_ = true;
+  after_serving();
+}
+
+void Session::disconnected(std::string_view /*why*/) { close(); }
+
+void Session::push(FunctionRef<void(Reply&)> write) {
+  if (halt_ >= Halt::ending) return;
+  if (in_command_) {
+    Reply later{pushes_};
+    later.set_protocol(reply.protocol());
+    return write(later);
+  }
+  if (node_.admission().holds(kReadOnly)) hold();
+  reply.set_limit(node_.clients().reply_limit(*this));
+  write(reply);
+  node_.clients().flush_soon(*this);
+}
+
+void Session::append_pushes() {
+  reply.raw(pushes_.view());
+  pushes_ = {};
+}
+
+void Session::flush() {
+  if (wire_) wire_->wake();
+  const bool all_sent = bytes().empty();
+  if ((halt_ == Halt::ending && all_sent) || (feed_ != nullptr && feed_->ended())) close();
+}
+
+void Session::shed_buffers() {
+  if (input_.empty()) input_ = {};
+  if (bytes().empty()) bytes() = {};
+}
+
+bool Session::block(Request request, Args keys, ValueType type, Milliseconds timeout) {
+  node_.blocking().wait_for_keys(*this, request, keys, type, timeout);
+  return true;
+}
+
+}  // namespace mayfly

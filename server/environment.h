@@ -1,0 +1,32 @@
+// All that a Node takes from the world, so that a simulation can stand in for it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "common/clock.h"
+#include "common/folder.h"
+#include "common/peer.h"
+#include "common/worker.h"
+
+namespace mayfly {
+
+class JournalStore;
+
+// It must outlive the Node, and the workers' jobs.
+struct Environment {
+  const Clock& clock;
+  std::uint64_t seed;
+  Dialer& dialer;
+  Folder& folder;
+  Worker& file_worker;  // Snapshots, both ways.
+  Worker& aof_worker;
+  Worker& free_worker;
+  // The AOF's storage, which is not opened yet.
+  std::function<std::shared_ptr<JournalStore>()> journal_store;
+  // Called once, when the node has shut down or cannot go on.
+  std::function<void(Status)> stopped;
+};
+
+}  // namespace mayfly

@@ -1,0 +1,101 @@
+#include "server/keyspace_upkeep.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "commands/executor.h"
+#include "common/memory.h"
+#include "common/settings/config.h"
+#include "persistence/snapshot_queue.h"
+#include "primary/reaper.h"
+#include "replication/stream.h"
+#include "server/info.h"
+#include "server/node.h"
+#include "server/roles/roles.h"
+#include "store/keyspace.h"
+
+namespace mayfly {
+
+SteadyTime KeyspaceUpkeep::advance(SteadyTime now) {
+  constexpr auto kTendingPeriod = 10ms;
+  node_.stream().trim();
+  if (now >= next_tending_) {
+    peak_memory_ = std::max(peak_memory_, node_.keyspace().used_memory());
+    Slice slice{node_.clock()};
+    next_tending_ = node_.keyspace().tend(slice) ? now : now + kTendingPeriod;
+  }
+  bool busy = next_tending_ <= now;
+  if (!node_.snapshots().idle()) {
+    Slice slice{node_.clock()};
+    busy |= node_.snapshots().advance(slice);
+  }
+  return busy ? now : kNever;
+}
+
+void KeyspaceUpkeep::report(Info& info) {
+  Keyspace& keyspace = node_.keyspace();
+  const UnixTime now = node_.clock().now();
+  report_memory(info);
+  info.section(Section::clients)
+      .gauge("total_watched_keys", node_.services().executor.watches().size());
+  if (auto stats = info.section(Section::stats)) {
+    stats.counter("expired_keys", keyspace.counters().expired);
+    stats.gauge("expiry_lag_ms", Reaper{keyspace}.lag(now).count());
+    stats.counter("evicted_keys", keyspace.counters().evicted);
+    stats.counter("keyspace_hits", keyspace.counters().hits);
+    stats.counter("keyspace_misses", keyspace.counters().misses);
+  }
+  auto databases = info.section(Section::keyspace);
+  for (const DbIndex db : keyspace.in_use()) {
+    const Database& database = keyspace.database(db);
+    if (database.size() == 0) continue;
+    databases.text(fmt::format("db{}", db),
+                   fmt::format("keys={},expires={},avg_ttl={},subexpiry=0", database.size(),
+                               database.keys_with_deadline(), database.mean_ttl(now).count()));
+  }
+}
+
+void KeyspaceUpkeep::report_memory(Info& info) {
+  auto memory = info.section(Section::memory);
+  if (!memory) return;
+  Keyspace& keyspace = node_.keyspace();
+  const std::size_t used = keyspace.used_memory();
+  const std::size_t resident = resident_bytes();
+  std::size_t entries = 0;
+  for (const DbIndex db : keyspace.in_use()) entries += keyspace.database(db).entry_memory();
+  peak_memory_ = std::max(peak_memory_, used);
+  const EvictionSettings& eviction = node_.settings().eviction;
+
+  memory.bytes("used_memory", used);
+  memory.bytes("used_memory_rss", resident);
+  memory.bytes("used_memory_peak", peak_memory_);
+  memory.gauge("used_memory_overhead", used - entries);
+  memory.gauge("used_memory_dataset", entries);
+  memory.bytes("total_system_memory", system_memory_bytes());
+  memory.bytes("maxmemory", static_cast<std::size_t>(eviction.maxmemory));
+  memory.text("maxmemory_policy", name_of(eviction.policy));
+  // An empty node would otherwise divide by nothing.
+  constexpr std::size_t kLeastUsed = std::size_t{1} << 20;
+  memory.gauge("mem_fragmentation_ratio",
+               static_cast<double>(resident) / static_cast<double>(std::max(used, kLeastUsed)));
+  memory.gauge("mem_fragmentation_bytes", resident - std::min(resident, used));
+  memory.gauge("mem_replication_backlog", node_.stream().memory());
+  memory.gauge("mem_total_replication_buffers", node_.stream().memory());
+  memory.gauge("mem_snapshot_buffer", node_.snapshots().memory());
+  memory.text("mem_allocator", "mimalloc");
+  memory.gauge("lazyfree_pending_objects", keyspace.pending_frees());
+  memory.counter("lazyfreed_objects", keyspace.counters().lazily_freed);
+}
+
+void KeyspaceUpkeep::reset_counters() {
+  node_.keyspace().counters() = {};
+  peak_memory_ = 0;
+}
+
+Status KeyspaceUpkeep::reconfigure() {
+  node_.keyspace().update_policy();
+  return {};
+}
+
+}  // namespace mayfly

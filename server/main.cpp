@@ -1,0 +1,51 @@
+// mayfly-server: one node.
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include "commands/basic/reference.h"
+#include "common/version.h"
+#include "server/net/serve.h"
+#include "server/node.h"
+
+namespace {
+
+constexpr std::string_view kUsage = R"(Usage: mayfly-server [FILE.conf] [--name value]...
+
+Runs one node. Settings have redis.conf's names and syntax; flags override the file.
+
+  mayfly-server --port 6379 --maxmemory 4gb --maxmemory-policy allkeys-lru
+  mayfly-server --port 6380 --dir replica --replicaof 127.0.0.1 6379
+  mayfly-server /etc/mayfly/mayfly.conf --save ""
+
+  --help        Shows this.
+  --version     Shows the version.
+  --commands    Lists every command, in Markdown.
+  --settings    Lists every setting, in Markdown.
+)";
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  using namespace mayfly;
+  const std::vector<std::string> arguments{argv + 1, argv + argc};
+  const std::string_view only = arguments.size() == 1 ? argv[1] : "";
+  if (only == "--help" || only == "-h") {
+    fmt::print("{}", kUsage);
+  } else if (only == "--version" || only == "-v") {
+    fmt::print("mayfly-server {}\n", mayfly_version());
+  } else if (only == "--commands") {
+    fmt::print("{}", commands_markdown(all_commands()));
+  } else if (only == "--settings") {
+    fmt::print("{}", settings_markdown());
+  } else {
+    auto config = load_config(arguments);
+    const Error failure = config ? serve(std::move(*config)) : config.error();
+    fmt::print(stderr, "mayfly-server: {}\n", failure.message);
+    return EXIT_FAILURE;
+  }
+  return EXIT_SUCCESS;
+}

@@ -1,0 +1,42 @@
+// One thread's Asio loop, which gives its logic a turn after each round of I/O and when it asks.
+#pragma once
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <functional>
+
+#include "common/clock.h"
+#include "common/worker.h"
+
+namespace mayfly {
+
+class EventLoop {
+ public:
+  // Returns when it wants to be called again.
+  using Turn = std::function<SteadyTime()>;
+
+  boost::asio::io_context& io() { return io_; }
+
+  // Until `stop`.
+  void run(Turn turn);
+  // Something has happened that the logic should get a turn for.
+  void stir() {
+    if (!stirred_) schedule_turn();
+  }
+
+  // These two may be called from any thread.
+  void post(Task task);
+  void stop() { io_.stop(); }
+
+ private:
+  void schedule_turn();
+  void take_turn();
+
+  boost::asio::io_context io_{1};
+  boost::asio::steady_timer timer_{io_};
+  Turn turn_;
+  SteadyTime timer_set_for_ = kNever;
+  bool stirred_ = false;
+};
+
+}  // namespace mayfly

@@ -1,0 +1,79 @@
+#include "server/roles/planned_failover.h"
+
+#include "common/log.h"
+#include "common/settings/config.h"
+#include "replication/feeds.h"
+#include "server/clients/admission.h"
+#include "server/node.h"
+#include "server/roles/roles.h"
+
+namespace mayfly {
+
+Status PlannedFailover::begin(FailoverPlan plan) {
+  if (node_.feeds().empty()) return Error{"ERR FAILOVER requires connected replicas."};
+  if (plan.heir) {
+    const Feed* heir = nullptr;
+    node_.feeds().for_each([&](const Feed& feed) {
+      if (feed.hello().address == *plan.heir) heir = &feed;
+    });
+    if (heir == nullptr) return Error{"ERR FAILOVER target HOST and PORT is not a replica."};
+    if (heir->stage() != Feed::Stage::streaming) {
+      return Error{"ERR FAILOVER target replica is not online."};
+    }
+  }
+  plan_ = std::move(plan);
+  stage_ = Stage::catching_up;
+  node_.admission().pause(PauseReason::failover, Pause::writes);
+  node_.roles().ask_for_acknowledgements();
+  return {};
+}
+
+void PlannedFailover::abort(std::string_view why) {
+  log::warning("The failover is off: {}", why);
+  if (stage_ == Stage::handing_over) node_.roles().promote();
+  end();
+}
+
+std::string_view PlannedFailover::state() const {
+  constexpr std::string_view kNames[] = {"no-failover", "waiting-for-sync", "failover-in-progress"};
+  return kNames[static_cast<int>(stage_)];
+}
+
+SteadyTime PlannedFailover::advance(SteadyTime now) {
+  Roles& roles = node_.roles();
+  if (stage_ == Stage::none) return kNever;
+  if (stage_ == Stage::handing_over) {
+    if (roles.replica().accepted()) {
+      end();
+    } else if (!roles.replica().last_failure().empty()) {
+      abort(std::string{roles.replica().last_failure()});
+    }
+    return under_way() ? kNever : now;
+  }
+
+  std::optional<Address> heir;
+  const Offset last = node_.stream().offset();
+  node_.feeds().for_each([&](const Feed& feed) {
+    const Address& address = feed.hello().address;
+    if (feed.applied() == last && address == plan_.heir.value_or(address)) heir = address;
+  });
+  if (!heir || roles.gate() != last) {
+    if (now < plan_.deadline) return plan_.deadline;
+    if (!plan_.force) {
+      abort("no replica caught up in time");
+      return now;
+    }
+    heir = plan_.heir;
+  }
+  stage_ = Stage::handing_over;
+  node_.config().settings.replication.replicaof = heir;
+  roles.demote(heir, {.hands_over = true});
+  return now;
+}
+
+void PlannedFailover::end() {
+  stage_ = Stage::none;
+  node_.admission().unpause(PauseReason::failover);
+}
+
+}  // namespace mayfly

@@ -1,0 +1,111 @@
+#include "server/roles/replication_report.h"
+
+#include <fmt/core.h>
+
+#include "common/settings/settings.h"
+#include "replication/feeds.h"
+#include "server/info.h"
+#include "server/node.h"
+#include "server/persistence/persistence.h"
+#include "server/roles/roles.h"
+
+namespace mayfly {
+namespace {
+
+std::int64_t seconds_since(std::optional<SteadyTime> then, SteadyTime now) {
+  return then ? count_of<std::chrono::seconds>(now - *then) : -1;
+}
+
+void report_link(Node& node, Info::Writer& out) {
+  const Replica& replica = node.roles().replica();
+  const SteadyTime now = node.clock().steady();
+  const bool up = replica.stage() == Replica::Stage::streaming;
+  const bool syncing =
+      replica.stage() == Replica::Stage::downloading || replica.stage() == Replica::Stage::loading;
+  const Address primary = replica.primary().value_or(Address{"?", 0});
+  out.text("master_host", primary.host);
+  out.text("master_port", NumberText{primary.port});
+  out.text("master_link_status", up ? "up" : "down");
+  out.gauge("master_last_io_seconds_ago", up ? seconds_since(replica.last_heard(), now) : -1);
+  out.flag("master_sync_in_progress", syncing);
+  out.gauge("slave_read_repl_offset", number_of(node.stream().offset()));
+  out.gauge("slave_repl_offset", number_of(node.stream().offset()));
+  if (syncing) out.gauge("master_sync_read_bytes", replica.sync_bytes_done());
+  if (!up) {
+    out.gauge("master_link_down_since_seconds", seconds_since(replica.down_since(), now));
+    out.text("master_link_down_reason", replica.last_failure());
+  }
+  out.gauge("slave_priority", node.settings().replication.priority);
+  out.flag("slave_read_only", true);
+  out.flag("replica_announced", node.settings().replication.announced);
+}
+
+void report_feeds(Node& node, Info::Writer& out) {
+  constexpr std::string_view kStates[] = {"wait_bgsave", "wait_bgsave", "send_bulk", "online"};
+  const SteadyTime now = node.clock().steady();
+  std::size_t count = 0;
+  node.feeds().for_each([&](const Feed&) { ++count; });
+  out.gauge("connected_slaves", count);
+  if (node.settings().replication.min_replicas_to_write > 0) {
+    out.gauge("min_slaves_good_slaves", node.feeds().count_healthy(now));
+  }
+  std::size_t number = 0;
+  node.feeds().for_each([&](const Feed& feed) {
+    out.text(fmt::format("slave{}", number++),
+             fmt::format("ip={},port={},state={},offset={},lag={}", feed.hello().address.host,
+                         feed.hello().address.port, kStates[static_cast<int>(feed.stage())],
+                         number_of(feed.applied().value_or(Offset{})),
+                         seconds_since(feed.heard(), now)));
+  });
+}
+
+// INFO counts offsets as the wire does, where the first byte is number 1.
+void report_stream(Node& node, Info::Writer& out) {
+  const Stream& stream = node.stream();
+  const StreamState& state = stream.state();
+  const bool branched = !state.previous_id.empty();
+  out.text("master_replid", state.id);
+  out.text("master_replid2", branched ? state.previous_id : std::string(40, '0'));
+  out.gauge("master_repl_offset", number_of(state.offset));
+  out.gauge("second_repl_offset", branched ? number_of(state.previous_end) + 1 : -1);
+  out.flag("repl_backlog_active", stream.active());
+  out.gauge("repl_backlog_size", node.settings().replication.backlog_size);
+  out.gauge("repl_backlog_first_byte_offset",
+            stream.active() ? number_of(stream.backlog_start()) + 1 : 0);
+  out.gauge("repl_backlog_histlen", state.offset - stream.backlog_start());
+}
+
+void report_loading(Node& node, Info::Writer out) {
+  const Replica& replica = node.roles().replica();
+  out.flag("loading", node.roles().loading());
+  out.flag("async_loading", false);
+  if (!node.roles().loading()) return;
+  const auto [done, total] = replica.stage() == Replica::Stage::loading
+                                 ? std::pair{replica.sync_bytes_done(), replica.sync_bytes_total()}
+                                 : node.persistence().load_progress();
+  out.gauge("loading_total_bytes", total);
+  out.gauge("loading_loaded_bytes", done);
+  out.gauge("loading_loaded_perc",
+            total == 0 ? 0 : 100 * static_cast<double>(done) / static_cast<double>(total));
+}
+
+}  // namespace
+
+void report_replication(Node& node, Info& info) {
+  report_loading(node, info.section(Section::persistence));
+  auto stats = info.section(Section::stats);
+  stats.counter("sync_full", node.feeds().counters().full);
+  stats.counter("sync_partial_ok", node.feeds().counters().partial_ok);
+  stats.counter("sync_partial_err", node.feeds().counters().partial_refused);
+
+  auto out = info.section(Section::replication);
+  if (!out) return;
+  const bool primary = node.roles().appears_primary();
+  out.text("role", primary ? "master" : "slave");
+  if (!primary) report_link(node, out);
+  report_feeds(node, out);
+  out.text("master_failover_state", node.roles().failover().state());
+  report_stream(node, out);
+}
+
+}  // namespace mayfly

@@ -1,0 +1,157 @@
+#include "server/roles/roles.h"
+
+#include <utility>
+
+#include "commands/call.h"
+#include "common/log.h"
+#include "common/settings/config.h"
+#include "replication/feeds.h"
+#include "server/clients/admission.h"
+#include "server/clients/blocking.h"
+#include "server/clients/clients.h"
+#include "server/node.h"
+#include "server/persistence/persistence.h"
+#include "server/roles/replication_report.h"
+#include "store/keyspace.h"
+
+namespace mayfly {
+
+Roles::Roles(Node& node)
+    : node_{node},
+      primary_{node.keyspace(), node.services().effects},
+      replica_{{node.services(), node.stream(), *this, node.environment().dialer,
+                node.environment().file_worker, node.environment().folder}},
+      failover_{node} {}
+
+void Roles::start() {
+  started_ = true;
+  if (const auto& primary = node_.settings().replication.replicaof) return demote(primary);
+  promote();
+  draining_ = true;
+}
+
+bool Roles::loading() const {
+  return !started_ || draining_ || replica_.stage() == Replica::Stage::loading;
+}
+
+bool Roles::appears_primary() const {
+  return started_ ? is_primary_ : !node_.settings().replication.replicaof;
+}
+
+// Even after a restart the id is new: what was recovered may be less than a replica has.
+void Roles::promote() {
+  if (std::exchange(is_primary_, true)) return;
+  replica_.follow(std::nullopt);
+  node_.config().settings.replication.replicaof.reset();
+  if (node_.stream().active()) node_.stream().branch();
+  history_renamed();
+  node_.services().effects.set_recording(true);
+  log::notice("Now a primary, at offset {}", number_of(node_.stream().offset()));
+}
+
+void Roles::demote(std::optional<Address> primary, LinkPurpose purpose) {
+  if (std::exchange(is_primary_, false)) {
+    node_.services().effects.set_recording(false);
+    node_.clients().close_those_with_held_replies();
+    node_.blocking().unblock_all(
+        "UNBLOCKED force unblock from blocking operation, instance state changed (master -> "
+        "replica?)");
+  }
+  replica_.follow(std::move(primary), std::move(purpose));
+}
+
+Standing Roles::assess(SteadyTime /*now*/) {
+  if (is_primary_) return {.held = node_.persistence().condition().marks ? kWrite : 0};
+  return {.write_refusal = "READONLY You can't write against a read only replica.",
+          .stale = !node_.settings().replication.serve_stale_data &&
+                   replica_.stage() != Replica::Stage::streaming};
+}
+
+std::optional<Offset> Roles::gate() {
+  const auto& marks = node_.persistence().condition().marks;
+  return marks ? marks->passed : node_.stream().offset();
+}
+
+void Roles::prepare_to_leave() { ask_for_acknowledgements(); }
+
+bool Roles::ready_to_leave() {
+  bool level = true;
+  node_.feeds().for_each([&](const Feed& feed) {
+    if (feed.applied() && *feed.applied() < node_.stream().offset()) level = false;
+  });
+  return !is_primary_ || (level && gate() == node_.stream().offset()) ||
+         node_.persistence().condition().aof_failing;
+}
+
+bool Roles::may_delete() const {
+  return is_primary_ && node_.admission().paused() == Pause::none &&
+         !node_.persistence().condition().aof_failing;
+}
+
+bool Roles::drain(UnixTime time, Slice& slice) { return primary_.reaper().reap_all(time, slice); }
+
+std::optional<StreamState> Roles::stream_state() const {
+  return node_.stream().active() ? std::optional{node_.stream().state()} : std::nullopt;
+}
+
+SteadyTime Roles::advance(SteadyTime now) {
+  if (!started_) return kNever;
+  const SteadyTime next = is_primary_ ? lead(now) : replica_.advance(now);
+  node_.feeds().tend(node_.clock().steady());
+  return std::min(next, failover_.advance(now));
+}
+
+SteadyTime Roles::lead(SteadyTime now) {
+  if (draining_) {
+    Slice slice{node_.clock()};
+    draining_ = may_delete() && !drain(node_.clock().now(), slice);
+    return now;
+  }
+  const SteadyTime next = may_delete() ? primary_.advance(now) : kNever;
+  speak_to_replicas(now);
+  return next;
+}
+
+// A PING would move the offset that a paused primary is waiting for its replicas to reach.
+void Roles::speak_to_replicas(SteadyTime now) {
+  Stream& stream = node_.stream();
+  const auto period = node_.settings().replication.ping_period;
+  const bool asked = std::exchange(acknowledgements_wanted_, false);
+  if (node_.feeds().empty() || !stream.active()) {
+    next_ping_ = now + period;
+    return;
+  }
+  if (asked && acknowledgements_asked_at_ != stream.offset()) {
+    stream.append(encode_request({"REPLCONF", "GETACK", "*"}));
+    acknowledgements_asked_at_ = stream.offset();
+  }
+  next_ping_ = std::min(next_ping_, now + period);
+  if (now < next_ping_ || !may_delete()) return;
+  next_ping_ = now + period;
+  stream.append(encode_request({"PING"}));
+}
+
+void Roles::history_ending() {
+  node_.feeds().end_all("this node is taking a full sync");
+  node_.persistence().history_ending();
+}
+
+void Roles::history_replaced() { node_.persistence().history_replaced(); }
+
+void Roles::history_renamed() { node_.feeds().end_all("the stream has a new id"); }
+
+bool Roles::congested() const {
+  return node_.snapshots().congested() || node_.persistence().condition().congested;
+}
+
+std::optional<ReplicaHost::Acknowledgement> Roles::acknowledgement() {
+  const auto& marks = node_.persistence().condition().marks;
+  return Acknowledgement{node_.stream().offset(),
+                         marks ? std::optional{marks->synced} : std::nullopt};
+}
+
+void Roles::report(Info& info) { report_replication(node_, info); }
+
+void Roles::reset_counters() { node_.feeds().counters() = {}; }
+
+}  // namespace mayfly
