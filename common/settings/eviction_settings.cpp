@@ -18,6 +18,13 @@ constexpr Choice<EvictionPolicy> kPolicies[] = {
     {"allkeys-lfu", EvictionPolicy::allkeys_lfu},
     {"allkeys-random", EvictionPolicy::allkeys_random},
     {"noeviction", EvictionPolicy::noeviction},
+    {"allkeys-adaptive", EvictionPolicy::allkeys_adaptive},
+    {"volatile-adaptive", EvictionPolicy::volatile_adaptive},
+};
+
+constexpr Choice<EvictionGoal> kGoals[] = {
+    {"misses", EvictionGoal::misses},
+    {"missed-bytes", EvictionGoal::missed_bytes},
 };
 
 }  // namespace
@@ -43,6 +50,12 @@ void add_eviction_settings(SettingTable& table, EvictionSettings& eviction) {
   table.add({.name = "lfu-decay-time",
              .value = integer(eviction.lfu_decay_time),
              .summary = "The idle minutes that lower a key's LFU counter by one; 0 for never."});
+  table.add({.name = "maxmemory-goal", .value = one_of(eviction.goal, kGoals),
+             .summary = "What the adaptive policies try to make fewest."});
+  table.add({.name = "miss-ratio-curve", .value = yes_no(eviction.miss_ratio_curve),
+             .summary = "Whether to estimate the miss ratio at other values of `maxmemory`."});
+  table.add({.name = "activedefrag", .value = yes_no(eviction.active_defrag),
+             .summary = "Whether to move keys out of sparse pages, so that memory goes back."});
 }
 
 }  // namespace mayfly

@@ -21,7 +21,6 @@ constexpr Foreign kIgnored[] = {
     {"active-defrag-threshold-lower", "10"},
     {"active-defrag-threshold-upper", "100"},
     {"active-expire-effort", "1"},
-    {"activedefrag", "no"},
     {"activerehashing", "yes"},
     {"always-show-logo", "no"},
     {"aof-load-truncated", "yes"},

@@ -1,6 +1,7 @@
 #include "store/policy/miss_curve.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "common/settings/settings.h"
 #include "store/keyspace.h"
@@ -13,8 +14,13 @@ constexpr std::uint32_t kLots = 1U << 24;
 // One key in eight is sampled at first, and half as many each time that the sample fills.
 constexpr std::uint32_t kFirstThreshold = kLots / 8;
 constexpr std::size_t kMostKeys = 8192;
-// In sampled reads: the fewest that make an estimate, and how many halve the weight of the past.
-constexpr std::uint64_t kFewestReads = 100;
+// The bounds on the sampled keys that `maxmemory` would hold, going by the mean size of a key.
+constexpr double kFewestThatFit = 128;
+constexpr double kMostThatFit = 4096;
+// Among fewer keys, the table's first page would weigh too much to tell a mean.
+constexpr std::size_t kKeysForAMean = 256;
+constexpr std::uint64_t kFewestReads = 1000;
+// The sampled reads that halve the weight of the past.
 constexpr std::uint64_t kHalfLife = 1U << 17;
 constexpr std::size_t kActual = 2;
 
@@ -38,7 +44,7 @@ MissCurve::~MissCurve() = default;
 // luck of the draw and for a policy that is not LRU.
 std::vector<MissCurve::Point> MissCurve::points() const {
   std::vector<Point> points;
-  if (!sample_ || sampled_reads_ < kFewestReads) return points;
+  if (!sample_ || reads_ < kFewestReads) return points;
   const auto actual = static_cast<double>(misses_);
   for (std::size_t i = 0; i < kScales.size(); ++i) {
     const double misses = i > kActual && misses_at_[kActual] > 0
@@ -58,25 +64,35 @@ void MissCurve::replaced(DbIndex db) {
 
 void MissCurve::tend() {
   const EvictionSettings& settings = keyspace_.settings().eviction;
-  if (const auto wanted = settings.miss_ratio_curve ? settings.maxmemory : 0;
-      wanted != maxmemory_) {
-    maxmemory_ = wanted;
-    sample_ = wanted > 0 ? std::make_unique<Sample>() : nullptr;
-    threshold_ = 0;
-    reads_ = misses_ = sampled_reads_ = 0;
-    misses_at_ = {};
-    if (sample_) set_threshold(kFirstThreshold);
-  }
+  const std::int64_t wanted = settings.miss_ratio_curve ? settings.maxmemory : 0;
+  if (std::exchange(maxmemory_, wanted) != wanted) restart();
   if (!sample_) return;
-  sample_->caches.set_time(keyspace_.clock().now());
-  std::size_t overhead = keyspace_.used_memory();
+
+  const std::size_t keys = keyspace_.size();
+  const std::size_t used = keyspace_.used_memory();
+  if (keys >= kKeysForAMean) {
+    const double fit_per_lot = static_cast<double>(maxmemory_) / static_cast<double>(used) *
+                               static_cast<double>(keys) / kLots;
+    if (threshold_ < kFirstThreshold && threshold_ * fit_per_lot < kFewestThatFit) restart();
+    while (threshold_ > 1 && threshold_ * fit_per_lot > kMostThatFit) thin();
+  }
+  std::size_t overhead = used;
   for (const DbIndex db : keyspace_.in_use()) overhead -= keyspace_.database(db).entry_memory();
-  constexpr std::size_t kKeysToShare = 256;  // Among fewer, the table's first page would weigh.
-  sample_->overhead = overhead / std::max(keyspace_.size(), kKeysToShare);
+  sample_->overhead = overhead / std::max(keys, kKeysForAMean);
+
+  sample_->caches.set_time(keyspace_.clock().now());
   if (const auto now = keyspace_.clock().steady(); now >= sample_->next_purge) {
     sample_->caches.erase_expired();
     sample_->next_purge = now + 1s;
   }
+}
+
+void MissCurve::restart() {
+  sample_ = maxmemory_ > 0 ? std::make_unique<Sample>() : nullptr;
+  threshold_ = 0;
+  reads_ = misses_ = sampled_reads_ = 0;
+  misses_at_ = {};
+  if (sample_) set_threshold(kFirstThreshold);
 }
 
 void MissCurve::read_sample(DbIndex db, std::uint64_t hash, const Entry* found) {
@@ -98,7 +114,7 @@ void MissCurve::read_sample(DbIndex db, std::uint64_t hash, const Entry* found) 
 
 void MissCurve::write_sample(DbIndex db, std::uint64_t hash, const Entry& entry) {
   sample_->caches.write({db, hash}, entry.memory() + sample_->overhead, entry.deadline());
-  thin_if_full();
+  if (sample_->caches.size() > kMostKeys && threshold_ > 1) thin();
 }
 
 void MissCurve::delete_sample(DbIndex db, std::uint64_t hash) { sample_->caches.erase({db, hash}); }
@@ -113,8 +129,7 @@ void MissCurve::set_threshold(std::uint32_t threshold) {
   sample_->caches.set_capacities(capacities);
 }
 
-void MissCurve::thin_if_full() {
-  if (sample_->caches.size() <= kMostKeys || threshold_ == 1) return;
+void MissCurve::thin() {
   set_threshold(threshold_ / 2);
   sample_->caches.erase_if([this](NestedCaches::Name name) { return !sampled(name.hash); });
 }

@@ -30,7 +30,7 @@ class MissCurve {
   explicit MissCurve(Keyspace& keyspace);
   ~MissCurve();
 
-  // One for each scale, over recent reads, or none until enough have been sampled.
+  // One for each scale, over recent reads, or none until there have been enough.
   std::vector<Point> points() const;
 
   // `found` is null on a miss.
@@ -61,7 +61,9 @@ class MissCurve {
   void write_sample(DbIndex db, std::uint64_t hash, const Entry& entry);
   void delete_sample(DbIndex db, std::uint64_t hash);
   void set_threshold(std::uint32_t threshold);
-  void thin_if_full();
+  void restart();
+  // Halves the share of keys that are sampled.
+  void thin();
 
   std::uint32_t threshold_ = 0;
   std::uint64_t reads_ = 0;

@@ -1,0 +1,204 @@
+// The heap, the table and the deadline index, each against a plain model.
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <set>
+
+#include "tests/store/test_keyspace.h"
+
+namespace mayfly {
+namespace {
+
+TEST(EntryHeap, RoundsSizesUpByAtMostASixteenth) {
+  for (std::size_t size = 1; size <= EntryHeap::kLargest; ++size) {
+    const std::size_t block = EntryHeap::block_size(size);
+    ASSERT_GE(block, size);
+    ASSERT_LE(block - size, std::max<std::size_t>(7, size / 16));
+    ASSERT_EQ(block % 8, 0U);
+    ASSERT_EQ(EntryHeap::block_size(block), block);
+  }
+}
+
+TEST(EntryHeap, KeepsEveryBlockIntactThroughFreeingAndDraining) {
+  struct Block {
+    char* start;
+    std::size_t size;
+    char fill;
+  };
+  EntryHeap heap;
+  Random random{1};
+  const ManualClock clock;
+  std::vector<Block> blocks;
+  const auto free_one = [&] {
+    std::swap(blocks[random.below(blocks.size())], blocks.back());
+    const auto [start, size, fill] = blocks.back();
+    ASSERT_EQ(std::string_view(start, size), std::string(size, fill));
+    heap.free(start, size);
+    blocks.pop_back();
+  };
+  const auto add_one = [&] {
+    const std::size_t size = 1 + random.below(random.chance(0.9) ? 100 : 5000);
+    const auto fill = static_cast<char>(random());
+    blocks.push_back({static_cast<char*>(std::memset(heap.allocate(size), fill, size)), size, fill});
+  };
+  const auto churn = [&] { random.chance(0.5) ? add_one() : free_one(); };
+  for (int round = 0; round < 3; ++round) {
+    while (blocks.size() < 40'000) add_one();
+    while (blocks.size() > 5'000) free_one();
+    const auto before = heap.usage();
+    for (Slice slice{clock, 2}; heap.begin_draining(slice);) churn();
+    for (std::size_t i = 0; i < blocks.size(); ++i) {
+      blocks[i].start = static_cast<char*>(heap.relocate(blocks[i].start, blocks[i].size));
+      if (i % 50 == 0) churn();
+    }
+    for (Slice slice{clock, 2}; heap.end_draining(slice);) churn();
+    EXPECT_LT(heap.usage().page_bytes, before.page_bytes - before.spare_bytes / 2);
+    heap.age_empty_pages();
+    Slice slice{clock};
+    heap.release_pages(slice);
+  }
+  while (!blocks.empty()) free_one();
+  EXPECT_EQ(heap.usage().page_bytes, 0U);
+  EXPECT_EQ(heap.usage().block_bytes, 0U);
+}
+
+TEST(EntryHeap, AlignsAPowerOfTwoToItsSize) {
+  EntryHeap heap;
+  for (std::size_t size = 8; size <= EntryHeap::kLargest; size *= 2) {
+    for (int i = 0; i < 40; ++i) {
+      ASSERT_EQ(reinterpret_cast<std::uintptr_t>(heap.allocate(size)) % size, 0U);
+    }
+  }
+}
+
+TEST(Table, AgreesWithAMapAsItGrowsAndShrinks) {
+  TestKeyspace store;
+  Random random{2};
+  std::map<std::string, std::string> model;
+  for (const double share_of_writes : {0.9, 0.05, 0.6, 0.0}) {
+    for (int step = 0; step < 20'000; ++step) {
+      const auto number = random.below(4000);
+      const auto key = number == 0 ? "" : numbered(number) + std::string(number % 7 * 50, 'k');
+      if (random.chance(share_of_writes)) {
+        store.db().set(key, model[key] = random.hex(random.below(40)));
+      } else {
+        ASSERT_EQ(store.db().remove(key), model.erase(key) == 1);
+      }
+    }
+    ASSERT_EQ(store.db().size(), model.size());
+    for (const auto& [key, value] : model) ASSERT_EQ(store.get(key), value);
+  }
+}
+
+TEST(Table, HoldsKeysWhoseHashesAllCollide) {
+  EntryHeap heap;
+  Table table{heap, 0};
+  table.split();
+  const std::size_t empty = table.memory();
+  std::vector<Entry*> entries;
+  for (Mark i = 0; i < 100; ++i) {
+    entries.push_back(Entry::create(heap, numbered(i), ValueType::string, {}, 0));
+    table.insert(7, Slot{entries.back(), i});
+  }
+  std::shuffle(entries.begin(), entries.end(), Random{3});
+  while (!entries.empty()) {
+    for (const Entry* entry : entries) {
+      ASSERT_EQ(numbered(table.find(7, entry->key())->mark()), entry->key());
+    }
+    table.erase(7, entries.back());
+    ASSERT_EQ(table.find(7, entries.back()->key()), nullptr);
+    entries.pop_back();
+  }
+  EXPECT_EQ(table.memory(), empty);
+}
+
+TEST(Table, ScanMeetsEveryKeyThatStaysHoweverItIsResized) {
+  constexpr int kStaying = 150;
+  for (std::uint64_t seed = 0; seed < 10; ++seed) {
+    TestKeyspace store{EvictionPolicy::noeviction, seed};
+    int end = kStaying + static_cast<int>(store.random.below(2000));
+    store.fill(0, end);
+    std::set<std::string> met;
+    std::uint64_t cursor = 0;
+    do {
+      cursor = store.db().scan(cursor, [&](const Entry& entry) { met.emplace(entry.key()); });
+      if (!store.random.chance(0.1)) continue;
+      const int target = kStaying + static_cast<int>(store.random.below(store.random.chance(0.5) ? 3000 : 50));
+      store.fill(end, target);
+      while (end > target) store.db().remove(numbered(--end));
+      end = target;
+      store.pass(0s);
+    } while (cursor != 0);
+    for (int i = 0; i < kStaying; ++i) ASSERT_TRUE(met.contains(numbered(i))) << "seed " << seed;
+  }
+}
+
+TEST(Table, ScanRepeatsNoKeyOfATableAtRest) {
+  for (const int keys : {0, 1, 6, 333, 1280, 1281}) {
+    TestKeyspace store;
+    store.fill(0, keys);
+    int met = 0;
+    std::uint64_t cursor = 0;
+    do {
+      cursor = store.db().scan(cursor, [&](const Entry&) { ++met; });
+    } while (cursor != 0);
+    EXPECT_EQ(met, keys);
+  }
+}
+
+TEST(Table, PrefetchingEndsForAnyHashEvenWithNoBuckets) {
+  for (const int keys : {0, 1, 3000}) {
+    TestKeyspace store;
+    store.fill(0, keys);
+    Database& database = store.keyspace.database(0);
+    Table& table = database.table();
+    int deepest = 0;
+    for (int i = 0; i < 6000; ++i) {
+      const auto hash = table.hash(numbered(i));
+      table.prefetch_bucket(table.bucket_of(hash));
+      database.index().prefetch(table.bucket_of(hash));
+      int links = 1;
+      while (table.prefetch_entry(hash, links)) ASSERT_LT(++links, 10);
+      deepest = std::max(deepest, links);
+    }
+    EXPECT_EQ(deepest > 1, keys == 3000);
+  }
+}
+
+TEST(DeadlineIndex, AgreesWithAVectorOfBounds) {
+  EntryHeap heap;
+  DeadlineIndex index{heap};
+  Random random{4};
+  std::vector<Deadline> model;
+  for (const std::size_t target : {700, 1, 70, 0, 9, 0}) {
+    while (model.size() != target) {
+      if ((model.size() < target) == random.chance(0.8) || model.empty()) {
+        index.grow();
+        model.emplace_back();
+      } else {
+        index.shrink();
+        model.pop_back();
+      }
+      if (model.empty()) continue;
+      const std::size_t bucket = random.below(model.size());
+      const auto deadline = Deadline::at_ms(static_cast<std::int64_t>(random.below(10'000)));
+      if (random.chance(0.2)) {
+        index.lower(bucket, deadline);
+        model[bucket] = std::min(model[bucket], deadline);
+      } else {
+        index.set(bucket, model[bucket] = random.chance(0.1) ? deadline : Deadline{});
+      }
+      ASSERT_EQ(index.earliest(), std::ranges::min(model));
+      ASSERT_EQ(model.at(index.earliest_bucket()), index.earliest());
+      std::size_t next = random.below(model.size());
+      const auto found = index.next_bounded(next);
+      while (next < model.size() && !model[next].is_set()) ++next;
+      ASSERT_EQ(found.value_or(model.size()), next);
+    }
+  }
+  EXPECT_FALSE(index.earliest().is_set());
+  EXPECT_EQ(index.memory(), 0U);
+}
+
+}  // namespace
+}  // namespace mayfly
