@@ -23,6 +23,8 @@ target_compile_definitions(mayfly_common PRIVATE MAYFLY_VERSION="${PROJECT_VERSI
 
 mayfly_program(mayfly-server server)
 mayfly_program(mayflyctl ctl)
+include(cmake/Assets.cmake)
+include(cmake/Package.cmake)
 
 if(MAYFLY_TESTS)
   enable_testing()

@@ -20,6 +20,7 @@ class CommandTable;
 class Effects;
 class Executor;
 class Publisher;
+class Scripts;
 struct Settings;
 
 // What all the commands of a node share.
@@ -32,6 +33,7 @@ struct Services {
   Effects& effects;
   Publisher& publisher;
   Executor& executor;
+  Scripts& scripts;
 };
 
 // If a handler changes the keyspace and logs nothing, its request is logged as it came. One whose

@@ -9,6 +9,7 @@
 #include "commands/watches.h"
 #include "common/resp/reply.h"
 #include "store/record.h"
+#include <string>
 
 namespace mayfly {
 
@@ -26,6 +27,15 @@ struct Transaction {
   bool doomed = false;  // A command was refused, so EXEC will be.
 };
 
+// Sees each command of one caller just after it has run, the steps of transactions and scripts too.
+class CallObserver {
+ public:
+  virtual ~CallObserver() = default;
+  virtual void ran(Call& call) = 0;
+};
+
+enum class Nesting : std::uint8_t { none, transaction, script };
+
 class Caller {
  public:
   explicit Caller(ByteBuffer& output) : reply{output} {}
@@ -40,10 +50,22 @@ class Caller {
   }
   virtual bool subscribed() const { return false; }
 
+  // The NOPERM error that the caller's user gets for this command, or empty.
+  virtual std::string forbidden(const Command& /*command*/, Args /*args*/, Nesting /*nesting*/) {
+    return {};
+  }
+  // The error, such as READONLY or OOM, that a command with these flags would get now, or empty.
+  // It may evict. For a script, whose needs are known only as it runs.
+  virtual std::string_view refusal(CommandFlags /*flags*/) { return {}; }
+  // For a script that has run too long, to call every few milliseconds: other clients are told
+  // BUSY, or run commands that have kAllowBusy. The script's arguments stay valid.
+  virtual void serve_others() {}
+
   Reply reply;
   DbIndex db = 0;
   std::optional<Transaction> transaction;
   WatchList watching;
+  CallObserver* observer = nullptr;
 };
 
 }  // namespace mayfly

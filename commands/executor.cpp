@@ -81,6 +81,7 @@ void Executor::run(Caller& caller, Reply& reply, const Command& command, Request
   command.run(call);
   --depth_;
   ++commands_run_;
+  if (caller.observer != nullptr) caller.observer->ran(call);
   if (command.has(kWrite) && !call.logged() && services_.keyspace.changes() != changes) {
     services_.effects.add(call.db().index(), request);
   }

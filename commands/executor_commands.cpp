@@ -52,7 +52,13 @@ void exec(Call& call) {
   if (watch_broken) return call.reply().null_array();
   call.reply().array(transaction.steps.size());
   for (const auto& step : transaction.steps) {
-    executor.run(caller, call.reply(), *step.command, step.request.view(), call.access());
+    const Request request = step.request.view();
+    // The user may have lost the right since the step was queued.
+    if (const auto error = caller.forbidden(*step.command, request.args, Nesting::transaction); !error.empty()) {
+      call.reply().error(error);
+    } else {
+      executor.run(caller, call.reply(), *step.command, request, call.access());
+    }
   }
 }
 

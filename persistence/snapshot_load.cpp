@@ -1,11 +1,8 @@
 #include "persistence/snapshot_load.h"
 
-namespace mayfly {
+#include "store/keyspace.h"
 
-Status check_loadable(const RdbMetadata& metadata) {
-  if (metadata.functions.empty()) return {};
-  return Error{"the snapshot has a library of functions, which mayfly cannot hold"};
-}
+namespace mayfly {
 
 bool SnapshotLoad::advance(Slice& slice) {
   constexpr std::size_t kBytesPerStep = 1024;
@@ -21,7 +18,7 @@ bool SnapshotLoad::advance(Slice& slice) {
   if (status_) status_ = blocks_.status();
   if (status_) status_ = reader_.finish();
   if (status_) status_ = loader_.finish();
-  if (status_) status_ = check_loadable(reader_.metadata());
+  if (status_) keyspace_.libraries().replace(metadata().functions);
   return false;
 }
 

@@ -16,7 +16,7 @@ class SnapshotLoad {
  public:
   SnapshotLoad(Keyspace& keyspace, Worker& worker, BlockSource source,
                std::optional<UnixTime> skip_due_at)
-      : blocks_{worker, std::move(source)}, loader_{keyspace, skip_due_at}, reader_{loader_} {}
+      : keyspace_{keyspace}, blocks_{worker, std::move(source)}, loader_{keyspace, skip_due_at}, reader_{loader_} {}
 
   // Returns whether it could use another slice at once, as opposed to waiting for the disk.
   bool advance(Slice& slice);
@@ -28,14 +28,12 @@ class SnapshotLoad {
   const RdbMetadata& metadata() const { return reader_.metadata(); }
 
  private:
+  Keyspace& keyspace_;
   BlockReader blocks_;
   Loader loader_;
   RdbReader reader_;
   bool ended_ = false;
   Status status_;
 };
-
-// An error if the snapshot has something beside its keys that a node cannot hold.
-Status check_loadable(const RdbMetadata& metadata);
 
 }  // namespace mayfly

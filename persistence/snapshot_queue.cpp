@@ -55,6 +55,7 @@ void SnapshotQueue::cut() {
   auto target = request.begin();
   RdbMetadata metadata;
   metadata.saved_at = now;
+  metadata.functions = keyspace_.libraries().sources();
   metadata.stream = source_.stream_state();
   job_ = std::make_unique<SnapshotJob>(keyspace_, worker_, std::move(target), metadata,
                                        skips ? std::optional{now} : std::nullopt);

@@ -23,10 +23,7 @@ class VerifiedScratch final : public ScratchTarget, private RecordSink {
     return ScratchTarget::write(bytes);
   }
 
-  Status finish() override {
-    if (auto read = reader_.finish(); !read) return read;
-    return check_loadable(reader_.metadata());
-  }
+  Status finish() override { return reader_.finish(); }
 
  private:
   void begin(const RecordHeader& header) override { record_ = check_loadable(header, databases_); }

@@ -50,11 +50,11 @@ install_packages() {
 }
 
 install_python_packages() {
-  local pinned=scripts/packages/python.txt installed=$MAYFLY_VENV/installed.txt
-  cmp -s "$pinned" "$installed" && return
+  local pinned=(scripts/packages/python*.txt) installed=$MAYFLY_VENV/installed.txt
+  cat "${pinned[@]}" | cmp -s - "$installed" && return
   [[ -x $MAYFLY_VENV/bin/pip ]] || python3 -m venv "$MAYFLY_VENV"
-  "$MAYFLY_VENV/bin/pip" install --quiet --disable-pip-version-check -r "$pinned"
-  cp "$pinned" "$installed"
+  "$MAYFLY_VENV/bin/pip" install --quiet --disable-pip-version-check "${pinned[@]/#/-r}"
+  cat "${pinned[@]}" >"$installed"
 }
 
 # configure PRESET [CMAKE_OPTION]...

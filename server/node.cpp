@@ -21,6 +21,13 @@
 #include "server/roles/roles.h"
 #include "server/shutdown.h"
 #include "store/keyspace.h"
+#include "server/access/access_control.h"
+#include "server/diagnosis/diagnosis.h"
+#include "server/tracking/tracking.h"
+#include "server/digests/digests.h"
+#include "server/warmth/warmth.h"
+#include "commands/scripting/scripts.h"
+#include "common/check.h"
 
 namespace mayfly {
 
@@ -30,12 +37,18 @@ const CommandTable& all_commands() {
     add_basic_commands(*made);
     add_collection_commands(*made);
     add_executor_commands(*made);
+    add_scripting_commands(*made);
     add_connection_commands(*made);
     add_client_commands(*made);
     add_pubsub_commands(*made);
     add_server_commands(*made);
     add_replication_commands(*made);
     add_persistence_commands(*made);
+    add_access_control_commands(*made);
+    add_diagnosis_commands(*made);
+    add_tracking_commands(*made);
+    add_digests_commands(*made);
+    add_warmth_commands(*made);
     return made;
   }();
   return *table;
@@ -48,7 +61,7 @@ struct Node::Parts {
         random{world.seed},
         keyspace{config.settings, world.clock, random, world.free_worker},
         services{keyspace,       config.settings, world.clock, random,
-                 all_commands(), effects,         pubsub,      executor} {}
+                 all_commands(), effects,         pubsub, executor, scripts} {}
 
   Config config;
   Random random;
@@ -59,6 +72,7 @@ struct Node::Parts {
   PubSub pubsub;
   Services services;
   Executor executor{services};
+  Scripts scripts{services};
   Notifications notifications{keyspace, pubsub};
   std::optional<Roles> roles;
   std::optional<SnapshotQueue> snapshots;
@@ -87,6 +101,11 @@ Node::Node(Config config, const Environment& environment)
   parts.shutdown.emplace(*this);
   parts.others.push_back(std::make_unique<ProcessReport>(*this));
   parts.others.push_back(std::make_unique<KeyspaceUpkeep>(*this));
+  parts.others.push_back(make_access_control(*this));
+  parts.others.push_back(make_diagnosis(*this));
+  parts.others.push_back(make_tracking(*this));
+  parts.others.push_back(make_digests(*this));
+  parts.others.push_back(make_warmth(*this));
 
   // A write flows this way too: commands, the role's removals, the AOF, and last the replies.
   in_order_ = {&*parts.admission, &*parts.dispatcher, &*parts.blocking,
@@ -146,6 +165,12 @@ void Node::forget(Session& session) {
 }
 
 void Node::attach(Part& part) { in_order_.push_back(&part); }
+
+Part& Node::find(const std::type_info& type) {
+  const auto found = std::ranges::find_if(in_order_, [&](Part* part) { return typeid(*part) == type; });
+  MAYFLY_CHECK(found != in_order_.end());
+  return **found;
+}
 
 const std::string& Node::run_id() const { return parts_->run_id; }
 Config& Node::config() { return parts_->config; }

@@ -8,6 +8,7 @@
 #include "common/clock.h"
 #include "common/result.h"
 #include "server/environment.h"
+#include <typeinfo>
 
 namespace mayfly {
 
@@ -51,6 +52,12 @@ class Node {
   // For a part that lives outside the node, such as a listener. It must outlive the last turn.
   void attach(Part& part);
 
+  // The part whose class is exactly T. It is a search, so keep what it finds.
+  template <typename T>
+  T& part() {
+    return static_cast<T&>(find(typeid(T)));
+  }
+
   const Environment& environment() const { return environment_; }
   const Clock& clock() const { return environment_.clock; }
   const std::string& run_id() const;
@@ -73,6 +80,7 @@ class Node {
  private:
   struct Parts;
 
+  Part& find(const std::type_info& type);
   SteadyTime advance_parts(SteadyTime now);
 
   const Environment& environment_;

@@ -17,6 +17,7 @@
 #include "store/policy/policy.h"
 #include "store/policy/recent_uses.h"
 #include "store/types/value.h"
+#include "store/libraries.h"
 
 namespace mayfly {
 
@@ -49,6 +50,7 @@ class Keyspace {
   RecentUses& recent_uses() { return recent_uses_; }
   const Defragmenter& defragmenter() const { return defragmenter_; }
   KeyspaceCounters& counters() { return counters_; }
+  Libraries& libraries() { return libraries_; }
   EditRules edit_rules() const;
 
   DbIndex database_count() const { return static_cast<DbIndex>(databases_.size()); }
@@ -110,6 +112,7 @@ class Keyspace {
   std::unique_ptr<Policy> policy_;
   int policy_number_ = -1;
   Snapshot* snapshot_ = nullptr;
+  Libraries libraries_;
   KeyspaceCounters counters_;
   std::uint64_t changes_ = 0;
   std::size_t pending_frees_ = 0;

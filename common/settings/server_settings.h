@@ -13,12 +13,16 @@ namespace mayfly {
 struct ServerSettings {
   std::vector<std::string> bind{"127.0.0.1", "-::1"};  // A leading dash: skip it if unavailable.
   std::int64_t port = 6379;
+  std::string unixsocket;
+  std::int64_t unixsocketperm = 0;
+  std::int64_t io_threads = 1;
   std::int64_t tcp_backlog = 511;
   std::chrono::seconds tcp_keepalive{300};
   bool protected_mode = true;
   std::int64_t databases = 16;
   std::string dir = ".";
   std::string logfile;
+  std::string pidfile;
   log::Level loglevel = log::Level::notice;
   std::uint32_t notify_keyspace_events = 0;  // Bits of EventClass (common/event.h).
 };

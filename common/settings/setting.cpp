@@ -33,6 +33,11 @@ SettingTable::SettingTable(Settings& settings) {
   add_lazyfree_settings(*this, settings.lazyfree);
   add_replication_settings(*this, settings.replication);
   add_persistence_settings(*this, settings.persistence);
+  add_failover_settings(*this, settings.failover);
+  add_access_settings(*this, settings.access);
+  add_tls_settings(*this, settings.tls);
+  add_diagnosis_settings(*this, settings.diagnosis);
+  add_scripting_settings(*this, settings.scripting);
 }
 
 void SettingTable::add(Setting row) {

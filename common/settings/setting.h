@@ -83,5 +83,10 @@ void add_encoding_settings(SettingTable& table, EncodingSettings& encoding);
 void add_lazyfree_settings(SettingTable& table, LazyFreeSettings& lazyfree);
 void add_replication_settings(SettingTable& table, ReplicationSettings& replication);
 void add_persistence_settings(SettingTable& table, PersistenceSettings& persistence);
+void add_failover_settings(SettingTable& table, FailoverSettings& failover);
+void add_access_settings(SettingTable& table, AccessSettings& access);
+void add_tls_settings(SettingTable& table, TlsSettings& tls);
+void add_diagnosis_settings(SettingTable& table, DiagnosisSettings& diagnosis);
+void add_scripting_settings(SettingTable& table, ScriptingSettings& scripting);
 
 }  // namespace mayfly

@@ -6,6 +6,11 @@
 #include "common/settings/persistence_settings.h"
 #include "common/settings/replication_settings.h"
 #include "common/settings/server_settings.h"
+#include "common/settings/failover_settings.h"
+#include "common/settings/access_settings.h"
+#include "common/settings/tls_settings.h"
+#include "common/settings/diagnosis_settings.h"
+#include "common/settings/scripting_settings.h"
 
 namespace mayfly {
 
@@ -18,6 +23,11 @@ struct Settings {
   LazyFreeSettings lazyfree;
   ReplicationSettings replication;
   PersistenceSettings persistence;
+  FailoverSettings failover;
+  AccessSettings access;
+  TlsSettings tls;
+  DiagnosisSettings diagnosis;
+  ScriptingSettings scripting;
 };
 
 }  // namespace mayfly

@@ -170,6 +170,8 @@ void Session::shed_buffers() {
   if (bytes().empty()) bytes() = {};
 }
 
+std::string_view Session::refusal(CommandFlags flags) { return node_.admission().refusal(flags); }
+
 bool Session::block(Request request, Args keys, ValueType type, Milliseconds timeout) {
   node_.blocking().wait_for_keys(*this, request, keys, type, timeout);
   return true;

@@ -27,6 +27,7 @@ struct Endpoints {
   Address remote;
   Address local;
   bool is_local = true;  // From this machine.
+  bool outside = false;  // It came by `outside-port`.
   int descriptor = -1;
 };
 
@@ -40,6 +41,9 @@ struct ClientState {
   Replies replies = Replies::on;
   bool no_touch = false;
   bool no_evict = false;
+  bool monitors = false;
+  // Nothing without CLIENT TRACKING; otherwise who gets its invalidations, or 0 for itself.
+  std::optional<std::uint64_t> tracking;
   std::array<std::set<std::string, std::less<>>, 3> subscriptions;  // By ChannelKind.
   ReplicaHello hello;
   const Command* last_command = nullptr;
@@ -118,6 +122,7 @@ class Session final : private Outbox, public Caller, public Peer {
 
   bool block(Request request, Args keys, ValueType type, Milliseconds timeout) override;
   bool subscribed() const override;
+  std::string_view refusal(CommandFlags flags) override;
 
   void receive(std::string_view bytes) override;
   bool wants_input() const override;

@@ -7,6 +7,7 @@
 #include "server/clients/clients.h"
 #include "server/net/connection.h"
 #include "server/node.h"
+#include <boost/asio/ip/v6_only.hpp>
 
 namespace mayfly {
 namespace {

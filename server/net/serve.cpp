@@ -15,6 +15,7 @@
 #include "server/net/thread_worker.h"
 #include "server/node.h"
 #include "server/shutdown.h"
+#include "server/http/http_server.h"
 
 namespace mayfly {
 namespace {
@@ -84,6 +85,9 @@ Error serve(Config config) {
   Node node{std::move(config), environment};
   Listener listener{loop, node};
   if (auto opened = listener.open(); !opened) return opened.error();
+  const auto http = open_http(loop, node);
+  if (!http) return http.error();
+  node.attach(**http);
   boost::asio::signal_set signals{loop.io(), SIGINT, SIGTERM};
   shut_down_on(signals, loop, node);
 

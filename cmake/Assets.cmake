@@ -1,0 +1,1 @@
+# The dashboard's files, compiled into the server.

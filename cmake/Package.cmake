@@ -1,0 +1,1 @@
+# What `cmake --install` and CPack's .deb hold beside the programs.

@@ -1,0 +1,81 @@
+#include "common/settings/failover_settings.h"
+
+#include "common/settings/bindings.h"
+#include "common/text.h"
+
+namespace mayfly {
+
+using namespace setting;
+
+namespace {
+
+constexpr Choice<ReplicationAck> kAcks[] = {
+    {"async", ReplicationAck::async},
+    {"quorum", ReplicationAck::quorum},
+};
+
+Binding addresses(std::vector<Address>& field) {
+  return {.set = [&field](Words words) -> Status {
+            std::vector<Address> parsed;
+            for (const std::string& word : words) {
+              const auto address = Address::parse(lower_case(word));
+              if (!address) return address.error();
+              parsed.push_back(*address);
+            }
+            field = std::move(parsed);
+            return {};
+          },
+          .get =
+              [&field] {
+                std::vector<std::string> words;
+                words.reserve(field.size());
+                for (const Address& address : field) words.push_back(address.text());
+                return joined(words);
+              },
+          .accepts = "a list of HOST:PORT",
+          .shape = Binding::Shape::words};
+}
+
+Binding optional_address(std::string& field) {
+  Binding binding = text(field);
+  binding.set = [&field](Words words) -> Status {
+    const auto address = Address::parse(lower_case(words[0]));
+    if (!address && !words[0].empty()) return address.error();
+    field = address ? address->text() : "";
+    return {};
+  };
+  binding.accepts = "HOST:PORT";
+  return binding;
+}
+
+Binding word(std::string& field) {
+  Binding binding = text(field);
+  binding.set = [set = std::move(binding.set)](Words words) -> Status {
+    if (!words[0].empty() && is_plain_word(words[0])) return set(words);
+    return Error{"argument must be one word"};
+  };
+  binding.accepts = "a word";
+  return binding;
+}
+
+}  // namespace
+
+void add_failover_settings(SettingTable& table, FailoverSettings& failover) {
+  table.area("Failover");
+  table.add({.name = "failover-peers", .value = addresses(failover.peers), .change = Change::at_start,
+             .summary = "All the members of the group, this one included; the same on each."});
+  table.add({.name = "failover-self", .value = optional_address(failover.self), .change = Change::at_start,
+             .summary = "Which of `failover-peers` this node is, if its port and its addresses do not tell."});
+  table.add({.name = "failover-group", .value = word(failover.group), .change = Change::at_start,
+             .summary = "The name by which Sentinel clients ask for the primary."});
+  table.add({.name = "failover-timeout", .value = integer(failover.timeout_ms, 20, 600'000), .change = Change::at_start,
+             .summary = "The milliseconds without a heartbeat after which the members elect another primary."});
+  table.add({.name = "replication-ack", .value = one_of(failover.ack, kAcks),
+             .summary = "With `quorum`, a group's primary replies only once a majority holds all that the reply depends on."});
+  table.add({.name = "outside-port", .value = integer(failover.outside_port, 0, 65535), .change = Change::at_start,
+             .summary = "A second port, for clients that cannot reach the addresses in `failover-peers`; 0 for none."});
+  table.add({.name = "outside-address", .value = optional_address(failover.outside_address), .change = Change::at_start,
+             .summary = "Where those clients reach this node's `outside-port`."});
+}
+
+}  // namespace mayfly

@@ -1,0 +1,24 @@
+// Settings for a group of nodes that elect their own primary.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "common/address.h"
+
+namespace mayfly {
+
+enum class ReplicationAck : std::uint8_t { async, quorum };
+
+struct FailoverSettings {
+  std::vector<Address> peers;  // Empty outside a group.
+  std::string self;            // Empty to find it among the peers.
+  std::string group = "mayfly";
+  std::int64_t timeout_ms = 400;
+  ReplicationAck ack = ReplicationAck::async;
+  std::int64_t outside_port = 0;
+  std::string outside_address;
+};
+
+}  // namespace mayfly
