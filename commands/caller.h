@@ -3,13 +3,13 @@
 
 #include <cstddef>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "commands/command.h"
 #include "commands/watches.h"
 #include "common/resp/reply.h"
 #include "store/record.h"
-#include <string>
 
 namespace mayfly {
 

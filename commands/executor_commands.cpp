@@ -54,7 +54,8 @@ void exec(Call& call) {
   for (const auto& step : transaction.steps) {
     const Request request = step.request.view();
     // The user may have lost the right since the step was queued.
-    if (const auto error = caller.forbidden(*step.command, request.args, Nesting::transaction); !error.empty()) {
+    if (const auto error = caller.forbidden(*step.command, request.args, Nesting::transaction);
+        !error.empty()) {
       call.reply().error(error);
     } else {
       executor.run(caller, call.reply(), *step.command, request, call.access());

@@ -16,7 +16,10 @@ class SnapshotLoad {
  public:
   SnapshotLoad(Keyspace& keyspace, Worker& worker, BlockSource source,
                std::optional<UnixTime> skip_due_at)
-      : keyspace_{keyspace}, blocks_{worker, std::move(source)}, loader_{keyspace, skip_due_at}, reader_{loader_} {}
+      : keyspace_{keyspace},
+        blocks_{worker, std::move(source)},
+        loader_{keyspace, skip_due_at},
+        reader_{loader_} {}
 
   // Returns whether it could use another slice at once, as opposed to waiting for the disk.
   bool advance(Slice& slice);

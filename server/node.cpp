@@ -6,8 +6,11 @@
 #include "commands/effects.h"
 #include "commands/executor.h"
 #include "commands/families.h"
+#include "commands/scripting/scripts.h"
+#include "common/check.h"
 #include "common/settings/config.h"
 #include "replication/feeds.h"
+#include "server/access/access_control.h"
 #include "server/admin/families.h"
 #include "server/clients/admission.h"
 #include "server/clients/blocking.h"
@@ -15,19 +18,16 @@
 #include "server/clients/dispatcher.h"
 #include "server/clients/notifications.h"
 #include "server/clients/pubsub.h"
+#include "server/diagnosis/diagnosis.h"
+#include "server/digests/digests.h"
 #include "server/keyspace_upkeep.h"
 #include "server/persistence/persistence.h"
 #include "server/process_report.h"
 #include "server/roles/roles.h"
 #include "server/shutdown.h"
-#include "store/keyspace.h"
-#include "server/access/access_control.h"
-#include "server/diagnosis/diagnosis.h"
 #include "server/tracking/tracking.h"
-#include "server/digests/digests.h"
 #include "server/warmth/warmth.h"
-#include "commands/scripting/scripts.h"
-#include "common/check.h"
+#include "store/keyspace.h"
 
 namespace mayfly {
 
@@ -60,8 +60,8 @@ struct Node::Parts {
       : config{std::move(loaded)},
         random{world.seed},
         keyspace{config.settings, world.clock, random, world.free_worker},
-        services{keyspace,       config.settings, world.clock, random,
-                 all_commands(), effects,         pubsub, executor, scripts} {}
+        services{keyspace, config.settings, world.clock, random, all_commands(),
+                 effects,  pubsub,          executor,    scripts} {}
 
   Config config;
   Random random;
@@ -167,7 +167,8 @@ void Node::forget(Session& session) {
 void Node::attach(Part& part) { in_order_.push_back(&part); }
 
 Part& Node::find(const std::type_info& type) {
-  const auto found = std::ranges::find_if(in_order_, [&](Part* part) { return typeid(*part) == type; });
+  const auto found =
+      std::ranges::find_if(in_order_, [&](Part* part) { return typeid(*part) == type; });
   MAYFLY_CHECK(found != in_order_.end());
   return **found;
 }

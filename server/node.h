@@ -3,12 +3,12 @@
 
 #include <memory>
 #include <string>
+#include <typeinfo>
 #include <vector>
 
 #include "common/clock.h"
 #include "common/result.h"
 #include "server/environment.h"
-#include <typeinfo>
 
 namespace mayfly {
 

@@ -13,11 +13,11 @@
 #include "store/change_observer.h"
 #include "store/database.h"
 #include "store/defragmenter.h"
+#include "store/libraries.h"
 #include "store/policy/miss_curve.h"
 #include "store/policy/policy.h"
 #include "store/policy/recent_uses.h"
 #include "store/types/value.h"
-#include "store/libraries.h"
 
 namespace mayfly {
 

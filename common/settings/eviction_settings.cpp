@@ -50,11 +50,14 @@ void add_eviction_settings(SettingTable& table, EvictionSettings& eviction) {
   table.add({.name = "lfu-decay-time",
              .value = integer(eviction.lfu_decay_time),
              .summary = "The idle minutes that lower a key's LFU counter by one; 0 for never."});
-  table.add({.name = "maxmemory-goal", .value = one_of(eviction.goal, kGoals),
+  table.add({.name = "maxmemory-goal",
+             .value = one_of(eviction.goal, kGoals),
              .summary = "What the adaptive policies try to make fewest."});
-  table.add({.name = "miss-ratio-curve", .value = yes_no(eviction.miss_ratio_curve),
+  table.add({.name = "miss-ratio-curve",
+             .value = yes_no(eviction.miss_ratio_curve),
              .summary = "Whether to estimate the miss ratio at other values of `maxmemory`."});
-  table.add({.name = "activedefrag", .value = yes_no(eviction.active_defrag),
+  table.add({.name = "activedefrag",
+             .value = yes_no(eviction.active_defrag),
              .summary = "Whether to move keys out of sparse pages, so that memory goes back."});
 }
 

@@ -62,19 +62,38 @@ Binding word(std::string& field) {
 
 void add_failover_settings(SettingTable& table, FailoverSettings& failover) {
   table.area("Failover");
-  table.add({.name = "failover-peers", .value = addresses(failover.peers), .change = Change::at_start,
+  table.add({.name = "failover-peers",
+             .value = addresses(failover.peers),
+             .change = Change::at_start,
              .summary = "All the members of the group, this one included; the same on each."});
-  table.add({.name = "failover-self", .value = optional_address(failover.self), .change = Change::at_start,
-             .summary = "Which of `failover-peers` this node is, if its port and its addresses do not tell."});
-  table.add({.name = "failover-group", .value = word(failover.group), .change = Change::at_start,
+  table.add(
+      {.name = "failover-self",
+       .value = optional_address(failover.self),
+       .change = Change::at_start,
+       .summary =
+           "Which of `failover-peers` this node is, if its port and its addresses do not tell."});
+  table.add({.name = "failover-group",
+             .value = word(failover.group),
+             .change = Change::at_start,
              .summary = "The name by which Sentinel clients ask for the primary."});
-  table.add({.name = "failover-timeout", .value = integer(failover.timeout_ms, 20, 600'000), .change = Change::at_start,
-             .summary = "The milliseconds without a heartbeat after which the members elect another primary."});
-  table.add({.name = "replication-ack", .value = one_of(failover.ack, kAcks),
-             .summary = "With `quorum`, a group's primary replies only once a majority holds all that the reply depends on."});
-  table.add({.name = "outside-port", .value = integer(failover.outside_port, 0, 65535), .change = Change::at_start,
-             .summary = "A second port, for clients that cannot reach the addresses in `failover-peers`; 0 for none."});
-  table.add({.name = "outside-address", .value = optional_address(failover.outside_address), .change = Change::at_start,
+  table.add(
+      {.name = "failover-timeout",
+       .value = integer(failover.timeout_ms, 20, 600'000),
+       .change = Change::at_start,
+       .summary =
+           "The milliseconds without a heartbeat after which the members elect another primary."});
+  table.add({.name = "replication-ack",
+             .value = one_of(failover.ack, kAcks),
+             .summary = "With `quorum`, a group's primary replies only once a majority holds all "
+                        "that the reply depends on."});
+  table.add({.name = "outside-port",
+             .value = integer(failover.outside_port, 0, 65535),
+             .change = Change::at_start,
+             .summary = "A second port, for clients that cannot reach the addresses in "
+                        "`failover-peers`; 0 for none."});
+  table.add({.name = "outside-address",
+             .value = optional_address(failover.outside_address),
+             .change = Change::at_start,
              .summary = "Where those clients reach this node's `outside-port`."});
 }
 

@@ -47,7 +47,8 @@ std::string describe(Session& session) {
       transaction ? std::ssize(transaction->steps) : -1, session.watching.keys.size(),
       session.unread_bytes(), transaction ? transaction->memory : 0, session.unsent_bytes(),
       session.memory(), session.unsent_bytes() > 0 ? "rw" : "r",
-      state.last_command != nullptr ? state.last_command->name : "NULL", state.tracking ? static_cast<std::int64_t>(*state.tracking) : -1,
+      state.last_command != nullptr ? state.last_command->name : "NULL",
+      state.tracking ? static_cast<std::int64_t>(*state.tracking) : -1,
       static_cast<int>(session.reply.protocol()), state.library_name, state.library_version);
 }
 

@@ -3,11 +3,12 @@
 #include <fmt/core.h>
 #include <netinet/tcp.h>
 
+#include <boost/asio/ip/v6_only.hpp>
+
 #include "common/settings/settings.h"
 #include "server/clients/clients.h"
 #include "server/net/connection.h"
 #include "server/node.h"
-#include <boost/asio/ip/v6_only.hpp>
 
 namespace mayfly {
 namespace {

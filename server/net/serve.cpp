@@ -10,12 +10,12 @@
 #include "common/version.h"
 #include "persistence/aof/rocks_store.h"
 #include "persistence/files/local_folder.h"
+#include "server/http/http_server.h"
 #include "server/net/connection.h"
 #include "server/net/listener.h"
 #include "server/net/thread_worker.h"
 #include "server/node.h"
 #include "server/shutdown.h"
-#include "server/http/http_server.h"
 
 namespace mayfly {
 namespace {

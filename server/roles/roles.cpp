@@ -61,7 +61,8 @@ void Roles::demote(std::optional<Address> primary, LinkPurpose purpose) {
 }
 
 Standing Roles::assess(SteadyTime /*now*/) {
-  if (is_primary_) return {.held = node_.persistence().condition().marks ? kWrite | kMayReplicate : 0};
+  if (is_primary_)
+    return {.held = node_.persistence().condition().marks ? kWrite | kMayReplicate : 0};
   return {.write_refusal = "READONLY You can't write against a read only replica.",
           .stale = !node_.settings().replication.serve_stale_data &&
                    replica_.stage() != Replica::Stage::streaming};

@@ -43,8 +43,10 @@ void change_at_random(TestKeyspace& store, bool may_flush = true) {
   const auto any_key = [&] { return numbered(random.below(random.chance(0.3) ? 5 : 600)); };
   const Db db = store.db(any_db());
   const auto key = any_key();
-  const auto value = std::string(random.chance(0.02) ? 70'000 : random.below(300), 'v') + random.hex(4);
-  const auto deadline = random.chance(0.5) ? store.in(Milliseconds{random.below(5000)}) : Deadline{};
+  const auto value =
+      std::string(random.chance(0.02) ? 70'000 : random.below(300), 'v') + random.hex(4);
+  const auto deadline =
+      random.chance(0.5) ? store.in(Milliseconds{random.below(5000)}) : Deadline{};
   const auto kind = random.below(1000);
   if (kind < 450) {
     db.set(key, value, deadline);

@@ -39,7 +39,8 @@ TEST(EntryHeap, KeepsEveryBlockIntactThroughFreeingAndDraining) {
   const auto add_one = [&] {
     const std::size_t size = 1 + random.below(random.chance(0.9) ? 100 : 5000);
     const auto fill = static_cast<char>(random());
-    blocks.push_back({static_cast<char*>(std::memset(heap.allocate(size), fill, size)), size, fill});
+    blocks.push_back(
+        {static_cast<char*>(std::memset(heap.allocate(size), fill, size)), size, fill});
   };
   const auto churn = [&] { random.chance(0.5) ? add_one() : free_one(); };
   for (int round = 0; round < 3; ++round) {
@@ -123,7 +124,8 @@ TEST(Table, ScanMeetsEveryKeyThatStaysHoweverItIsResized) {
     do {
       cursor = store.db().scan(cursor, [&](const Entry& entry) { met.emplace(entry.key()); });
       if (!store.random.chance(0.1)) continue;
-      const int target = kStaying + static_cast<int>(store.random.below(store.random.chance(0.5) ? 3000 : 50));
+      const int target =
+          kStaying + static_cast<int>(store.random.below(store.random.chance(0.5) ? 3000 : 50));
       store.fill(end, target);
       while (end > target) store.db().remove(numbered(--end));
       end = target;

@@ -7,7 +7,8 @@ namespace {
 using enum EvictionPolicy;
 using std::chrono::days;
 
-constexpr EvictionPolicy kForAllKeys[] = {allkeys_lru, allkeys_lfu, allkeys_random, allkeys_adaptive};
+constexpr EvictionPolicy kForAllKeys[] = {allkeys_lru, allkeys_lfu, allkeys_random,
+                                          allkeys_adaptive};
 constexpr EvictionPolicy kVolatile[] = {volatile_lru, volatile_lfu, volatile_random, volatile_ttl,
                                         volatile_adaptive};
 
@@ -167,7 +168,8 @@ TEST(IdleTime, IgnoresTheWallClockAndSurvivesRenamesAndSwaps) {
     home = 1 - home;
   }
   EXPECT_EQ(store.history(numbered(0), home).idle_seconds, 10'000U);
-  for (int i = 1; i < 30; ++i) EXPECT_EQ(store.history(numbered(i), 1 - home).idle_seconds, 10'000U);
+  for (int i = 1; i < 30; ++i)
+    EXPECT_EQ(store.history(numbered(i), 1 - home).idle_seconds, 10'000U);
 }
 
 TEST(IdleTime, IsRestoredFromASnapshot) {

@@ -52,9 +52,7 @@ EvictionSettings holding(std::int64_t keys, EvictionPolicy policy) {
   return {.maxmemory = keys * kBytesPerKey, .policy = policy};
 }
 
-TEST(ExactLru, CountsMisses) {
-  EXPECT_EQ(exact_lru_misses(Trace{1, 2, 1, 3, 1, 2}, 2), 4U);
-}
+TEST(ExactLru, CountsMisses) { EXPECT_EQ(exact_lru_misses(Trace{1, 2, 1, 3, 1, 2}, 2), 4U); }
 
 TEST(Lru, NearsExactLruWithMoreSamples) {
   std::size_t last_strays = SIZE_MAX;
@@ -130,7 +128,8 @@ TEST(MissCurve, IsWithinThreePointsOfWhatOtherSizesMeasure) {
     const auto points = cache.keyspace().miss_curve().points();
     ASSERT_EQ(points.size(), MissCurve::kScales.size());
     for (const auto& point : points) {
-      Replay other{{.maxmemory = static_cast<std::int64_t>(point.maxmemory), .policy = allkeys_lru}};
+      Replay other{
+          {.maxmemory = static_cast<std::int64_t>(point.maxmemory), .policy = allkeys_lru}};
       EXPECT_NEAR(point.miss_ratio, play(other, trace, ttl), 0.03)
           << point.scale << " times, TTL " << ttl.count();
     }
@@ -157,8 +156,8 @@ TEST(MissCurve, PromisesNothingForKeysThatWereDeleted) {
 }
 
 TEST(MissCurve, IsEmptyWithNoLimitOrWhenTurnedOff) {
-  for (const auto& settings : {EvictionSettings{},
-                               EvictionSettings{.maxmemory = 1 << 20, .miss_ratio_curve = false}}) {
+  for (const auto& settings :
+       {EvictionSettings{}, EvictionSettings{.maxmemory = 1 << 20, .miss_ratio_curve = false}}) {
     Replay cache{settings};
     play(cache, uniform(5000, 0, 1000));
     EXPECT_TRUE(cache.keyspace().miss_curve().points().empty());
