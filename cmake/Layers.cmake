@@ -1,5 +1,22 @@
 # Each top-level source folder is one library, and its main.cpp, if it has one, is a program.
 
+# Parsing these is half of the work of compiling a typical file. clang-tidy reads each file without
+# them, so a file must still include what it uses.
+set(MAYFLY_PRECOMPILED
+    <algorithm> <array> <atomic> <charconv> <chrono> <cmath> <deque> <functional> <map> <memory>
+    <optional> <set> <span> <string> <string_view> <unordered_map> <variant> <vector>
+    <boost/container/small_vector.hpp> <boost/unordered/unordered_flat_map.hpp> <fmt/format.h>)
+
+# A library with no code of its own, which only compiles the headers for others to reuse.
+function(mayfly_precompile name)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cpp CONTENT "")
+  add_library(${name} OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
+  target_link_libraries(${name} PRIVATE fmt::fmt Boost::headers Threads::Threads)
+  target_precompile_headers(${name} PRIVATE ${MAYFLY_PRECOMPILED} ${ARGN})
+endfunction()
+
+mayfly_precompile(precompiled)
+
 function(mayfly_layer folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
@@ -10,6 +27,7 @@ function(mayfly_layer folder)
   target_include_directories(mayfly_${folder} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(mayfly_${folder} PUBLIC Threads::Threads ${ARGN})
   set_target_properties(mayfly_${folder} PROPERTIES OPTIMIZE_DEPENDENCIES ON)
+  target_precompile_headers(mayfly_${folder} REUSE_FROM precompiled)
 endfunction()
 
 function(mayfly_program name folder)

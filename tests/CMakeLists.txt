@@ -7,6 +7,8 @@ find_package(rapidcheck REQUIRED)
 add_compile_options(-O0)
 add_compile_definitions(MAYFLY_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 
+mayfly_precompile(precompiled_for_tests <gmock/gmock.h> <gtest/gtest.h>)
+
 function(mayfly_tests folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   if(NOT sources) # BOOTSTRAP
@@ -14,6 +16,7 @@ function(mayfly_tests folder)
   endif() # BOOTSTRAP
   add_executable(${folder}_test ${sources})
   target_link_libraries(${folder}_test PRIVATE ${ARGN} GTest::gmock_main)
+  target_precompile_headers(${folder}_test REUSE_FROM precompiled_for_tests)
   add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1)
 endfunction()
 
@@ -22,6 +25,7 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 if(support_sources) # BOOTSTRAP
 add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC mayfly_server GTest::gmock)
+target_precompile_headers(test_support REUSE_FROM precompiled_for_tests)
 endif() # BOOTSTRAP
 
 mayfly_tests(common mayfly_common)

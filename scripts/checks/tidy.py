@@ -6,6 +6,7 @@ usage: python -m scripts.checks.tidy BUILD_FOLDER FILE...
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +18,15 @@ PROGRAM = "clang-tidy-22"
 # The build's warning flags are GCC's, and GCC enforces them.
 OPTIONS = ("--quiet", "--extra-arg=-w")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "mayfly", "clang-tidy")
+
+
+def without_precompiled_headers(build: Path) -> Path:
+    """A folder with the build's commands, less the headers that only GCC can read."""
+    folder = build / "tidy"
+    folder.mkdir(exist_ok=True)
+    commands = (build / "compile_commands.json").read_text()
+    (folder / "compile_commands.json").write_text(re.sub(r" -include \S+_pch\.hxx", "", commands))
+    return folder
 
 
 def compile_commands(build: Path) -> dict[Path, str]:
@@ -53,6 +63,7 @@ def fingerprint(source: Path, setting: str) -> str:
 
 
 def main(build: Path, files: list[Path]) -> int:
+    build = without_precompiled_headers(build)
     commands = compile_commands(build)
     tool = hashlib.sha256(subprocess.check_output([PROGRAM, "--version"])).hexdigest()
     stamps = {
