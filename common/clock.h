@@ -27,6 +27,10 @@ class Clock {
   virtual ~Clock() = default;
   virtual std::chrono::system_clock::time_point wall() const = 0;
   virtual SteadyTime steady() const = 0;
+  // A counter of some constant rate, which is cheap enough to read after every command.
+  virtual std::uint64_t ticks() const {
+    return static_cast<std::uint64_t>(steady().time_since_epoch().count());
+  }
 
   UnixTime now() const { return std::chrono::floor<Milliseconds>(wall()); }
 };
@@ -37,6 +41,9 @@ class SystemClock final : public Clock {
     return std::chrono::system_clock::now();
   }
   SteadyTime steady() const override { return std::chrono::steady_clock::now(); }
+#ifdef __x86_64__
+  std::uint64_t ticks() const override { return __builtin_ia32_rdtsc(); }
+#endif
 };
 
 // A clock that moves only when told to, for simulations.

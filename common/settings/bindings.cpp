@@ -101,6 +101,22 @@ Binding file_name(std::string& field, std::string_view error) {
           .accepts = "a name, not a path"};
 }
 
+Binding addresses(std::vector<std::string>& field) {
+  return {.set = [&field](Words words) -> Status {
+            constexpr std::size_t kMost = 16;
+            if (words.size() > kMost) return Error{"Too many bind addresses specified."};
+            for (const std::string& word : words) {
+              if (quote_word(word) == word) continue;
+              return Error{fmt::format("'{}' is not an address", printable(word))};
+            }
+            field.assign(words.begin(), words.end());
+            return {};
+          },
+          .get = [&field] { return joined(field); },
+          .accepts = "addresses",
+          .shape = Binding::Shape::words};
+}
+
 Binding only(std::string_view value, std::string_view reason) {
   return {.set = [value, reason](Words words) -> Status {
             if (equals_ignoring_case(joined(words), value)) return {};

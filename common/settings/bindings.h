@@ -20,6 +20,8 @@ Binding seconds(std::chrono::seconds& field, std::int64_t least = 0);
 Binding text(std::string& field);
 // A name within a folder, never a path. `error` is the reason given for anything else.
 Binding file_name(std::string& field, std::string_view error);
+// Up to 16 hosts or IP addresses.
+Binding addresses(std::vector<std::string>& field);
 // For one of Redis's settings, of which mayfly has only one behaviour.
 Binding only(std::string_view value, std::string_view reason);
 

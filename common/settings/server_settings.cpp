@@ -19,22 +19,6 @@ constexpr Choice<log::Level> kLevels[] = {{"debug", log::Level::debug},
                                           {"warning", log::Level::warning},
                                           {"nothing", log::Level::nothing}};
 
-Binding addresses(std::vector<std::string>& field) {
-  return {.set = [&field](Words words) -> Status {
-            constexpr std::size_t kMost = 16;
-            if (words.size() > kMost) return Error{"Too many bind addresses specified."};
-            for (const std::string& word : words) {
-              if (quote_word(word) == word) continue;
-              return Error{fmt::format("'{}' is not an address", printable(word))};
-            }
-            field.assign(words.begin(), words.end());
-            return {};
-          },
-          .get = [&field] { return joined(field); },
-          .accepts = "addresses",
-          .shape = Binding::Shape::words};
-}
-
 // The letters, in the order of EventClass's bits.
 constexpr std::string_view kEventLetters = "KEg$lshzxetdmn";
 constexpr std::string_view kLettersOfA = "g$lshzxetd";
