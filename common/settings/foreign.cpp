@@ -31,7 +31,6 @@ constexpr Foreign kIgnored[] = {
     {"appendfilename", "appendonly.aof"},
     {"bgsave-cpulist", "", "bgsave_cpulist"},
     {"bio-cpulist", "", "bio_cpulist"},
-    {"busy-reply-threshold", "5000", "lua-time-limit"},
     {"cluster-allow-pubsubshard-when-down", "yes"},
     {"cluster-allow-reads-when-down", "no"},
     {"cluster-allow-replica-migration", "yes"},
@@ -95,7 +94,6 @@ constexpr Foreign kIgnored[] = {
     {"syslog-enabled", "no"},
     {"syslog-facility", "local0"},
     {"syslog-ident", "redis"},
-    {"tracking-table-max-keys", "1000000"},
     {"unixsocket"},
     {"unixsocketperm", "0"},
 };
