@@ -3,6 +3,8 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS json)
+# Boost's linkage macros matter only on Windows, and would disqualify the precompiled headers.
+set_target_properties(Boost::json Boost::container PROPERTIES INTERFACE_COMPILE_DEFINITIONS "")
 find_package(absl REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(FastFloat REQUIRED)
