@@ -11,7 +11,10 @@
 namespace mayfly {
 
 Executor::Executor(const Services& services)
-    : services_{services}, watches_{services.keyspace}, exec_{services.table.find("exec")} {}
+    : services_{services},
+      watches_{services.keyspace},
+      exec_{services.table.find("exec")},
+      meter_{services.clock, services.table.rows().size()} {}
 
 CommandFlags Executor::flags_of(const Transaction& transaction) {
   constexpr CommandFlags kNeedAll = kLoading | kStale;
@@ -63,6 +66,7 @@ void Executor::execute(Caller& caller, const Command& command, Request request,
 }
 
 void Executor::refuse(Caller& caller, const Command* command, std::string_view error) {
+  meter_.refused(command, command == exec_ ? "EXECABORT" : error);
   if (command == exec_) {
     discard(caller);
     if (error.starts_with("ERR ")) error.remove_prefix(4);
@@ -77,10 +81,11 @@ void Executor::run(Caller& caller, Reply& reply, const Command& command, Request
   access.reading = command.has(kReadOnly);
   Call call{services_, caller, reply, command, request, access, caller.db};
   const std::uint64_t changes = services_.keyspace.changes();
+  const Meter::Start start = meter_.start(call);
   ++depth_;
   command.run(call);
   --depth_;
-  ++commands_run_;
+  meter_.stop(call, start);
   if (caller.observer != nullptr) caller.observer->ran(call);
   if (command.has(kWrite) && !call.logged() && services_.keyspace.changes() != changes) {
     services_.effects.add(call.db().index(), request);

@@ -6,6 +6,7 @@
 
 #include "commands/call.h"
 #include "commands/caller.h"
+#include "commands/meter.h"
 #include "commands/watches.h"
 
 namespace mayfly {
@@ -40,7 +41,7 @@ class Executor {
   void discard(Caller& caller);
 
   Watches& watches() { return watches_; }
-  std::uint64_t& commands_run() { return commands_run_; }
+  Meter& meter() { return meter_; }
 
  private:
   bool runs_transaction(const Caller& caller, const Command& command) const {
@@ -53,7 +54,7 @@ class Executor {
   Watches watches_;
   const Command* exec_;
   int depth_ = 0;
-  std::uint64_t commands_run_ = 0;
+  Meter meter_;
 };
 
 }  // namespace mayfly

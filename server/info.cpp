@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "common/text.h"
@@ -28,6 +29,30 @@ Info::Info(Args names) {
       }
     }
   }
+}
+
+std::string_view Info::title(Section section) { return kTitles[static_cast<std::size_t>(section)]; }
+
+std::vector<std::pair<std::string_view, std::string_view>> Info::parts(std::string_view value) {
+  std::vector<std::pair<std::string_view, std::string_view>> parts;
+  while (!value.empty()) {
+    const auto part = value.substr(0, value.find(','));
+    const std::size_t equals = part.find('=');
+    if (equals == part.npos || !is_plain_word(part.substr(0, equals))) return {};
+    parts.emplace_back(part.substr(0, equals), part.substr(equals + 1));
+    value.remove_prefix(std::min(part.size() + 1, value.size()));
+  }
+  return parts;
+}
+
+const Info::Field* Info::find(std::string_view name) const {
+  const auto found = std::ranges::find(fields_, name, &Field::name);
+  return found == fields_.end() ? nullptr : &*found;
+}
+
+double Info::number(std::string_view name) const {
+  const Field* field = find(name);
+  return field == nullptr ? 0 : parse_double(field->value).value_or(0);
 }
 
 std::string Info::text() const {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "common/numbers.h"
@@ -75,8 +76,16 @@ class Info {
   // For INFO's arguments: names of sections, or default, all or everything.
   explicit Info(Args names);
 
+  static std::string_view title(Section section);
+  // The parts of a value such as "keys=1,expires=0", or none if it is not of that form.
+  static std::vector<std::pair<std::string_view, std::string_view>> parts(std::string_view value);
+
   Writer section(Section section) { return {*this, section}; }
   const std::vector<Field>& fields() const { return fields_; }
+  // Null if it was not reported.
+  const Field* find(std::string_view name) const;
+  // 0 if it was not reported.
+  double number(std::string_view name) const;
   std::string text() const;
 
  private:

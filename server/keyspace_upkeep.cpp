@@ -43,6 +43,7 @@ void KeyspaceUpkeep::report(Info& info) {
     stats.counter("expired_keys", keyspace.counters().expired);
     stats.gauge("expiry_lag_ms", Reaper{keyspace}.lag(now).count());
     stats.counter("evicted_keys", keyspace.counters().evicted);
+    stats.counter("deleted_keys", keyspace.counters().deleted);
     stats.counter("keyspace_hits", keyspace.counters().hits);
     stats.counter("keyspace_misses", keyspace.counters().misses);
   }

@@ -42,7 +42,8 @@ SteadyTime ProcessReport::advance(SteadyTime now) {
   if (now - newer_.time < 500ms) return kNever;
   const ClientCounters& traffic = node_.clients().counters();
   older_ = newer_;
-  newer_ = {now, node_.services().executor.commands_run(), traffic.bytes_in, traffic.bytes_out};
+  newer_ = {now, node_.services().executor.meter().commands_run(), traffic.bytes_in,
+            traffic.bytes_out};
   return kNever;
 }
 
@@ -79,7 +80,7 @@ void ProcessReport::report(Info& info) {
     return static_cast<double>(newer_.*total - older_.*total) / elapsed;
   };
   auto stats = info.section(Section::stats);
-  stats.counter("total_commands_processed", node_.services().executor.commands_run());
+  stats.counter("total_commands_processed", node_.services().executor.meter().commands_run());
   stats.gauge("instantaneous_ops_per_sec", rate(&Sample::commands), 0);
   stats.gauge("instantaneous_input_kbps", rate(&Sample::bytes_in) / 1024);
   stats.gauge("instantaneous_output_kbps", rate(&Sample::bytes_out) / 1024);
@@ -89,7 +90,7 @@ void ProcessReport::report(Info& info) {
 }
 
 void ProcessReport::reset_counters() {
-  node_.services().executor.commands_run() = 0;
+  node_.services().executor.meter().reset();
   older_ = newer_ = {node_.clock().steady()};
 }
 

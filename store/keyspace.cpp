@@ -80,6 +80,7 @@ Slot Keyspace::detach(DbIndex db, std::uint64_t hash, const Entry& entry, Cause 
   ++(cause == Cause::expired   ? counters_.expired
      : cause == Cause::evicted ? counters_.evicted
                                : changes_);
+  if (cause == Cause::deleted || cause == Cause::unlinked) ++counters_.deleted;
   policy_->removed(slot.mark(), hash, entry, cause);
   if (cause != Cause::evicted && cause != Cause::expired) miss_curve_.deleted(db, hash);
   for (auto* observer : observers_) observer->removed(db, entry.key(), cause);

@@ -29,6 +29,7 @@ struct KeyspaceCounters {
   std::uint64_t misses = 0;
   std::uint64_t expired = 0;
   std::uint64_t evicted = 0;
+  std::uint64_t deleted = 0;
   std::uint64_t lazily_freed = 0;
 };
 

@@ -67,6 +67,9 @@ class Reply {
   // For an array whose size is known only afterwards: take a mark, write the elements, then this.
   std::size_t mark() const { return out_.size(); }
   void array_since(std::size_t mark, std::size_t size);
+  std::string_view since(std::size_t mark) const {
+    return out_.view().substr(std::min(mark, out_.size()));
+  }
 
   // Bytes that are RESP already.
   void raw(std::string_view bytes) {

@@ -148,6 +148,7 @@ bool Blocking::serve_line(DbIndex db, const std::string& key) {
       if (node_.services().executor.awaits_snapshot(session, command, request.args)) return false;
       waiter.asked_again = false;
       if (admission.holds(kWrite)) session.outbox().hold();
+      const Meter::Repeat repeat{node_.services().executor.meter()};
       node_.dispatcher().execute(session, command, request);
       session.end_command();
       if (!waiter.asked_again) release(session);

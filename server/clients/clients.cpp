@@ -151,7 +151,7 @@ void Clients::inspect_some(SteadyTime now) {
   for (std::size_t left = sessions_.size() / 10 + 16; left > 0 && next != sessions_.end(); --left) {
     Session& session = *(next++)->second;
     const auto idle = now - session.state.last_active;
-    const bool waiting = session.type() != ClientType::normal ||
+    const bool waiting = session.type() != ClientType::normal || session.state.monitors ||
                          session.halt() == Session::Halt::blocked ||
                          session.halt() == Session::Halt::parked || session.outbox().holding();
     if (timeout > 0s && idle > timeout && !waiting) session.close();

@@ -40,6 +40,7 @@ std::size_t Dispatcher::serve(Session& session, std::string_view input) {
     batch_.prefetch(node_.keyspace().database(session.db));
     admission_.refresh();
     session.state.last_active = admission_.now();
+    const Meter::Burst burst{executor_.meter()};
     for (const auto& item : batch_.items()) {
       if (!session.runnable() || !dispatch(session, item)) {
         session.parser().reset();

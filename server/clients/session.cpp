@@ -35,6 +35,7 @@ ClientType Session::type() const {
 
 const OutputLimit& Session::output_limit() const {
   const ClientSettings& limits = node_.settings().clients;
+  if (state.monitors) return limits.pubsub_output;
   if (type() == ClientType::normal) return limits.normal_output;
   return type() == ClientType::pubsub ? limits.pubsub_output : limits.replica_output;
 }

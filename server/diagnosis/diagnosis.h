@@ -1,14 +1,64 @@
 // What operators use to find out why a node is slow.
 #pragma once
 
+#include <functional>
+#include <map>
 #include <memory>
+#include <string>
 
+#include "commands/meter.h"
+#include "server/diagnosis/key_watch.h"
+#include "server/diagnosis/monitors.h"
+#include "server/diagnosis/slow_log.h"
+#include "server/diagnosis/stall_history.h"
 #include "server/part.h"
 
 namespace mayfly {
 
 class CommandTable;
 class Node;
+class SettingTable;
+
+// It asks the Meter only for the commands that something here has a use for.
+class Diagnosis final : public Part, private MeterListener {
+ public:
+  using Stalls = std::map<std::string, StallHistory, std::less<>>;
+
+  explicit Diagnosis(Node& node);
+  ~Diagnosis() override;
+
+  SlowLog& slow_log() { return slow_log_; }
+  Stalls& stalls() { return stalls_; }
+  void monitor(Session& session);
+  KeyWatch::Findings look_at_keys();
+
+  SteadyTime advance(SteadyTime now) override;
+  void report(Info& info) override;
+  Status reconfigure() override;
+  void forget(Session& session) override;
+
+ private:
+  void starting(Call& call) override;
+  void ended(Call& call, Elapsed time) override;
+
+  void follow_settings();
+  void update_interest();
+  void show_to_monitors(Call& call);
+  void log_slow(Call& call, Elapsed time);
+
+  Node& node_;
+  Meter& meter_;
+  std::unique_ptr<SettingTable> setting_rows_;
+  const Command* exec_;
+  Elapsed slow_from_{};
+  Elapsed stall_from_{};
+  SlowLog slow_log_;
+  Stalls stalls_;
+  Monitors monitors_;
+  KeyWatch key_watch_;
+  const Call* script_ = nullptr;  // The one that is running, while there are monitors.
+  SteadyTime next_calibration_{};
+};
 
 std::unique_ptr<Part> make_diagnosis(Node& node);
 void add_diagnosis_commands(CommandTable& table);

@@ -1,0 +1,141 @@
+// Counts and times the commands that run, and the errors that they give.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "commands/call.h"
+#include "commands/latency_histogram.h"
+#include "common/clock.h"
+
+namespace mayfly {
+
+struct CommandCounts {
+  std::uint64_t calls = 0;
+  Elapsed time{};
+  std::unique_ptr<LatencyHistogram> histogram;  // Null until it is tracked.
+  std::uint64_t rejected = 0;                   // Refused, and so never run.
+  std::uint64_t failed = 0;                     // Ran, and replied with an error.
+};
+
+class MeterListener {
+ public:
+  virtual ~MeterListener() = default;
+  virtual void starting(Call& call) = 0;
+  virtual void ended(Call& call, Elapsed time) = 0;
+};
+
+class Meter {
+ public:
+  using ErrorCounts = std::map<std::string, std::uint64_t, std::less<>>;
+
+  // Of the listener.
+  struct Interest {
+    bool in_all = false;                // It hears every command start and end,
+    Elapsed at_least = Elapsed::max();  // or else only the ends of those that took this long.
+  };
+
+  struct Start {
+    std::uint64_t ticks;
+    std::uint64_t errors;
+    std::size_t reply_mark;
+  };
+
+  // While one lives, a command's time starts where that of a brief one before it ended, so the two
+  // share a reading of the clock. Nothing slow may come between them.
+  class Burst {
+   public:
+    explicit Burst(Meter& meter) : meter_{meter} { meter_.lending_ = kFast | kBrief; }
+    Burst(const Burst&) = delete;
+    ~Burst() { meter_.lending_ = meter_.lent_ = 0; }
+
+   private:
+    Meter& meter_;
+  };
+
+  // While one lives, nothing is counted: for a blocked command that is tried again.
+  class Repeat {
+   public:
+    explicit Repeat(Meter& meter) : meter_{meter} { meter_.repeating_ = true; }
+    Repeat(const Repeat&) = delete;
+    ~Repeat() { meter_.repeating_ = false; }
+
+   private:
+    Meter& meter_;
+  };
+
+  Meter(const Clock& clock, std::size_t commands);
+
+  Start start(Call& call) {
+    if (interest_.in_all && !repeating_) [[unlikely]] {
+      listener_->starting(call);
+    }
+    const std::uint64_t ticks = lent_ != 0 ? lent_ : clock_.ticks();
+    lent_ = 0;
+    return {ticks, errors_, call.reply().mark()};
+  }
+  void stop(Call& call, const Start& start) {
+    if (repeating_) [[unlikely]] {
+      return;
+    }
+    const std::uint64_t now = clock_.ticks();
+    const Elapsed time = tick_ * static_cast<double>(std::max<std::int64_t>(now - start.ticks, 0));
+    lent_ = call.command().has(lending_) ? now : 0;
+    CommandCounts& counts = counts_[call.command().id];
+    ++commands_run_;
+    ++counts.calls;
+    counts.time += time;
+    if (counts.histogram) [[likely]] {
+      counts.histogram->add(time);
+    } else if (tracks_latency_) {
+      (counts.histogram = std::make_unique<LatencyHistogram>())->add(time);
+    }
+    if (const auto reply = call.reply().since(start.reply_mark); reply.starts_with('-')) {
+      ++counts.failed;
+      // A script that passes on the error of one of its steps does not make it two.
+      if (errors_ == start.errors) count_error(reply.substr(1));
+    }
+    if (time >= interest_.at_least) [[unlikely]] {
+      listener_->ended(call, time);
+    }
+  }
+  // `command` is null if it is unknown.
+  void refused(const Command* command, std::string_view error);
+
+  void listen(MeterListener& listener, Interest interest);
+  // Switching it off drops the histograms.
+  void track_latency(bool on);
+  // Measures how long a tick is. Call it before the first command, and then now and again.
+  void calibrate();
+  void reset();
+
+  const CommandCounts& counts(const Command& command) const { return counts_[command.id]; }
+  std::uint64_t commands_run() const { return commands_run_; }
+  std::uint64_t errors() const { return errors_; }
+  const ErrorCounts& errors_by_code() const { return errors_by_code_; }
+
+ private:
+  void count_error(std::string_view error);
+
+  const Clock& clock_;
+  std::vector<CommandCounts> counts_;
+  std::uint64_t lent_ = 0;    // The reading that the next command may start from, or 0.
+  CommandFlags lending_ = 0;  // Which commands leave one.
+  bool repeating_ = false;
+  bool tracks_latency_ = false;
+  Elapsed tick_ = 1ns;
+  Interest interest_;
+  std::uint64_t commands_run_ = 0;
+  std::uint64_t errors_ = 0;
+  MeterListener* listener_ = nullptr;
+  ErrorCounts errors_by_code_;
+  SteadyTime calibrated_from_;
+  std::uint64_t ticks_then_;
+};
+
+}  // namespace mayfly

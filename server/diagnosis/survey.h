@@ -1,0 +1,67 @@
+// One pass over all keys, made in slices, to find the largest and to see when they will expire.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "common/slice.h"
+#include "store/record.h"
+
+namespace mayfly {
+
+class Entry;
+class Keyspace;
+
+struct SurveyReport {
+  static constexpr std::chrono::seconds kWaveLength{10};
+
+  struct Key {
+    DbIndex db;
+    std::string name;  // Printable, and perhaps cut short.
+    ValueType type;
+    std::size_t memory;
+    std::uint64_t length;  // A string's bytes or a collection's elements.
+  };
+
+  // How many keys expire in each step from `started` on.
+  struct Forecast {
+    std::chrono::seconds step;
+    std::array<std::uint64_t, 60> keys{};
+  };
+
+  UnixTime started;
+  // The share of the keys that was seen. Below 1, counts are scaled up from it.
+  double coverage = 0;
+  std::vector<Key> largest;
+  std::array<Forecast, 4> forecasts{{{1s}, {10s}, {1min}, {24min}}};
+  // The kWaveLength of the next day in which most keys expire.
+  std::chrono::seconds wave_starts_in{};
+  std::uint64_t wave_keys = 0;
+};
+
+class Survey {
+ public:
+  explicit Survey(Keyspace& keyspace);
+
+  // Returns whether there is more to do.
+  bool advance(Slice& slice);
+  // So far. Keys come in the order of their hashes, so a part of a database is a fair sample of it.
+  SurveyReport report() const;
+
+ private:
+  void note(const Entry& entry);
+
+  Keyspace& keyspace_;
+  UnixTime started_;
+  DbIndex db_ = 0;
+  std::uint64_t cursor_ = 0;
+  std::uint64_t seen_ = 0;
+  std::vector<SurveyReport::Key> largest_;
+  std::vector<std::uint32_t> expiring_;  // In each second of the next day.
+};
+
+}  // namespace mayfly
