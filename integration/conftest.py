@@ -5,7 +5,7 @@ import pytest
 
 pytest.register_assert_rewrite("integration.harness")
 
-from integration.harness import programs  # noqa: E402
+from integration.harness import containers, programs  # noqa: E402
 from integration.harness.lab import Lab  # noqa: E402
 from integration.harness.waiting import TooSlow  # noqa: E402
 
@@ -32,6 +32,14 @@ def peer():
         return programs.peer(name, program) or pytest.skip(f"scripts/peers has not got {name}")
 
     return find
+
+
+@pytest.fixture(scope="session")
+def base_image():
+    """The name of a minimal Debian image; the test is skipped where Docker cannot run it."""
+    if not containers.succeeds("docker", "info"):
+        pytest.skip("there is no Docker engine here")
+    return containers.make_base_image()
 
 
 @pytest.hookimpl(tryfirst=True)
