@@ -40,13 +40,18 @@ void SnapshotQueue::complete(Ticket ticket) {
   MAYFLY_CHECK(source_.may_cut());
   while (!queue_.empty() && queue_.front().ticket <= ticket) {
     Slice slice{keyspace_.clock()};
-    if (!advance(slice)) worker_.drain();
+    if (!advance(slice)) current_worker().drain();
   }
 }
 
 bool SnapshotQueue::congested() const { return job_ && job_->congested(); }
 
 std::size_t SnapshotQueue::memory() const { return job_ ? job_->memory() : 0; }
+
+Worker& SnapshotQueue::current_worker() const {
+  Worker* own = queue_.front().request.worker;
+  return own != nullptr ? *own : worker_;
+}
 
 void SnapshotQueue::cut() {
   const SnapshotRequest& request = queue_.front().request;
@@ -57,7 +62,7 @@ void SnapshotQueue::cut() {
   metadata.saved_at = now;
   metadata.functions = keyspace_.libraries().sources();
   metadata.stream = source_.stream_state();
-  job_ = std::make_unique<SnapshotJob>(keyspace_, worker_, std::move(target), metadata,
+  job_ = std::make_unique<SnapshotJob>(keyspace_, current_worker(), std::move(target), metadata,
                                        skips ? std::optional{now} : std::nullopt);
 }
 

@@ -42,6 +42,8 @@ struct SnapshotRequest {
   // Called at the cut, when the stream is exactly as far as the snapshot.
   std::function<std::unique_ptr<BlockTarget>()> begin;
   std::function<void(Status)> done;
+  // Where the target is called, if not on the queue's own worker.
+  Worker* worker = nullptr;
 };
 
 class SnapshotQueue {
@@ -73,6 +75,7 @@ class SnapshotQueue {
   };
 
   void cut();
+  Worker& current_worker() const;
 
   Keyspace& keyspace_;
   CutSource& source_;

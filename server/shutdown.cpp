@@ -18,6 +18,7 @@ void Shutdown::begin(Manner manner) {
   if (!manner_) {
     log::notice("Shutting down");
     patience_end_ = node_.clock().steady() + kPatience;
+    node_.persistence().prepare_to_finish(manner.save);
     node_.admission().pause(PauseReason::shutdown, Pause::writes);
     if (!manner.now) node_.roles().prepare_to_leave();
   }

@@ -13,6 +13,11 @@
 
 namespace mayfly {
 
+// Starting without the data of such an AOF would lose it silently.
+inline constexpr std::string_view kForeignAof =
+    "the folder has an AOF of Redis or Valkey, which mayfly does not read. Have that server SAVE, "
+    "then move its AOF away; mayfly will load the dump";
+
 class JournalStore {
  public:
   // Family 0 always exists.

@@ -64,6 +64,7 @@ class RocksStore final : public JournalStore {
       : path_{std::move(path)}, access_{access}, options_{aof::rocks_options(access, env)} {}
 
   Result<std::vector<Family>> open() override {
+    if (any_ends_with(list_files(), ".aof.manifest")) return Error{std::string{kForeignAof}};
     const rocksdb::Status opened = read_only() ? open_beside_writer() : open_as_writer();
     if (!opened.ok()) return outcome("open", opened).error();
     std::vector<Family> families;

@@ -1,0 +1,184 @@
+#include "server/persistence/aof.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/log.h"
+#include "common/settings/settings.h"
+#include "common/text.h"
+#include "server/node.h"
+#include "server/roles/roles.h"
+
+namespace mayfly {
+namespace {
+
+constexpr std::size_t kMaxUnwritten = std::size_t{16} << 20;
+constexpr auto kRetryFirstBaseAfter = 1s;
+// A rewrite that fills the disk interrupts the stream's writes too, so it is not soon repeated.
+constexpr auto kRetryRewriteAfter = 60s;
+constexpr std::string_view kRefusal = "MISCONF Errors writing to the AOF file: ";
+
+}  // namespace
+
+Aof::Aof(Node& node, std::shared_ptr<LazyJournal> journal, Task changed)
+    : node_{node},
+      journal_{std::move(journal)},
+      changed_{std::move(changed)},
+      rewrites_{node.snapshots(), node.clock()} {}
+
+void Aof::start(const std::optional<Generation>& loaded) {
+  on_ = promised_ = node_.settings().persistence.appendonly;
+  if (!on_) return;
+  if (!loaded) return start_rewrite();
+  writer_.emplace(node_, journal_, Lineage::continued, changed_);
+  base_ = Base{loaded->start.offset, loaded->base_bytes};
+}
+
+void Aof::reconfigure() {
+  if (on_ == node_.settings().persistence.appendonly) return;
+  on_ = !on_;
+  promised_ = false;
+  log::notice("The AOF is switched {}", on_ ? "on" : "off");
+  stop_writing();
+  if (on_) start_rewrite();
+}
+
+void Aof::history_ending() { stop_writing(); }
+
+void Aof::history_replaced() {
+  if (on_ && !rewrites_.running()) start_rewrite();
+}
+
+void Aof::stop_writing() {
+  if (writer_) writer_->flush(Durability::synced);
+  rewrites_.cancel();
+  rewrite_scheduled_ = false;
+  writer_.reset();
+  base_.reset();
+  first_base_ = {};
+}
+
+Aof::Asked Aof::rewrite() {
+  if (!rewrites_.running()) {
+    start_rewrite();
+    return Asked::started;
+  }
+  if (base_ || !on_) return Asked::already_running;
+  rewrite_scheduled_ = true;
+  return Asked::scheduled;
+}
+
+void Aof::start_rewrite() {
+  rewrite_scheduled_ = false;
+  auto cut = std::make_shared<Offset>();
+  auto size = std::make_shared<std::uint64_t>();
+  rewrites_.start({
+      .expired = SnapshotRequest::Expired::keep,
+      .begin =
+          [this, cut, size] {
+            node_.stream().activate();
+            *cut = node_.stream().offset();
+            if (!writer_) writer_.emplace(node_, journal_, Lineage::replaced, changed_);
+            return writer_->begin_base(size);
+          },
+      .done = [this, cut,
+               size](const Status& status) { rewritten(status, {*cut, status ? *size : 0}); },
+      .worker = &node_.environment().aof_worker,
+  });
+}
+
+void Aof::rewritten(const Status& status, Base base) {
+  if (status) {
+    log::notice("The AOF has a new base of {}", human_bytes(base.size));
+    base_ = base;
+    promised_ = on_;
+  } else {
+    log::error("The AOF's new base was not written: {}", status.error().message);
+  }
+  if (!base_) {
+    writer_.reset();
+    first_base_ = status;
+  }
+  if (!on_) stop_writing();
+  changed_();
+}
+
+bool Aof::rewrite_due(SteadyTime now) const {
+  if (!on_ || rewrites_.running()) return false;
+  const auto waited = [&](auto delay) {
+    return rewrites_.last_status() || now >= rewrites_.last_ended() + delay;
+  };
+  if (!base_) return waited(kRetryFirstBaseAfter);
+  if (rewrite_scheduled_) return true;
+  const PersistenceSettings& settings = node_.settings().persistence;
+  const auto growth = 100 * (size() - base_->size) / std::max<std::uint64_t>(base_->size, 1);
+  return settings.auto_aof_rewrite_percentage > 0 &&
+         std::cmp_greater(size(), settings.auto_aof_rewrite_min_size) &&
+         std::cmp_greater_equal(growth, settings.auto_aof_rewrite_percentage) && status() &&
+         waited(kRetryRewriteAfter);
+}
+
+std::uint64_t Aof::size() const {
+  if (!base_) return 0;
+  return base_->size +
+         static_cast<std::uint64_t>(std::max(writer_->written(), base_->cut) - base_->cut);
+}
+
+void Aof::hasten_sync() {
+  if (writer_) writer_->hasten_sync();
+}
+
+Status Aof::finish() {
+  if (base_ || !on_) {
+    rewrites_.cancel();
+    if (!on_) stop_writing();
+  } else if (node_.roles().may_cut()) {
+    if (!rewrites_.running()) start_rewrite();
+    rewrites_.complete();
+  }
+  if (base_) writer_->flush(Durability::synced);
+  node_.environment().aof_worker.drain();
+  return status();
+}
+
+void Aof::describe(Persistence::Condition& condition) {
+  condition = {.aof_on = node_.settings().persistence.appendonly,
+               .congested = writer_ && writer_->unwritten() > kMaxUnwritten};
+  if (!promised_) return;
+  condition.marks = base_ ? writer_->marks() : Persistence::Marks{};
+  if (status()) return;
+  // Views of the text outlive the call, so it is left alone unless it differs.
+  const std::string& cause = status().error().message;
+  if (!refusal_.ends_with(cause)) refusal_ = std::string{kRefusal} + cause;
+  condition.aof_failing = true;
+  condition.refusal = refusal_;
+}
+
+SteadyTime Aof::advance(SteadyTime now) {
+  const SteadyTime next = writer_ ? writer_->advance(now) : kNever;
+  if (!rewrite_due(now)) return next;
+  start_rewrite();
+  return now;
+}
+
+void Aof::report(Info& info) const {
+  const std::size_t unwritten = writer_ ? writer_->unwritten() : 0;
+  info.section(Section::memory).gauge("mem_aof_buffer", unwritten);
+  auto out = info.section(Section::persistence);
+  out.flag("aof_enabled", node_.settings().persistence.appendonly);
+  out.flag("aof_rewrite_in_progress", rewrites_.running());
+  out.flag("aof_rewrite_scheduled",
+           !rewrites_.running() && (rewrite_scheduled_ || (on_ && !base_)));
+  out.gauge("aof_last_rewrite_time_sec", rewrites_.last_seconds());
+  out.gauge("aof_current_rewrite_time_sec", rewrites_.running_seconds());
+  out.text("aof_last_bgrewrite_status", rewrites_.last_status() ? "ok" : "err");
+  out.counter("aof_rewrites", rewrites_.started());
+  out.gauge("aof_rewrites_consecutive_failures", rewrites_.failures_in_a_row());
+  out.text("aof_last_write_status", status() ? "ok" : "err");
+  if (!on_) return;
+  out.gauge("aof_current_size", size());
+  out.gauge("aof_base_size", base_ ? base_->size : 0);
+  out.gauge("aof_buffer_length", unwritten);
+}
+
+}  // namespace mayfly

@@ -1,0 +1,125 @@
+#include "server/persistence/aof_writer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/log.h"
+#include "common/settings/settings.h"
+#include "server/node.h"
+
+namespace mayfly {
+namespace {
+
+// A chunk has one time stamp, so its span is the precision of a point-in-time restore.
+constexpr auto kLongestChunk = 10ms;
+constexpr std::size_t kLargestChunk = std::size_t{256} << 10;
+constexpr auto kRetryAfter = 250ms;
+
+}  // namespace
+
+AofWriter::AofWriter(Node& node, std::shared_ptr<LazyJournal> journal, Lineage lineage,
+                     Task changed)
+    : node_{node},
+      worker_{node.environment().aof_worker},
+      tail_{std::make_shared<JournalTail>(std::move(journal), lineage)},
+      changed_{std::move(changed)},
+      reader_{node.stream(), node.stream().offset()},
+      collected_{node.stream().state()},
+      written_{collected_.offset},
+      marks_{written_, written_} {}
+
+SteadyTime AofWriter::advance(SteadyTime now) {
+  collect();
+  if (in_flight_ > 0) return kNever;
+  if (!status_) {
+    if (now < next_retry_) return next_retry_;
+    flush(Durability::synced);
+    return kNever;
+  }
+  const AppendFsync mode = node_.settings().persistence.appendfsync;
+  const bool syncing = mode == AppendFsync::always || sync_wanted_;
+  if (open_ || !sealed_.empty()) flush(syncing ? Durability::synced : Durability::written);
+
+  // The periodic sync is a job of its own, so that the replies before it need not wait for it.
+  const bool unsynced = marks_.synced < reader_.position();
+  const bool periodic = mode == AppendFsync::everysec && now >= next_sync_;
+  if (unsynced && (syncing ? in_flight_ == 0 : periodic)) {
+    next_sync_ = now + 1s;
+    flush(Durability::synced);
+  }
+  sync_wanted_ = false;
+  if (now >= next_prune_) prune();
+  return kNever;
+}
+
+void AofWriter::collect() {
+  const StreamState& state = node_.stream().state();
+  if (collected_ == state) return;
+  const SteadyTime now = node_.clock().steady();
+  if (open_ && (now - opened_at_ >= kLongestChunk || open_->bytes.size() >= kLargestChunk)) seal();
+  if (!open_) {
+    open_ = std::make_shared<QueuedChunk>();
+    opened_at_ = now;
+  }
+  open_->time = node_.clock().now();
+  open_->bytes.reserve(open_->bytes.size() + reader_.behind());
+  for (auto bytes = reader_.peek(); !bytes.empty(); bytes = reader_.peek()) {
+    open_->bytes.append(bytes);
+    reader_.advance(bytes.size());
+  }
+  collected_ = state;
+}
+
+void AofWriter::seal() {
+  open_->number = ++chunks_;
+  open_->after = collected_;
+  sealed_.push_back(std::exchange(open_, nullptr));
+}
+
+void AofWriter::flush(Durability durability) {
+  collect();
+  if (open_) seal();
+  ++in_flight_;
+  auto status = std::make_shared<Status>();
+  worker_.post([tail = tail_, chunks = sealed_, durability,
+                status] { *status = tail->append(chunks, durability); },
+               lifetime_.guard([this, last = chunks_, end = reader_.position(), durability,
+                                status] { committed(last, end, durability, std::move(*status)); }));
+}
+
+void AofWriter::committed(std::uint64_t last_chunk, Offset end, Durability durability,
+                          Status status) {
+  --in_flight_;
+  if (status) {
+    if (!status_) log::notice("The AOF can be written again");
+    std::erase_if(sealed_, [&](const auto& chunk) { return chunk->number <= last_chunk; });
+    written_ = end;
+    if (durability == Durability::synced) marks_.synced = end;
+    const bool always = node_.settings().persistence.appendfsync == AppendFsync::always;
+    marks_.passed = std::max(marks_.passed, always ? marks_.synced : written_);
+  } else {
+    if (status_) log::error("The AOF is failing: {}", status.error().message);
+    next_retry_ = node_.clock().steady() + kRetryAfter;
+  }
+  status_ = std::move(status);
+  changed_();
+}
+
+std::unique_ptr<BlockTarget> AofWriter::begin_base(std::shared_ptr<std::uint64_t> size) {
+  collect();
+  if (open_ || !sealed_.empty()) flush(Durability::written);
+  worker_.post(
+      [tail = tail_, cut = collected_, time = node_.clock().now()] { tail->begin_base(cut, time); },
+      {});
+  return std::make_unique<BaseTarget>(tail_, node_.clock(),
+                                      node_.settings().persistence.aof_history, std::move(size));
+}
+
+void AofWriter::prune() {
+  next_prune_ = kNever;
+  worker_.post([tail = tail_, time = node_.clock().now(),
+                history = node_.settings().persistence.aof_history] { tail->prune(time, history); },
+               lifetime_.guard([this] { next_prune_ = node_.clock().steady() + 1s; }));
+}
+
+}  // namespace mayfly

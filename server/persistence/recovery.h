@@ -1,0 +1,51 @@
+// Loads what a node has stored, a slice at a time, and sets the stream to match.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "persistence/snapshot_load.h"
+#include "replica/applier.h"
+#include "server/persistence/survey.h"
+
+namespace mayfly {
+
+class Node;
+
+// Expired keys stay, for the role to deal with, unless nobody needs to hear of their removal.
+class Recovery {
+ public:
+  Recovery(Node& node, std::shared_ptr<LazyJournal> journal);
+
+  // Returns whether it could use another slice at once.
+  bool advance();
+
+  bool ended() const { return ended_; }
+  const Status& status() const { return status_; }
+  const Survey& found() const { return found_; }
+
+  std::uint64_t bytes_loaded() const;
+  std::uint64_t bytes_total() const;
+  std::uint64_t keys_skipped() const { return keys_skipped_; }
+
+ private:
+  void begin(Result<Survey>& survey);
+  void snapshot_loaded();
+  bool replay(Slice& slice);
+  void end(const Status& status);
+
+  Node& node_;
+  std::shared_ptr<LazyJournal> journal_;
+  SteadyTime began_;
+  Survey found_;
+  std::optional<SnapshotLoad> snapshot_;
+  std::optional<BlockReader> chunks_;
+  std::optional<Applier> applier_;
+  std::uint64_t keys_skipped_ = 0;
+  bool ended_ = false;
+  Status status_;
+  Lifetime lifetime_;
+};
+
+}  // namespace mayfly
