@@ -1,0 +1,86 @@
+#include "ctl/client/connection.h"
+
+#include <fmt/core.h>
+
+#include "common/text.h"
+
+namespace mayfly::ctl {
+
+Result<Connection> Connection::open(const Target& target) {
+  Connection connection{target};
+  auto socket = Socket::connect(target);
+  if (!socket) return connection.failure("cannot connect: " + socket.error().message);
+  connection.socket_ = std::move(*socket);
+  const Access& access = target.access;
+  if (!access.password.empty() || !access.user.empty()) {
+    const auto reply = access.user.empty() ? connection.ask({"AUTH", access.password})
+                                           : connection.ask({"AUTH", access.user, access.password});
+    if (!reply) return reply.error();
+  }
+  return connection;
+}
+
+Result<ReplyValue> Connection::call(Args command) {
+  send(command);
+  return receive();
+}
+
+Result<ReplyValue> Connection::ask(Args command) {
+  auto reply = call(command);
+  if (!reply || !reply->is_error()) return reply;
+  if (reply->text.starts_with("NOAUTH")) {
+    return failure("a password is needed: set MAYFLY_PASSWORD, or give --password");
+  }
+  return failure(fmt::format("{} failed: {}", command[0], reply->text));
+}
+
+Result<NodeInfo> Connection::info(std::string_view section) {
+  const auto reply = ask({"INFO", section});
+  if (!reply) return reply.error();
+  return NodeInfo{reply->text};
+}
+
+Status Connection::flush() {
+  if (!health_ || output_.empty()) return health_;
+  const Status written = socket_->write(output_.view(), timeout_);
+  output_.clear();
+  return note(written);
+}
+
+Status Connection::read_more() { return health_ ? note(socket_->read(input_, timeout_)) : health_; }
+
+Result<ReplyValue> Connection::receive() {
+  for (Status status = flush();; status = read_more()) {
+    if (!status) return status.error();
+    std::string_view rest = input_.view();
+    auto taken = take_reply(rest);
+    if (!taken) return note(taken.error()).error();
+    if (*taken) {
+      input_.consume(input_.size() - rest.size());
+      return std::move(**taken);
+    }
+  }
+}
+
+Error Connection::failure(std::string_view what) const {
+  return {fmt::format("{}: {}", printable(address_.text()), printable(what, 1000))};
+}
+
+Status Connection::note(const Status& transport) {
+  if (!transport) health_ = failure(transport.error().message);
+  return health_;
+}
+
+Result<ReplyValue> ask(const Target& target, Connection::Words command) {
+  auto connection = Connection::open(target);
+  if (!connection) return connection.error();
+  return connection->ask(command);
+}
+
+Result<NodeInfo> info_of(const Target& target, std::string_view section) {
+  auto connection = Connection::open(target);
+  if (!connection) return connection.error();
+  return connection->info(section);
+}
+
+}  // namespace mayfly::ctl

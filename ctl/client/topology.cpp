@@ -1,0 +1,86 @@
+#include "ctl/client/topology.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+namespace mayfly::ctl {
+namespace {
+
+using Node = Topology::Node;
+
+constexpr std::size_t kMostNodes = 256;
+
+// Of a reply in which names and values alternate.
+std::string_view field_of(const ReplyValue& entry, std::string_view name) {
+  for (std::size_t i = 0; i + 1 < entry.items.size(); i += 2) {
+    if (entry.items[i].text == name) return entry.items[i + 1].text;
+  }
+  return {};
+}
+
+void add(std::vector<Address>& addresses, std::string_view host, std::string_view port) {
+  const auto address = Address::parse(fmt::format("{}:{}", host, port));
+  if (address) addresses.push_back(*address);
+}
+
+void add_linked(std::vector<Address>& addresses, const NodeInfo& info) {
+  add(addresses, info.text("master_host"), info.text("master_port"));
+  for (std::size_t i = 0;; ++i) {
+    const NodeInfo replica = info.parts(fmt::format("slave{}", i));
+    if (replica.fields().empty()) return;
+    add(addresses, replica.text("ip"), replica.text("port"));
+  }
+}
+
+// SENTINEL lists members that are down too, and at addresses that this client can reach.
+std::string add_members(std::vector<Address>& addresses, Connection& node) {
+  const auto groups = node.ask({"SENTINEL", "MASTERS"});
+  if (!groups || groups->items.empty()) return {};
+  std::string group{field_of(groups->items[0], "name")};
+  for (const std::string_view list : {"SENTINELS", "REPLICAS"}) {
+    const auto entries = node.ask({"SENTINEL", list, group});
+    if (!entries) continue;
+    for (const auto& entry : entries->items) {
+      add(addresses, field_of(entry, "ip"), field_of(entry, "port"));
+    }
+  }
+  return group;
+}
+
+bool is_primary(const Node& node) { return node.info && node.info->is_primary(); }
+
+}  // namespace
+
+const Node* Topology::primary() const {
+  return !nodes.empty() && is_primary(nodes.front()) ? &nodes.front() : nullptr;
+}
+
+Result<Topology> discover(const Target& seed) {
+  auto connection = Connection::open(seed);
+  if (!connection) return connection.error();
+  const auto first = connection->info();
+  if (!first) return first.error();
+
+  std::vector<Address> found;
+  Topology topology{.group = add_members(found, *connection), .nodes = {{seed, first}}};
+  if (topology.group.empty()) add_linked(found, *first);
+  std::set<Address> tried{seed.address};
+  std::set<std::string> run_ids{std::string{first->text("run_id")}};
+  for (std::size_t i = 0; i < found.size() && tried.size() < kMostNodes; ++i) {
+    if (!tried.insert(found[i]).second) continue;
+    const Target target{found[i], seed.access};
+    auto info = info_of(target);
+    if (info && !run_ids.emplace(info->text("run_id")).second) continue;  // By another name.
+    if (info && topology.group.empty()) add_linked(found, *info);
+    topology.nodes.push_back({target, std::move(info)});
+  }
+  std::ranges::sort(topology.nodes, {}, [](const Node& node) {
+    return std::tuple{!is_primary(node), node.target.address};
+  });
+  return topology;
+}
+
+}  // namespace mayfly::ctl
