@@ -1,8 +1,23 @@
 // Settings for who may do what.
 #pragma once
 
+#include <cstdint>
+#include <string>
+#include <vector>
+
 namespace mayfly {
 
-struct AccessSettings {};
+struct UserLine {
+  std::string origin;              // Where it was given, for an error to name.
+  std::vector<std::string> words;  // The name, then the rules.
+};
+
+struct AccessSettings {
+  std::string requirepass;
+  std::string aclfile;
+  std::vector<UserLine> users;  // As they were at start.
+  bool all_channels = false;
+  std::int64_t acllog_max_len = 128;
+};
 
 }  // namespace mayfly

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -36,8 +37,10 @@ std::vector<std::pair<std::string, std::string>> config_get(const Config& config
 Status config_set(Config& config, Args names_and_values);
 
 // The text of a file that gives the present settings. Comments, order, and lines that are still
-// true stay as they were.
-Result<std::string> rewritten_config(const Config& config, std::string_view old_file_text);
+// true stay as they were. `user_lines`, if given, replace the file's own.
+Result<std::string> rewritten_config(
+    const Config& config, std::string_view old_file_text,
+    const std::optional<std::vector<std::string>>& user_lines = {});
 
 // The whole of docs/configuration.md.
 std::string settings_markdown();

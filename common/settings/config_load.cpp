@@ -4,10 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdio>
-#include <cstring>
 #include <filesystem>
-#include <memory>
 
 #include "common/settings/bindings.h"
 #include "common/settings/config.h"
@@ -18,10 +15,8 @@
 namespace mayfly {
 namespace {
 
-constexpr std::size_t kLargestFile = std::size_t{4} << 20;
 constexpr std::size_t kMostFiles = 1000;
 constexpr std::size_t kDeepestInclude = 16;
-constexpr std::size_t kLongestPath = 4096;
 
 std::string absolute_path(const std::string& path) {
   std::error_code error;
@@ -29,23 +24,6 @@ std::string absolute_path(const std::string& path) {
   if (!error) result = std::filesystem::weakly_canonical(result, error);
   if (error) return path;
   return (result.has_filename() ? result : result.parent_path()).string();
-}
-
-Result<std::string> read_file(const std::string& path) {
-  const auto failure = [&path](std::string_view why) {
-    return Error{fmt::format("cannot read {}: {}", printable(path, kLongestPath), why)};
-  };
-  const auto close = [](std::FILE* file) { std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close)> file{std::fopen(path.c_str(), "rb"), close};
-  if (!file) return failure(std::strerror(errno));
-  std::string text;
-  char block[1 << 14];
-  while (const std::size_t size = std::fread(block, 1, sizeof block, file.get())) {
-    text.append(block, size);
-    if (text.size() > kLargestFile) return failure("a configuration file may have at most 4 MB");
-  }
-  if (std::ferror(file.get()) != 0) return failure(std::strerror(errno));
-  return text;
 }
 
 // A glob may match nothing, but a plain name must exist.
@@ -95,7 +73,7 @@ class Loader {
       return Error{fmt::format("includes may be at most {} deep, and {} in all", kDeepestInclude,
                                kMostFiles)};
     }
-    const auto text = read_file(path);
+    const auto text = read_config_file(path);
     if (!text) return text.error();
     const auto lines = split_config(*text);
     if (!lines) return Error{fmt::format("{}, {}", shown, lines.error().message)};
@@ -103,9 +81,8 @@ class Loader {
     for (std::size_t i = 0; i < lines->size(); ++i) {
       const auto& words = (*lines)[i].words;
       if (words.empty()) continue;
-      if (const Status applied = apply(words); !applied) {
-        return Error{fmt::format("{}, line {}: {}", shown, i + 1, applied.error().message)};
-      }
+      const auto origin = fmt::format("{}, line {}", shown, i + 1);
+      if (Status applied = apply_from(origin, words); !applied) return applied;
     }
     open_.pop_back();
     return {};
@@ -113,14 +90,25 @@ class Loader {
 
   Status load_flags(Words argv) {
     while (!argv.empty()) {
-      if (const Status applied = apply(take_flag(argv, table_)); !applied) {
-        return Error{"on the command line: " + applied.error().message};
-      }
+      Status applied = apply_from("on the command line", take_flag(argv, table_));
+      if (!applied) return applied;
     }
     return {};
   }
 
  private:
+  // A user's rules name commands, so it is the server that checks them.
+  Status apply_from(const std::string& origin, Words words) {
+    if (equals_ignoring_case(words[0], kUserDirective)) {
+      if (open_.size() > 1) config_.included.insert(kUserDirective);
+      auto& user = config_.settings.access.users.emplace_back(UserLine{.origin = origin});
+      user.words.assign(words.begin() + 1, words.end());
+      return {};
+    }
+    const Status applied = apply(words);
+    return applied ? applied : Error{fmt::format("{}: {}", origin, applied.error().message)};
+  }
+
   Status apply(Words words) {
     const Words values = words.subspan(1);
     if (equals_ignoring_case(words[0], "include")) return include(values);

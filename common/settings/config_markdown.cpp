@@ -24,6 +24,9 @@ up. Sizes may end in `k`, `m` or `g` (powers of 1000) or `kb`, `mb` or `gb` (pow
 `include PATH` reads other files at that point. The path may be a glob, and a relative one starts
 from the working directory. A file may have 4 MB, and includes may go 16 deep.
 
+`user NAME RULE...` defines a user, with the rules of `ACL SETUSER`; see
+[operations](operations.md#security).
+
 `CONFIG GET` shows settings, `CONFIG SET` changes any that is not marked *at start*, and
 `CONFIG REWRITE` writes the changes to the file.
 )";

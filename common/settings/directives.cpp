@@ -3,6 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <memory>
 
 #include "common/text.h"
 
@@ -19,7 +23,25 @@ std::size_t first_line_size(std::string_view text) {
 
 }  // namespace
 
-Result<std::vector<ConfigLine>> split_config(std::string_view text) {
+Result<std::string> read_config_file(const std::string& path) {
+  const auto failure = [&path](std::string_view why) {
+    return Error{fmt::format("cannot read {}: {}", printable(path, kLongestPath), why)};
+  };
+  const auto close = [](std::FILE* file) { std::fclose(file); };
+  const std::unique_ptr<std::FILE, decltype(close)> file{std::fopen(path.c_str(), "rb"), close};
+  if (!file) return failure(std::strerror(errno));
+  std::string text;
+  char block[1 << 14];
+  while (const std::size_t size = std::fread(block, 1, sizeof block, file.get())) {
+    text.append(block, size);
+    if (text.size() > kLargestConfigFile)
+      return failure("a configuration file may have at most 4 MB");
+  }
+  if (std::ferror(file.get()) != 0) return failure(std::strerror(errno));
+  return text;
+}
+
+Result<std::vector<ConfigLine>> split_lines(std::string_view text) {
   std::vector<ConfigLine> lines;
   while (!text.empty()) {
     auto content = text.substr(0, first_line_size(text));
@@ -30,10 +52,17 @@ Result<std::vector<ConfigLine>> split_config(std::string_view text) {
     }
     if (content.starts_with(kByteOrderMark)) content.remove_prefix(kByteOrderMark.size());
     const auto start = content.find_first_not_of(" \t");
-    if (start == content.npos || content[start] == '#') continue;
-    auto words = split_words(content);
-    if (!words) return Error{fmt::format("line {}: unbalanced quotes", lines.size())};
-    line.words = std::move(*words);
+    if (start != content.npos && content[start] != '#') line.content = content;
+  }
+  return lines;
+}
+
+Result<std::vector<ConfigLine>> split_config(std::string_view text) {
+  auto lines = split_lines(text);
+  for (std::size_t i = 0; lines && i < lines->size(); ++i) {
+    auto words = split_words((*lines)[i].content);
+    if (!words) return Error{fmt::format("line {}: unbalanced quotes", i + 1)};
+    (*lines)[i].words = std::move(*words);
   }
   return lines;
 }

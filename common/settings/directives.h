@@ -10,13 +10,23 @@
 
 namespace mayfly {
 
+inline constexpr std::size_t kLargestConfigFile = std::size_t{4} << 20;
+inline constexpr std::size_t kLongestPath = 4096;
+// Defines a user. Like `include`, it is not a setting.
+inline constexpr std::string_view kUserDirective = "user";
+
+Result<std::string> read_config_file(const std::string& path);
+
 struct ConfigLine {
   std::string_view text;           // As written, with its line ending.
+  std::string_view content;        // Less any byte order mark, and empty for a comment.
   std::vector<std::string> words;  // The name and values. A comment or blank line has none.
 };
 
 // An error starts with the line's number, as in "line 3: ...".
 Result<std::vector<ConfigLine>> split_config(std::string_view text);
+// The same, but it leaves `words` empty.
+Result<std::vector<ConfigLine>> split_lines(std::string_view text);
 
 // Gives settings their values, in the order of a file's lines.
 class Directives {

@@ -12,8 +12,6 @@ struct Foreign {
 };
 
 constexpr Foreign kIgnored[] = {
-    {"acl-pubsub-default", "resetchannels"},
-    {"acllog-max-len", "128"},
     {"active-defrag-cycle-max", "25"},
     {"active-defrag-cycle-min", "1"},
     {"active-defrag-ignore-bytes", "104857600"},
@@ -51,7 +49,6 @@ constexpr Foreign kIgnored[] = {
     {"cluster-require-full-coverage", "yes"},
     {"crash-log-enabled", "yes"},
     {"crash-memcheck-enabled", "yes"},
-    {"daemonize", "no"},
     {"disable-thp", "yes"},
     {"dynamic-hz", "yes"},
     {"enable-debug-command", "no"},
@@ -99,13 +96,11 @@ constexpr Foreign kIgnored[] = {
 };
 
 constexpr Foreign kRefused[] = {
-    {"aclfile"},
     {"bind-source-addr"},
     {"cluster-enabled", "no"},
     {"hide-user-data-from-log", "no"},
     {"loadmodule"},
     {"rename-command"},
-    {"requirepass"},
     {"shutdown-on-sigint", "default"},
     {"shutdown-on-sigterm", "default"},
     {"socket-mark-id", "0"},
@@ -129,7 +124,6 @@ constexpr Foreign kRefused[] = {
     {"tls-session-cache-size", "20480"},
     {"tls-session-cache-timeout", "300"},
     {"tls-session-caching", "yes"},
-    {"user"},
 };
 
 Binding remembered(Config& config, const Foreign& foreign) {

@@ -148,6 +148,11 @@ void add_server_settings(SettingTable& table, ServerSettings& server) {
              .value = text(server.logfile),
              .change = Change::at_start,
              .summary = "The file to log to; empty for standard output."});
+  table.add({.name = "daemonize",
+             .value = yes_no(server.daemonize),
+             .change = Change::at_start,
+             .summary =
+                 "Goes to the background once it is listening; only `logfile` then gets the log."});
   table.add({.name = "loglevel",
              .value = one_of(server.loglevel, kLevels),
              .summary = "The least important messages that are logged."});

@@ -23,6 +23,7 @@ struct ServerSettings {
   std::string dir = ".";
   std::string logfile;
   std::string pidfile;
+  bool daemonize = false;
   log::Level loglevel = log::Level::notice;
   std::uint32_t notify_keyspace_events = 0;  // Bits of EventClass (common/event.h).
 };

@@ -1,9 +1,165 @@
 #include "server/access/access_control.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "commands/command_table.h"
+#include "common/check.h"
+#include "common/settings/config.h"
+#include "common/settings/directives.h"
+#include "server/admin/client_listing.h"
+#include "server/clients/clients.h"
+#include "server/node.h"
+
 namespace mayfly {
+namespace {
 
-std::unique_ptr<Part> make_access_control(Node& /*node*/) { return std::make_unique<Part>(); }
+constexpr Denial kFailedLogin{Denial::Reason::auth, "AUTH"};
 
-void add_access_control_commands(CommandTable& /*table*/) {}
+bool keeps_subscriptions(const User& user, ClientState& state) {
+  for (const auto kind : {ChannelKind::plain, ChannelKind::pattern, ChannelKind::shard}) {
+    const auto allowed = [&](const std::string& name) { return user.allows_channel(kind, name); };
+    if (!std::ranges::all_of(state.subscribed(kind), allowed)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+bool Login::permits_restricted(const Command& command, Args args) const {
+  return authenticated ? !user->check(command, args) : command.has(kNoAuth);
+}
+
+AccessControl::AccessControl(Node& node)
+    : node_{node},
+      settings_{node.config().settings.access},
+      applied_requirepass_{settings_.requirepass},
+      denials_{settings_, node.clock()} {
+  users_.emplace(kDefaultUser, std::make_shared<User>(std::string{kDefaultUser}, false));
+  started_ = read();
+}
+
+// It hashes first, so that the time taken does not tell whether the user exists.
+std::shared_ptr<const User> AccessControl::authenticate(std::string_view name,
+                                                        std::string_view password) const {
+  const std::string hash = password_hash(password);
+  const auto found = users_.find(name);
+  return found != users_.end() && found->second->accepts(hash) ? found->second : nullptr;
+}
+
+AccessControl::Verdict AccessControl::authorize(std::string_view name, std::string_view password,
+                                                Args request, std::string_view client) {
+  if (name.empty()) name = kDefaultUser;
+  const Command* command = all_commands().resolve(request);
+  MAYFLY_CHECK(command != nullptr);
+  const auto user = authenticate(name, password);
+  const auto denial = user ? user->check(*command, request) : kFailedLogin;
+  if (!denial) return Verdict::allowed;
+  denials_.add(*denial, name, Nesting::none, std::string{client});
+  return user ? Verdict::not_permitted : Verdict::wrong_password;
+}
+
+void AccessControl::assign(Session& session, std::shared_ptr<const User> user,
+                           bool authenticated) const {
+  authenticated |= !credentials_required();
+  const bool restricted = !authenticated || !user->allows_all();
+  session.login = {std::move(user), authenticated, restricted};
+}
+
+void AccessControl::log_out(Session& session) {
+  assign(session, users_.find(kDefaultUser)->second, false);
+}
+
+bool AccessControl::log_in(Session& session, std::string_view name, std::string_view password) {
+  auto user = authenticate(name, password);
+  if (!user) {
+    denials_.add(kFailedLogin, name, Nesting::none, describe(session));
+    return false;
+  }
+  assign(session, std::move(user), true);
+  return true;
+}
+
+std::string AccessControl::refuse(Session& session, const Command& command, Args args,
+                                  Nesting nesting) {
+  using Reason = Denial::Reason;
+  if (!session.login.authenticated) return "NOAUTH Authentication required.";
+  const User& user = *session.login.user;
+  const Denial denial = user.check(command, args).value();
+  if (denial.reason == Reason::sort_option) {
+    return fmt::format("ERR {} option of SORT denied due to insufficient ACL permissions.",
+                       denial.object);
+  }
+  denials_.add(denial, user.name(), nesting, describe(session));
+  if (denial.reason == Reason::key) return "NOPERM No permissions to access a key";
+  if (denial.reason == Reason::channel) return "NOPERM No permissions to access a channel";
+  return fmt::format("NOPERM User {} has no permissions to run the '{}' command", user.name(),
+                     denial.object);
+}
+
+void AccessControl::put(User user, Session* cause) {
+  // Or else the password would come back at the next start.
+  if (user.name() == kDefaultUser && user.needs_no_password()) {
+    settings_.requirepass = applied_requirepass_ = "";
+  }
+  auto& place = users_[user.name()];
+  place = std::make_shared<User>(std::move(user));
+  changed_ = true;
+  update_sessions(cause);
+}
+
+bool AccessControl::remove(std::string_view name, Session* cause) {
+  if (users_.erase(std::string{name}) == 0) return false;
+  changed_ = true;
+  update_sessions(cause);
+  return true;
+}
+
+Status AccessControl::load(Session* cause) {
+  Status status = read();
+  if (status) update_sessions(cause);
+  return status;
+}
+
+std::optional<std::vector<std::string>> AccessControl::lines_for_config() const {
+  if (!changed_ || !settings_.aclfile.empty()) return std::nullopt;
+  return config_lines(users_, settings_.requirepass);
+}
+
+Status AccessControl::read() {
+  const auto text = settings_.aclfile.empty() ? std::string{} : read_config_file(settings_.aclfile);
+  if (!text) return text.error();
+  auto users = read_users(settings_, *text);
+  if (!users) return users.error();
+  users_ = std::move(*users);
+  return {};
+}
+
+void AccessControl::update_sessions(Session* cause) {
+  node_.clients().for_each([&](Session& session) {
+    const std::string name = session.login.user->name();
+    const auto found = users_.find(name);
+    const bool gone = found == users_.end();
+    // What is left of its transaction runs as a user that may do nothing.
+    assign(session, gone ? std::make_shared<User>(name, false) : found->second,
+           session.login.authenticated);
+    if (!gone && keeps_subscriptions(*found->second, session.state)) return;
+    &session == cause ? session.end_after_reply() : session.close();
+  });
+}
+
+Status AccessControl::reconfigure() {
+  if (std::exchange(applied_requirepass_, settings_.requirepass) == settings_.requirepass)
+    return {};
+  User user = *users_.find(kDefaultUser)->second;
+  set_only_password(user, settings_.requirepass);
+  put(std::move(user), nullptr);
+  return {};
+}
+
+std::unique_ptr<Part> make_access_control(Node& node) {
+  return std::make_unique<AccessControl>(node);
+}
 
 }  // namespace mayfly

@@ -1,14 +1,80 @@
-// Users, and what they may do.
+// Who may do what: it logs connections in as users, and keeps them in step as the users change.
 #pragma once
 
+#include <cstdint>
 #include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
+#include "server/access/denial_log.h"
+#include "server/access/users.h"
 #include "server/part.h"
 
 namespace mayfly {
 
 class CommandTable;
 class Node;
+
+inline constexpr std::string_view kWrongPassword =
+    "WRONGPASS invalid username-password pair or user is disabled.";
+
+class AccessControl final : public Part {
+ public:
+  enum class Verdict : std::uint8_t { allowed, wrong_password, not_permitted };
+
+  explicit AccessControl(Node& node);
+
+  // An error if the users could not be read at start, in which case nobody can log in.
+  const Status& started() const { return started_; }
+
+  // False while the default user is on and has no password.
+  bool credentials_required() const { return !users_.find(kDefaultUser)->second->is_open(); }
+
+  // For a caller that has no session, such as an HTTP request: whether the password is the user's,
+  // and the user may run `request`, such as {"info"}. An empty name means the default user.
+  // Refusals go to ACL LOG, with `client` to say whose they were.
+  Verdict authorize(std::string_view name, std::string_view password, Args request,
+                    std::string_view client);
+
+  // Makes a new or reset session the default user's.
+  void log_out(Session& session);
+  // A session that fails stays logged in as it was.
+  bool log_in(Session& session, std::string_view name, std::string_view password);
+  // The error reply for a request that the session's Login does not permit. It is logged.
+  std::string refuse(Session& session, const Command& command, Args args, Nesting nesting);
+
+  const Users& users() const { return users_; }
+  // Each closes the sessions that lose their user or a subscription; `cause` gets its reply first.
+  void put(User user, Session* cause);
+  bool remove(std::string_view name, Session* cause);
+  Status load(Session* cause);
+
+  // For CONFIG REWRITE. Nothing if the file's `user` lines should stay as they are.
+  std::optional<std::vector<std::string>> lines_for_config() const;
+
+  DenialLog& denials() { return denials_; }
+
+  void report(Info& info) override { denials_.report(info); }
+  void reset_counters() override { denials_.reset_counters(); }
+  Status reconfigure() override;
+  void forget(Session& session) override { log_out(session); }
+
+ private:
+  std::shared_ptr<const User> authenticate(std::string_view name, std::string_view password) const;
+  void assign(Session& session, std::shared_ptr<const User> user, bool authenticated) const;
+  Status read();
+  void update_sessions(Session* cause);
+
+  Node& node_;
+  AccessSettings& settings_;
+  Users users_;
+  bool changed_ = false;
+  std::string applied_requirepass_;
+  DenialLog denials_;
+  Status started_;
+};
 
 std::unique_ptr<Part> make_access_control(Node& node);
 void add_access_control_commands(CommandTable& table);

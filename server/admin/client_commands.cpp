@@ -8,6 +8,7 @@
 
 #include "commands/command_table.h"
 #include "common/numbers.h"
+#include "server/access/access_control.h"
 #include "server/admin/arguments.h"
 #include "server/admin/client_listing.h"
 #include "server/admin/families.h"
@@ -33,7 +34,7 @@ Result<Filter> type_filter(std::string_view word) {
   return Filter{[type](Session& session) { return session.type() == type; }};
 }
 
-Result<Filter> kill_filter(std::string_view option, std::string_view value) {
+Result<Filter> kill_filter(Node& node, std::string_view option, std::string_view value) {
   const auto name = lower_case(option);
   const auto number = parse_integer(value);
   if (name == "type") return type_filter(value);
@@ -42,8 +43,10 @@ Result<Filter> kill_filter(std::string_view option, std::string_view value) {
   if (name == "laddr")
     return Filter{[value](Session& one) { return one.endpoints().local.text() == value; }};
   if (name == "user") {
-    if (value != "default") return Error{fmt::format("ERR No such user '{}'", value)};
-    return Filter{[](Session&) { return true; }};
+    if (!node.part<AccessControl>().users().contains(value)) {
+      return Error{fmt::format("ERR No such user '{}'", value)};
+    }
+    return Filter{[value](Session& one) { return one.login.user->name() == value; }};
   }
   if (name == "id") {
     if (number.value_or(0) < 1) return Error{"ERR client-id should be greater than 0"};
@@ -71,7 +74,7 @@ std::size_t kill_matching(Session& self, const std::vector<Filter>& filters) {
 void client_kill(Call& call) {
   Session& self = Session::of(call);
   if (call.argc() == 3) {
-    const bool killed = kill_matching(self, {*kill_filter("addr", call.arg(2))}) > 0;
+    const bool killed = kill_matching(self, {*kill_filter(self.node(), "addr", call.arg(2))}) > 0;
     return killed ? call.reply().ok() : call.reply().error("ERR No such client");
   }
   if (call.argc() % 2 != 0) return call.reply().error(kSyntaxError);
@@ -83,7 +86,7 @@ void client_kill(Call& call) {
       skips_self = call.arg_is(i + 1, "yes");
       continue;
     }
-    auto filter = kill_filter(call.arg(i), call.arg(i + 1));
+    auto filter = kill_filter(self.node(), call.arg(i), call.arg(i + 1));
     if (!filter) return call.reply().error(filter.error().message);
     filters.push_back(std::move(*filter));
     wants_link |= call.arg_is(i, "type") && call.arg_is(i + 1, "master");

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "server/access/user.h"
 #include "server/clients/session.h"
 #include "server/node.h"
 
@@ -38,7 +39,7 @@ std::string describe(Session& session) {
   return fmt::format(
       "id={} addr={} laddr={} fd={} name={} age={} idle={} flags={} db={} sub={} psub={} ssub={} "
       "multi={} watch={} qbuf={} qbuf-free=0 argv-mem=0 multi-mem={} rbs=0 rbp=0 obl=0 oll=0 "
-      "omem={} tot-mem={} events={} cmd={} user=default redir={} resp={} lib-name={} lib-ver={}",
+      "omem={} tot-mem={} events={} cmd={} user={} redir={} resp={} lib-name={} lib-ver={}",
       session.id(), session.endpoints().remote.text(), session.endpoints().local.text(),
       session.endpoints().descriptor, state.name, count_of<seconds>(now - session.created()),
       count_of<seconds>(now - state.last_active), flags_of(session), session.db,
@@ -47,7 +48,7 @@ std::string describe(Session& session) {
       transaction ? std::ssize(transaction->steps) : -1, session.watching.keys.size(),
       session.unread_bytes(), transaction ? transaction->memory : 0, session.unsent_bytes(),
       session.memory(), session.unsent_bytes() > 0 ? "rw" : "r",
-      state.last_command != nullptr ? state.last_command->name : "NULL",
+      state.last_command != nullptr ? state.last_command->name : "NULL", session.login.user->name(),
       state.tracking ? static_cast<std::int64_t>(*state.tracking) : -1,
       static_cast<int>(session.reply.protocol()), state.library_name, state.library_version);
 }

@@ -3,34 +3,41 @@
 #include <filesystem>
 
 #include "common/settings/config.h"
+#include "common/settings/directives.h"
 #include "persistence/files/local_folder.h"
+#include "server/access/access_control.h"
+#include "server/node.h"
 
 namespace mayfly {
 
-Status rewrite_config_file(const Config& config) {
+Status replace_config_file(const std::string& file, std::string_view text) {
+  if (text.size() > kLargestConfigFile) return Error{file + " would be too large to read again"};
   namespace fs = std::filesystem;
   std::error_code failure;
-  const fs::path path = fs::canonical(config.file, failure);
-  if (failure) return Error{config.file + ": " + failure.message()};
+  const fs::path path = fs::weakly_canonical(fs::absolute(file, failure), failure);
+  if (failure) return Error{file + ": " + failure.message()};
   auto folder = LocalFolder::at(path.parent_path(), FolderAccess::shared);
   if (!folder) return folder.error();
 
-  const auto old_file = (*folder)->open(path.filename());
-  if (!old_file) return old_file.error();
-  const auto old_text = (*old_file)->read(0, (*old_file)->size());
-  if (!old_text) return old_text.error();
-  const auto text = rewritten_config(config, *old_text);
-  if (!text) return text.error();
-
   const fs::path draft = fs::path{path}.concat(".new");
-  const auto file = (*folder)->create(draft.filename());
-  if (!file) return file.error();
-  Status status = (*file)->append(*text);
-  if (status) status = (*file)->sync();
-  fs::permissions(draft, fs::status(path, failure).permissions(), failure);
+  const auto made = (*folder)->create(draft.filename());
+  if (!made) return made.error();
+  Status status = (*made)->append(text);
+  if (status) status = (*made)->sync();
+  if (const auto old = fs::status(path, failure); !failure)
+    fs::permissions(draft, old.permissions(), failure);
   if (status) status = (*folder)->rename(draft.filename(), path.filename());
   if (!status) fs::remove(draft, failure);
   return status;
+}
+
+Status rewrite_config_file(Node& node) {
+  const Config& config = node.config();
+  const auto old_text = read_config_file(config.file);
+  if (!old_text) return old_text.error();
+  const auto text =
+      rewritten_config(config, *old_text, node.part<AccessControl>().lines_for_config());
+  return text ? replace_config_file(config.file, *text) : text.error();
 }
 
 }  // namespace mayfly

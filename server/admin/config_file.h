@@ -1,13 +1,17 @@
-// Saves a node's settings to the file that it started from.
+// Saves a node's settings and users to the files that it started from.
 #pragma once
+
+#include <string>
+#include <string_view>
 
 #include "common/result.h"
 
 namespace mayfly {
 
-struct Config;
+class Node;
 
-// Atomic, and keeps the file's permissions. It waits for the disk, as SAVE does.
-Status rewrite_config_file(const Config& config);
+// Each is atomic, and keeps the file's permissions. It waits for the disk, as SAVE does.
+Status replace_config_file(const std::string& file, std::string_view text);
+Status rewrite_config_file(Node& node);
 
 }  // namespace mayfly

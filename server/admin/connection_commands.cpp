@@ -4,6 +4,7 @@
 
 #include "commands/command_table.h"
 #include "common/version.h"
+#include "server/access/access_control.h"
 #include "server/admin/families.h"
 #include "server/clients/session.h"
 #include "server/node.h"
@@ -14,6 +15,10 @@ namespace {
 
 constexpr std::string_view kBadName =
     "ERR Client names cannot contain spaces, newlines or special characters.";
+constexpr std::string_view kHelloNeedsLogin =
+    "NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO "
+    "<proto> AUTH <user> <pass> option can be used to authenticate the client and select the RESP "
+    "protocol version at the same time";
 
 void describe_server(Session& session, Reply& reply) {
   reply.map(7);
@@ -41,11 +46,10 @@ void hello(Call& call) {
     protocol = static_cast<Protocol>(*version);
   }
   std::string_view name = session.state.name;
+  Args credentials;
   for (std::size_t i = 2; i < call.argc(); ++i) {
     if (call.arg_is(i, "auth") && i + 2 < call.argc()) {
-      if (call.arg(i + 1) != "default") {
-        return call.reply().error("WRONGPASS invalid username-password pair or user is disabled.");
-      }
+      credentials = call.args().subspan(i + 1, 2);
       i += 2;
     } else if (call.arg_is(i, "setname") && i + 1 < call.argc()) {
       name = call.arg(++i);
@@ -54,6 +58,11 @@ void hello(Call& call) {
       return call.reply().error(fmt::format("ERR Syntax error in HELLO option '{}'", call.arg(i)));
     }
   }
+  if (!credentials.empty() &&
+      !session.node().part<AccessControl>().log_in(session, credentials[0], credentials[1])) {
+    return call.reply().error(kWrongPassword);
+  }
+  if (!session.login.authenticated) return call.reply().error(kHelloNeedsLogin);
   session.state.name = std::string{name};
   call.reply().set_protocol(protocol);
   describe_server(session, call.reply());

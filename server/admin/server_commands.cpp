@@ -49,10 +49,10 @@ void config_resetstat(Call& call) {
 }
 
 void config_rewrite(Call& call) {
-  const Config& config = Session::of(call).node().config();
-  if (config.file.empty())
+  Node& node = Session::of(call).node();
+  if (node.config().file.empty())
     return call.reply().error("ERR The server is running without a config file");
-  const Status written = rewrite_config_file(config);
+  const Status written = rewrite_config_file(node);
   if (written) return call.reply().ok();
   call.reply().error("ERR Rewriting config file: " + written.error().message);
 }

@@ -149,7 +149,10 @@ bool Blocking::serve_line(DbIndex db, const std::string& key) {
       waiter.asked_again = false;
       if (admission.holds(kWrite)) session.outbox().hold();
       const Meter::Repeat repeat{node_.services().executor.meter()};
-      node_.dispatcher().execute(session, command, request);
+      // The user may have lost the right while it waited.
+      const auto error = session.forbidden(command, request.args, Nesting::none);
+      error.empty() ? node_.dispatcher().execute(session, command, request)
+                    : session.reply.error(error);
       session.end_command();
       if (!waiter.asked_again) release(session);
     }

@@ -27,7 +27,8 @@ Session& Clients::accept(Endpoints endpoints) {
   std::string_view refusal;
   if (std::ssize(sessions_) > settings.clients.maxclients) {
     refusal = "ERR max number of clients reached";
-  } else if (settings.server.protected_mode && !session.endpoints().is_local) {
+  } else if (settings.server.protected_mode && !session.endpoints().is_local &&
+             session.login.authenticated) {
     refusal = kProtectedMode;
   }
   ++(refusal.empty() ? counters_.accepted : counters_.rejected);

@@ -20,6 +20,17 @@ namespace {
 // After this much of one client's backlog, the others get their turn.
 constexpr std::size_t kFairShare = std::size_t{64} << 10;
 
+constexpr RequestLimits kStrangersLimits{.max_bulk = 16 << 10, .max_args = 10};
+
+// A web page can make a browser connect to this port, and choose much of what it sends: the method
+// and body of an HTTP request, or parts of a TLS handshake.
+bool opens_like_a_browser(std::string_view input) {
+  if (input.starts_with('*')) return false;
+  const auto line = input.substr(0, input.find('\n'));
+  return input.starts_with("\x16\x03") || line.ends_with(" HTTP/1.1\r") ||
+         line.ends_with(" HTTP/1.0\r");
+}
+
 }  // namespace
 
 Dispatcher::Dispatcher(Node& node)
@@ -30,13 +41,18 @@ Dispatcher::Dispatcher(Node& node)
 
 std::size_t Dispatcher::serve(Session& session, std::string_view input) {
   const RequestLimits limits{.max_bulk = node_.settings().clients.proto_max_bulk_len};
+  if (session.state.last_command == nullptr && opens_like_a_browser(input)) {
+    session.drop("it sent an HTTP request or a TLS handshake, where RESP was expected");
+  }
   std::size_t used = 0;
   while (used < input.size() && session.runnable()) {
     if (used > kFairShare) {
       resume_soon(session);
       break;
     }
-    const auto stop = batch_.parse(session.parser(), input.substr(used), all_commands(), limits);
+    const bool stranger = !session.login.authenticated;
+    const auto stop = batch_.parse(session.parser(), input.substr(used), all_commands(),
+                                   stranger ? kStrangersLimits : limits);
     batch_.prefetch(node_.keyspace().database(session.db));
     admission_.refresh();
     session.state.last_active = admission_.now();
@@ -48,8 +64,11 @@ std::size_t Dispatcher::serve(Session& session, std::string_view input) {
       }
       used += item.size;
     }
+    if (stranger && session.login.authenticated) continue;  // What was too large may not be now.
     if (stop == Batch::Stop::malformed && session.halt() == Session::Halt::none) {
-      session.reply.error("ERR Protocol error: " + session.parser().error());
+      std::string why = session.parser().error();
+      if (stranger && why.starts_with("invalid ")) why.replace(0, why.find(' '), "unauthenticated");
+      session.reply.error("ERR Protocol error: " + why);
       session.end_after_reply();
     }
     if (stop != Batch::Stop::full) break;
@@ -65,7 +84,8 @@ bool Dispatcher::dispatch(Session& session, const Batch::Item& item) {
   }
   const Command* command = item.command;
   const CommandFlags flags = command != nullptr ? executor_.flags_of(session, *command) : 0;
-  if (command != nullptr && session.feed() == nullptr &&
+  const bool permitted = command != nullptr && session.login.permits(*command, args);
+  if (permitted && session.feed() == nullptr &&
       (admission_.must_wait(flags) || executor_.awaits_snapshot(session, *command, args))) {
     session.halt(Session::Halt::parked);
     parked_.push_back(&session);
@@ -81,6 +101,9 @@ bool Dispatcher::dispatch(Session& session, const Batch::Item& item) {
 
   if (command == nullptr) {
     refuse_unresolved(session, args);
+  } else if (!permitted) {
+    const auto nesting = session.transaction ? Nesting::transaction : Nesting::none;
+    executor_.refuse(session, command, session.forbidden(*command, args, nesting));
   } else if (!command->has(kWhileSubscribed) && session.reply.protocol() == Protocol::resp2 &&
              session.subscribed()) {
     executor_.refuse(session, command,
@@ -112,7 +135,7 @@ void Dispatcher::execute(Session& session, const Command& command, Request reque
   if (stream_.offset() != before) session.state.last_write = stream_.offset();
 }
 
-// A web page can make a browser send HTTP to this port, and its body would read as commands.
+// The body of an HTTP request would read as commands.
 void Dispatcher::refuse_unresolved(Session& session, Args args) {
   if (equals_ignoring_case(args[0], "post") || equals_ignoring_case(args[0], "host:")) {
     return session.drop("it sent an HTTP request");

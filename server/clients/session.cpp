@@ -4,6 +4,7 @@
 
 #include "common/log.h"
 #include "common/settings/settings.h"
+#include "server/access/access_control.h"
 #include "server/clients/admission.h"
 #include "server/clients/blocking.h"
 #include "server/clients/clients.h"
@@ -11,6 +12,12 @@
 #include "server/node.h"
 
 namespace mayfly {
+namespace {
+
+// Until a client has logged in, this stands for client-output-pause and client-read-ahead.
+constexpr std::size_t kStrangersBuffer = std::size_t{16} << 10;
+
+}  // namespace
 
 Session::Session(Node& node, std::uint64_t id, Endpoints endpoints)
     : Caller{bytes()},
@@ -20,6 +27,7 @@ Session::Session(Node& node, std::uint64_t id, Endpoints endpoints)
       created_{node.clock().steady()} {
   state.last_active = created_;
   state.hello.address.host = endpoints_.remote.host;
+  node.part<AccessControl>().log_out(*this);
 }
 
 std::unique_ptr<Wire> Session::take_wire() {
@@ -89,6 +97,7 @@ void Session::resume() {
 
 std::size_t Session::serve(std::string_view input) {
   output_pause_ = static_cast<std::size_t>(node_.settings().clients.output_pause);
+  if (!login.authenticated) output_pause_ = kStrangersBuffer;
   reply.set_limit(node_.clients().reply_limit(*this));
   return node_.dispatcher().serve(*this, input);
 }
@@ -113,8 +122,9 @@ void Session::after_serving() {
 bool Session::wants_input() const {
   if (input_ended_ || halt_ >= Halt::ending) return false;
   if (books.listed_for_resume) return false;
-  return runnable() ||
-         input_.size() < static_cast<std::size_t>(node_.settings().clients.read_ahead);
+  if (runnable()) return true;
+  if (!login.authenticated) return input_.size() < kStrangersBuffer;
+  return input_.size() < static_cast<std::size_t>(node_.settings().clients.read_ahead);
 }
 
 std::string_view Session::output() {
@@ -169,6 +179,11 @@ void Session::flush() {
 void Session::shed_buffers() {
   if (input_.empty()) input_ = {};
   if (bytes().empty()) bytes() = {};
+}
+
+std::string Session::forbidden(const Command& command, Args args, Nesting nesting) {
+  if (login.permits(command, args)) return {};
+  return node_.part<AccessControl>().refuse(*this, command, args, nesting);
 }
 
 std::string_view Session::refusal(CommandFlags flags) { return node_.admission().refusal(flags); }

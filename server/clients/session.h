@@ -15,6 +15,7 @@
 #include "common/peer.h"
 #include "common/resp/request_parser.h"
 #include "replication/feed.h"
+#include "server/access/login.h"
 #include "server/clients/outbox.h"
 
 namespace mayfly {
@@ -122,6 +123,7 @@ class Session final : private Outbox, public Caller, public Peer {
 
   bool block(Request request, Args keys, ValueType type, Milliseconds timeout) override;
   bool subscribed() const override;
+  std::string forbidden(const Command& command, Args args, Nesting nesting) override;
   std::string_view refusal(CommandFlags flags) override;
 
   void receive(std::string_view bytes) override;
@@ -132,6 +134,7 @@ class Session final : private Outbox, public Caller, public Peer {
   void disconnected(std::string_view why) override;
 
   ClientState state;
+  Login login;
 
   // The Clients' own notes.
   struct Bookkeeping {

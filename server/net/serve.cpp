@@ -10,8 +10,10 @@
 #include "common/version.h"
 #include "persistence/aof/rocks_store.h"
 #include "persistence/files/local_folder.h"
+#include "server/access/access_control.h"
 #include "server/http/http_server.h"
 #include "server/net/connection.h"
+#include "server/net/daemon.h"
 #include "server/net/listener.h"
 #include "server/net/thread_worker.h"
 #include "server/node.h"
@@ -47,6 +49,9 @@ void shut_down_on(boost::asio::signal_set& signals, EventLoop& loop, Node& node)
 
 Error serve(Config config) {
   ServerSettings& settings = config.settings.server;
+  Daemon daemon;
+  if (auto started = settings.daemonize ? daemon.start() : Status{}; !started)
+    return started.error();
   if (auto opened = log::open(settings.logfile); !opened) return opened.error();
   log::set_level(settings.loglevel);
   log::notice("mayfly {} is starting", mayfly_version());
@@ -83,6 +88,7 @@ Error serve(Config config) {
             loop.stop();
           }};
   Node node{std::move(config), environment};
+  if (const auto& users = node.part<AccessControl>().started(); !users) return users.error();
   Listener listener{loop, node};
   if (auto opened = listener.open(); !opened) return opened.error();
   const auto http = open_http(loop, node);
@@ -90,6 +96,7 @@ Error serve(Config config) {
   node.attach(**http);
   boost::asio::signal_set signals{loop.io(), SIGINT, SIGTERM};
   shut_down_on(signals, loop, node);
+  daemon.detach();
 
   loop.run([&node] { return node.turn(); });
   if (!outcome) return outcome.error();
