@@ -8,6 +8,7 @@ add_compile_options(-O0)
 add_compile_definitions(MAYFLY_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 
 mayfly_precompile(precompiled_for_tests <gmock/gmock.h> <gtest/gtest.h>)
+target_link_libraries(precompiled_for_tests PRIVATE GTest::gmock)
 
 function(mayfly_tests folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
@@ -22,11 +23,9 @@ endfunction()
 
 # Whole nodes in one thread, on a simulated clock, network and disk.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
-if(support_sources) # BOOTSTRAP
 add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC mayfly_server GTest::gmock)
 target_precompile_headers(test_support REUSE_FROM precompiled_for_tests)
-endif() # BOOTSTRAP
 
 mayfly_tests(common mayfly_common)
 mayfly_tests(store mayfly_store rapidcheck)
