@@ -1,11 +1,12 @@
 """Drives and inspects what a server keeps on disk."""
 
 import os
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
 from integration.harness.server import Server
-from integration.harness.waiting import eventually
+from integration.harness.waiting import PATIENCE, eventually
 
 AOF = ("--appendonly", "yes", "--appendfsync", "always")
 
@@ -32,3 +33,23 @@ def rewrite_aof(server: Server) -> None:
     await_aof_rewrite(server)
     server.client("BGREWRITEAOF")
     await_aof_rewrite(server)
+
+
+def await_save(server: Server) -> str:
+    """Waits for a background save to end, and gives its status."""
+    eventually(
+        lambda: server.stat("persistence", "rdb_bgsave_in_progress") == 0, "the save did not end"
+    )
+    return server.client.info("persistence")["rdb_last_bgsave_status"]
+
+
+def stop(server: Server) -> None:
+    """Has it shut down cleanly."""
+    server.process.terminate()
+    assert server.process.wait(PATIENCE) == 0
+
+
+def restart_from(server: Server, dump: Path) -> None:
+    server.kill()
+    shutil.copy(dump, server.folder / "dump.rdb")
+    server.start()
