@@ -20,9 +20,8 @@ void Effects::add(DbIndex db, Request request) {
   pending_.append(request.encoded);
 }
 
-void Effects::add_removal(DbIndex db, std::string_view key) {
-  const std::string_view del[] = {"DEL", key};
-  add(db, {del});
+void Effects::add_removal(DbIndex db, Args removal) {
+  add(db, {removal});
   if (count_ == 1) write();
 }
 

@@ -20,8 +20,9 @@ class Effects {
   bool recording() const { return recording_; }
 
   void add(DbIndex db, Request request);
-  // The DEL of an expired or evicted key. It joins a unit that has begun, or else is its own.
-  void add_removal(DbIndex db, std::string_view key);
+  // The DEL or HDEL of what expired or was evicted. It joins a unit that has begun, or else is its
+  // own.
+  void add_removal(DbIndex db, Args removal);
   // Several effects go inside MULTI and EXEC.
   void commit() {
     if (count_ > 0) write();

@@ -4,6 +4,7 @@
 
 #include "store/db.h"
 #include "store/keyspace.h"
+#include "store/types/hash.h"
 
 namespace mayfly {
 
@@ -14,7 +15,10 @@ void Watches::watch(WatchList& list, const Db& db, std::string_view key) {
   std::string name{key};
   if (!keys_.find_or_add(db.index(), name).emplace(&list, entry != nullptr).second) return;
   list.keys.push_back({db.index(), std::move(name)});
-  if (entry != nullptr) list.first_deadline = std::min(list.first_deadline, entry->deadline());
+  if (entry == nullptr) return;
+  const Deadline field =
+      entry->has_timed_fields() ? Hash{*entry, db.horizon()}.earliest_deadline() : Deadline{};
+  list.first_deadline = std::min({list.first_deadline, entry->deadline(), field});
 }
 
 void Watches::clear(WatchList& list) {

@@ -61,6 +61,7 @@ void SnapshotQueue::cut() {
   RdbMetadata metadata;
   metadata.saved_at = now;
   metadata.functions = keyspace_.libraries().sources();
+  metadata.has_field_deadlines = keyspace_.has_field_deadlines();
   metadata.stream = source_.stream_state();
   job_ = std::make_unique<SnapshotJob>(keyspace_, current_worker(), std::move(target), metadata,
                                        skips ? std::optional{now} : std::nullopt);

@@ -40,13 +40,22 @@ bool Reaper::reap_some(UnixTime now, Slice& slice) {
     table.for_each(bucket, [](const Slot& slot) { __builtin_prefetch(slot.entry()); });
   });
   due_.clear();
+  with_due_fields_.clear();
   for_each_due_bucket([&](std::size_t bucket) {
     slice.step();
     table.for_each(bucket, [&](const Slot& slot) {
-      if (slot.has_deadline() && slot.entry()->deadline().is_due(now)) due_.push_back(slot.entry());
+      if (slot.has_deadline() && slot.entry()->deadline().is_due(now)) {
+        due_.push_back(slot.entry());
+      } else if (slot.has_timed_fields() && slot.entry()->field_deadline().is_due(now)) {
+        with_due_fields_.push_back(slot.entry());
+      }
     });
   });
   for (const Entry* entry : due_) keyspace_.remove(*db, *entry, Cause::expired);
+  for (const Entry* entry : with_due_fields_) {
+    for (auto reaped = keyspace_.reap(*db, *entry, now); reaped > 0; --reaped) slice.step();
+    if (slice.over()) break;
+  }
   for_each_due_bucket([&](std::size_t bucket) { database.correct_bound(bucket); });
   return true;
 }

@@ -1,4 +1,4 @@
-// Removes expired keys by the deadline index, those that have waited longest first.
+// Removes expired keys and fields by the deadline index, those that have waited longest first.
 #pragma once
 
 #include <optional>
@@ -17,7 +17,7 @@ class Reaper {
  public:
   explicit Reaper(Keyspace& keyspace) : keyspace_{keyspace} {}
 
-  // No key's deadline is earlier than this.
+  // No key's or field's deadline is earlier than this.
   Deadline earliest_bound() const;
 
   // Looks into a few neighbouring buckets. Returns false if nothing can be due at `now`.
@@ -34,6 +34,7 @@ class Reaper {
 
   Keyspace& keyspace_;
   std::vector<const Entry*> due_;
+  std::vector<const Entry*> with_due_fields_;
 };
 
 }  // namespace mayfly

@@ -36,22 +36,28 @@ bool SampledCycle::sample(DbIndex db, Slice& slice) {
   hands_.resize(keyspace_.database_count());
   Database& database = keyspace_.database(db);
   const UnixTime now = keyspace_.clock().now();
-  const std::size_t wanted = std::min(kSampleSize, database.keys_with_deadline());
+  const std::size_t wanted =
+      std::min(kSampleSize, database.keys_with_deadline() + database.keys_with_field_deadline());
   std::size_t seen = 0;
   std::vector<const Entry*> due;
   std::size_t& hand = hands_[db];
   while (seen < wanted && slice.step()) {
     auto bucket = database.index().next_bounded(hand);
     if (!bucket) bucket = database.index().next_bounded(0);
+    if (!bucket) return false;
     database.table().for_each(*bucket, [&](const Slot& slot) {
-      if (!slot.has_deadline() || seen == wanted) return;
+      if (!(slot.has_deadline() || slot.has_timed_fields()) || seen == wanted) return;
       ++seen;
-      if (slot.entry()->deadline().is_due(now)) due.push_back(slot.entry());
+      const Entry* entry = slot.entry();
+      const bool is_due = std::min(entry->deadline(), entry->field_deadline()).is_due(now);
+      if (is_due && std::ranges::find(due, entry) == due.end()) due.push_back(entry);
     });
     database.correct_bound(*bucket);
     hand = *bucket + 1;
   }
-  for (const Entry* entry : due) keyspace_.remove(db, *entry, Cause::expired);
+  for (const Entry* entry : due) {
+    for (auto fields = keyspace_.reap(db, *entry, now); fields > 0; --fields) slice.step();
+  }
   return seen < wanted || due.size() * 4 > seen;
 }
 

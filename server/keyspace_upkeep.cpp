@@ -41,6 +41,7 @@ void KeyspaceUpkeep::report(Info& info) {
       .gauge("total_watched_keys", node_.services().executor.watches().size());
   if (auto stats = info.section(Section::stats)) {
     stats.counter("expired_keys", keyspace.counters().expired);
+    stats.counter("expired_subkeys", keyspace.counters().expired_fields);
     stats.gauge("expiry_lag_ms", Reaper{keyspace}.lag(now).count());
     stats.counter("evicted_keys", keyspace.counters().evicted);
     stats.counter("deleted_keys", keyspace.counters().deleted);
@@ -52,8 +53,9 @@ void KeyspaceUpkeep::report(Info& info) {
     const Database& database = keyspace.database(db);
     if (database.size() == 0) continue;
     databases.text(fmt::format("db{}", db),
-                   fmt::format("keys={},expires={},avg_ttl={},subexpiry=0", database.size(),
-                               database.keys_with_deadline(), database.mean_ttl(now).count()));
+                   fmt::format("keys={},expires={},avg_ttl={},subexpiry={}", database.size(),
+                               database.keys_with_deadline(), database.mean_ttl(now).count(),
+                               database.keys_with_field_deadline()));
   }
 }
 

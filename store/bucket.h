@@ -22,14 +22,17 @@ class Slot {
   Entry* entry() const { return reinterpret_cast<Entry*>(bits_ & kAddress); }
   Mark mark() const { return static_cast<Mark>(bits_ >> kMarkShift); }
   bool has_deadline() const { return (bits_ & kHasDeadline) != 0; }
+  bool has_timed_fields() const { return (bits_ & kHasTimedFields) != 0; }
 
-  // Call it again whenever the entry gains or loses a deadline.
+  // Call it again whenever either of those two changes in the entry.
   void set_entry(Entry* entry) {
     bits_ = (bits_ >> kMarkShift << kMarkShift) | reinterpret_cast<std::uintptr_t>(entry) |
-            (entry->deadline().is_set() ? kHasDeadline : 0);
+            (entry->deadline().is_set() ? kHasDeadline : 0) |
+            (entry->has_timed_fields() ? kHasTimedFields : 0);
   }
   void set_mark(Mark mark) {
-    bits_ = (bits_ & (kAddress | kHasDeadline)) | std::uint64_t{mark} << kMarkShift;
+    bits_ = (bits_ & (kAddress | kHasDeadline | kHasTimedFields)) | std::uint64_t{mark}
+                                                                        << kMarkShift;
   }
 
  private:
@@ -37,6 +40,7 @@ class Slot {
 
   static constexpr int kMarkShift = 48;
   static constexpr std::uint64_t kHasDeadline = 1;
+  static constexpr std::uint64_t kHasTimedFields = 2;
   static constexpr std::uint64_t kAddress = (std::uint64_t{1} << kMarkShift) - 8;
 
   std::uint64_t bits_ = 0;

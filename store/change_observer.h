@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+#include <string>
 #include <string_view>
 
 #include "common/event.h"
@@ -15,6 +17,7 @@ enum class Cause : std::uint8_t {
   moved,     // It lives on under another name or in another database.
   expired,
   evicted,
+  fields_expired,  // A hash, whose last fields did.
 };
 
 // An observer must not change the keyspace.
@@ -26,6 +29,10 @@ class ChangeObserver {
   virtual void created(DbIndex /*db*/, std::string_view /*key*/) {}
   virtual void changed(DbIndex /*db*/, std::string_view /*key*/, Event /*event*/) {}
   virtual void removed(DbIndex /*db*/, std::string_view /*key*/, Cause /*cause*/) {}
+  // Some of a hash's fields were reaped. `changed` follows. When a large hash loses them all at
+  // once, none is named.
+  virtual void fields_expired(DbIndex /*db*/, std::string_view /*key*/,
+                              std::span<const std::string> /*fields*/) {}
   // A read found nothing.
   virtual void missed(DbIndex /*db*/, std::string_view /*key*/) {}
   // The whole database was flushed, or swapped with another.

@@ -1,6 +1,7 @@
 #include "store/database.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "store/snapshot.h"
 
@@ -23,6 +24,7 @@ void Database::insert(std::uint64_t hash, Entry* entry, Mark mark) {
   preserve(bucket);
   table_.insert(hash, Slot{entry, mark});
   entry_memory_ += entry->memory();
+  if (entry->has_timed_fields()) note_field_deadline(hash, {}, entry->field_deadline());
   if (!entry->deadline().is_set()) return;
   count_deadline(entry->deadline(), 1);
   index_.lower(bucket, entry->deadline());
@@ -33,12 +35,16 @@ void Database::extract(std::uint64_t hash, const Entry* entry) {
   table_.erase(hash, entry);
   entry_memory_ -= entry->memory();
   count_deadline(entry->deadline(), -1);
+  if (entry->has_timed_fields()) note_field_deadline(hash, entry->field_deadline(), {});
   shrink();
 }
 
 void Database::end_change(std::uint64_t hash, Slot& slot, Entry* entry, Before before) {
   slot.set_entry(entry);
   entry_memory_ += entry->memory() - before.memory;
+  if (const Deadline fields = entry->field_deadline(); fields != before.field_deadline) {
+    note_field_deadline(hash, before.field_deadline, fields);
+  }
   const Deadline deadline = entry->deadline();
   if (deadline == before.deadline) return;
   count_deadline(before.deadline, -1);
@@ -49,13 +55,26 @@ void Database::end_change(std::uint64_t hash, Slot& slot, Entry* entry, Before b
 Slot* Database::correct_bound(std::size_t bucket) {
   Slot* earliest = nullptr;
   Deadline bound;
+  Deadline field_bound;
   table_.for_each(bucket, [&](Slot& slot) {
+    if (slot.has_timed_fields()) {
+      const Entry& entry = *slot.entry();
+      const bool pinned = entry.boxed() && entry.box().pinned();
+      Deadline& covering = pinned ? pinned_bounds_[table_.hash(entry.key())] : field_bound;
+      covering = std::min(covering, entry.field_deadline());
+    }
     if (!slot.has_deadline() || slot.entry()->deadline() >= bound) return;
     earliest = &slot;
     bound = slot.entry()->deadline();
   });
-  index_.set(bucket, bound);
+  index_.set(bucket, std::min(bound, field_bound));
   return earliest;
+}
+
+void Database::restore_pinned_bounds() {
+  for (const auto& [hash, deadline] : std::exchange(pinned_bounds_, {})) {
+    if (size() > 0) index_.lower(table_.bucket_of(hash), deadline);
+  }
 }
 
 // Draws a bucket and a place in it until that is in use, so a key in a short chain is no likelier
@@ -126,6 +145,12 @@ void Database::count_deadline(Deadline deadline, int sign) {
   if (!deadline.is_set()) return;
   with_deadline_ += static_cast<std::size_t>(sign);
   deadline_sum_ += static_cast<__int128_t>(deadline.ms()) * sign;
+}
+
+void Database::note_field_deadline(std::uint64_t hash, Deadline from, Deadline to) {
+  if (from.is_set()) --with_field_deadline_;
+  if (to.is_set()) ++with_field_deadline_;
+  if (to < from) index_.lower(table_.bucket_of(hash), to);
 }
 
 }  // namespace mayfly

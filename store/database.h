@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <unordered_map>
 
 #include "common/function_ref.h"
 #include "common/random.h"
@@ -29,6 +30,7 @@ class Database {
 
   std::size_t size() const { return table_.size(); }
   std::size_t keys_with_deadline() const { return with_deadline_; }
+  std::size_t keys_with_field_deadline() const { return with_field_deadline_; }
   std::size_t entry_memory() const { return entry_memory_; }
   std::size_t memory() const { return entry_memory_ + table_.memory() + index_.memory(); }
   // The mean time left to the keys that have a deadline.
@@ -43,10 +45,11 @@ class Database {
   struct Before {
     std::size_t memory;
     Deadline deadline;
+    Deadline field_deadline;
   };
   Before begin_change(std::uint64_t hash, const Entry& entry) {
     preserve(table_.bucket_of(hash));
-    return {entry.memory(), entry.deadline()};
+    return {entry.memory(), entry.deadline(), entry.field_deadline()};
   }
   void end_change(std::uint64_t hash, Slot& slot, Entry* entry, Before before);
 
@@ -58,8 +61,12 @@ class Database {
   void set_cut(TableCut* cut) { cut_ = cut; }
   bool in_snapshot() const { return cut_ != nullptr; }
 
-  // Makes a bucket's bound exact, and returns the slot with that deadline, if any has one.
+  // Makes a bucket's bound exact, and returns the slot of the key with the earliest deadline, if
+  // any has one. The bound covers fields too, except those of a hash that a snapshot has pinned:
+  // they cannot be reaped, and must not hold up what can.
   Slot* correct_bound(std::size_t bucket);
+  // Covers those fields again.
+  void restore_pinned_bounds();
 
   // A slot chosen about evenly. The database must not be empty.
   Slot& random_slot(Random& random);
@@ -80,6 +87,7 @@ class Database {
   void split();
   void preserve_in_cut(std::size_t bucket);
   void count_deadline(Deadline deadline, int sign);
+  void note_field_deadline(std::uint64_t hash, Deadline from, Deadline to);
 
   EntryHeap& heap_;
   Table table_;
@@ -87,7 +95,9 @@ class Database {
   TableCut* cut_ = nullptr;
   std::size_t entry_memory_ = 0;
   std::size_t with_deadline_ = 0;
+  std::size_t with_field_deadline_ = 0;
   __int128_t deadline_sum_ = 0;
+  std::unordered_map<std::uint64_t, Deadline> pinned_bounds_;  // By the hash of the key.
 };
 
 }  // namespace mayfly

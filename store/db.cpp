@@ -6,6 +6,7 @@
 #include "common/settings/settings.h"
 #include "store/keyspace.h"
 #include "store/snapshot.h"
+#include "store/types/hash.h"
 #include "store/types/string.h"
 
 namespace mayfly {
@@ -18,20 +19,31 @@ EditRules Db::rules() const { return keyspace_->edit_rules(); }
 
 std::size_t Db::size() const { return database().size(); }
 
+inline bool Db::may_be_due(const Slot& slot) const {
+  return slot.entry()->deadline().is_due(access_->now) || slot.has_timed_fields();
+}
+
+// Fields are reaped only if all can be, so a command that looks a key up twice sees one entry.
+Slot* Db::settle(Slot& slot, ExpiredKeys expired) const {
+  const Entry& entry = *slot.entry();
+  const bool gone = is_expired(entry);
+  if (expired != ExpiredKeys::reap) return gone ? nullptr : &slot;
+  const std::size_t due_fields = gone ? 0 : Hash{entry, horizon()}.hidden();
+  if (gone || (due_fields > 0 && due_fields <= Keyspace::kFieldsAtOnce)) {
+    keyspace_->reap(index_, entry, access_->now);
+  }
+  return gone ? nullptr : &slot;
+}
+
 inline Slot* Db::locate(std::uint64_t hash, std::string_view key) const {
   Slot* slot = database().table().find(hash, key);
-  if (slot == nullptr || !is_expired(*slot->entry())) return slot;
-  if (access_->expired == ExpiredKeys::reap) {
-    keyspace_->remove(index_, hash, *slot->entry(), Cause::expired);
-  }
-  return nullptr;
+  return slot != nullptr && may_be_due(*slot) ? settle(*slot, access_->expired) : slot;
 }
 
 inline Slot* Db::claim(std::uint64_t hash, std::string_view key) const {
   Slot* slot = database().table().find(hash, key);
-  if (slot == nullptr || !is_expired(*slot->entry())) return slot;
-  keyspace_->remove(index_, hash, *slot->entry(), Cause::expired);
-  return nullptr;
+  if (slot == nullptr || !may_be_due(*slot) || access_->expired == ExpiredKeys::show) return slot;
+  return settle(*slot, ExpiredKeys::reap);
 }
 
 inline void Db::touch(Slot& slot, std::uint64_t hash) const {
@@ -153,7 +165,7 @@ std::uint64_t Db::scan(std::uint64_t cursor, FunctionRef<void(const Entry&)> vis
       if (access_->expired == ExpiredKeys::reap) due.push_back(slot.entry());
     });
   });
-  for (const Entry* entry : due) keyspace_->remove(index_, *entry, Cause::expired);
+  for (const Entry* entry : due) keyspace_->reap(index_, *entry, access_->now);
   return cursor;
 }
 
@@ -163,7 +175,7 @@ const Entry* Db::random_entry() const {
   for (int draw = 0; draw < kDraws && size() > 0; ++draw) {
     const Entry* entry = database().random_slot(keyspace_->random()).entry();
     if (!is_expired(*entry)) return entry;
-    if (access_->expired == ExpiredKeys::reap) keyspace_->remove(index_, *entry, Cause::expired);
+    if (access_->expired == ExpiredKeys::reap) keyspace_->reap(index_, *entry, access_->now);
   }
   Table& table = database().table();
   const std::size_t start = keyspace_->random().below(table.bucket_count());
@@ -194,6 +206,7 @@ OpenEntry::OpenEntry(const Db& db, std::string_view key, ValueType type, Db::IfM
   const auto before = db.database().begin_change(hash_, *entry);
   memory_before_ = before.memory;
   deadline_before_ = before.deadline;
+  field_deadline_before_ = before.field_deadline;
   if (entry->boxed() && entry->box().pinned()) keyspace.snapshot()->finish(entry->box());
   cell_.emplace(keyspace.heap(), entry, &db.database().table(), hash_);
 }
@@ -204,11 +217,17 @@ void OpenEntry::changed(Event event) {
   db_.changed(key_, event);
 }
 
+void OpenEntry::field_expired(std::string_view field) {
+  const std::string fields[] = {std::string{field}};
+  db_.keyspace().announce_expired_fields(db_.index(), key_, fields);
+}
+
 void OpenEntry::close(bool emptied) {
   Database& database = db_.database();
   Slot& slot = database.table().slot_of(hash_, &cell_->entry());
   Entry* entry = slot.entry();
-  database.end_change(hash_, slot, entry, {memory_before_, deadline_before_});
+  database.end_change(hash_, slot, entry,
+                      {memory_before_, deadline_before_, field_deadline_before_});
   if (created_ && !changed_) {
     database.extract(hash_, entry);
     db_.keyspace().discard(entry, Freeing::at_once);

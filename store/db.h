@@ -16,7 +16,7 @@ class Database;
 class Keyspace;
 class Slot;
 
-// What a look-up does with an expired key. The node's role chooses.
+// What a look-up does with an expired key or field. The node's role chooses.
 enum class ExpiredKeys : std::uint8_t { reap, hide, show };
 
 struct Access {
@@ -30,8 +30,13 @@ struct Access {
 template <typename T>
 class Found {
  public:
-  explicit Found(const Entry* entry) : entry_{entry} {
-    if (entry != nullptr && entry->type() == T::kType) value_.emplace(*entry);
+  explicit Found(const Entry* entry, UnixTime horizon = kNoHorizon) : entry_{entry} {
+    if (entry == nullptr || entry->type() != T::kType) return;
+    if constexpr (T::kType == ValueType::hash) {
+      value_.emplace(*entry, horizon);
+    } else {
+      value_.emplace(*entry);
+    }
   }
 
   explicit operator bool() const { return value_.has_value(); }
@@ -69,6 +74,11 @@ class Db {
     return access_->expired != ExpiredKeys::show && deadline.ms() <= unix_ms(access_->now);
   }
 
+  // What is due at this instant is hidden. A hash with no field left to show is an expired key.
+  UnixTime horizon() const {
+    return access_->expired == ExpiredKeys::show ? kNoHorizon : access_->now;
+  }
+
   // A key of any type, or null. Only `find` counts as a use of the key.
   const Entry* find(std::string_view key) const { return look_up(key, true, access_->reading); }
   const Entry* peek(std::string_view key) const { return look_up(key, false, access_->reading); }
@@ -77,7 +87,7 @@ class Db {
 
   template <typename T>
   Found<T> read(std::string_view key) const {
-    return Found<T>{look_up(key, true, true)};
+    return Found<T>{look_up(key, true, true), horizon()};
   }
 
   // While an Edit lives, its key must not be reached in any other way.
@@ -121,8 +131,11 @@ class Db {
 
   Database& database() const;
   bool is_expired(const Entry& entry) const {
-    return entry.deadline().is_due(access_->now) && access_->expired != ExpiredKeys::show;
+    return entry.deadline().is_due(horizon()) || all_fields_due(entry, horizon());
   }
+  bool may_be_due(const Slot& slot) const;
+  // Gives the slot back, unless its key is expired.
+  Slot* settle(Slot& slot, ExpiredKeys expired) const;
   Slot* locate(std::uint64_t hash, std::string_view key) const;
   // For a key that is about to be written: a hidden one must go, or the name would be held twice.
   Slot* claim(std::uint64_t hash, std::string_view key) const;
@@ -137,7 +150,7 @@ class Db {
 };
 
 // The part of an Edit that does not depend on the type.
-class OpenEntry {
+class OpenEntry : protected FieldExpiry {
  public:
   OpenEntry(const OpenEntry&) = delete;
   OpenEntry& operator=(const OpenEntry&) = delete;
@@ -158,12 +171,16 @@ class OpenEntry {
   void close(bool emptied);
 
  private:
+  UnixTime horizon() const final { return db_.horizon(); }
+  void field_expired(std::string_view field) final;
+
   Db db_;
   std::string_view key_;
   std::uint64_t hash_;
   std::optional<Cell> cell_;
   std::size_t memory_before_ = 0;
   Deadline deadline_before_;
+  Deadline field_deadline_before_;
   bool wrong_type_ = false;
   bool created_ = false;
   bool changed_ = false;
@@ -171,11 +188,16 @@ class OpenEntry {
 
 // A key opened for writing as a T. When it ends, a collection left empty is deleted.
 template <typename T>
-class Edit : public OpenEntry {
+class Edit final : public OpenEntry {
  public:
   Edit(const Db& db, std::string_view key, Db::IfMissing if_missing)
       : OpenEntry{db, key, T::kType, if_missing} {
-    if (*this) editor_.emplace(cell(), db.rules());
+    if (!*this) return;
+    if constexpr (T::kType == ValueType::hash) {
+      editor_.emplace(cell(), db.rules(), static_cast<FieldExpiry*>(this));
+    } else {
+      editor_.emplace(cell(), db.rules());
+    }
   }
   ~Edit() {
     if (editor_) close(editor_->empty());

@@ -4,6 +4,7 @@
 #include <new>
 
 #include "common/check.h"
+#include "store/types/hash.h"
 
 namespace mayfly {
 
@@ -26,6 +27,8 @@ Entry* Entry::create(EntryHeap& heap, std::string_view key, ValueType type, Dead
   std::copy(key.begin(), key.end(), const_cast<char*>(entry->key_start()));
   return entry;
 }
+
+Deadline Entry::earliest_field_deadline() const { return Hash{*this}.earliest_deadline(); }
 
 std::unique_ptr<Box> Entry::take_box() {
   if (!boxed_) return nullptr;

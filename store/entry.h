@@ -43,6 +43,13 @@ class Entry {
   // One bit that belongs to the value's type, such as which packed form it has. It starts false.
   bool variant() const { return variant_; }
 
+  // Whether it is a hash in a form that can give its fields deadlines.
+  bool has_timed_fields() const { return variant_ && type() == ValueType::hash; }
+  // The earliest of those.
+  Deadline field_deadline() const {
+    return has_timed_fields() ? earliest_field_deadline() : Deadline{};
+  }
+
   // At the allocator's sizes, box included.
   std::size_t memory() const {
     return EntryHeap::block_size(byte_size()) + (boxed_ ? box().memory() : 0);
@@ -72,6 +79,8 @@ class Entry {
   static constexpr std::size_t kLongKey = UINT8_MAX;
 
   Entry() = default;
+
+  Deadline earliest_field_deadline() const;
 
   template <typename T>
   static T load(const char* bytes) {

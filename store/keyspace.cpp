@@ -5,6 +5,7 @@
 
 #include "common/settings/settings.h"
 #include "store/snapshot.h"
+#include "store/types/hash.h"
 
 namespace mayfly {
 namespace {
@@ -30,6 +31,11 @@ std::size_t Keyspace::size() const {
   std::size_t keys = 0;
   for (const DbIndex db : in_use_) keys += databases_[db]->size();
   return keys;
+}
+
+bool Keyspace::has_field_deadlines() const {
+  return std::ranges::any_of(
+      in_use_, [this](DbIndex db) { return databases_[db]->keys_with_field_deadline() > 0; });
 }
 
 std::size_t Keyspace::used_memory() const {
@@ -66,6 +72,41 @@ void Keyspace::announce_miss(DbIndex db, std::uint64_t hash, std::string_view ke
   for (auto* observer : observers_) observer->missed(db, key);
 }
 
+void Keyspace::announce_expired_fields(DbIndex db, std::string_view key,
+                                       std::span<const std::string> fields) {
+  counters_.expired_fields += fields.size();
+  for (auto* observer : observers_) observer->fields_expired(db, key, fields);
+  for (auto* observer : observers_) observer->changed(db, key, {EventClass::hash, "hexpired"});
+}
+
+std::size_t Keyspace::reap(DbIndex db, const Entry& entry, UnixTime now) {
+  Database& database = *databases_[db];
+  const std::uint64_t hash = database.table().hash(entry.key());
+  if (entry.deadline().is_due(now)) {
+    remove(db, hash, entry, Cause::expired);
+    return 0;
+  }
+  const Hash fields{entry, now};
+  if (fields.size() == 0) {
+    const std::size_t due = fields.hidden();
+    const auto names = fields.hidden_names(due <= kFieldsAtOnce ? due : 0);
+    counters_.expired_fields += due - names.size();
+    announce_expired_fields(db, entry.key(), names);
+    remove(db, hash, entry, Cause::fields_expired);
+    return names.size();
+  }
+  const auto before = database.begin_change(hash, entry);
+  if (entry.boxed() && entry.box().pinned()) return 0;
+  const auto names = fields.hidden_names(kFieldsAtOnce);
+  Slot& slot = database.table().slot_of(hash, &entry);
+  Cell cell{heap_, slot.entry(), &database.table(), hash};
+  Hash::Editor editor{cell, edit_rules()};
+  for (const std::string& name : names) editor.erase(name);
+  database.end_change(hash, slot, slot.entry(), before);
+  announce_expired_fields(db, slot.entry()->key(), names);
+  return names.size();
+}
+
 void Keyspace::remove(DbIndex db, std::uint64_t hash, const Entry& entry, Cause cause) {
   discard(detach(db, hash, entry, cause).entry(), freeing_for(cause));
 }
@@ -77,10 +118,12 @@ void Keyspace::remove(DbIndex db, const Entry& entry, Cause cause) {
 Slot Keyspace::detach(DbIndex db, std::uint64_t hash, const Entry& entry, Cause cause) {
   const Slot slot = databases_[db]->table().slot_of(hash, &entry);
   databases_[db]->extract(hash, &entry);
-  ++(cause == Cause::expired   ? counters_.expired
-     : cause == Cause::evicted ? counters_.evicted
-                               : changes_);
   if (cause == Cause::deleted || cause == Cause::unlinked) ++counters_.deleted;
+  if (cause != Cause::fields_expired) {
+    ++(cause == Cause::expired   ? counters_.expired
+       : cause == Cause::evicted ? counters_.evicted
+                                 : changes_);
+  }
   policy_->removed(slot.mark(), hash, entry, cause);
   if (cause != Cause::evicted && cause != Cause::expired) miss_curve_.deleted(db, hash);
   for (auto* observer : observers_) observer->removed(db, entry.key(), cause);
@@ -165,10 +208,10 @@ bool Keyspace::dismantle(Database& database, Freeing freeing) {
 
 Freeing Keyspace::freeing_for(Cause cause) const {
   const auto& lazy = settings_.lazyfree;
-  const bool lazily = cause == Cause::deleted   ? lazy.user_del
-                      : cause == Cause::expired ? lazy.expire
-                      : cause == Cause::evicted ? lazy.eviction
-                                                : true;
+  const bool lazily = cause == Cause::deleted                                     ? lazy.user_del
+                      : cause == Cause::expired || cause == Cause::fields_expired ? lazy.expire
+                      : cause == Cause::evicted                                   ? lazy.eviction
+                                                                                  : true;
   return lazily ? Freeing::lazily : Freeing::at_once;
 }
 

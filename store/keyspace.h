@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "common/clock.h"
@@ -28,6 +30,7 @@ struct KeyspaceCounters {
   std::uint64_t hits = 0;
   std::uint64_t misses = 0;
   std::uint64_t expired = 0;
+  std::uint64_t expired_fields = 0;
   std::uint64_t evicted = 0;
   std::uint64_t deleted = 0;
   std::uint64_t lazily_freed = 0;
@@ -38,6 +41,9 @@ enum class Freeing : std::uint8_t { at_once, lazily };
 // Commands see it through a Db (store/db.h).
 class Keyspace {
  public:
+  // The most fields that are reaped in one go.
+  static constexpr std::size_t kFieldsAtOnce = 128;
+
   // `freer` destroys large values.
   Keyspace(const Settings& settings, const Clock& clock, Random& random, Worker& freer);
   ~Keyspace();
@@ -59,6 +65,7 @@ class Keyspace {
   // The databases that may hold keys. Most nodes use one, and need not look at the rest.
   const std::vector<DbIndex>& in_use() const { return in_use_; }
   std::size_t size() const;
+  bool has_field_deadlines() const;
   std::size_t used_memory() const;
   std::size_t pending_frees() const { return pending_frees_; }
   // Grows with every change that a command makes; expiry and eviction do not count.
@@ -73,6 +80,13 @@ class Keyspace {
   void announce_created(DbIndex db, std::string_view key);
   void announce_change(DbIndex db, std::string_view key, Event event);
   void announce_miss(DbIndex db, std::uint64_t hash, std::string_view key);
+  void announce_expired_fields(DbIndex db, std::string_view key,
+                               std::span<const std::string> fields);
+
+  // Of a key that is due, or has a field that is: removes the key if it has nothing left, or else
+  // some of the fields, unless a snapshot has pinned them. Returns how many fields it took one by
+  // one. The entry may move.
+  std::size_t reap(DbIndex db, const Entry& entry, UnixTime now);
 
   // The one removal function.
   void remove(DbIndex db, std::uint64_t hash, const Entry& entry, Cause cause);

@@ -15,10 +15,6 @@ Status check_loadable(const RecordHeader& header, DbIndex databases) {
     return Error{fmt::format("key '{}' is in database {}, but `databases` is {}",
                              printable(header.key), header.db, databases)};
   }
-  if (header.has_field_deadlines) {
-    return Error{fmt::format("key '{}' is a hash with field TTLs, which mayfly cannot hold",
-                             printable(header.key))};
-  }
   return {};
 }
 

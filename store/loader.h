@@ -16,7 +16,8 @@ class Keyspace;
 // Entries wait in a short queue while their buckets are fetched, so call `finish` at the end.
 class Loader final : public RecordSink {
  public:
-  // Keys that are due at `skip_due_at`, if it is given, are left out.
+  // Keys that are due at `skip_due_at`, if it is given, are left out. Due fields are kept, for the
+  // look-up to hide and the reaper to remove.
   Loader(Keyspace& keyspace, std::optional<UnixTime> skip_due_at)
       : keyspace_{keyspace}, skip_due_at_{skip_due_at} {}
   Loader(const Loader&) = delete;

@@ -12,6 +12,21 @@ namespace {
 // A value that holds more memory than this is written in slices.
 constexpr std::size_t kLargeValue = std::size_t{64} << 10;
 
+class WithoutDueFields final : public RecordSink {
+ public:
+  WithoutDueFields(RecordSink& sink, UnixTime horizon) : sink_{sink}, horizon_{horizon} {}
+
+  void begin(const RecordHeader& header) override { sink_.begin(header); }
+  void add(const Element& element) override {
+    if (!element.deadline.is_due(horizon_)) sink_.add(element);
+  }
+  Status end() override { return sink_.end(); }
+
+ private:
+  RecordSink& sink_;
+  UnixTime horizon_;
+};
+
 }  // namespace
 
 TableCut::TableCut(Snapshot& snapshot, Database& database, DbIndex number)
@@ -50,7 +65,7 @@ bool TableCut::step() {
 }
 
 Snapshot::Snapshot(Keyspace& keyspace, SnapshotSink& sink, std::optional<UnixTime> skip_due_at)
-    : keyspace_{keyspace}, sink_{sink}, skip_due_at_{skip_due_at} {
+    : keyspace_{keyspace}, sink_{sink}, horizon_{skip_due_at.value_or(kNoHorizon)} {
   MAYFLY_CHECK(keyspace.snapshot() == nullptr);
   keyspace.set_snapshot(this);
   for (const DbIndex db : keyspace.in_use()) tables_.emplace_back(*this, keyspace.database(db), db);
@@ -86,15 +101,15 @@ void Snapshot::finish(const Box& box) {
 
 void Snapshot::write(DbIndex db, const Slot& slot) {
   Entry& entry = *slot.entry();
-  if (skip_due_at_ && entry.deadline().is_due(*skip_due_at_)) {
+  if (entry.deadline().is_due(horizon_) || entry.field_deadline().is_due(horizon_)) {
     ++skipped_;
-    return;
+    if (entry.deadline().is_due(horizon_) || all_fields_due(entry, horizon_)) return;
   }
   ++written_;
-  RecordHeader header = record_header(db, entry);
+  RecordHeader header = record_header(db, entry, horizon_);
   header.history = keyspace_.policy().history(slot.mark());
   if (!entry.boxed() || entry.box().memory() <= kLargeValue) {
-    MAYFLY_CHECK(write_record(header, entry, sink_.whole()));
+    MAYFLY_CHECK(write_record(header, entry, sink_.whole(), horizon_));
     return;
   }
   Box& box = entry.writable_box();
@@ -105,7 +120,7 @@ void Snapshot::write(DbIndex db, const Slot& slot) {
 
 void Snapshot::step_pinned() {
   Pinned& pinned = pinned_.at(queue_.front());
-  RecordSink& sink = sink_.sliced();
+  WithoutDueFields sink{sink_.sliced(), horizon_};
   if (!walk_) {
     pinned.header.key = pinned.key;
     sink.begin(pinned.header);
@@ -123,6 +138,7 @@ void Snapshot::unpin(Pinned& pinned) {
   pinned.box->set_pinned(false);
   if (pinned.orphan) keyspace_.discard(std::move(pinned.orphan), Freeing::lazily);
   pinned_.erase(box);
+  for (const DbIndex db : keyspace_.in_use()) keyspace_.database(db).restore_pinned_bounds();
 }
 
 }  // namespace mayfly

@@ -55,7 +55,7 @@ class TableCut {
 // bucket has it written first. A large value is only pinned then, and written later in slices.
 class Snapshot {
  public:
-  // Keys that are due at `skip_due_at`, if it is given, are left out.
+  // Keys and fields that are due at `skip_due_at`, if it is given, are left out.
   Snapshot(Keyspace& keyspace, SnapshotSink& sink, std::optional<UnixTime> skip_due_at);
   Snapshot(const Snapshot&) = delete;
   Snapshot& operator=(const Snapshot&) = delete;
@@ -65,6 +65,7 @@ class Snapshot {
   bool advance(Slice& slice);
 
   std::uint64_t written() const { return written_; }
+  // The keys that were left out, or that lost fields.
   std::uint64_t skipped() const { return skipped_; }
 
   // Takes a pinned value whose key has gone.
@@ -89,7 +90,7 @@ class Snapshot {
 
   Keyspace& keyspace_;
   SnapshotSink& sink_;
-  std::optional<UnixTime> skip_due_at_;
+  UnixTime horizon_;
   std::deque<TableCut> tables_;
   std::unordered_map<const Box*, Pinned> pinned_;
   std::deque<const Box*> queue_;     // The order in which they were pinned.

@@ -11,10 +11,6 @@
 namespace mayfly::basic {
 namespace {
 
-std::nullopt_t refuse_time(Call& call) {
-  return refuse(call, fmt::format("ERR invalid expire time in '{}' command", call.command().name));
-}
-
 // It leaves at least a millisecond, so that jitter never turns a write into a deletion.
 Deadline jittered(Call& call, Deadline deadline, std::int64_t percent) {
   const std::int64_t ttl = deadline.ms() - unix_ms(call.now());
@@ -24,6 +20,20 @@ Deadline jittered(Call& call, Deadline deadline, std::int64_t percent) {
 }
 
 }  // namespace
+
+bool Conditions::add(std::string_view word) {
+  bool* condition = equals_ignoring_case(word, "nx")   ? &nx
+                    : equals_ignoring_case(word, "xx") ? &xx
+                    : equals_ignoring_case(word, "gt") ? &gt
+                    : equals_ignoring_case(word, "lt") ? &lt
+                                                       : nullptr;
+  if (condition != nullptr) *condition = true;
+  return condition != nullptr;
+}
+
+std::nullopt_t refuse_time(Call& call) {
+  return refuse(call, fmt::format("ERR invalid expire time in '{}' command", call.command().name));
+}
 
 std::optional<Deadline> deadline_from(Call& call, std::int64_t amount, TimeForm form) {
   const auto deadline = Deadline::after(is_relative(form) ? call.now() : UnixTime{}, amount,

@@ -25,6 +25,24 @@ constexpr std::optional<TimeForm> time_form_named(std::string_view word) {
   return std::nullopt;
 }
 
+// NX, XX, GT and LT.
+struct Conditions {
+  bool nx = false;
+  bool xx = false;
+  bool gt = false;
+  bool lt = false;
+
+  // Returns whether the word names one.
+  bool add(std::string_view word);
+  // No deadline counts as later than any.
+  bool allow(Deadline from, Deadline to) const {
+    return !(nx && from.is_set()) && !(xx && !from.is_set()) && !(gt && to <= from) &&
+           !(lt && to >= from);
+  }
+};
+
+// Replies that the time is out of range.
+std::nullopt_t refuse_time(Call& call);
 // A relative time gets its jitter. Replies with the error, and gives nothing, on overflow.
 std::optional<Deadline> deadline_from(Call& call, std::int64_t amount, TimeForm form);
 // The same for an argument that must be a positive integer.

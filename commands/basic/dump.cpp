@@ -19,9 +19,7 @@ class DraftSink final : public RecordSink {
     draft_.emplace(heap_of(db_), header.key, header.type, header.deadline);
   }
   void add(const Element& element) override {
-    if (element.deadline.is_set()) {
-      outcome_ = Error{"mayfly cannot hold a hash whose fields have deadlines"};
-    } else if (outcome_ && !add_element(draft_->cell(), db_.rules(), element)) {
+    if (outcome_ && !add_element(draft_->cell(), db_.rules(), element)) {
       outcome_ = Error{"a member or field is repeated"};
     }
   }
@@ -109,7 +107,9 @@ void dump(Call& call) {
   const Entry* entry = call.db().find(call.arg(1));
   if (entry == nullptr) return call.reply().null();
   PayloadWriter writer;
-  const Status written = write_record(record_header(call.db().index(), *entry), *entry, writer);
+  const UnixTime horizon = call.db().horizon();
+  const Status written =
+      write_record(record_header(call.db().index(), *entry, horizon), *entry, writer, horizon);
   MAYFLY_CHECK(written);
   call.reply().bulk(writer.payload());
 }
@@ -123,7 +123,8 @@ constexpr Command kCommands[] = {
      .syntax = "key",
      .summary = "Returns a value in the form that RESTORE takes.",
      .differs =
-         "The bytes are RDB version 9 with plain encodings, which every Redis since 5 restores."},
+         "The bytes are RDB version 9 with plain encodings, which every Redis since 5 restores. "
+         "A hash with field TTLs is version 12, for Redis 7.4 and later."},
     {.name = "restore",
      .run = restore,
      .arity = -4,

@@ -7,30 +7,12 @@
 namespace mayfly::basic {
 namespace {
 
-struct Conditions {
-  bool nx = false;
-  bool xx = false;
-  bool gt = false;
-  bool lt = false;
-
-  // No deadline counts as later than any.
-  bool allow(Deadline from, Deadline to) const {
-    return !(nx && from.is_set()) && !(xx && !from.is_set()) && !(gt && to <= from) &&
-           !(lt && to >= from);
-  }
-};
-
 std::optional<Conditions> parse_conditions(Call& call) {
   Conditions given;
   for (std::size_t i = 3; i < call.argc(); ++i) {
-    bool* condition = call.arg_is(i, "nx")   ? &given.nx
-                      : call.arg_is(i, "xx") ? &given.xx
-                      : call.arg_is(i, "gt") ? &given.gt
-                      : call.arg_is(i, "lt") ? &given.lt
-                                             : nullptr;
-    if (condition == nullptr)
+    if (!given.add(call.arg(i))) {
       return refuse(call, "ERR Unsupported option " + printable(call.arg(i)));
-    *condition = true;
+    }
   }
   if (given.nx && (given.xx || given.gt || given.lt)) {
     return refuse(call, "ERR NX and XX, GT or LT options at the same time are not compatible");

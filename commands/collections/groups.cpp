@@ -8,6 +8,8 @@ namespace mayfly {
 void add_collection_commands(CommandTable& table) {
   using namespace collections;
   table.add("hash", hash_commands());
+  table.add("hash", hash_expiry_commands());
+  table.add("hash", hash_access_commands());
   table.add("list", list_commands());
   table.add("list", list_pop_commands());
   table.add("set", set_commands());

@@ -8,6 +8,8 @@
 namespace mayfly::collections {
 
 std::span<const Command> hash_commands();
+std::span<const Command> hash_expiry_commands();
+std::span<const Command> hash_access_commands();
 std::span<const Command> list_commands();
 std::span<const Command> list_pop_commands();
 std::span<const Command> set_commands();

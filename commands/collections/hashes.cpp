@@ -1,6 +1,7 @@
 // The hash commands.
 #include <cmath>
 
+#include "commands/collections/field_deadlines.h"
 #include "commands/collections/groups.h"
 #include "commands/collections/members.h"
 #include "commands/long_double.h"
@@ -11,6 +12,7 @@ namespace mayfly::collections {
 namespace {
 
 constexpr Event kHset{EventClass::hash, "hset"};
+constexpr Element kZero{.value = "0"};
 
 // Gives how many fields are new, or nothing if it replied with an error.
 std::optional<std::size_t> set_fields(Call& call) {
@@ -53,13 +55,14 @@ void hincrby(Call& call) {
   if (!increment) return;
   auto hash = call.db().edit_or_create<Hash>(call.arg(1));
   if (call.refuse_wrong_type(hash)) return;
-  const auto old = parse_integer(hash->view().get(call.arg(2)).value_or("0"));
+  const Element field = hash->view().find(call.arg(2)).value_or(kZero);
+  const auto old = parse_integer(field.value);
   if (!old) return call.reply().error("ERR hash value is not an integer");
   std::int64_t sum = 0;
   if (__builtin_add_overflow(*old, *increment, &sum)) {
     return call.reply().error("ERR increment or decrement would overflow");
   }
-  hash->set(call.arg(2), NumberText{sum});
+  hash->set(call.arg(2), NumberText{sum}, field.deadline);
   hash.changed({EventClass::hash, "hincrby"});
   call.reply().integer(sum);
 }
@@ -70,15 +73,17 @@ void hincrbyfloat(Call& call) {
   if (std::isinf(*increment)) return call.reply().error("ERR value is NaN or Infinity");
   auto hash = call.db().edit_or_create<Hash>(call.arg(1));
   if (call.refuse_wrong_type(hash)) return;
-  const auto old = parse_long_double(hash->view().get(call.arg(2)).value_or("0"));
+  const Element field = hash->view().find(call.arg(2)).value_or(kZero);
+  const auto old = parse_long_double(field.value);
   if (!old) return call.reply().error("ERR hash value is not a float");
   if (!std::isfinite(*old + *increment)) {
     return call.reply().error("ERR increment would produce NaN or Infinity");
   }
   const std::string sum = long_double_text(*old + *increment);
-  hash->set(call.arg(2), sum);
+  hash->set(call.arg(2), sum, field.deadline);
   hash.changed({EventClass::hash, "hincrbyfloat"});
   call.log_as("HSET", call.arg(1), call.arg(2), sum);
+  if (field.deadline.is_set()) log_field_deadline(call, field.deadline, call.args().subspan(2, 1));
   call.reply().bulk(sum);
 }
 

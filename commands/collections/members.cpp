@@ -35,11 +35,11 @@ std::optional<Picks> picks_args(Call& call, ValueType type) {
   return Picks{*count, true};
 }
 
-// Many draws from a packed value would each walk it, so they are made from a copy.
+// A draw may walk a packed value, or pass over hidden fields, so many are made from a copy.
 template <typename T>
 void sample_with_repeats(const Found<T>& found, std::size_t count, Random& random,
                          ElementVisitor visit) {
-  if (found.entry().boxed() || count < found->size()) {
+  if (count < found->size()) {
     while (count-- > 0) found->visit_random(random, visit);
     return;
   }
@@ -138,9 +138,10 @@ void reply_scan(Call& call) {
   };
   std::uint64_t cursor = options->cursor;
   if (found) {
+    std::size_t steps = 0;  // A step may find only hidden fields.
     do {
       cursor = found->scan(cursor, write);
-    } while (cursor != 0 && visited < options->count);
+    } while (cursor != 0 && std::max(visited, ++steps) < options->count);
   }
   call.reply().array(2);
   call.reply().bulk(NumberText{cursor});

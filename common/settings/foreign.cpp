@@ -54,7 +54,6 @@ constexpr Foreign kIgnored[] = {
     {"enable-debug-command", "no"},
     {"enable-module-command", "no"},
     {"enable-protected-configs", "no"},
-    {"hll-sparse-max-bytes", "3000"},
     {"ignore-warnings"},
     {"io-threads", "1"},
     {"io-threads-do-reads", "no"},

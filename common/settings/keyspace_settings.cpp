@@ -74,6 +74,9 @@ void add_encoding_settings(SettingTable& table, EncodingSettings& encoding) {
              .alias = "zset-max-ziplist-value",
              .value = bytes(encoding.zset_max_listpack_value),
              .summary = "The longest member of a packed sorted set."});
+  table.add({.name = "hll-sparse-max-bytes",
+             .value = bytes(encoding.hll_sparse_max_bytes),
+             .summary = "The size past which a HyperLogLog takes its dense form of 12 KB."});
 }
 
 void add_lazyfree_settings(SettingTable& table, LazyFreeSettings& lazyfree) {

@@ -31,6 +31,7 @@ void Notifications::removed(DbIndex db, std::string_view key, Cause cause) {
   switch (cause) {
     case Cause::deleted:
     case Cause::unlinked:
+    case Cause::fields_expired:
       return changed(db, key, {EventClass::generic, "del"});
     case Cause::expired:
       return changed(db, key, {EventClass::expired, "expired"});

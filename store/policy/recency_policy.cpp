@@ -76,9 +76,18 @@ Policy::Choice RecencyPolicy::choose_earliest_deadline(Slice& slice) {
     }
     if (!bound.is_set()) return {Choice::Outcome::none};
     Database& database = keyspace().database(first);
-    const Slot* slot = database.correct_bound(database.index().earliest_bucket());
+    const std::size_t bucket = database.index().earliest_bucket();
+    const Slot* slot = database.correct_bound(bucket);
     if (slot != nullptr && slot->entry()->deadline() == bound) {
       return {Choice::Outcome::victim, first, slot->entry()};
+    }
+    // A hash's field comes first, and the index cannot see past it.
+    if (database.index().bound(bucket) == bound) {
+      const auto by_deadline = [](Slot each) {
+        return static_cast<double>(each.entry()->deadline().ms());
+      };
+      return sampler().choose(scope(), static_cast<std::size_t>(settings().samples), by_deadline,
+                              slice);
     }
   } while (slice.step());
   return {Choice::Outcome::out_of_time};

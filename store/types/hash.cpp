@@ -1,74 +1,223 @@
 #include "store/types/hash.h"
 
+#include <algorithm>
+
 #include "store/types/packed.h"
 #include "store/types/table_box.h"
+#include "store/types/timed_table.h"
 
 namespace mayfly {
 namespace {
 
-const MemberTable& table_of(const Entry* entry) { return entry->box<TableBox>().table; }
+// In the timed packed form, each value starts with its field's deadline.
+constexpr std::size_t kStamp = sizeof(Deadline);
 
-Element element_of(const PackedItem& item) { return {.name = item.name, .value = item.value}; }
+std::string stamped(Deadline deadline, std::string_view value) {
+  std::string stored(kStamp, '\0');
+  bytes::store(stored.data(), deadline);
+  return stored.append(value);
+}
+
+Element element_of(const Entry& entry, const PackedItem& item) {
+  if (!entry.variant()) return {.name = item.name, .value = item.value};
+  return {.name = item.name,
+          .value = item.value.substr(kStamp),
+          .deadline = bytes::load<Deadline>(item.value.data())};
+}
+
+Element element_of(const Entry& entry, const Element& stored) {
+  return entry.variant() ? entry.box<TimedTable>().timed(stored) : stored;
+}
+
+const MemberTable& table_of(const Entry& entry) {
+  return entry.variant() ? entry.box<TimedTable>().fields() : entry.box<TableBox>().table;
+}
+
+template <typename Visit>
+void for_each_packed(const Entry& entry, const Visit& visit) {
+  for (const PackedItem& item : PackedPairs{entry}) visit(element_of(entry, item));
+}
+
+Deadline representable(Deadline deadline) {
+  if (!deadline.is_set()) return deadline;
+  return std::clamp(deadline, Deadline::at_ms(1), Hash::kLatestDeadline);
+}
 
 }  // namespace
 
-std::size_t Hash::size() const {
-  return entry_->boxed() ? table_of(entry_).size() : PackedPairs{*entry_}.size();
+std::string_view Hash::encoding() const {
+  if (entry_->boxed()) return "hashtable";
+  return entry_->variant() ? "listpackex" : "listpack";
+}
+
+std::size_t Hash::held() const {
+  return entry_->boxed() ? table_of(*entry_).size() : PackedPairs{*entry_}.size();
+}
+
+std::size_t Hash::hidden() const {
+  if (!entry_->variant() || horizon_ == kNoHorizon) return 0;
+  if (entry_->boxed()) return entry_->box<TimedTable>().count_due(horizon_);
+  std::size_t count = 0;
+  for_each_packed(*entry_, [&](const Element& field) { count += shows(field) ? 0 : 1; });
+  return count;
+}
+
+std::vector<std::string> Hash::hidden_names(std::size_t most) const {
+  std::vector<std::string> names;
+  const auto note = [&](const Element& field) {
+    if (!shows(field) && names.size() < most) names.emplace_back(field.name);
+  };
+  if (!entry_->boxed()) {
+    for_each_packed(*entry_, note);
+  } else if (entry_->variant()) {
+    entry_->box<TimedTable>().for_each_by_deadline({0, std::min(most, hidden())}, note);
+  }
+  return names;
+}
+
+Deadline Hash::earliest_deadline() const {
+  Deadline earliest;
+  if (!entry_->variant()) return earliest;
+  const auto note = [&](const Element& field) {
+    if (shows(field)) earliest = std::min(earliest, field.deadline);
+  };
+  if (entry_->boxed()) {
+    const std::size_t first = hidden();
+    entry_->box<TimedTable>().for_each_by_deadline({first, first + 1}, note);
+  } else {
+    for_each_packed(*entry_, note);
+  }
+  return earliest;
+}
+
+std::optional<Element> Hash::find(std::string_view field) const {
+  std::optional<Element> found;
+  if (!entry_->boxed()) {
+    if (const auto item = PackedPairs{*entry_}.find(field)) found = element_of(*entry_, *item);
+  } else if (const auto value = table_of(*entry_).find(field)) {
+    found = element_of(*entry_, Element{.name = field, .value = *value});
+  }
+  return found && shows(*found) ? found : std::nullopt;
 }
 
 std::optional<std::string_view> Hash::get(std::string_view field) const {
-  if (entry_->boxed()) return table_of(entry_).find(field);
-  const auto item = PackedPairs{*entry_}.find(field);
-  return item ? std::optional{item->value} : std::nullopt;
+  const auto found = find(field);
+  return found ? std::optional{found->value} : std::nullopt;
 }
 
 void Hash::for_each(ElementVisitor visit) const {
-  if (entry_->boxed()) return table_of(entry_).for_each(visit);
-  for (const PackedItem& item : PackedPairs{*entry_}) visit(element_of(item));
+  const auto visit_shown = [&](const Element& field) {
+    if (shows(field)) visit(field);
+  };
+  if (!entry_->boxed()) return for_each_packed(*entry_, visit_shown);
+  if (!entry_->variant()) return table_of(*entry_).for_each(visit);
+  table_of(*entry_).for_each([&](const Element& each) { visit_shown(element_of(*entry_, each)); });
 }
 
 std::uint64_t Hash::scan(std::uint64_t cursor, ElementVisitor visit) const {
-  if (entry_->boxed()) return table_of(entry_).scan(cursor, visit);
-  for_each(visit);
-  return 0;
+  if (!entry_->boxed()) {
+    for_each(visit);
+    return 0;
+  }
+  return table_of(*entry_).scan(cursor, [&](const Element& stored) {
+    if (const Element field = element_of(*entry_, stored); shows(field)) visit(field);
+  });
 }
 
 void Hash::visit_random(Random& random, ElementVisitor visit) const {
-  if (entry_->boxed()) return visit(table_of(entry_).random(random));
-  visit(element_of(*PackedPairs{*entry_}.at(random.below(size()))));
+  while (true) {
+    const Element field = entry_->boxed()
+                              ? element_of(*entry_, table_of(*entry_).random(random))
+                              : element_of(*entry_, *PackedPairs{*entry_}.at(random.below(held())));
+    if (shows(field)) return visit(field);
+  }
 }
 
 void Hash::Editor::expect(std::size_t fields) {
   if (exceeds(fields, rules_.encoding.hash_max_listpack_entries)) unpack();
 }
 
-bool Hash::Editor::set(std::string_view field, std::string_view value) {
+void Hash::Editor::expect_deadlines() {
+  if (cell_.entry().variant()) return;
+  if (cell_.entry().boxed()) {
+    cell_.set_box(std::make_unique<TimedTable>(cell_.take_box()));
+    return cell_.set_variant(true);
+  }
+  std::vector<std::pair<std::string, std::string>> fields;
+  view().for_each([&](const Element& each) { fields.emplace_back(each.name, each.value); });
+  cell_.splice(0, cell_.entry().bytes().size(), 0);
+  cell_.set_variant(true);
+  for (const auto& [name, value] : fields) set(name, value);
+}
+
+bool Hash::Editor::set(std::string_view field, std::string_view value, Deadline deadline) {
+  if (deadline.is_set()) expect_deadlines();
+  expire_if_hidden(field);
+  deadline = representable(deadline);
   if (!cell_.entry().boxed()) {
-    const PackedPairs packed{cell_.entry()};
-    const std::size_t longest = std::max(field.size(), value.size());
-    if (!exceeds(longest, rules_.encoding.hash_max_listpack_value) &&
-        packed.has_room(field, value)) {
-      const auto old = packed.find(field);
-      if (old) {
-        PackedPairs::set_value(cell_, *old, value);
-      } else {
-        PackedPairs::insert(cell_, packed.end_offset(), field, value);
-      }
-      expect(view().size());
-      return !old;
-    }
+    if (const auto added = set_packed(field, value, deadline)) return *added;
     unpack();
   }
-  return cell_.box<TableBox>().table.put(field, value);
+  if (!cell_.entry().variant()) return cell_.box<TableBox>().table.put(field, value);
+  cell_.box<TimedTable>().set_deadline(field, deadline);
+  return cell_.box<TimedTable>().fields().put(field, value);
+}
+
+std::optional<bool> Hash::Editor::set_packed(std::string_view field, std::string_view value,
+                                             Deadline deadline) {
+  if (exceeds(std::max(field.size(), value.size()), rules_.encoding.hash_max_listpack_value)) {
+    return std::nullopt;
+  }
+  std::string with_stamp;
+  if (cell_.entry().variant()) value = with_stamp = stamped(deadline, value);
+  const PackedPairs packed{cell_.entry()};
+  if (!packed.has_room(field, value)) return std::nullopt;
+  const auto old = packed.find(field);
+  if (old) {
+    PackedPairs::set_value(cell_, *old, value);
+  } else {
+    PackedPairs::insert(cell_, packed.end_offset(), field, value);
+  }
+  expect(PackedPairs{cell_.entry()}.size());
+  return !old;
+}
+
+void Hash::Editor::set_deadline(std::string_view field, Deadline deadline) {
+  expect_deadlines();
+  deadline = representable(deadline);
+  if (cell_.entry().boxed()) return cell_.box<TimedTable>().set_deadline(field, deadline);
+  const PackedItem item = *PackedPairs{cell_.entry()}.find(field);
+  bytes::store(cell_.bytes() + item.end - item.value.size(), deadline);
 }
 
 bool Hash::Editor::erase(std::string_view field) {
-  if (cell_.entry().boxed()) return cell_.box<TableBox>().table.erase(field);
-  return PackedPairs::erase(cell_, field);
+  expire_if_hidden(field);
+  return erase_held(field);
+}
+
+void Hash::Editor::expire_if_hidden(std::string_view field) {
+  if (!cell_.entry().variant() || expiry_ == nullptr) return;
+  const auto held = Hash{cell_.entry()}.find(field);
+  if (!held || view().shows(*held)) return;
+  erase_held(field);
+  expiry_->field_expired(field);
+}
+
+bool Hash::Editor::erase_held(std::string_view field) {
+  if (!cell_.entry().boxed()) return PackedPairs::erase(cell_, field);
+  if (!cell_.entry().variant()) return cell_.box<TableBox>().table.erase(field);
+  cell_.box<TimedTable>().set_deadline(field, {});
+  return cell_.box<TimedTable>().fields().erase(field);
 }
 
 void Hash::Editor::unpack() {
-  if (!cell_.entry().boxed()) cell_.set_box(TableBox::of(view(), rules_.hash_seed));
+  if (cell_.entry().boxed()) return;
+  const Hash all{cell_.entry()};
+  auto fields = TableBox::of(all, rules_.hash_seed);
+  if (!cell_.entry().variant()) return cell_.set_box(std::move(fields));
+  auto timed = std::make_unique<TimedTable>(std::move(fields));
+  all.for_each([&](const Element& each) { timed->set_deadline(each.name, each.deadline); });
+  cell_.set_box(std::move(timed));
 }
 
 }  // namespace mayfly

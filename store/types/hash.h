@@ -1,54 +1,83 @@
-// The hash type: packed pairs while it is small, and a member table beyond.
+// The hash type: packed pairs while it is small, and a member table beyond. Each has a timed form,
+// which the hash takes for good when a field first gets a deadline.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "common/random.h"
 #include "store/types/value.h"
 
 namespace mayfly {
 
+// Fields that are due at `horizon` are hidden: only `hidden` and `hidden_names` tell of them.
 class Hash {
  public:
   static constexpr ValueType kType = ValueType::hash;
+  // A later deadline is moved to this one, which is the latest that Redis accepts for a field.
+  static constexpr Deadline kLatestDeadline = Deadline::at_ms((std::int64_t{1} << 46) - 1);
 
-  explicit Hash(const Entry& entry) : entry_{&entry} {}
+  explicit Hash(const Entry& entry, UnixTime horizon = kNoHorizon)
+      : entry_{&entry}, horizon_{horizon} {}
 
-  std::string_view encoding() const { return entry_->boxed() ? "hashtable" : "listpack"; }
-  std::size_t size() const;
+  std::string_view encoding() const;
+  std::size_t size() const { return held() - hidden(); }
+  std::optional<Element> find(std::string_view field) const;
   std::optional<std::string_view> get(std::string_view field) const;
+  Deadline earliest_deadline() const;
 
   void for_each(ElementVisitor visit) const;
   // Visits a few fields, and returns the next cursor, which is 0 at the end.
   std::uint64_t scan(std::uint64_t cursor, ElementVisitor visit) const;
   void visit_random(Random& random, ElementVisitor visit) const;
 
-  // No argument may view the hash itself.
+  std::size_t hidden() const;
+  std::vector<std::string> hidden_names(std::size_t most) const;
+
+  // No argument may view the hash itself. A hidden field that is written or erased expires first.
   class Editor {
    public:
-    Editor(Cell& cell, const EditRules& rules) : cell_{cell}, rules_{rules} {}
+    Editor(Cell& cell, const EditRules& rules, FieldExpiry* expiry = nullptr)
+        : cell_{cell}, rules_{rules}, expiry_{expiry} {}
 
-    Hash view() const { return Hash{cell_.entry()}; }
-    bool empty() const { return view().size() == 0; }
+    Hash view() const {
+      return Hash{cell_.entry(), expiry_ != nullptr ? expiry_->horizon() : kNoHorizon};
+    }
+    bool empty() const { return view().held() == 0; }
 
     // Leaves the packed form at once if this many fields would not fit it.
     void expect(std::size_t fields);
-    // Returns whether the field is new.
-    bool set(std::string_view field, std::string_view value);
+    // Takes the timed form.
+    void expect_deadlines();
+    // Replaces the value and the deadline. Returns whether the field is new.
+    bool set(std::string_view field, std::string_view value, Deadline deadline = {});
+    // Of a field that `view` has.
+    void set_deadline(std::string_view field, Deadline deadline);
     bool erase(std::string_view field);
 
    private:
+    // Gives nothing, having done nothing, if the field does not fit the packed form.
+    std::optional<bool> set_packed(std::string_view field, std::string_view value,
+                                   Deadline deadline);
+    void expire_if_hidden(std::string_view field);
+    bool erase_held(std::string_view field);
     void unpack();
 
     Cell& cell_;
     EditRules rules_;
+    FieldExpiry* expiry_;
   };
 
  private:
+  std::size_t held() const;
+  bool shows(const Element& field) const { return !field.deadline.is_due(horizon_); }
+
   const Entry* entry_;
+  UnixTime horizon_;
 };
 
 }  // namespace mayfly

@@ -12,7 +12,7 @@ namespace mayfly {
 namespace {
 
 template <typename Use>
-auto with_collection(const Entry& entry, const Use& use) {
+auto with_collection(const Entry& entry, UnixTime horizon, const Use& use) {
   switch (entry.type()) {
     case ValueType::list:
       return use(List{entry});
@@ -21,37 +21,44 @@ auto with_collection(const Entry& entry, const Use& use) {
     case ValueType::zset:
       return use(SortedSet{entry});
     default:
-      return use(Hash{entry});
+      return use(Hash{entry, horizon});
   }
 }
 
-std::size_t size_of(const Entry& entry) {
+std::size_t size_of(const Entry& entry, UnixTime horizon) {
   if (entry.type() == ValueType::string) return String{entry}.view().size();
-  return with_collection(entry, [](const auto& value) { return value.size(); });
+  return with_collection(entry, horizon, [](const auto& value) { return value.size(); });
 }
 
 }  // namespace
 
 std::string_view encoding_name(const Entry& entry) {
   if (entry.type() == ValueType::string) return String{entry}.encoding();
-  return with_collection(entry, [](const auto& value) { return value.encoding(); });
+  return with_collection(entry, kNoHorizon, [](const auto& value) { return value.encoding(); });
 }
 
-RecordHeader record_header(DbIndex db, const Entry& entry) {
+bool all_fields_due(const Entry& entry, UnixTime horizon) {
+  return entry.has_timed_fields() && Hash{entry, horizon}.size() == 0;
+}
+
+RecordHeader record_header(DbIndex db, const Entry& entry, UnixTime horizon) {
   return {.db = db,
           .key = entry.key(),
           .type = entry.type(),
           .deadline = entry.deadline(),
-          .size = size_of(entry)};
+          .size = size_of(entry, horizon),
+          .has_field_deadlines =
+              entry.has_timed_fields() && Hash{entry, horizon}.earliest_deadline().is_set()};
 }
 
-Status write_record(const RecordHeader& header, const Entry& entry, RecordSink& sink) {
+Status write_record(const RecordHeader& header, const Entry& entry, RecordSink& sink,
+                    UnixTime horizon) {
   sink.begin(header);
   if (entry.type() == ValueType::string) {
     sink.add({.name = String{entry}.view()});
   } else {
     const auto add = [&](const Element& element) { sink.add(element); };
-    with_collection(entry, [&](const auto& value) { value.for_each(add); });
+    with_collection(entry, horizon, [&](const auto& value) { value.for_each(add); });
   }
   return sink.end();
 }
@@ -71,7 +78,7 @@ bool add_element(Cell& cell, const EditRules& rules, const Element& element) {
       return !std::isnan(element.score) &&
              !SortedSet::Editor{cell, rules}.set(element.name, element.score);
     case ValueType::hash:
-      return Hash::Editor{cell, rules}.set(element.name, element.value);
+      return Hash::Editor{cell, rules}.set(element.name, element.value, element.deadline);
   }
   return true;
 }

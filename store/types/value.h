@@ -22,15 +22,32 @@ struct EditRules {
   std::uint64_t hash_seed;  // For a large collection's members.
 };
 
+// A horizon is the instant at which a hash's due fields are hidden. At this one, none is.
+inline constexpr UnixTime kNoHorizon = UnixTime::min();
+
+// What the editor of a hash in a database needs of it.
+class FieldExpiry {
+ public:
+  virtual UnixTime horizon() const = 0;
+  virtual void field_expired(std::string_view field) = 0;
+
+ protected:
+  ~FieldExpiry() = default;
+};
+
 using ElementVisitor = FunctionRef<void(const Element&)>;
 
 // As OBJECT ENCODING gives it.
 std::string_view encoding_name(const Entry& entry);
 
+// Whether it is a hash with no field left to show.
+bool all_fields_due(const Entry& entry, UnixTime horizon);
+
 // With no access history.
-RecordHeader record_header(DbIndex db, const Entry& entry);
+RecordHeader record_header(DbIndex db, const Entry& entry, UnixTime horizon = kNoHorizon);
 // The whole record, in one go.
-Status write_record(const RecordHeader& header, const Entry& entry, RecordSink& sink);
+Status write_record(const RecordHeader& header, const Entry& entry, RecordSink& sink,
+                    UnixTime horizon = kNoHorizon);
 
 // Adds a record's next element to a value. Returns false if it has that member or field already.
 bool add_element(Cell& cell, const EditRules& rules, const Element& element);

@@ -1,0 +1,42 @@
+// The large form of a hash whose fields may have deadlines.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string_view>
+
+#include "store/types/ranked_members.h"
+#include "store/types/table_box.h"
+
+namespace mayfly {
+
+// It wraps the plain form, so a hash's first deadline costs O(1). The deadlines are the scores of a
+// sorted set of the fields that have one.
+class TimedTable final : public Box {
+ public:
+  explicit TimedTable(std::unique_ptr<Box> table_box);
+
+  std::size_t memory() const override;
+  std::uint64_t size() const override { return fields_->size(); }
+  std::unique_ptr<Box> clone() const override;
+  std::unique_ptr<Walk> walk() const override;
+
+  const MemberTable& fields() const { return static_cast<const TableBox&>(*fields_).table; }
+  MemberTable& fields() { return static_cast<TableBox&>(*fields_).table; }
+
+  // An element of `fields`, with its deadline.
+  Element timed(Element field) const;
+  void set_deadline(std::string_view field, Deadline deadline);
+
+  std::size_t count_due(UnixTime now) const;
+  // Visits those that exist of the fields at these places in the order of deadlines.
+  void for_each_by_deadline(RankRange range, ElementVisitor visit) const;
+
+ private:
+  const RankedMembers& deadlines() const { return static_cast<const RankedMembers&>(*deadlines_); }
+
+  std::unique_ptr<Box> fields_;
+  std::unique_ptr<Box> deadlines_;
+};
+
+}  // namespace mayfly
