@@ -22,6 +22,7 @@ void add_basic_commands(CommandTable& table) {
   basic::add_lcs_command(table);
   basic::add_bit_commands(table);
   basic::add_bitfield_commands(table);
+  basic::add_hyperloglog_commands(table);
   basic::add_key_commands(table);
   basic::add_expire_commands(table);
   basic::add_object_commands(table);

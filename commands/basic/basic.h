@@ -16,6 +16,7 @@ void add_counter_commands(CommandTable& table);
 void add_lcs_command(CommandTable& table);
 void add_bit_commands(CommandTable& table);
 void add_bitfield_commands(CommandTable& table);
+void add_hyperloglog_commands(CommandTable& table);
 void add_key_commands(CommandTable& table);
 void add_expire_commands(CommandTable& table);
 void add_object_commands(CommandTable& table);

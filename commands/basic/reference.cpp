@@ -29,6 +29,7 @@ struct Named {
 constexpr Named kTitles[] = {
     {"string", "Strings"},
     {"bitmap", "Bits"},
+    {"hyperloglog", "HyperLogLog"},
     {"generic", "Keys and expiry"},
     {"hash", "Hashes"},
     {"list", "Lists"},

@@ -1,0 +1,116 @@
+// PFADD, PFCOUNT and PFMERGE.
+#include "commands/basic/basic.h"
+#include "commands/hyperloglog/sketch.h"
+#include "common/settings/settings.h"
+#include "store/types/string.h"
+
+namespace mayfly::basic {
+namespace {
+
+using namespace hyperloglog;
+
+constexpr std::string_view kForeign = "WRONGTYPE Key is not a valid HyperLogLog string value.";
+constexpr std::string_view kCorrupt = "INVALIDOBJ Corrupted HLL object detected";
+constexpr Event kPfadd = string_event("pfadd");
+
+std::size_t most_sparse_bytes(const Call& call) {
+  return static_cast<std::size_t>(call.settings().encoding.hll_sparse_max_bytes);
+}
+
+// Replies with the error, and gives nothing, unless it is a sound sketch.
+std::optional<Form> checked_form(Call& call, std::string_view sketch) {
+  const Form form = form_of(sketch);
+  if (form == Form::foreign) return refuse(call, kForeign);
+  if (form == Form::corrupt) return refuse(call, kCorrupt);
+  return form;
+}
+
+void pfadd(Call& call) {
+  auto string = call.db().edit_or_create<String>(call.arg(1));
+  if (call.refuse_wrong_type(string)) return;
+  const auto form = string.created() ? Form::sparse : checked_form(call, string->view());
+  if (!form) return;
+  bool grew = string.created();
+  if (form == Form::dense) {
+    for (const auto element : call.args().subspan(2)) {
+      grew |= add_to_dense(string->bytes(), Observation::of(element));
+    }
+  } else {
+    std::string sketch = string.created() ? empty_sketch() : std::string{string->view()};
+    for (const auto element : call.args().subspan(2)) {
+      grew |= add(sketch, Observation::of(element), most_sparse_bytes(call));
+    }
+    if (grew) string->assign(sketch);
+  }
+  if (grew) string.changed(kPfadd);
+  call.reply().integer(grew ? 1 : 0);
+}
+
+struct Union {
+  Registers registers;
+  bool any_dense = false;
+};
+
+// Of all the keys that the command names. Gives nothing if it replied with an error.
+std::optional<Union> union_of_keys(Call& call) {
+  Union all;
+  for (const auto key : call.args().subspan(1)) {
+    const auto found = call.db().read<String>(key);
+    if (call.refuse_wrong_type(found)) return std::nullopt;
+    if (!found) continue;
+    const auto form = checked_form(call, found->view());
+    if (!form) return std::nullopt;
+    all.any_dense |= form == Form::dense;
+    all.registers.merge(found->view());
+  }
+  return all;
+}
+
+void pfcount(Call& call) {
+  const auto all = union_of_keys(call);
+  if (!all) return;
+  const auto count = all->registers.estimate();
+  count ? call.reply().integer(*count) : call.reply().error(kCorrupt);
+}
+
+void pfmerge(Call& call) {
+  const auto all = union_of_keys(call);
+  if (!all) return;
+  auto string = call.db().edit_or_create<String>(call.arg(1));
+  const Registers& registers = all->registers;
+  string->assign(all->any_dense ? registers.dense() : registers.sparse(most_sparse_bytes(call)));
+  string.changed(kPfadd);
+  call.reply().ok();
+}
+
+constexpr Command kCommands[] = {
+    {.name = "pfadd",
+     .run = pfadd,
+     .arity = -2,
+     .flags = kWrite | kDenyOom | kFast,
+     .keys = kOneKey,
+     .syntax = "key [element ...]",
+     .summary = "Notes elements, and says whether the estimate may have changed.",
+     .differs = "Refuses every corrupt sparse value, where Redis may add to one."},
+    {.name = "pfcount",
+     .run = pfcount,
+     .arity = -2,
+     .flags = kReadOnly,
+     .keys = kAllKeys,
+     .syntax = "key [key ...]",
+     .summary = "Estimates how many different elements the keys have noted, to about 0.8%.",
+     .differs = "Never changes the key, where Redis stores the count in it."},
+    {.name = "pfmerge",
+     .run = pfmerge,
+     .arity = -2,
+     .flags = kWrite | kDenyOom,
+     .keys = kAllKeys,
+     .syntax = "destination [source ...]",
+     .summary = "Adds to a HyperLogLog all that others have noted."},
+};
+
+}  // namespace
+
+void add_hyperloglog_commands(CommandTable& table) { table.add("hyperloglog", kCommands); }
+
+}  // namespace mayfly::basic

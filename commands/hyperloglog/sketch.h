@@ -1,0 +1,51 @@
+// A HyperLogLog in Redis's string format: a header, then 16,384 registers, as runs while few are
+// set (sparse) and as six bits each after that (dense).
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace mayfly::hyperloglog {
+
+inline constexpr std::size_t kRegisters = 16384;
+
+// What an element shows: that its register is at least this.
+struct Observation {
+  std::size_t index;
+  std::uint8_t rank;
+
+  static Observation of(std::string_view element);
+};
+
+enum class Form : std::uint8_t { dense, sparse, corrupt, foreign };
+
+// `foreign` if it is not a HyperLogLog at all. Every other function needs one of the first two.
+Form form_of(std::string_view sketch);
+
+// The union of some sketches.
+class Registers {
+ public:
+  void merge(std::string_view sketch);
+  // Nothing if a register holds a rank that no element can have.
+  std::optional<std::int64_t> estimate() const;
+
+  std::string dense() const;
+  // Dense if that is the only form that fits.
+  std::string sparse(std::size_t most_bytes) const;
+
+ private:
+  std::array<std::uint8_t, kRegisters> ranks_{};
+};
+
+std::string empty_sketch();
+
+// Each returns whether a register grew. A sparse sketch turns dense when it must.
+bool add_to_dense(std::span<char> sketch, Observation seen);
+bool add(std::string& sketch, Observation seen, std::size_t most_sparse_bytes);
+
+}  // namespace mayfly::hyperloglog
