@@ -60,7 +60,7 @@ def test_a_file_saved_on_windows_reads_like_a_clean_one(lab, tmp_path):
 def test_a_bad_line_is_named_with_its_file_and_number(tmp_path, line, named):
     (tmp_path / "bad.conf").write_text(f"# A note\nhz 10\n{line}\n")
     message = refusal(tmp_path, "bad.conf")
-    for part in ("bad.conf:3", *named):
+    for part in ("bad.conf, line 3", *named):
         assert part in message
 
 

@@ -5,10 +5,11 @@
 namespace mayfly {
 
 bool in_category(const Command& command, std::string_view category) {
+  if (command.run == nullptr) return category == "slow";  // It only holds subcommands.
   if (category == "read") return command.has(kReadOnly) && command.group != "scripting";
   if (category == "write") return command.has(kWrite);
   if (category == "pubsub") return command.has(kPubSub);
-  if (category == "admin") return command.has(kAdmin);
+  if (category == "admin") return command.has(kAdmin) || command.name == "role";
   if (category == "dangerous") return command.has(kAdmin | kDangerous);
   if (category == "fast") return command.has(kFast);
   if (category == "slow") return !command.has(kFast);

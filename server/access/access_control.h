@@ -59,7 +59,6 @@ class AccessControl final : public Part {
   void report(Info& info) override { denials_.report(info); }
   void reset_counters() override { denials_.reset_counters(); }
   Status reconfigure() override;
-  void forget(Session& session) override { log_out(session); }
 
  private:
   std::shared_ptr<const User> authenticate(std::string_view name, std::string_view password) const;

@@ -76,6 +76,7 @@ void quit(Call& call) {
 void reset(Call& call) {
   Session& session = Session::of(call);
   session.node().forget(session);
+  session.node().part<AccessControl>().log_out(session);
   session.db = 0;
   session.state.name.clear();
   session.state.replies = ClientState::Replies::on;
