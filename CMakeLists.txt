@@ -14,7 +14,8 @@ mayfly_layer(store PUBLIC mayfly_common Boost::headers absl::btree)
 mayfly_layer(persistence PUBLIC mayfly_store
              PRIVATE RocksDB::rocksdb-shared PkgConfig::isal PkgConfig::lzf)
 mayfly_layer(replication PUBLIC mayfly_persistence)
-mayfly_layer(commands PUBLIC mayfly_replication PRIVATE PkgConfig::lua OpenSSL::Crypto)
+mayfly_layer(commands PUBLIC mayfly_replication
+             PRIVATE PkgConfig::lua ${LUA_BITOP} ${LUA_CJSON} OpenSSL::Crypto)
 mayfly_layer(primary PUBLIC mayfly_commands)
 mayfly_layer(replica PUBLIC mayfly_commands)
 mayfly_layer(server PUBLIC mayfly_primary mayfly_replica PRIVATE Boost::json OpenSSL::SSL)

@@ -14,6 +14,9 @@ find_package(RocksDB REQUIRED)
 find_package(spdlog REQUIRED)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(lua REQUIRED IMPORTED_TARGET lua5.1-c++)
+# Not by pkg-config, which would add Lua's C build beside its C++ one.
+find_library(LUA_BITOP lua5.1-bitop REQUIRED)
+find_library(LUA_CJSON lua5.1-cjson REQUIRED)
 pkg_check_modules(lzf REQUIRED IMPORTED_TARGET liblzf)
 pkg_check_modules(xxhash REQUIRED libxxhash) # Used as a header.
 

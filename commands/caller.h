@@ -34,7 +34,8 @@ class CallObserver {
   virtual void ran(Call& call) = 0;
 };
 
-enum class Nesting : std::uint8_t { none, transaction, script };
+// An inquiry is a script asking whether it could run a command, which is no attempt to.
+enum class Nesting : std::uint8_t { none, transaction, script, inquiry };
 
 class Caller {
  public:

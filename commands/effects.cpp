@@ -35,8 +35,7 @@ void Effects::write() {
     stream_.append("*1\r\n$4\r\nEXEC\r\n");
   }
   stream_.set_db(db_);
-  pending_.clear();
-  count_ = 0;
+  discard();
 }
 
 }  // namespace mayfly

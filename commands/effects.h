@@ -27,6 +27,11 @@ class Effects {
   void commit() {
     if (count_ > 0) write();
   }
+  // Drops the unit that has begun.
+  void discard() {
+    pending_.clear();
+    count_ = 0;
+  }
 
  private:
   void write();

@@ -33,7 +33,7 @@ bool Executor::awaits_snapshot(const Caller& caller, const Command& command, Arg
 }
 
 bool Executor::edits_pinned_value(DbIndex db, const Command& command, Args args) const {
-  if (!command.has(kWrite) || command.has(kWholeValues)) return false;
+  if (!command.has(kWrite | kMayReplicate) || command.has(kWholeValues)) return false;
   Database& database = services_.keyspace.database(db);
   bool pinned = false;
   command.keys.for_each(args, [&](std::string_view key) {
@@ -50,7 +50,9 @@ void Executor::execute(Caller& caller, const Command& command, Request request,
                        const Access& access) {
   if (!queues(caller, command)) {
     run(caller, caller.reply, command, request, access);
-    return services_.effects.commit();
+    // Otherwise it ran in the middle of a busy script, whose effects are not whole yet.
+    if (idle()) services_.effects.commit();
+    return;
   }
   if (command.has(kNoMulti)) {
     return refuse(caller, &command, "ERR Command not allowed inside a transaction");

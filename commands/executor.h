@@ -36,6 +36,8 @@ class Executor {
   void run(Caller& caller, Reply& reply, const Command& command, Request request, Access access);
   // Whether the command that is running is such a step.
   bool nested() const { return depth_ > 1; }
+  // Whether no command is running.
+  bool idle() const { return depth_ == 0; }
 
   // Forgets the caller's transaction and watched keys.
   void discard(Caller& caller);

@@ -4,6 +4,7 @@
 #include "commands/executor.h"
 #include "commands/families.h"
 #include "commands/publisher.h"
+#include "commands/scripting/scripts.h"
 #include "store/keyspace.h"
 
 namespace mayfly {
@@ -43,6 +44,9 @@ void exec(Call& call) {
   Caller& caller = call.caller();
   if (!caller.transaction) return call.reply().error("ERR EXEC without MULTI");
   const Transaction transaction = std::move(*caller.transaction);
+  if ((transaction.any_flags & kMayReplicate) != 0) {
+    call.services().scripts.make_room_for_transaction(caller);
+  }
   const bool watch_broken = caller.watching.broken(call.now());
   Executor& executor = call.services().executor;
   executor.discard(caller);

@@ -24,6 +24,7 @@
 #include "server/persistence/persistence.h"
 #include "server/process_report.h"
 #include "server/roles/roles.h"
+#include "server/scripts_report.h"
 #include "server/shutdown.h"
 #include "server/tracking/tracking.h"
 #include "server/warmth/warmth.h"
@@ -101,6 +102,7 @@ Node::Node(Config config, const Environment& environment)
   parts.shutdown.emplace(*this);
   parts.others.push_back(std::make_unique<ProcessReport>(*this));
   parts.others.push_back(std::make_unique<KeyspaceUpkeep>(*this));
+  parts.others.push_back(std::make_unique<ScriptsReport>(parts.scripts));
   parts.others.push_back(make_access_control(*this));
   parts.others.push_back(make_diagnosis(*this));
   parts.others.push_back(make_tracking(*this));

@@ -162,6 +162,8 @@ void Keyspace::flush(DbIndex db, Freeing freeing) {
 }
 
 void Keyspace::flush_all(Freeing freeing) {
+  // Observers hear of it even if there were no keys: a full sync may be about to load some.
+  if (in_use_.empty()) flush(0, freeing);
   while (!in_use_.empty()) flush(in_use_.back(), freeing);
 }
 

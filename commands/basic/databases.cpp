@@ -1,6 +1,7 @@
 // Commands on whole databases, and the two that touch none: ECHO and TIME.
 #include "commands/basic/basic.h"
 #include "commands/basic/database_arg.h"
+#include "commands/scripting/scripts.h"
 #include "common/numbers.h"
 #include "common/settings/settings.h"
 
@@ -50,7 +51,7 @@ void flushall(Call& call) {
 void time(Call& call) {
   constexpr std::int64_t kPerSecond = 1'000'000;
   const auto micros =
-      count_of<std::chrono::microseconds>(call.services().clock.wall().time_since_epoch());
+      count_of<std::chrono::microseconds>(call.services().scripts.time().time_since_epoch());
   call.reply().array(2);
   call.reply().bulk(NumberText{micros / kPerSecond});
   call.reply().bulk(NumberText{micros % kPerSecond});

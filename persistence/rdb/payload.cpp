@@ -18,6 +18,13 @@ unsigned version_of(std::string_view payload) {
   return Input{payload.substr(payload.size() - kFooterSize)}.fixed<std::uint16_t>();
 }
 
+void put_footer(ByteBuffer& out, std::uint16_t version) {
+  put_fixed(out, version);
+  Checksum checksum;
+  checksum.add(out.view());
+  out.append(checksum.trailer());
+}
+
 // Withholds the record's end, so that it can wait until the whole payload is known to be sound.
 class UnendedRecord final : public RecordSink {
  public:
@@ -46,10 +53,7 @@ void PayloadWriter::begin(const RecordHeader& header) {
 
 Status PayloadWriter::end() {
   if (Status ended = value_.end(); !ended) return ended;
-  put_fixed(out_, version_);
-  Checksum checksum;
-  checksum.add(out_.view());
-  out_.append(checksum.trailer());
+  put_footer(out_, version_);
   return {};
 }
 
@@ -84,6 +88,30 @@ Status read_payload(std::string_view payload, const RecordHeader& header, Record
 
   const Status ended = sink.end();
   return ended ? ended : bad_data(ended.error().message, input.consumed());
+}
+
+std::string libraries_payload(std::span<const std::string> sources) {
+  ByteBuffer out;
+  for (const std::string& source : sources) {
+    put_fixed(out, Opcode::function);
+    put_string(out, source);
+  }
+  put_footer(out, kFunctionsVersion);
+  return std::string{out.view()};
+}
+
+Result<std::vector<std::string>> read_libraries_payload(std::string_view payload) {
+  if (Status verified = verify_payload(payload); !verified) return verified.error();
+  Input input{payload.substr(0, payload.size() - kFooterSize)};
+  std::vector<std::string> sources;
+  std::string scratch;
+  while (input.left() > 0) {
+    if (input.fixed<Opcode>() != Opcode::function) return Error{"given type is not a function"};
+    sources.emplace_back(input.text(input.string(), scratch));
+    if (input.wanted() > 0) return bad_data("the library is truncated", input.consumed());
+    if (!input.ok()) return bad_data(input.fault(), input.consumed());
+  }
+  return sources;
 }
 
 }  // namespace mayfly

@@ -1,8 +1,10 @@
 // The payloads of DUMP and RESTORE: one value in the RDB format, a version and a checksum.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "common/byte_buffer.h"
 #include "persistence/rdb/value_writer.h"
@@ -37,5 +39,9 @@ Status verify_payload(std::string_view payload);
 // key, deadline and history of `header`. On an error the sink gets no `end`, unless the error is
 // its own. Other errors than `verify_payload`'s start with "Bad data format".
 Status read_payload(std::string_view payload, const RecordHeader& header, RecordSink& sink);
+
+// The payloads of FUNCTION DUMP and FUNCTION RESTORE: the source of each library.
+std::string libraries_payload(std::span<const std::string> sources);
+Result<std::vector<std::string>> read_libraries_payload(std::string_view payload);
 
 }  // namespace mayfly

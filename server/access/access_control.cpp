@@ -91,7 +91,7 @@ std::string AccessControl::refuse(Session& session, const Command& command, Args
     return fmt::format("ERR {} option of SORT denied due to insufficient ACL permissions.",
                        denial.object);
   }
-  denials_.add(denial, user.name(), nesting, describe(session));
+  if (nesting != Nesting::inquiry) denials_.add(denial, user.name(), nesting, describe(session));
   if (denial.reason == Reason::key) return "NOPERM No permissions to access a key";
   if (denial.reason == Reason::channel) return "NOPERM No permissions to access a channel";
   return fmt::format("NOPERM User {} has no permissions to run the '{}' command", user.name(),

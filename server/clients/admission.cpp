@@ -34,7 +34,7 @@ void Admission::refresh() {
   required_ = (roles.loading() ? kLoading : 0) | (standing.stale ? kStale : 0);
   waiting_ = pause_ == Pause::none ? 0 : kWrite | kMayReplicate;
   if (write_refusal_.empty() && (storage.congested || node_.snapshots().congested())) {
-    waiting_ |= kWrite;
+    waiting_ |= kWrite | kMayReplicate;
   }
   held_ = standing.held;
 }

@@ -109,6 +109,7 @@ class Session final : private Outbox, public Caller, public Peer {
   // Writes a message that no request asked for. It never lands inside a reply.
   void push(FunctionRef<void(Reply&)> write);
   // Around each of its commands.
+  bool in_command() const { return in_command_; }
   void begin_command() { in_command_ = true; }
   void end_command() {
     in_command_ = false;

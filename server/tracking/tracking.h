@@ -1,14 +1,59 @@
 // Tells clients when the keys that they cache have changed.
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <memory>
+#include <string_view>
 
 #include "server/part.h"
+#include "server/tracking/broadcasts.h"
+#include "server/tracking/tracked_keys.h"
+#include "server/tracking/tracker.h"
+#include "store/change_observer.h"
 
 namespace mayfly {
 
 class CommandTable;
 class Node;
+
+// As in Redis, a key is known by its name alone, whatever its database.
+class Tracking final : public Part, private ChangeObserver, private CallObserver {
+ public:
+  explicit Tracking(Node& node) : node_{node} {}
+
+  // Null if the session's tracking is off.
+  Tracker* find(const Session& session);
+  Tracker& enable(Session& session);
+  Broadcasts& broadcasts() { return broadcasts_; }
+
+  SteadyTime advance(SteadyTime now) override;
+  void report(Info& info) override;
+  // Turns the session's tracking off.
+  void forget(Session& session) override;
+
+ private:
+  // Whether a client that is in a command made the change itself.
+  enum class Agent : std::uint8_t { command, node };
+
+  void ran(Call& call) override;
+  void changed(DbIndex db, std::string_view key, Event event) override;
+  void removed(DbIndex db, std::string_view key, Cause cause) override;
+  void replaced(DbIndex db) override;
+
+  void remember(const Tracker& reader, const Call& call, std::string_view key);
+  void invalidate(std::string_view key, Agent agent);
+  void tell_readers(const TrackedKeys::Taken& taken, Agent agent);
+  bool over_limit() const;
+  void drop_keys();
+
+  Node& node_;
+  std::map<std::uint64_t, Tracker> trackers_;  // By the session's id.
+  TrackedKeys keys_;
+  Broadcasts broadcasts_;
+  bool observing_ = false;
+  bool just_flushed_ = false;  // No tracker has run a command since it was told of a flush.
+};
 
 std::unique_ptr<Part> make_tracking(Node& node);
 void add_tracking_commands(CommandTable& table);

@@ -1,0 +1,17 @@
+// The tables of functions that the sandbox offers. Each of these pushes a new one.
+#pragma once
+
+#include "commands/scripting/lua/sandbox.h"
+
+namespace mayfly::lua {
+
+void push_server_api(lua_State* lua, Globals globals);
+void push_cjson(lua_State* lua);
+void push_cmsgpack(lua_State* lua);
+void push_struct(lua_State* lua);
+
+// Opens Lua's base, coroutine, table, string and math libraries and `bit` as globals, less all that
+// reaches outside the state, can crash it, or would last from one script to the next.
+void open_standard_libraries(lua_State* lua);
+
+}  // namespace mayfly::lua
