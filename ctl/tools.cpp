@@ -6,10 +6,12 @@ namespace mayfly::ctl {
 using Maker = std::unique_ptr<Tool>();
 
 Maker make_completion;
+Maker make_verify;
 
 std::span<const ToolRow> tools() {
   static constexpr ToolRow kTools[] = {
       {"completion", make_completion, "Prints a script that makes bash complete these commands."},
+      {"verify", make_verify, "Checks that the replicas hold exactly what the primary does."},
   };
   return kTools;
 }

@@ -1,8 +1,11 @@
 #include "persistence/snapshot_queue.h"
 
+#include <utility>
+
 #include "common/check.h"
 #include "persistence/snapshot_job.h"
 #include "store/keyspace.h"
+#include "store/snapshot.h"
 
 namespace mayfly {
 
@@ -21,7 +24,18 @@ void SnapshotQueue::cancel(Ticket ticket) {
   queue_.remove_if([ticket](const Queued& queued) { return queued.ticket == ticket; });
 }
 
+void SnapshotQueue::inspect(SnapshotSink& sink, std::function<void()> done) {
+  MAYFLY_CHECK(idle());
+  inspection_ = std::make_unique<Snapshot>(keyspace_, sink, std::nullopt);
+  inspected_ = std::move(done);
+}
+
 bool SnapshotQueue::advance(Slice& slice) {
+  if (inspection_) {
+    if (inspection_->advance(slice)) return true;
+    inspection_.reset();
+    std::exchange(inspected_, nullptr)();
+  }
   if (queue_.empty()) return false;
   if (!job_) {
     if (!source_.may_cut()) return false;

@@ -16,7 +16,9 @@
 namespace mayfly {
 
 class Keyspace;
+class Snapshot;
 class SnapshotJob;
+class SnapshotSink;
 
 // What the queue needs of the node's role.
 class CutSource {
@@ -58,12 +60,16 @@ class SnapshotQueue {
   // The request's callbacks will not be called. A ticket that has ended is ignored.
   void cancel(Ticket ticket);
 
+  // Cuts at once, with no drain, and shows `sink` every key held. The queue must be idle. Requests
+  // wait until it has called `done`.
+  void inspect(SnapshotSink& sink, std::function<void()> done);
+
   // Returns whether it could use another slice at once.
   bool advance(Slice& slice);
   // Blocks until that request, and so each before it, has ended. `may_cut` must hold.
   void complete(Ticket ticket);
 
-  bool idle() const { return queue_.empty(); }
+  bool idle() const { return queue_.empty() && !inspection_; }
   bool congested() const;
   std::size_t memory() const;
 
@@ -82,6 +88,8 @@ class SnapshotQueue {
   Worker& worker_;
   std::list<Queued> queue_;
   std::unique_ptr<SnapshotJob> job_;  // Of the first request.
+  std::function<void()> inspected_;
+  std::unique_ptr<Snapshot> inspection_;
   Ticket last_ticket_ = 0;
 };
 

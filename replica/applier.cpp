@@ -12,8 +12,11 @@
 
 namespace mayfly {
 
-Applier::Applier(const Services& services, Stream& stream)
-    : services_{services}, stream_{stream}, ping_{services.table.find("ping")} {
+Applier::Applier(const Services& services, Stream& stream, DigestListener digest)
+    : services_{services},
+      stream_{stream},
+      digest_{std::move(digest)},
+      ping_{services.table.find("ping")} {
   caller_.db = stream.state().db;
   if (caller_.db >= services.keyspace.database_count()) {
     status_ = Error{fmt::format("the stream is in database {}, beyond `databases`", caller_.db)};
@@ -77,6 +80,9 @@ void Applier::apply(const Batch::Item& item, std::string_view bytes, const Acces
   transaction_bytes_.clear();
   stream_.append(bytes);
   stream_.set_db(caller_.db);
+  if (item.command == ping_ && digest_) {
+    if (const auto id = digest_asked_by(args)) digest_(*id);
+  }
 }
 
 void Applier::stop(Args args, std::string_view why) {

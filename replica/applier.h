@@ -8,6 +8,7 @@
 #include "commands/caller.h"
 #include "common/result.h"
 #include "common/slice.h"
+#include "replication/digest_entry.h"
 
 namespace mayfly {
 
@@ -19,7 +20,7 @@ class Stream;
 // loses nothing that a resync from that offset would not bring again.
 class Applier {
  public:
-  Applier(const Services& services, Stream& stream);
+  Applier(const Services& services, Stream& stream, DigestListener digest = {});
 
   void receive(std::string_view bytes) { input_.append(bytes); }
   std::size_t unapplied() const { return input_.size(); }
@@ -46,6 +47,7 @@ class Applier {
 
   const Services& services_;
   Stream& stream_;
+  DigestListener digest_;
   const Command* ping_;
   ByteBuffer input_;
   ByteBuffer transaction_bytes_;

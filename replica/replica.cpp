@@ -176,7 +176,7 @@ void Replica::start_streaming() {
     parts_.stream.branch(id);
     parts_.host.history_renamed();
   }
-  applier_ = std::make_unique<Applier>(parts_.services, parts_.stream);
+  applier_ = std::make_unique<Applier>(parts_.services, parts_.stream, digest_listener_);
   acknowledged_.reset();
   last_failure_.clear();
   log::notice("In step with {} at offset {}", primary_->text(), number_of(parts_.stream.offset()));

@@ -6,12 +6,14 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "common/folder.h"
 #include "common/peer.h"
 #include "common/slice.h"
 #include "common/worker.h"
 #include "replica/handshake.h"
+#include "replication/digest_entry.h"
 
 namespace mayfly {
 
@@ -69,6 +71,8 @@ class Replica {
   // Returns whether there was a link. It is made again.
   bool drop_link(std::string_view why);
 
+  void listen_for_digests(DigestListener listener) { digest_listener_ = std::move(listener); }
+
   // Returns when it next wants a turn.
   SteadyTime advance(SteadyTime now);
 
@@ -103,6 +107,7 @@ class Replica {
   std::unique_ptr<SnapshotDownload> download_;
   std::unique_ptr<SnapshotLoad> load_;
   std::unique_ptr<Applier> applier_;
+  DigestListener digest_listener_;
   Handshake::Outcome loading_cut_{};
   std::uint64_t snapshot_size_ = 0;
   std::optional<ReplicaHost::Acknowledgement> acknowledged_;

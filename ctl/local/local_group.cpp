@@ -29,6 +29,8 @@ Status make_folder(const fs::path& folder) {
   return {};
 }
 
+}  // namespace
+
 Result<fs::path> make_temporary_folder() {
   std::error_code error;
   std::string name = fs::temp_directory_path(error) / "mayfly-XXXXXX";
@@ -36,8 +38,6 @@ Result<fs::path> make_temporary_folder() {
   return Error{"cannot make a temporary folder: " +
                (error ? error.message() : std::strerror(errno))};
 }
-
-}  // namespace
 
 Result<std::unique_ptr<LocalGroup>> LocalGroup::create(const GroupPlan& plan) {
   catch_interrupts();

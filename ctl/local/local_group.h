@@ -15,6 +15,9 @@
 
 namespace mayfly::ctl {
 
+// Only this user can enter it.
+Result<std::filesystem::path> make_temporary_folder();
+
 struct GroupPlan {
   enum class Wiring : std::uint8_t {
     failover,   // Every node gets --failover-peers.

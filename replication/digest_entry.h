@@ -1,0 +1,28 @@
+// The entry at which every node digests its data: a PING with an argument, which Redis ignores.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/resp/request.h"
+
+namespace mayfly {
+
+inline constexpr std::string_view kDigestPrefix = "digest=";
+
+// Called when the keyspace is exactly as far as the end of such an entry.
+using DigestListener = std::function<void(std::string_view id)>;
+
+inline std::string digest_entry(std::string_view id) {
+  return encode_request({"PING", std::string{kDigestPrefix} + std::string{id}});
+}
+
+// Of a PING's arguments.
+inline std::optional<std::string_view> digest_asked_by(Args ping) {
+  if (ping.size() != 2 || !ping[1].starts_with(kDigestPrefix)) return std::nullopt;
+  return ping[1].substr(kDigestPrefix.size());
+}
+
+}  // namespace mayfly
