@@ -30,6 +30,7 @@ AofWriter::AofWriter(Node& node, std::shared_ptr<LazyJournal> journal, Lineage l
 
 SteadyTime AofWriter::advance(SteadyTime now) {
   collect();
+  move_gate();
   if (in_flight_ > 0) return kNever;
   if (!status_) {
     if (now < next_retry_) return next_retry_;
@@ -95,14 +96,19 @@ void AofWriter::committed(std::uint64_t last_chunk, Offset end, Durability durab
     std::erase_if(sealed_, [&](const auto& chunk) { return chunk->number <= last_chunk; });
     written_ = end;
     if (durability == Durability::synced) marks_.synced = end;
-    const bool always = node_.settings().persistence.appendfsync == AppendFsync::always;
-    marks_.passed = std::max(marks_.passed, always ? marks_.synced : written_);
+    move_gate();
   } else {
     if (status_) log::error("The AOF is failing: {}", status.error().message);
     next_retry_ = node_.clock().steady() + kRetryAfter;
   }
   status_ = std::move(status);
   changed_();
+}
+
+// `appendfsync` can change at any time, but what has passed stays passed.
+void AofWriter::move_gate() {
+  const bool always = node_.settings().persistence.appendfsync == AppendFsync::always;
+  marks_.passed = std::max(marks_.passed, always ? marks_.synced : written_);
 }
 
 std::unique_ptr<BlockTarget> AofWriter::begin_base(std::shared_ptr<std::uint64_t> size) {

@@ -36,6 +36,7 @@ class AofWriter {
   void collect();
   void seal();
   void committed(std::uint64_t last_chunk, Offset end, Durability durability, Status status);
+  void move_gate();
   void prune();
 
   Node& node_;
