@@ -152,7 +152,10 @@ int replicate_commands(lua_State* lua) {
 }
 
 // For the calls of Redis's debugger, which do nothing outside it.
-int ignore(lua_State* /*lua*/) { return 0; }
+int ignore(lua_State* lua) {
+  lua_pushboolean(lua, 0);
+  return 1;
+}
 
 // Of the table on top.
 RoutineFlags function_flags(lua_State* lua) {

@@ -5,7 +5,9 @@
 namespace mayfly::lua {
 namespace {
 
-int refuse_change(lua_State* lua) { return luaL_error(lua, "Attempt to modify a readonly table"); }
+constexpr const char* kReadOnlyError = "Attempt to modify a readonly table";
+
+int refuse_change(lua_State* lua) { return luaL_error(lua, "%s", kReadOnlyError); }
 
 // Pushes the real table if the value at `index` is a stand-in, and says whether it is. Scripts
 // cannot get hold of `refuse_change`, so they cannot forge one.
@@ -17,7 +19,9 @@ bool push_real(lua_State* lua, int index) {
 }
 
 int guard_change(lua_State* lua) {
-  return push_real(lua, 1) ? refuse_change(lua) : call_guarded(lua);
+  if (!push_real(lua, 1)) return call_guarded(lua);
+  push(lua, kReadOnlyError);
+  return lua_error(lua);
 }
 
 int guard_read(lua_State* lua) {
