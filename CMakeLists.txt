@@ -18,7 +18,8 @@ mayfly_layer(commands PUBLIC mayfly_replication
              PRIVATE PkgConfig::lua ${LUA_BITOP} ${LUA_CJSON} OpenSSL::Crypto)
 mayfly_layer(primary PUBLIC mayfly_commands)
 mayfly_layer(replica PUBLIC mayfly_commands)
-mayfly_layer(server PUBLIC mayfly_primary mayfly_replica PRIVATE Boost::json OpenSSL::SSL)
+mayfly_layer(server PUBLIC mayfly_primary mayfly_replica
+             PRIVATE Boost::json OpenSSL::SSL PkgConfig::systemd)
 mayfly_layer(ctl PUBLIC mayfly_server PRIVATE Boost::json CLI11::CLI11 OpenSSL::SSL)
 target_compile_definitions(mayfly_common PRIVATE MAYFLY_VERSION="${PROJECT_VERSION}")
 

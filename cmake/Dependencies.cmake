@@ -18,6 +18,7 @@ pkg_check_modules(lua REQUIRED IMPORTED_TARGET lua5.1-c++)
 find_library(LUA_BITOP lua5.1-bitop REQUIRED)
 find_library(LUA_CJSON lua5.1-cjson REQUIRED)
 pkg_check_modules(lzf REQUIRED IMPORTED_TARGET liblzf)
+pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 pkg_check_modules(xxhash REQUIRED libxxhash) # Used as a header.
 
 # A sanitizer must see every allocation, so its builds keep the system's malloc.

@@ -9,22 +9,35 @@
 
 namespace mayfly {
 
+std::int64_t announced_port(const Settings& settings) {
+  if (settings.replication.announce_port != 0) return settings.replication.announce_port;
+  return settings.tls.replication && settings.tls.port != 0 ? settings.tls.port
+                                                            : settings.server.port;
+}
+
+std::string login_request(const Settings& settings) {
+  const auto& own = settings.replication;
+  if (own.masterauth.empty()) return {};
+  return own.masteruser.empty() ? encode_request({"AUTH", own.masterauth})
+                                : encode_request({"AUTH", own.masteruser, own.masterauth});
+}
+
 Handshake::Handshake(const Settings& settings, const LinkPurpose& purpose,
                      const StreamState* held) {
   const auto add = [this](Need need, std::initializer_list<std::string_view> args) {
     steps_.push_back({*args.begin(), encode_request(args), need});
   };
   const auto& own = settings.replication;
-  if (!own.masterauth.empty()) {
-    own.masteruser.empty() ? add(Need::required, {"AUTH", own.masterauth})
-                           : add(Need::required, {"AUTH", own.masteruser, own.masterauth});
+  if (auto login = login_request(settings); !login.empty()) {
+    steps_.push_back({"AUTH", std::move(login), Need::required});
   }
-  const NumberText port{own.announce_port != 0 ? own.announce_port : settings.server.port};
+  const NumberText port{announced_port(settings)};
   add(Need::optional, {"REPLCONF", "listening-port", port, "capa", "eof", "capa", "psync2"});
   if (!own.announce_ip.empty()) add(Need::optional, {"REPLCONF", "ip-address", own.announce_ip});
   if (!purpose.member.empty()) {
-    add(Need::required,
-        {"REPLCONF", "member", purpose.member, "term", NumberText{number_of(purpose.term)}});
+    add(Need::required, {"REPLCONF", "member", purpose.member, "run",
+                         NumberText{static_cast<std::int64_t>(purpose.run)}, "term",
+                         NumberText{number_of(purpose.term)}});
   }
   // The wire counts from 1, and names the first byte that is wanted.
   const std::string_view id = held != nullptr ? std::string_view{held->id} : "?";

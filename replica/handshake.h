@@ -17,11 +17,17 @@ struct Settings;
 // Why, beyond its settings, a replica is calling.
 struct LinkPurpose {
   std::string member;       // Its name in the failover group, if it is in one,
+  std::uint64_t run = 0;    // which run of its process this is,
   Term term{};              // and the term of the primary that it means to reach.
   bool hands_over = false;  // It was the primary, and tells the other node to take its place.
 
   bool operator==(const LinkPurpose&) const = default;
 };
+
+// The port at which other nodes reach this one.
+std::int64_t announced_port(const Settings& settings);
+// The AUTH with which a node logs in to another, or empty.
+std::string login_request(const Settings& settings);
 
 class Handshake {
  public:

@@ -129,6 +129,9 @@ bool Replica::download() {
   if (!download_->status()) {
     return drop_link("its snapshot is unusable: " + download_->status().error().message);
   }
+  if (!parts_.host.may_replace(link_->outcome()->offset)) {
+    return drop_link("its snapshot is behind what this member has acknowledged");
+  }
   start_load();
   return true;
 }

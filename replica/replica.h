@@ -36,6 +36,8 @@ class ReplicaHost {
 
   virtual ~ReplicaHost() = default;
 
+  // Whether a full sync that was cut there may take the place of the data.
+  virtual bool may_replace(Offset cut) = 0;
   // The data and its history are about to be replaced: all readers of the stream must go.
   virtual void history_ending() = 0;
   // They have been.

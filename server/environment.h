@@ -12,6 +12,7 @@
 
 namespace mayfly {
 
+class ElectionThread;
 class JournalStore;
 
 // It must outlive the Node, and the workers' jobs.
@@ -27,6 +28,10 @@ struct Environment {
   std::function<std::shared_ptr<JournalStore>()> journal_store;
   // Called once, when the node has shut down or cannot go on.
   std::function<void(Status)> stopped;
+  // For a member of a failover group.
+  ElectionThread* election = nullptr;
+  // From within a long script: runs the I/O that is ready, but no completions and no turn.
+  std::function<void()> poll_sockets = [] {};
 };
 
 }  // namespace mayfly

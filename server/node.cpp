@@ -20,6 +20,9 @@
 #include "server/clients/pubsub.h"
 #include "server/diagnosis/diagnosis.h"
 #include "server/digests/digests.h"
+#include "server/failover/election_commands.h"
+#include "server/failover/membership.h"
+#include "server/failover/sentinel.h"
 #include "server/keyspace_upkeep.h"
 #include "server/persistence/persistence.h"
 #include "server/process_report.h"
@@ -44,6 +47,8 @@ const CommandTable& all_commands() {
     add_pubsub_commands(*made);
     add_server_commands(*made);
     add_replication_commands(*made);
+    add_election_commands(*made);
+    add_sentinel_commands(*made);
     add_persistence_commands(*made);
     add_access_control_commands(*made);
     add_diagnosis_commands(*made);
@@ -115,6 +120,7 @@ Node::Node(Config config, const Environment& environment)
   for (const auto& part : parts.others) attach(*part);
   attach(*parts.persistence);
   attach(*parts.clients);
+  if (Membership* group = parts.roles->group()) attach(*group);
 }
 
 Node::~Node() = default;

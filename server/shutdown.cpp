@@ -44,6 +44,7 @@ SteadyTime Shutdown::advance(SteadyTime now) {
     return now;
   }
   done_ = true;
+  node_.roles().leave();
   node_.environment().stopped({});
   return kNever;
 }

@@ -55,6 +55,22 @@ Binding event_classes(std::uint32_t& field) {
           .accepts = "letters of `AKEg$lshzxetdmn`"};
 }
 
+Binding permissions(std::int64_t& field) {
+  return {
+      .set = [&field](Words words) -> Status {
+        const std::string& word = words[0];
+        std::uint16_t bits = 0;
+        const auto parsed = std::from_chars(word.data(), word.data() + word.size(), bits, 8);
+        if (parsed.ec != std::errc{} || parsed.ptr != word.data() + word.size() || bits > 0777) {
+          return Error{"argument must be an octal number up to 777"};
+        }
+        field = bits;
+        return {};
+      },
+      .get = [&field] { return fmt::format("{:o}", field); },
+      .accepts = "octal"};
+}
+
 Binding bytes_or_percent(std::int64_t& field) {
   return {
       .set = [&field](Words words) -> Status {
@@ -125,6 +141,19 @@ void add_server_settings(SettingTable& table, ServerSettings& server) {
              .value = integer(server.port, 0, 65535),
              .change = Change::at_start,
              .summary = "The TCP port for clients and replicas."});
+  table.add({.name = "unixsocket",
+             .value = text(server.unixsocket),
+             .change = Change::at_start,
+             .summary = "The path of a Unix socket to listen on too."});
+  table.add({.name = "unixsocketperm",
+             .value = permissions(server.unixsocketperm),
+             .change = Change::at_start,
+             .summary = "Its permissions; 0 leaves them to the umask."});
+  table.add({.name = "io-threads",
+             .value = integer(server.io_threads, 1, 128),
+             .change = Change::at_start,
+             .summary = "The threads that serve clients. One keeps the keyspace; the rest, if any, "
+                        "do the sockets' reading and writing, TLS and parsing."});
   table.add({.name = "tcp-backlog",
              .value = integer(server.tcp_backlog),
              .change = Change::at_start,
@@ -153,6 +182,11 @@ void add_server_settings(SettingTable& table, ServerSettings& server) {
              .change = Change::at_start,
              .summary =
                  "Goes to the background once it is listening; only `logfile` then gets the log."});
+
+  table.add({.name = "pidfile",
+             .value = text(server.pidfile),
+             .change = Change::at_start,
+             .summary = "A file that holds the process id while the node runs."});
   table.add({.name = "loglevel",
              .value = one_of(server.loglevel, kLevels),
              .summary = "The least important messages that are logged."});

@@ -12,6 +12,8 @@
 #include "server/clients/blocking.h"
 #include "server/clients/dispatcher.h"
 #include "server/clients/session.h"
+#include "server/failover/election_commands.h"
+#include "server/failover/membership.h"
 #include "server/node.h"
 #include "server/persistence/persistence.h"
 #include "server/roles/roles.h"
@@ -28,6 +30,10 @@ std::optional<Address> address_arg(Call& call, std::size_t i) {
 
 void replicaof(Call& call) {
   Node& node = Session::of(call).node();
+  if (node.roles().group() != nullptr) {
+    return call.reply().error(
+        "ERR REPLICAOF not allowed in a failover group, which elects its primary: see FAILOVER.");
+  }
   if (node.roles().failover().under_way()) {
     return call.reply().error("ERR REPLICAOF not allowed while failing over.");
   }
@@ -103,6 +109,8 @@ bool take_option(ReplicaHello& hello, const std::string& name, std::string_view 
     hello.snapshot_only = number == 1;
   } else if (name == "member" && is_word) {
     hello.member = value;
+  } else if (name == "run" && parse_integer(value)) {
+    hello.run = static_cast<std::uint64_t>(number);
   } else if (name == "term" && number >= 0) {
     hello.term = Term{static_cast<std::uint64_t>(number)};
   } else {
@@ -126,10 +134,14 @@ void start_feed(Call& call, std::optional<Feeds::Held> held) {
   Session& session = Session::of(call);
   Roles& roles = session.node().roles();
   if (session.feed() != nullptr) return;
+  const ReplicaHello& hello = session.state.hello;
+  if (!hello.member.empty() && (roles.group() == nullptr || !roles.group()->welcomes(hello))) {
+    return call.reply().error("NOMASTERLINK This node is not the primary of that term");
+  }
   if (roles.failover().under_way() && !roles.is_primary()) {
     return call.reply().error("NOMASTERLINK Can't SYNC while failing over");
   }
-  if (!roles.is_primary() && !session.state.hello.snapshot_only &&
+  if (!roles.is_primary() && !hello.snapshot_only &&
       roles.replica().stage() != Replica::Stage::streaming) {
     return call.reply().error("NOMASTERLINK Can't SYNC while not connected with my master");
   }
@@ -147,6 +159,9 @@ void psync(Call& call) {
   const auto next = call.integer_arg(2);
   if (!next) return;
   if (call.argc() > 3 && call.arg_is(3, "failover")) {
+    if (node.roles().group() != nullptr) {
+      return call.reply().error("ERR PSYNC FAILOVER can't be sent to a member of a group.");
+    }
     if (node.roles().is_primary())
       return call.reply().error("ERR PSYNC FAILOVER can't be sent to a master.");
     if (call.arg(1) != node.stream().state().id) {
@@ -245,17 +260,22 @@ std::optional<FailoverPlan> failover_plan(Call& call) {
 
 void failover(Call& call) {
   Roles& roles = Session::of(call).node().roles();
+  Membership* group = roles.group();
   if (call.argc() == 2 && call.arg_is(1, "abort")) {
+    if (group != nullptr && group->handing_over()) return reply_with(call, group->abort_handover());
     if (!roles.failover().under_way()) return call.reply().error("ERR No failover in progress.");
     roles.failover().abort("FAILOVER ABORT");
     return call.reply().ok();
   }
   const auto plan = failover_plan(call);
   if (!plan) return;
-  if (roles.failover().under_way()) return call.reply().error("ERR FAILOVER already in progress.");
+  if (roles.failover().under_way() || (group != nullptr && group->handing_over())) {
+    return call.reply().error("ERR FAILOVER already in progress.");
+  }
   if (!roles.is_primary()) {
     return call.reply().error("ERR FAILOVER is not valid when server is a replica.");
   }
+  if (group != nullptr) return reply_with(call, group->hand_over(*plan));
   const Status begun = roles.failover().begin(*plan);
   begun ? call.reply().ok() : call.reply().error(begun.error().message);
 }

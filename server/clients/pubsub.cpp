@@ -7,11 +7,13 @@
 namespace mayfly {
 namespace {
 
-std::size_t deliver(const std::unordered_set<Session*>& sessions,
+constexpr auto kEveryone = [](const Session&) { return true; };
+
+std::size_t deliver(const std::unordered_set<Session*>& sessions, PubSub::Audience audience,
                     std::initializer_list<std::string_view> words) {
   std::size_t reached = 0;
   for (Session* session : sessions) {
-    if (session->closed()) continue;
+    if (session->closed() || !audience(*session)) continue;
     ++reached;
     session->push([words](Reply& reply) {
       reply.push(words.size());
@@ -40,15 +42,22 @@ void PubSub::unsubscribe(Session& session, ChannelKind kind, std::string_view na
 }
 
 std::size_t PubSub::publish(ChannelKind kind, std::string_view channel, std::string_view message) {
-  const bool shard = kind == ChannelKind::shard;
+  if (kind != ChannelKind::shard) return publish_to(kEveryone, channel, message);
+  const auto found = subscribers(kind).find(channel);
+  if (found == subscribers(kind).end()) return 0;
+  return deliver(found->second, kEveryone, {"smessage", channel, message});
+}
+
+std::size_t PubSub::publish_to(Audience audience, std::string_view channel,
+                               std::string_view message) {
+  const Subscribers& plain = subscribers(ChannelKind::plain);
   std::size_t reached = 0;
-  if (const auto found = subscribers(kind).find(channel); found != subscribers(kind).end()) {
-    reached += deliver(found->second, {shard ? "smessage" : "message", channel, message});
+  if (const auto found = plain.find(channel); found != plain.end()) {
+    reached += deliver(found->second, audience, {"message", channel, message});
   }
-  if (shard) return reached;
   for (const auto& [pattern, sessions] : subscribers(ChannelKind::pattern)) {
     if (!glob_matches(pattern, channel)) continue;
-    reached += deliver(sessions, {"pmessage", pattern, channel, message});
+    reached += deliver(sessions, audience, {"pmessage", pattern, channel, message});
   }
   return reached;
 }

@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "commands/publisher.h"
+#include "common/function_ref.h"
 #include "common/string_map.h"
 #include "server/part.h"
 
@@ -29,6 +30,10 @@ class PubSub final : public Part, public Publisher {
 
   std::size_t publish(ChannelKind kind, std::string_view channel,
                       std::string_view message) override;
+
+  // On a plain channel, but only to some of its subscribers.
+  using Audience = FunctionRef<bool(const Session&)>;
+  std::size_t publish_to(Audience audience, std::string_view channel, std::string_view message);
 
   void report(Info& info) override;
   void forget(Session& session) override;

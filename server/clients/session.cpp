@@ -10,6 +10,7 @@
 #include "server/clients/clients.h"
 #include "server/clients/dispatcher.h"
 #include "server/node.h"
+#include "server/roles/roles.h"
 
 namespace mayfly {
 namespace {
@@ -128,7 +129,9 @@ bool Session::wants_input() const {
 }
 
 std::string_view Session::output() {
-  return feed_ != nullptr && bytes().empty() ? feed_->output() : sendable();
+  if (feed_ == nullptr || !bytes().empty()) return sendable();
+  node_.roles().before_feeding();
+  return feed_->output();
 }
 
 void Session::sent(std::size_t count) {

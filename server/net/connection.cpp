@@ -4,6 +4,10 @@
 #include <boost/asio/connect.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
+#include <thread>
+
+#include "common/log.h"
+#include "server/net/event_loop.h"
 
 namespace mayfly {
 namespace {
@@ -17,31 +21,44 @@ constexpr std::size_t kLargeRead = std::size_t{64} << 10;
 // A larger write would keep other clients waiting.
 constexpr std::size_t kLargestWrite = std::size_t{256} << 10;
 constexpr auto kLinger = 1s;
+constexpr auto kLongestHandshake = 10s;
 
 // Its handlers keep it alive, so it can outlive its Peer, which it then no longer calls.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
   Connection(EventLoop& loop, Peer& peer) : loop_{loop}, socket_{loop.io()}, peer_{&peer} {}
 
-  void adopt(Socket socket) {
-    socket_ = std::move(socket);
-    error_code ignored;  // A Unix socket has no such option.
-    socket_.set_option(tcp::no_delay{true}, ignored);
-    socket_.non_blocking(true, ignored);
+  // Nothing here depends on the socket's family, so a Unix socket passes for a TCP one.
+  void adopt(Transport transport) {
+    error_code failure;
+    socket_.assign(tcp::v4(), transport.descriptor, failure);
+    if (failure) {
+      ::close(transport.descriptor);
+      return fail_soon(failure.message());
+    }
+    prepare(std::move(transport.tls));
   }
 
-  void dial(const Address& address) {
-    auto resolver = std::make_shared<tcp::resolver>(loop_.io());
-    resolver->async_resolve(
-        address.host, std::to_string(address.port), tcp::resolver::numeric_service,
-        [self = shared_from_this(), resolver](error_code failure, const auto& found) {
-          if (self->peer_ == nullptr) return;
-          failure ? self->fail(failure) : self->connect(found);
-        });
+  // A name that is slow to resolve would hold up all others in Asio's one resolving thread, and a
+  // dead member's name often is. So each gets a thread.
+  void dial(const Address& address, TlsContext tls) {
+    error_code not_numeric;
+    const auto numeric = asio::ip::make_address(address.host, not_numeric);
+    if (!not_numeric) return connect({{numeric, address.port}}, tls);
+    std::thread{[&loop = loop_, weak = weak_from_this(), address, tls] {
+      asio::io_context unused;
+      error_code failure;
+      const auto found = tcp::resolver{unused}.resolve(address.host, std::to_string(address.port),
+                                                       tcp::resolver::numeric_service, failure);
+      loop.post([weak, failure, tls, endpoints = Endpoints{found.begin(), found.end()}] {
+        const auto self = weak.lock();
+        if (self) failure ? self->fail(failure.message()) : self->connect(endpoints, tls);
+      });
+    }}.detach();
   }
 
   void wake() {
-    if (!socket_.is_open()) return;
+    if (!open_) return;
     write();
     read();
   }
@@ -50,28 +67,60 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // reply, which is often the one that says why. So input is discarded for a moment first.
   void abandon() {
     peer_ = nullptr;
+    if (input_over_ || !open_) return close();
+    if (tls_) tls_->close();
     error_code ignored;
-    if (dialing_) dialing_->close(ignored);
-    if (input_over_ || !socket_.is_open()) return close();
-    socket_.shutdown(Socket::shutdown_send, ignored);
-    linger_ = std::make_unique<asio::steady_timer>(loop_.io(), kLinger);
-    linger_->async_wait([self = shared_from_this()](error_code) { self->close(); });
+    socket_.shutdown(tcp::socket::shutdown_send, ignored);
+    after(kLinger, [](Connection& self) { self.close(); });
     read();
   }
 
+  void give_up(const std::function<void(Transport)>& take) {
+    peer_ = nullptr;
+    if (!std::exchange(open_, false)) return;
+    take({socket_.release(), std::move(tls_)});
+  }
+
  private:
-  void connect(const tcp::resolver::results_type& found) {
-    dialing_ = std::make_unique<tcp::socket>(loop_.io());
-    asio::async_connect(*dialing_, found, [self = shared_from_this()](error_code failure, auto) {
-      if (self->peer_ == nullptr) return;
-      if (failure) return self->fail(failure);
-      self->adopt(std::move(*self->dialing_));
-      self->wake();
+  using Endpoints = std::vector<tcp::endpoint>;
+
+  void connect(const Endpoints& endpoints, const TlsContext& tls) {
+    if (peer_ == nullptr) return;
+    asio::async_connect(
+        socket_, endpoints, [self = shared_from_this(), tls](error_code failure, auto) {
+          if (self->peer_ == nullptr) return;
+          if (failure) return self->fail(failure.message());
+          self->prepare(tls ? std::make_shared<TlsSession>(tls, TlsSession::Side::dialling,
+                                                           self->socket_.native_handle())
+                            : nullptr);
+          self->wake();
+        });
+  }
+
+  void prepare(std::shared_ptr<TlsSession> tls) {
+    error_code ignored;  // A Unix socket has no such option.
+    socket_.set_option(tcp::no_delay{true}, ignored);
+    socket_.non_blocking(true, ignored);
+    tls_ = std::move(tls);
+    open_ = true;
+    if (!shaking()) return;
+    after(kLongestHandshake, [](Connection& self) {
+      if (self.shaking()) self.fail("TLS: the handshake timed out");
+    });
+  }
+
+  bool shaking() const { return tls_ && !tls_->ready(); }
+
+  void after(std::chrono::seconds delay, void (*act)(Connection&)) {
+    timer_ = std::make_unique<asio::steady_timer>(loop_.io(), delay);
+    timer_->async_wait([self = shared_from_this(), act](error_code cancelled) {
+      if (!cancelled) act(*self);
     });
   }
 
   void read() {
-    if (reading_ || input_over_ || (peer_ != nullptr && !peer_->wants_input())) return;
+    if (reading_ || input_over_ || !open_) return;
+    if (peer_ != nullptr && !peer_->wants_input() && !shaking()) return;
     reading_ = true;
     socket_.async_read_some(asio::buffer(buffer_.get(), buffer_size_),
                             [self = shared_from_this()](error_code failure, std::size_t count) {
@@ -81,85 +130,116 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   // The next `wake` asks for the next read, so a Peer gets at most one read to a turn.
   void on_read(error_code failure, std::size_t count) {
-    input_over_ = failure.failed();
+    input_over_ |= failure.failed();
     if (peer_ == nullptr) {
       reading_ = false;
       return failure ? close() : read();
     }
     loop_.stir();
-    if (failure == asio::error::eof) return peer_->input_ended();
-    if (failure) return fail(failure);
-    peer_->receive({buffer_.get(), count});
+    if (failure == asio::error::eof && !shaking()) return peer_->input_ended();
+    if (failure) return fail(failure.message());
+    const std::string_view bytes{buffer_.get(), count};
+    tls_ ? decrypt(bytes) : peer_->receive(bytes);
     if (count == buffer_size_ && buffer_size_ < kLargeRead) {
       buffer_size_ = kLargeRead;
       buffer_ = std::make_unique_for_overwrite<char[]>(buffer_size_);
     }
     reading_ = false;
-    if (peer_ == nullptr) read();
+    if (peer_ == nullptr) return read();
+    if (std::exchange(peer_heard_nothing_, false)) wake();
+  }
+
+  void decrypt(std::string_view bytes) {
+    const auto tls = tls_;  // The Peer may have the connection given up.
+    const auto plain = tls->receive(bytes);
+    if (!plain) {
+      log::verbose("Closing a connection: {}", plain.error().message);
+      return fail(plain.error().message);
+    }
+    if (tls->ready()) timer_.reset();
+    peer_heard_nothing_ = plain->empty();
+    if (!plain->empty()) peer_->receive(*plain);
   }
 
   void write() {
     if (writing_) return;
-    std::size_t allowance = kLargestWrite;
-    for (auto bytes = peer_->output(); !bytes.empty(); bytes = peer_->output()) {
-      if (allowance == 0) return await_room();
-      bytes = bytes.substr(0, allowance);
-      error_code failure;
-      const std::size_t count = socket_.write_some(asio::buffer(bytes), failure);
-      if (failure && failure != asio::error::would_block) {
-        writing_ = true;
-        return asio::post(loop_.io(),
-                          [self = shared_from_this(), failure] { self->fail(failure); });
-      }
-      if (count > 0) peer_->sent(count);
-      allowance = count < bytes.size() ? 0 : allowance - count;
+    if (shaking()) {
+      if (const Status shaken = tls_->shake(); !shaken) return fail_soon(shaken.error().message);
+      if (tls_->wants_room()) await_room();
+      if (shaking()) return;
     }
+    std::size_t written = 0;
+    for (auto bytes = peer_->output(); !bytes.empty(); bytes = peer_->output()) {
+      if (written >= kLargestWrite) return await_room();
+      bytes = bytes.substr(0, kLargestWrite);
+      const auto count = tls_ ? tls_->send(bytes) : send(bytes);
+      if (!count) return fail_soon(count.error().message);
+      if (*count > 0) peer_->sent(*count);
+      if (*count < (tls_ ? 1 : bytes.size())) return await_room();
+      written += *count;
+    }
+  }
+
+  Result<std::size_t> send(std::string_view bytes) {
+    error_code failure;
+    const std::size_t count = socket_.write_some(asio::buffer(bytes), failure);
+    if (failure && failure != asio::error::would_block) return Error{failure.message()};
+    return count;
   }
 
   void await_room() {
     writing_ = true;
-    socket_.async_wait(Socket::wait_write, [self = shared_from_this()](error_code failure) {
+    socket_.async_wait(tcp::socket::wait_write, [self = shared_from_this()](error_code failure) {
       if (self->peer_ == nullptr) return;
-      if (failure) return self->fail(failure);
+      if (failure) return self->fail(failure.message());
       self->writing_ = false;
       self->wake();
       self->loop_.stir();
     });
   }
 
-  void fail(error_code failure) {
+  // Within `wake`, the Peer may not be told.
+  void fail_soon(std::string why) {
+    writing_ = true;
+    asio::post(loop_.io(), [self = shared_from_this(), why = std::move(why)] { self->fail(why); });
+  }
+
+  void fail(const std::string& why) {
     if (peer_ == nullptr) return;
     input_over_ = true;
     loop_.stir();
-    peer_->disconnected(failure.message());
+    peer_->disconnected(why);
   }
 
   void close() {
     error_code ignored;
     socket_.close(ignored);
-    input_over_ = true;
-    if (linger_) linger_->cancel();
+    open_ = false;
+    timer_.reset();
   }
 
   EventLoop& loop_;
-  Socket socket_;
+  tcp::socket socket_;
   Peer* peer_;
+  std::shared_ptr<TlsSession> tls_;
   std::size_t buffer_size_ = kSmallRead;
   std::unique_ptr<char[]> buffer_ = std::make_unique_for_overwrite<char[]>(kSmallRead);
-  std::unique_ptr<tcp::socket> dialing_;
-  std::unique_ptr<asio::steady_timer> linger_;
+  std::unique_ptr<asio::steady_timer> timer_;
+  bool open_ = false;
   bool reading_ = false;
   bool writing_ = false;
   bool input_over_ = false;
+  bool peer_heard_nothing_ = false;  // Of the last read, so it will not ask for the next.
 };
 
-class SocketWire final : public Wire {
+class SocketWire final : public MovableWire {
  public:
   SocketWire(EventLoop& loop, Peer& peer) : connection_{std::make_shared<Connection>(loop, peer)} {}
   ~SocketWire() override { connection_->abandon(); }
 
   Connection& connection() { return *connection_; }
   void wake() override { connection_->wake(); }
+  void give_up(std::function<void(Transport)> take) override { connection_->give_up(take); }
 
  private:
   std::shared_ptr<Connection> connection_;
@@ -167,15 +247,15 @@ class SocketWire final : public Wire {
 
 }  // namespace
 
-std::unique_ptr<Wire> wire_of(EventLoop& loop, Socket socket, Peer& peer) {
+std::unique_ptr<MovableWire> wire_of(EventLoop& loop, Transport transport, Peer& peer) {
   auto wire = std::make_unique<SocketWire>(loop, peer);
-  wire->connection().adopt(std::move(socket));
+  wire->connection().adopt(std::move(transport));
   return wire;
 }
 
 std::unique_ptr<Wire> SocketDialer::dial(const Address& address, Peer& peer) {
   auto wire = std::make_unique<SocketWire>(loop_, peer);
-  wire->connection().dial(address);
+  wire->connection().dial(address, tls_());
   return wire;
 }
 

@@ -1,27 +1,27 @@
-// A socket as a Wire.
+// A socket, with or without TLS, as a Wire.
 #pragma once
 
-#include <boost/asio/generic/stream_protocol.hpp>
 #include <memory>
 
-#include "common/peer.h"
-#include "server/net/event_loop.h"
+#include "server/net/transport.h"
 
 namespace mayfly {
 
-using Socket = boost::asio::generic::stream_protocol::socket;
+class EventLoop;
 
 // Nothing is read before the first `wake`.
-std::unique_ptr<Wire> wire_of(EventLoop& loop, Socket socket, Peer& peer);
+std::unique_ptr<MovableWire> wire_of(EventLoop& loop, Transport transport, Peer& peer);
 
 class SocketDialer final : public Dialer {
  public:
-  explicit SocketDialer(EventLoop& loop) : loop_{loop} {}
+  SocketDialer(EventLoop& loop, std::function<TlsContext()> tls)
+      : loop_{loop}, tls_{std::move(tls)} {}
 
   std::unique_ptr<Wire> dial(const Address& address, Peer& peer) override;
 
  private:
   EventLoop& loop_;
+  std::function<TlsContext()> tls_;
 };
 
 }  // namespace mayfly

@@ -1,20 +1,34 @@
 #include "server/net/event_loop.h"
 
+#include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
+#include <utility>
 
 namespace mayfly {
 
 void EventLoop::run(Turn turn) {
   turn_ = std::move(turn);
   stir();
+  const auto even_when_idle = boost::asio::make_work_guard(io_);
   io_.run();
 }
 
 void EventLoop::post(Task task) {
   boost::asio::post(io_, [this, task = std::move(task)] {
+    if (nested_) return put_off_.push_back(task);
     task();
     stir();
   });
+}
+
+// One handler that is always ready could keep `poll` from returning, so their number is bounded.
+void EventLoop::poll_sockets() {
+  constexpr int kMostHandlers = 1000;
+  nested_ = true;
+  for (int ran = 0; ran < kMostHandlers && io_.poll_one() > 0;) ++ran;
+  nested_ = false;
+  for (Task& task : std::exchange(put_off_, {})) post(std::move(task));
+  stir();
 }
 
 // It runs after the handlers that are ready now, so one turn serves a whole round of them.
@@ -26,6 +40,7 @@ void EventLoop::schedule_turn() {
 // Setting the timer is a system call, so it is only ever moved earlier.
 void EventLoop::take_turn() {
   stirred_ = false;
+  if (nested_) return;
   const SteadyTime next = turn_();
   if (next <= std::chrono::steady_clock::now()) return stir();
   if (next >= timer_set_for_) return;

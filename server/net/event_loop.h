@@ -4,6 +4,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <functional>
+#include <vector>
 
 #include "common/clock.h"
 #include "common/worker.h"
@@ -24,6 +25,9 @@ class EventLoop {
     if (!stirred_) schedule_turn();
   }
 
+  // From within a handler or a turn: runs the I/O that is ready. Tasks and turns wait for later.
+  void poll_sockets();
+
   // These two may be called from any thread.
   void post(Task task);
   void stop() { io_.stop(); }
@@ -37,6 +41,8 @@ class EventLoop {
   Turn turn_;
   SteadyTime timer_set_for_ = kNever;
   bool stirred_ = false;
+  bool nested_ = false;
+  std::vector<Task> put_off_;
 };
 
 }  // namespace mayfly

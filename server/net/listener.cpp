@@ -2,12 +2,17 @@
 
 #include <fmt/core.h>
 #include <netinet/tcp.h>
+#include <sys/stat.h>
 
-#include <boost/asio/ip/v6_only.hpp>
+#include <boost/asio/generic/stream_protocol.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/local/stream_protocol.hpp>
+#include <list>
 
 #include "common/settings/settings.h"
 #include "server/clients/clients.h"
-#include "server/net/connection.h"
+#include "server/net/acceptors.h"
+#include "server/net/event_loop.h"
 #include "server/node.h"
 
 namespace mayfly {
@@ -16,90 +21,167 @@ namespace {
 namespace asio = boost::asio;
 using asio::ip::tcp;
 using boost::system::error_code;
+using Protocol = asio::generic::stream_protocol;
+using Acceptor = asio::basic_socket_acceptor<Protocol>;
+
+tcp::endpoint as_tcp(const Protocol::endpoint& endpoint) {
+  tcp::endpoint made;
+  std::memcpy(made.data(), endpoint.data(), endpoint.size());
+  return made;
+}
 
 Address address_of(const tcp::endpoint& endpoint) {
   return {endpoint.address().to_string(), endpoint.port()};
 }
 
-void keep_alive(tcp::socket& socket, std::chrono::seconds after) {
+void keep_alive(int socket, std::chrono::seconds after) {
   if (after == 0s) return;
-  error_code ignored;
-  socket.set_option(tcp::socket::keep_alive{true}, ignored);
+  const int on = 1;
+  setsockopt(socket, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
   const int idle = static_cast<int>(std::min<std::int64_t>(after.count(), INT16_MAX));
   for (const auto& [option, value] :
        {std::pair{TCP_KEEPIDLE, idle}, {TCP_KEEPINTVL, std::max(idle / 3, 1)}, {TCP_KEEPCNT, 3}}) {
-    setsockopt(socket.native_handle(), IPPROTO_TCP, option, &value, sizeof value);
+    setsockopt(socket, IPPROTO_TCP, option, &value, sizeof value);
   }
 }
+
+class SocketListener final : public Listener {
+ public:
+  SocketListener(EventLoop& loop, Node& node, WireMaker make_wire)
+      : loop_{loop}, node_{node}, tls_{node.part<Tls>()}, make_wire_{std::move(make_wire)} {}
+
+  ~SocketListener() override {
+    if (!socket_file_.empty()) unlink(socket_file_.c_str());
+  }
+
+  Status open() {
+    const Settings& settings = node_.settings();
+    const bool outside_tls = settings.tls.replication && settings.tls.port != 0;
+    const std::pair<std::int64_t, Kind> wanted[] = {
+        {settings.server.port, {}},
+        {settings.tls.port, {.tls = true}},
+        {settings.failover.outside_port, {.tls = outside_tls, .outside = true}}};
+    for (const auto& [port, kind] : wanted) {
+      if (port == 0) continue;
+      auto opened =
+          open_acceptors(loop_.io(), settings.server.bind, port, settings.server.tcp_backlog);
+      if (!opened) return opened.error();
+      for (tcp::acceptor& acceptor : *opened) {
+        const std::string name = address_of(acceptor.local_endpoint()).text();
+        add(std::move(acceptor), kind, name);
+      }
+    }
+    if (!settings.server.unixsocket.empty()) {
+      if (auto status = listen_at(settings.server.unixsocket); !status) return status;
+    }
+    if (ports_.empty()) return Error{"there is nothing to listen on: see `bind` and `port`"};
+    for (Port& port : ports_) accept(port);
+    return {};
+  }
+
+ private:
+  struct Kind {
+    bool tls = false;
+    bool outside = false;
+    bool is_file = false;
+  };
+
+  struct Port {
+    Acceptor acceptor;
+    asio::steady_timer rest;
+    Kind kind;
+  };
+
+  // A socket that a dead server left behind is replaced; a live one, or any other file, is not.
+  Status listen_at(const std::string& path) {
+    try {
+      const Protocol::endpoint endpoint{asio::local::stream_protocol::endpoint{path}};
+      error_code probe;
+      Protocol::socket{loop_.io()}.connect(endpoint, probe);
+      struct stat file{};
+      if (probe == asio::error::connection_refused && lstat(path.c_str(), &file) == 0 &&
+          S_ISSOCK(file.st_mode)) {
+        unlink(path.c_str());
+      }
+      Acceptor acceptor{loop_.io(), endpoint.protocol()};
+      acceptor.bind(endpoint);
+      socket_file_ = path;
+      const auto mode = static_cast<mode_t>(node_.settings().server.unixsocketperm);
+      if (mode != 0) chmod(path.c_str(), mode);
+      acceptor.listen(static_cast<int>(node_.settings().server.tcp_backlog));
+      add(std::move(acceptor), {.is_file = true}, printable(path));
+    } catch (const boost::system::system_error& failure) {
+      return Error{fmt::format("cannot listen on the socket {}: {}", printable(path),
+                               failure.code().message())};
+    }
+    return {};
+  }
+
+  void add(Acceptor acceptor, Kind kind, const std::string& name) {
+    ports_.push_back({std::move(acceptor), asio::steady_timer{loop_.io()}, kind});
+    log::notice("Listening on {}{}", name, kind.tls ? ", with TLS" : "");
+  }
+
+  // Out of file descriptors, accepting fails at once and for as long as a client waits, so it
+  // rests.
+  void accept(Port& port) {
+    port.acceptor.async_accept([this, &port](error_code failure, Protocol::socket socket) {
+      if (failure == asio::error::operation_aborted) return;
+      if (!failure) {
+        welcome(std::move(socket), port.kind);
+        return accept(port);
+      }
+      if (const SteadyTime now = node_.clock().steady(); now >= next_complaint_) {
+        log::warning("Cannot accept a client: {}", failure.message());
+        next_complaint_ = now + 10s;
+      }
+      port.rest.expires_after(100ms);
+      port.rest.async_wait([this, &port](error_code cancelled) {
+        if (!cancelled) accept(port);
+      });
+    });
+  }
+
+  void welcome(Protocol::socket socket, Kind kind) {
+    Endpoints endpoints{.remote = {socket_file_, 0},
+                        .local = {socket_file_, 0},
+                        .outside = kind.outside,
+                        .descriptor = socket.native_handle()};
+    if (!kind.is_file) {
+      error_code gone;
+      const auto local = socket.local_endpoint(gone);
+      const auto remote = socket.remote_endpoint(gone);
+      if (gone) return;
+      endpoints.local = address_of(as_tcp(local));
+      endpoints.remote = address_of(as_tcp(remote));
+      endpoints.is_local = as_tcp(remote).address().is_loopback();
+      keep_alive(socket.native_handle(), node_.settings().server.tcp_keepalive);
+    }
+    Transport transport{socket.release()};
+    if (kind.tls) {
+      transport.tls = std::make_shared<TlsSession>(
+          tls_.server_context(), TlsSession::Side::accepting, transport.descriptor);
+    }
+    Session& session = node_.clients().accept(std::move(endpoints));
+    session.connect(make_wire_(std::move(transport), session));
+    loop_.stir();
+  }
+
+  EventLoop& loop_;
+  Node& node_;
+  Tls& tls_;
+  WireMaker make_wire_;
+  std::list<Port> ports_;
+  std::string socket_file_;
+  SteadyTime next_complaint_{};
+};
 
 }  // namespace
 
-Status Listener::open() {
-  for (const std::string& host : node_.settings().server.bind) {
-    if (node_.settings().server.port == 0) break;
-    if (auto status = listen_on(host); !status) return status;
-  }
-  if (ports_.empty()) return Error{"there is nothing to listen on: see `bind` and `port`"};
-  for (Port& port : ports_) {
-    log::notice("Listening on {}", address_of(port.acceptor.local_endpoint()).text());
-    accept(port);
-  }
-  return {};
-}
-
-Status Listener::listen_on(std::string host) {
-  const ServerSettings& settings = node_.settings().server;
-  const bool optional = host.starts_with('-');
-  if (optional) host.erase(0, 1);
-  if (host == "*") host = "0.0.0.0";
-  if (host == "::*") host = "::";
-  try {
-    const tcp::endpoint endpoint =
-        *tcp::resolver{loop_.io()}
-             .resolve(host, std::to_string(settings.port), tcp::resolver::passive)
-             .begin();
-    tcp::acceptor acceptor{loop_.io(), endpoint.protocol()};
-    acceptor.set_option(tcp::acceptor::reuse_address{true});
-    if (endpoint.address().is_v6()) acceptor.set_option(asio::ip::v6_only{true});
-    acceptor.bind(endpoint);
-    acceptor.listen(static_cast<int>(settings.tcp_backlog));
-    ports_.push_back({std::move(acceptor), asio::steady_timer{loop_.io()}});
-  } catch (const boost::system::system_error& failure) {
-    if (optional && failure.code() != asio::error::address_in_use) return {};
-    return Error{fmt::format("cannot listen on {} port {}: {}", printable(host), settings.port,
-                             failure.code().message())};
-  }
-  return {};
-}
-
-// Out of file descriptors, accepting fails at once and for as long as a client waits, so it rests.
-void Listener::accept(Port& port) {
-  port.acceptor.async_accept([this, &port](error_code failure, tcp::socket socket) {
-    if (failure == asio::error::operation_aborted) return;
-    if (!failure) {
-      welcome(std::move(socket));
-      return accept(port);
-    }
-    log::warning("Cannot accept a client: {}", failure.message());
-    port.rest.expires_after(100ms);
-    port.rest.async_wait([this, &port](error_code cancelled) {
-      if (!cancelled) accept(port);
-    });
-  });
-}
-
-void Listener::welcome(tcp::socket socket) {
-  error_code gone;
-  const auto local = socket.local_endpoint(gone);
-  const auto remote = socket.remote_endpoint(gone);
-  if (gone) return;
-  keep_alive(socket, node_.settings().server.tcp_keepalive);
-  Session& session = node_.clients().accept({.remote = address_of(remote),
-                                             .local = address_of(local),
-                                             .is_local = remote.address().is_loopback(),
-                                             .descriptor = socket.native_handle()});
-  session.connect(wire_of(loop_, std::move(socket), session));
-  loop_.stir();
+Result<std::unique_ptr<Listener>> listen(EventLoop& loop, Node& node, WireMaker make_wire) {
+  auto listener = std::make_unique<SocketListener>(loop, node, std::move(make_wire));
+  if (const Status opened = listener->open(); !opened) return opened.error();
+  return std::unique_ptr<Listener>{std::move(listener)};
 }
 
 }  // namespace mayfly

@@ -1,35 +1,25 @@
-// Accepts clients on the configured addresses, and hands them to the node.
+// Accepts clients on the configured ports and socket, and hands them to the node.
 #pragma once
 
-#include <boost/asio/ip/tcp.hpp>
-#include <list>
+#include <functional>
+#include <memory>
 
 #include "common/result.h"
-#include "server/net/event_loop.h"
+#include "server/net/transport.h"
 
 namespace mayfly {
 
+class EventLoop;
 class Node;
+
+// Gives a new client's connection to the thread that is to serve it.
+using WireMaker = std::function<std::unique_ptr<Wire>(Transport, Peer&)>;
 
 class Listener {
  public:
-  Listener(EventLoop& loop, Node& node) : loop_{loop}, node_{node} {}
-
-  Status open();
-
- private:
-  struct Port {
-    boost::asio::ip::tcp::acceptor acceptor;
-    boost::asio::steady_timer rest;
-  };
-
-  Status listen_on(std::string host);
-  void accept(Port& port);
-  void welcome(boost::asio::ip::tcp::socket socket);
-
-  EventLoop& loop_;
-  Node& node_;
-  std::list<Port> ports_;
+  virtual ~Listener() = default;
 };
+
+Result<std::unique_ptr<Listener>> listen(EventLoop& loop, Node& node, WireMaker make_wire);
 
 }  // namespace mayfly

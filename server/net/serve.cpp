@@ -11,10 +11,16 @@
 #include "persistence/aof/rocks_store.h"
 #include "persistence/files/local_folder.h"
 #include "server/access/access_control.h"
+#include "server/failover/membership.h"
 #include "server/http/http_server.h"
+#include "server/net/acceptors.h"
 #include "server/net/connection.h"
 #include "server/net/daemon.h"
+#include "server/net/election_loop.h"
+#include "server/net/event_loop.h"
+#include "server/net/io_threads.h"
 #include "server/net/listener.h"
+#include "server/net/supervision.h"
 #include "server/net/thread_worker.h"
 #include "server/node.h"
 #include "server/shutdown.h"
@@ -34,6 +40,21 @@ void claim_descriptors(ClientSettings& clients) {
   clients.maxclients = std::max<std::int64_t>(possible - kForFiles, 1);
   log::warning("maxclients is lowered to {}, since only {} files may be open", clients.maxclients,
                possible);
+}
+
+Status settle_group(Settings& settings) {
+  FailoverSettings& failover = settings.failover;
+  if (failover.peers.empty()) {
+    if (failover.ack == ReplicationAck::async) return {};
+    return Error{"`replication-ack quorum` needs `failover-peers`"};
+  }
+  if (failover.self.empty()) {
+    const auto name = find_own_name(settings);
+    if (!name) return name.error();
+    failover.self = name->text();
+  }
+  const auto group = group_of(settings);
+  return group ? Status{} : group.error();
 }
 
 void shut_down_on(boost::asio::signal_set& signals, EventLoop& loop, Node& node) {
@@ -59,12 +80,17 @@ Error serve(Config config) {
   auto folder = LocalFolder::at(settings.dir);
   if (!folder) return folder.error();
   settings.dir = (*folder)->path();
+  if (auto settled = settle_group(config.settings); !settled) return settled.error();
   claim_descriptors(config.settings.clients);
   for (const int ignored : {SIGPIPE, SIGHUP, SIGXFSZ}) std::signal(ignored, SIG_IGN);
 
   EventLoop loop;
   const SystemClock clock;
-  SocketDialer dialer{loop};
+  std::optional<Tls> tls;
+  const auto dialling_context = [&tls] { return tls->client_context(); };
+  SocketDialer dialer{loop, dialling_context};
+  const auto election = make_election_thread(loop, dialling_context);
+  IoThreads io_threads{loop, static_cast<std::size_t>(settings.io_threads - 1)};
   ThreadWorker files{"mayfly-files", [&] { loop.post([&] { files.complete(); }); }};
   ThreadWorker aof{"mayfly-aof", [&] { loop.post([&] { aof.complete(); }); }};
   ThreadWorker freer{"mayfly-free", [&] { loop.post([&] { freer.complete(); }); }};
@@ -86,11 +112,21 @@ Error serve(Config config) {
           [&](Status status) {
             outcome = std::move(status);
             loop.stop();
+          },
+      .election = election.get(),
+      .poll_sockets =
+          [&] {
+            io_threads.send_mail();
+            loop.poll_sockets();
           }};
   Node node{std::move(config), environment};
   if (const auto& users = node.part<AccessControl>().started(); !users) return users.error();
-  Listener listener{loop, node};
-  if (auto opened = listener.open(); !opened) return opened.error();
+  node.attach(tls.emplace(node.settings()));
+  if (auto loaded = tls->reconfigure(); !loaded) return loaded.error();
+  auto listener = listen(loop, node, [&](Transport transport, Peer& peer) {
+    return io_threads.wire_of(std::move(transport), peer);
+  });
+  if (!listener) return listener.error();
   const auto http = open_http(loop, node);
   if (!http) return http.error();
   node.attach(**http);
@@ -98,12 +134,21 @@ Error serve(Config config) {
   shut_down_on(signals, loop, node);
   daemon.detach();
 
-  loop.run([&node] { return node.turn(); });
-  if (!outcome) return outcome.error();
-  log::notice("Stopped");
+  std::optional<Supervision> supervision{node};
+  node.attach(*supervision);
+
+  loop.run([&] {
+    const SteadyTime next = node.turn();
+    io_threads.send_mail();
+    return next;
+  });
+  listener->reset();
+  supervision.reset();
+  outcome ? log::notice("Stopped")
+          : fmt::print(stderr, "mayfly-server: {}\n", outcome.error().message);
   log::flush();
-  // All is stored, and freeing the keys one by one would only take time.
-  std::quick_exit(EXIT_SUCCESS);
+  // Freeing the keys one by one would only take time.
+  std::quick_exit(outcome ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
 }  // namespace mayfly

@@ -6,7 +6,7 @@
 
 namespace mayfly {
 
-// Returns only if the node cannot start or go on. After a clean shutdown it ends the process.
+// Returns only if the node cannot start. Once it has, it ends the process when it stops.
 Error serve(Config config);
 
 }  // namespace mayfly

@@ -4,6 +4,7 @@
 
 #include "common/settings/settings.h"
 #include "replication/feeds.h"
+#include "server/failover/membership.h"
 #include "server/info.h"
 #include "server/node.h"
 #include "server/persistence/persistence.h"
@@ -104,7 +105,10 @@ void report_replication(Node& node, Info& info) {
   out.text("role", primary ? "master" : "slave");
   if (!primary) report_link(node, out);
   report_feeds(node, out);
-  out.text("master_failover_state", node.roles().failover().state());
+  const Membership* group = node.roles().group();
+  out.text("master_failover_state", group != nullptr && group->handing_over()
+                                        ? "failover-in-progress"
+                                        : node.roles().failover().state());
   report_stream(node, out);
 }
 

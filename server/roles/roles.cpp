@@ -9,6 +9,8 @@
 #include "server/clients/admission.h"
 #include "server/clients/blocking.h"
 #include "server/clients/clients.h"
+#include "server/failover/membership.h"
+#include "server/info.h"
 #include "server/node.h"
 #include "server/persistence/persistence.h"
 #include "server/roles/replication_report.h"
@@ -21,10 +23,18 @@ Roles::Roles(Node& node)
       primary_{node.keyspace(), node.services().effects},
       replica_{{node.services(), node.stream(), *this, node.environment().dialer,
                 node.environment().file_worker, node.environment().folder}},
-      failover_{node} {}
+      failover_{node} {
+  if (!node.settings().failover.peers.empty()) group_ = std::make_unique<Membership>(node);
+}
+
+Roles::~Roles() = default;
 
 void Roles::start() {
   started_ = true;
+  if (group_) {
+    if (Status joined = group_->join(); !joined) node_.environment().stopped(std::move(joined));
+    return;
+  }
   if (const auto& primary = node_.settings().replication.replicaof) return demote(primary);
   promote();
   draining_ = true;
@@ -35,7 +45,7 @@ bool Roles::loading() const {
 }
 
 bool Roles::appears_primary() const {
-  return started_ ? is_primary_ : !node_.settings().replication.replicaof;
+  return started_ ? is_primary_ : !group_ && !node_.settings().replication.replicaof;
 }
 
 // Even after a restart the id is new: what was recovered may be less than a replica has.
@@ -60,22 +70,43 @@ void Roles::demote(std::optional<Address> primary, LinkPurpose purpose) {
   replica_.follow(std::move(primary), std::move(purpose));
 }
 
-Standing Roles::assess(SteadyTime /*now*/) {
-  if (is_primary_)
-    return {.held = node_.persistence().condition().marks ? kWrite | kMayReplicate : 0};
-  return {.write_refusal = "READONLY You can't write against a read only replica.",
-          .stale = !node_.settings().replication.serve_stale_data &&
-                   replica_.stage() != Replica::Stage::streaming};
+Standing Roles::assess(SteadyTime now) {
+  Standing standing;
+  if (!is_primary_) {
+    standing.write_refusal = kReadOnlyReplica;
+    standing.stale = !node_.settings().replication.serve_stale_data &&
+                     replica_.stage() != Replica::Stage::streaming;
+  } else if (node_.persistence().condition().marks) {
+    standing.held = kWrite | kMayReplicate;
+  }
+  return group_ ? group_->assess(now, standing) : standing;
 }
 
 std::optional<Offset> Roles::gate() {
+  if (group_) return group_->gate();
   const auto& marks = node_.persistence().condition().marks;
   return marks ? marks->passed : node_.stream().offset();
 }
 
-void Roles::prepare_to_leave() { ask_for_acknowledgements(); }
+void Roles::before_feeding() {
+  if (group_) group_->note_appended();
+}
 
+void Roles::prepare_to_leave() {
+  ask_for_acknowledgements();
+  if (!group_ || !is_primary_) return;
+  if (const Status begun = group_->hand_over({}); !begun) {
+    log::notice("Leaving without a handover: {}", begun.error().message);
+  }
+}
+
+void Roles::leave() {
+  if (group_) group_->retire();
+}
+
+// A primary that has handed over stays until its heir has won, which may take its vote.
 bool Roles::ready_to_leave() {
+  if (group_ && group_->handing_over()) return false;
   bool level = true;
   node_.feeds().for_each([&](const Feed& feed) {
     if (feed.applied() && *feed.applied() < node_.stream().offset()) level = false;
@@ -85,8 +116,8 @@ bool Roles::ready_to_leave() {
 }
 
 bool Roles::may_delete() const {
-  return is_primary_ && node_.admission().paused() == Pause::none &&
-         !node_.persistence().condition().aof_failing;
+  return is_primary_ && (!group_ || group_->serving()) &&
+         node_.admission().paused() == Pause::none && !node_.persistence().condition().aof_failing;
 }
 
 bool Roles::drain(UnixTime time, Slice& slice) { return primary_.reaper().reap_all(time, slice); }
@@ -122,7 +153,8 @@ void Roles::speak_to_replicas(SteadyTime now) {
     next_ping_ = now + period;
     return;
   }
-  if (asked && acknowledgements_asked_at_ != stream.offset()) {
+  if (asked && !(group_ && group_->handing_over()) &&
+      acknowledgements_asked_at_ != stream.offset()) {
     stream.append(encode_request({"REPLCONF", "GETACK", "*"}));
     acknowledgements_asked_at_ = stream.offset();
   }
@@ -132,12 +164,21 @@ void Roles::speak_to_replicas(SteadyTime now) {
   stream.append(encode_request({"PING"}));
 }
 
+bool Roles::may_replace(Offset cut) { return !group_ || group_->may_replace(cut); }
+
 void Roles::history_ending() {
   node_.feeds().end_all("this node is taking a full sync");
   node_.persistence().history_ending();
 }
 
-void Roles::history_replaced() { node_.persistence().history_replaced(); }
+void Roles::history_replaced() {
+  if (group_ && node_.stream().state().term == Term{}) {
+    // To go on would be to vote as if it still held what it has acknowledged.
+    return node_.environment().stopped(Error{"the primary's snapshot did not load"});
+  }
+  if (group_) group_->history_replaced();
+  node_.persistence().history_replaced();
+}
 
 void Roles::history_renamed() { node_.feeds().end_all("the stream has a new id"); }
 
@@ -147,11 +188,15 @@ bool Roles::congested() const {
 
 std::optional<ReplicaHost::Acknowledgement> Roles::acknowledgement() {
   const auto& marks = node_.persistence().condition().marks;
-  return Acknowledgement{node_.stream().offset(),
-                         marks ? std::optional{marks->synced} : std::nullopt};
+  const auto held = group_ ? group_->acknowledgement() : node_.stream().offset();
+  if (!held) return std::nullopt;
+  return Acknowledgement{*held, marks ? std::optional{marks->synced} : std::nullopt};
 }
 
-void Roles::report(Info& info) { report_replication(node_, info); }
+void Roles::report(Info& info) {
+  report_replication(node_, info);
+  info.section(Section::failover).flag("failover_enabled", group_ != nullptr);
+}
 
 void Roles::reset_counters() { node_.feeds().counters() = {}; }
 

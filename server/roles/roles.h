@@ -11,22 +11,17 @@
 #include "replica/replica.h"
 #include "server/part.h"
 #include "server/roles/planned_failover.h"
+#include "server/roles/standing.h"
 
 namespace mayfly {
 
+class Membership;
 class Node;
-
-// What the role means for clients' commands.
-struct Standing {
-  std::string_view write_refusal;
-  std::string_view read_refusal;
-  bool stale = false;     // Only commands with kStale may run.
-  CommandFlags held = 0;  // The replies to commands with any of these wait for the gate.
-};
 
 class Roles final : public Part, public CutSource, private ReplicaHost {
  public:
   explicit Roles(Node& node);
+  ~Roles() override;
 
   // Once what was stored is loaded and the stream is set to match: takes the configured role.
   void start();
@@ -40,6 +35,8 @@ class Roles final : public Part, public CutSource, private ReplicaHost {
   Replica& replica() { return replica_; }
   Evictor& evictor() { return primary_.evictor(); }
   PlannedFailover& failover() { return failover_; }
+  // Null outside a failover group.
+  Membership* group() { return group_.get(); }
 
   // Neither may be called while loading, and `demote` not within a command.
   void promote();
@@ -49,12 +46,16 @@ class Roles final : public Part, public CutSource, private ReplicaHost {
   Standing assess(SteadyTime now);
   // The offset up to which held replies may go out.
   std::optional<Offset> gate();
+  // Before any feed gets bytes.
+  void before_feeding();
   // Has the replicas acknowledge at the end of this turn.
   void ask_for_acknowledgements() { acknowledgements_wanted_ = true; }
 
   // For a shutdown, with writes paused.
   void prepare_to_leave();
   bool ready_to_leave();
+  // Once the last write is stored.
+  void leave();
 
   bool may_cut() const override { return !loading(); }
   bool may_delete() const override;
@@ -66,6 +67,7 @@ class Roles final : public Part, public CutSource, private ReplicaHost {
   void reset_counters() override;
 
  private:
+  bool may_replace(Offset cut) override;
   void history_ending() override;
   void history_replaced() override;
   void history_renamed() override;
@@ -79,6 +81,7 @@ class Roles final : public Part, public CutSource, private ReplicaHost {
   Primary primary_;
   Replica replica_;
   PlannedFailover failover_;
+  std::unique_ptr<Membership> group_;
   bool started_ = false;
   bool is_primary_ = false;
   bool draining_ = false;  // A primary reaps what it loaded before it serves.

@@ -1,0 +1,61 @@
+"""A failover group of real processes."""
+
+from contextlib import suppress
+
+from integration.harness.client import ReplyError
+from integration.harness.lab import Lab
+from integration.harness.replication import catch_up
+from integration.harness.server import Server, reserved_port
+from integration.harness.waiting import eventually
+
+
+class Group:
+    """Starts the members, all with the same flags, and waits until they are in step.
+
+    A stall of the machine that outlasts `failover-timeout` moves the primary, so the default here
+    is longer than the server's.
+    """
+
+    def __init__(self, lab: Lab, *flags: object, size: int = 3, timeout_ms: int = 1000) -> None:
+        ports = [lab.enter_context(reserved_port()) for _ in range(size)]
+        self.addresses = [("127.0.0.1", port) for port in ports]
+        peers = " ".join(f"127.0.0.1:{port}" for port in ports)
+        flags = ("--failover-peers", peers, "--failover-timeout", timeout_ms, *flags)
+        self.members = [lab.server(*flags, port=port) for port in ports]
+        self.settle()
+
+    def running(self) -> list[Server]:
+        return [member for member in self.members if member.process.poll() is None]
+
+    def primary(self, among: list[Server] | None = None) -> Server:
+        """Waits for one that holds the lease. Name the members to ask if any is frozen."""
+        found: list[Server] = []
+
+        def look() -> bool:
+            for member in among or self.running():
+                with suppress(ReplyError, OSError):
+                    info = member.client.info("replication") | member.client.info("failover")
+                    if info["role"] == "master" and int(info["failover_lease_ms"]) > 0:
+                        found.append(member)
+            return bool(found)
+
+        eventually(look, "the group has no primary")
+        return found[0]
+
+    def others(self, member: Server) -> list[Server]:
+        return [other for other in self.running() if other is not member]
+
+    def settle(self) -> Server:
+        """Waits until the running members have recovered and caught up, and gives the primary."""
+        primary = self.primary()
+        catch_up(primary, *self.others(primary))
+        name = f"127.0.0.1:{primary.port}"
+
+        def is_settled(member: Server) -> bool:
+            info = member.client.info("failover")
+            lines = [info[f"member{i}"] for i in range(len(self.members))]
+            whole = sum("health=whole,contact=1" in line for line in lines)
+            return info["failover_primary"] == name and whole == len(self.running())
+
+        eventually(lambda: all(map(is_settled, self.running())), "the members did not settle")
+        return primary

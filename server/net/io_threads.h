@@ -1,0 +1,37 @@
+// `io-threads`: threads that do the reading, writing and TLS of clients' sockets.
+//
+// A session then talks to a stand-in Wire. What all the stand-ins of one thread have to say in a
+// turn goes to it as one piece of mail, and so does what comes back, so the threads share only two
+// queues. Each direction of a connection has a window, which keeps a slow reader's bytes from
+// piling up where no limit would see them.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "server/net/transport.h"
+
+namespace mayfly {
+
+class EventLoop;
+
+class IoThreads {
+ public:
+  IoThreads(EventLoop& node_loop, std::size_t count);
+  ~IoThreads();
+
+  // With no threads, the Wire is the socket itself.
+  std::unique_ptr<Wire> wire_of(Transport transport, Peer& peer);
+  // After each of the node's turns.
+  void send_mail();
+
+ private:
+  class Lane;
+
+  EventLoop& node_loop_;
+  std::vector<std::unique_ptr<Lane>> lanes_;
+  std::size_t next_ = 0;
+};
+
+}  // namespace mayfly

@@ -1,0 +1,36 @@
+// The node's certificates and TLS settings, as OpenSSL contexts that any thread may use.
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "server/part.h"
+
+struct ssl_ctx_st;
+
+namespace mayfly {
+
+struct Settings;
+
+using TlsContext = std::shared_ptr<ssl_ctx_st>;
+
+class Tls final : public Part {
+ public:
+  explicit Tls(const Settings& settings) : settings_{settings} {}
+
+  // Null if no certificate is set.
+  TlsContext server_context() const;
+  // For dialling other nodes. Null without `tls-replication`.
+  TlsContext client_context() const;
+
+  // Reads the files again. Connections that are open keep their old context.
+  Status reconfigure() override;
+
+ private:
+  const Settings& settings_;
+  mutable std::mutex mutex_;
+  TlsContext server_;
+  TlsContext client_;
+};
+
+}  // namespace mayfly
