@@ -9,7 +9,9 @@ bool in_category(const Command& command, std::string_view category) {
   if (category == "read") return command.has(kReadOnly) && command.group != "scripting";
   if (category == "write") return command.has(kWrite);
   if (category == "pubsub") return command.has(kPubSub);
-  if (category == "admin") return command.has(kAdmin) || command.name == "role";
+  if (category == "admin") {
+    return command.has(kAdmin) || command.name == "role" || command.name == "lastsave";
+  }
   if (category == "dangerous") return command.has(kAdmin | kDangerous);
   if (category == "fast") return command.has(kFast);
   if (category == "slow") return !command.has(kFast);
