@@ -17,6 +17,18 @@ if(MAYFLY_WERROR)
   add_compile_options(-Werror)
 endif()
 
+# It comes first, so that it is not instrumented itself.
+if(MAYFLY_TESTS OR MAYFLY_SANITIZE)
+  add_library(coverage_hooks STATIC EXCLUDE_FROM_ALL tests/fuzz/coverage.cpp)
+  target_compile_options(coverage_hooks PRIVATE -O2)
+endif()
+# The asan build also reports its coverage, for the fuzzer.
+if(MAYFLY_SANITIZE MATCHES address AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  add_compile_options(-fsanitize-coverage=trace-pc,trace-cmp)
+  add_link_options(-Wl,--wrap=__sanitizer_cov_trace_pc)
+  link_libraries(coverage_hooks)
+endif()
+
 if(MAYFLY_SANITIZE)
   add_compile_options(-fsanitize=${MAYFLY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${MAYFLY_SANITIZE})

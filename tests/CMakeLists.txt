@@ -37,3 +37,5 @@ mayfly_tests(replica test_support)
 mayfly_tests(server test_support)
 mayfly_tests(ctl mayfly_ctl)
 mayfly_tests(sim test_support)
+
+add_subdirectory(fuzz)
