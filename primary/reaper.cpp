@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/prefetch.h"
 #include "store/keyspace.h"
 
 namespace mayfly {
@@ -37,7 +38,7 @@ bool Reaper::reap_some(UnixTime now, Slice& slice) {
   };
 
   for_each_due_bucket([&](std::size_t bucket) {
-    table.for_each(bucket, [](const Slot& slot) { __builtin_prefetch(slot.entry()); });
+    table.for_each(bucket, [](const Slot& slot) { prefetch_line(slot.entry()); });
   });
   due_.clear();
   with_due_fields_.clear();

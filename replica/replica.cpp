@@ -34,6 +34,7 @@ void Replica::follow(std::optional<Address> primary, LinkPurpose purpose) {
   purpose_ = std::move(purpose);
   back_off_ = 0ms;
   next_attempt_ = {};
+  stuck_at_.reset();
   last_failure_.clear();
   if (primary_) log::notice("Following {}", primary_->text());
 }
@@ -181,6 +182,7 @@ void Replica::start_streaming() {
   }
   applier_ = std::make_unique<Applier>(parts_.services, parts_.stream, digest_listener_);
   acknowledged_.reset();
+  if (stuck_at_ == parts_.stream.offset()) return;  // It will fail again, which is no news.
   last_failure_.clear();
   log::notice("In step with {} at offset {}", primary_->text(), number_of(parts_.stream.offset()));
 }
@@ -196,6 +198,7 @@ bool Replica::apply(Slice& slice) {
     parts_.stream.disown_history();
     parts_.host.history_renamed();
   }
+  stuck_at_ = parts_.stream.offset();
   drop_link(std::string{applier_->status().error().message});
   return false;
 }

@@ -119,6 +119,7 @@ class Replica {
   Milliseconds back_off_{0};
   std::optional<SteadyTime> down_since_;
   std::string last_failure_;
+  std::optional<Offset> stuck_at_;  // Where the stream has a command that cannot be applied.
 };
 
 }  // namespace mayfly

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/prefetch.h"
 #include "store/snapshot.h"
 
 namespace mayfly {
@@ -99,6 +100,7 @@ Slot& Database::random_slot(Random& random) {
 
 void Database::grow_toward(std::size_t keys) {
   constexpr int kSplitsAtOnce = 4;
+  growing_ = true;
   for (int i = 0; i < kSplitsAtOnce && table_.bucket_count() < Table::buckets_for(keys); ++i) {
     split();
   }
@@ -106,7 +108,7 @@ void Database::grow_toward(std::size_t keys) {
 
 // Not during a snapshot, which tells buckets apart by their numbers at the cut.
 bool Database::shrink() {
-  if (!table_.sparse() || cut_ != nullptr) return false;
+  if (!table_.sparse() || cut_ != nullptr || growing_) return false;
   const std::size_t last = table_.bucket_count() - 1;
   if (last == 0 && table_.size() > 0) return false;
   index_.lower(Table::parent_of(last), index_.bound(last));
@@ -118,7 +120,7 @@ bool Database::shrink() {
 bool Database::dismantle_bucket(BoxDisposal dispose) {
   if (table_.bucket_count() == 0) return false;
   const std::size_t last = table_.bucket_count() - 1;
-  if (last > 0) table_.for_each(last - 1, [](Slot& slot) { __builtin_prefetch(slot.entry()); });
+  if (last > 0) table_.for_each(last - 1, [](Slot& slot) { prefetch_line(slot.entry()); });
   table_.for_each(last, [&](Slot& slot) {
     if (slot.entry()->boxed()) dispose(slot.entry()->take_box());
     Entry::destroy(heap_, slot.entry());

@@ -71,8 +71,10 @@ class Database {
   // A slot chosen about evenly. The database must not be empty.
   Slot& random_slot(Random& random);
 
-  // Adds a few buckets, if there are too few for `keys`. Splitting early moves fewer entries.
+  // Adds a few buckets, if there are too few for `keys`. Splitting early moves fewer entries. The
+  // table then does not shrink until `end_growth`.
   void grow_toward(std::size_t keys);
+  void end_growth() { growing_ = false; }
   // Merges one bucket, if the table is sparse and may shrink. Returns whether it did.
   bool shrink();
   // Moves what a bucket holds out of draining pages. A snapshot sees no difference.
@@ -93,6 +95,7 @@ class Database {
   Table table_;
   DeadlineIndex index_;
   TableCut* cut_ = nullptr;
+  bool growing_ = false;
   std::size_t entry_memory_ = 0;
   std::size_t with_deadline_ = 0;
   std::size_t with_field_deadline_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "common/prefetch.h"
 #include "common/settings/settings.h"
 #include "store/keyspace.h"
 #include "store/snapshot.h"
@@ -159,7 +160,7 @@ std::uint64_t Db::scan(std::uint64_t cursor, FunctionRef<void(const Entry&)> vis
   Table& table = database().table();
   std::vector<const Entry*> due;
   cursor = table.scan(cursor, [&](std::size_t bucket) {
-    table.for_each(bucket, [](const Slot& slot) { __builtin_prefetch(slot.entry()); });
+    table.for_each(bucket, [](const Slot& slot) { prefetch_line(slot.entry()); });
     table.for_each(bucket, [&](const Slot& slot) {
       if (!is_expired(*slot.entry())) return visit(*slot.entry());
       if (access_->expired == ExpiredKeys::reap) due.push_back(slot.entry());

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/deadline.h"
+#include "common/prefetch.h"
 #include "store/paged_array.h"
 
 namespace mayfly {
@@ -46,7 +47,7 @@ class DeadlineIndex {
   }
 
   void prefetch(std::size_t bucket) const {
-    if (!levels_.empty()) __builtin_prefetch(&levels_.front()[bucket]);
+    if (!levels_.empty()) prefetch_line(&levels_.front()[bucket]);
   }
 
  private:

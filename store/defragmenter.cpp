@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/memory.h"
+#include "common/prefetch.h"
 #include "common/settings/settings.h"
 #include "store/keyspace.h"
 
@@ -60,7 +61,7 @@ bool Defragmenter::move_entries(Slice& slice) {
     Table& table = database.table();
     while (bucket_ < table.bucket_count()) {
       if (bucket_ + kAhead < table.bucket_count()) {
-        table.for_each(bucket_ + kAhead, [](Slot slot) { __builtin_prefetch(slot.entry()); });
+        table.for_each(bucket_ + kAhead, [](Slot slot) { prefetch_line(slot.entry()); });
       }
       database.relocate(bucket_++);
       if (!slice.step()) return true;

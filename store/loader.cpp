@@ -19,6 +19,7 @@ Status check_loadable(const RecordHeader& header, DbIndex databases) {
 }
 
 Loader::~Loader() {
+  for (DbIndex db = 0; db < keyspace_.database_count(); ++db) keyspace_.database(db).end_growth();
   if (string_ != nullptr) keyspace_.discard(string_, Freeing::at_once);
   for (const Queued& queued : queue_) {
     if (queued.entry != nullptr) keyspace_.discard(queued.entry, Freeing::lazily);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "common/check.h"
+#include "common/prefetch.h"
 #include "store/keyspace.h"
 #include "store/types/value.h"
 
@@ -45,7 +46,7 @@ void TableCut::preserve(std::size_t bucket) {
   written_[bucket] = true;
   if (keys_ > 0) snapshot_.sink_.whole().expect_keys(number_, std::exchange(keys_, 0));
   if (bucket != cursor_) {
-    database_.table().for_each(bucket, [](const Slot& slot) { __builtin_prefetch(slot.entry()); });
+    database_.table().for_each(bucket, [](const Slot& slot) { prefetch_line(slot.entry()); });
   }
   database_.table().for_each(bucket, [this](const Slot& slot) { snapshot_.write(number_, slot); });
 }
@@ -55,8 +56,8 @@ bool TableCut::step() {
   if (cursor_ == written_.size()) return false;
   if (const std::size_t ahead = cursor_ + kAhead; ahead < written_.size() && !written_[ahead]) {
     database_.table().for_each(ahead, [](const Slot& slot) {
-      __builtin_prefetch(slot.entry());
-      __builtin_prefetch(reinterpret_cast<const char*>(slot.entry()) + 64);
+      prefetch_line(slot.entry());
+      prefetch_line(reinterpret_cast<const char*>(slot.entry()) + 64);
     });
   }
   preserve(cursor_);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/check.h"
+#include "common/prefetch.h"
 
 namespace mayfly {
 
@@ -52,7 +53,7 @@ void Table::split() {
   buckets_.grow();
   update_mask();
   if (added == 0) return;
-  for_each(parent_of(added), [](const Slot& slot) { __builtin_prefetch(slot.entry()); });
+  for_each(parent_of(added), [](const Slot& slot) { prefetch_line(slot.entry()); });
   drain(parent_of(added), [this](Bucket::Tag tag, Slot slot) {
     append(buckets_[bucket_of(hash(slot.entry()->key()))], tag, slot);
   });
@@ -99,11 +100,11 @@ bool Table::prefetch_entry(std::uint64_t hash, int links) const {
   for (; links > 1 && bucket->next() != nullptr; --links) bucket = bucket->next();
   if (auto matches = bucket->match(Bucket::tag_of(hash))) {
     const auto* entry = reinterpret_cast<const char*>(bucket->slot(matches.take()).entry());
-    for (const int ahead : {0, 64, 120}) __builtin_prefetch(entry + ahead);
+    for (const int ahead : {0, 64, 120}) prefetch_line(entry + ahead);
     return false;
   }
   if (bucket->next() == nullptr) return false;
-  __builtin_prefetch(bucket->next());
+  prefetch_line(bucket->next());
   return true;
 }
 

@@ -7,6 +7,7 @@
 
 #include "common/function_ref.h"
 #include "common/hash.h"
+#include "common/prefetch.h"
 #include "store/bucket.h"
 #include "store/paged_array.h"
 
@@ -76,7 +77,7 @@ class Table {
   void relocate(std::size_t bucket);
 
   void prefetch_bucket(std::size_t bucket) const {
-    if (bucket < buckets_.size()) __builtin_prefetch(&buckets_[bucket]);
+    if (bucket < buckets_.size()) prefetch_line(&buckets_[bucket]);
   }
   // Once the bucket is in the cache: prefetches the likely entry or, if there is none in the first
   // `links` of the chain, the next link. Returns whether it is worth asking for one link more.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "common/prefetch.h"
 #include "common/text.h"
 #include "store/keyspace.h"
 
@@ -22,7 +23,7 @@ bool Survey::advance(Slice& slice) {
   while (db_ < keyspace_.database_count() && slice.step()) {
     Table& table = keyspace_.database(db_).table();
     cursor_ = table.size() == 0 ? 0 : table.scan(cursor_, [&](std::size_t bucket) {
-      table.for_each(bucket, [](const Slot& slot) { __builtin_prefetch(slot.entry()); });
+      table.for_each(bucket, [](const Slot& slot) { prefetch_line(slot.entry()); });
       table.for_each(bucket, [&](const Slot& slot) { note(*slot.entry()); });
     });
     if (cursor_ == 0) ++db_;

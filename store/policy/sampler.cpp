@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/prefetch.h"
 #include "store/keyspace.h"
 
 namespace mayfly {
@@ -23,8 +24,8 @@ std::uintptr_t address_of(Slot slot) { return reinterpret_cast<std::uintptr_t>(s
 
 // The header and a short name, which may straddle two cache lines.
 void prefetch_name(Slot slot) {
-  __builtin_prefetch(slot.entry());
-  __builtin_prefetch(reinterpret_cast<const char*>(slot.entry()) + 31);
+  prefetch_line(slot.entry());
+  prefetch_line(reinterpret_cast<const char*>(slot.entry()) + 31);
 }
 
 }  // namespace
@@ -58,7 +59,7 @@ bool Sampler::sample(Scope scope, std::size_t count, std::size_t keep, Reads rea
     left -= run;
   }
   if (reads == Reads::entries) {
-    for (const Seen& seen : seen_) __builtin_prefetch(seen.slot.entry());
+    for (const Seen& seen : seen_) prefetch_line(seen.slot.entry());
   }
   for (const Seen& seen : seen_) offer(seen, rank(seen.slot), keep);
   return true;

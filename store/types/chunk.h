@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "common/memory.h"
+#include "common/prefetch.h"
 
 namespace mayfly {
 
@@ -39,7 +40,7 @@ class Chunk {
 
   // Asks for all its cache lines at once, which a search would otherwise wait for one by one.
   void prefetch() const {
-    for (std::size_t at = 0; at < size_; at += 64) __builtin_prefetch(bytes_.get() + at);
+    for (std::size_t at = 0; at < size_; at += 64) prefetch_line(bytes_.get() + at);
   }
 
  private:

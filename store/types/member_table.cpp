@@ -6,6 +6,7 @@
 
 #include "common/check.h"
 #include "common/hash.h"
+#include "common/prefetch.h"
 #include "store/types/bytes.h"
 
 namespace mayfly {
@@ -231,7 +232,7 @@ void MemberTable::split_if_crowded() {
   Chunk& chunk = bucket(bucket_count_ - half);
   memory_ -= chunk.memory();
   for (auto record = Record::first(chunk); record.within(chunk); record = record.next()) {
-    if (record.in_node()) __builtin_prefetch(record.node());
+    if (record.in_node()) prefetch_line(record.node());
   }
   // Brings the records that stay to the front, and cuts the rest off.
   char* boundary = chunk.data();

@@ -1,5 +1,6 @@
 #include "store/types/ranked_members.h"
 
+#include "common/prefetch.h"
 #include "store/types/bytes.h"
 
 namespace mayfly {
@@ -82,7 +83,7 @@ void RankedMembers::for_each(RankRange range, Direction direction, ElementVisito
     const std::size_t first = std::max(range.first, place.first_rank) - place.first_rank;
     const std::size_t count = std::min(range.end - place.first_rank, place.leaf.count()) - first;
     const Item* items = Leaves::items(place.leaf) + first;
-    for (std::size_t i = 0; i < count; ++i) __builtin_prefetch(items[i].node);
+    for (std::size_t i = 0; i < count; ++i) prefetch_line(items[i].node);
     for (std::size_t i = 0; i < count; ++i) {
       const Item& item = items[forward ? i : count - 1 - i];
       visit({.name = item.node->name(), .score = item.score});
