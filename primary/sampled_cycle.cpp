@@ -31,7 +31,8 @@ SteadyTime SampledCycle::advance(SteadyTime now) {
   return now;
 }
 
-// Keys lie in the table in random order, so the next ones are as good as a random draw.
+// Keys lie in the table in random order, so the next ones are as good as a random draw. A bucket is
+// taken whole, or each round of the table could miss the same key.
 bool SampledCycle::sample(DbIndex db, Slice& slice) {
   hands_.resize(keyspace_.database_count());
   Database& database = keyspace_.database(db);
@@ -46,7 +47,7 @@ bool SampledCycle::sample(DbIndex db, Slice& slice) {
     if (!bucket) bucket = database.index().next_bounded(0);
     if (!bucket) return false;
     database.table().for_each(*bucket, [&](const Slot& slot) {
-      if (!(slot.has_deadline() || slot.has_timed_fields()) || seen == wanted) return;
+      if (!(slot.has_deadline() || slot.has_timed_fields())) return;
       ++seen;
       const Entry* entry = slot.entry();
       const bool is_due = std::min(entry->deadline(), entry->field_deadline()).is_due(now);

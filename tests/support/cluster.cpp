@@ -2,15 +2,26 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "replication/stream.h"
+#include "server/failover/membership.h"
 #include "server/node.h"
 #include "server/roles/roles.h"
 
 namespace mayfly {
+namespace {
+
+Address address_of(std::size_t index) { return {fmt::format("10.0.0.{}", index + 1), 6379}; }
+
+}  // namespace
 
 Cluster::Cluster(const Options& options) : flags_{options.flags}, timeline_{options.seed} {
+  if (options.members > 0) {
+    form_group(static_cast<std::size_t>(options.members));
+    return;
+  }
   add();
   for (int i = 0; i < options.replicas; ++i) {
     Machine& source = options.chained ? *machines_.back() : primary();
@@ -22,9 +33,34 @@ Cluster::Cluster(const Options& options) : flags_{options.flags}, timeline_{opti
   settle();
 }
 
+void Cluster::form_group(std::size_t members) {
+  std::string peers;
+  for (std::size_t i = 0; i < members; ++i) peers += ' ' + address_of(i).text();
+  while (size() < members) {
+    add(fmt::format("--failover-peers '{}' --failover-self {}", peers.substr(1),
+                    address_of(size()).text()));
+  }
+  if (!run_until([this] { return has_settled_group(); }))
+    throw std::runtime_error{"the group did not form"};
+  advance(500ms);  // Until each knows that the others have recovered.
+}
+
+Machine* Cluster::leader() {
+  for (const auto& machine : machines_) {
+    if (machine->running() && machine->node().roles().group()->serving()) return machine.get();
+  }
+  return nullptr;
+}
+
+bool Cluster::has_settled_group() {
+  Machine* const leading = leader();
+  return leading != nullptr && std::ranges::all_of(machines_, [leading](const auto& machine) {
+           return machine.get() == leading || (machine->running() && in_step(*machine, *leading));
+         });
+}
+
 Machine& Cluster::add(std::string_view flags) {
-  Address address{fmt::format("10.0.0.{}", size() + 1), 6379};
-  machines_.push_back(std::make_unique<Machine>(timeline_, network_, std::move(address),
+  machines_.push_back(std::make_unique<Machine>(timeline_, network_, address_of(size()),
                                                 "--repl-diskless-sync-delay 0 " + flags_));
   restart(*machines_.back(), flags);
   return *machines_.back();

@@ -17,6 +17,7 @@ class Cluster {
   struct Options {
     int replicas = 0;
     bool chained = false;  // Each replica follows the one before it.
+    int members = 0;       // Of a failover group, in place of a primary and replicas.
     std::string flags;     // For every node, such as "--maxmemory 1mb".
     std::uint64_t seed = 1;
   };
@@ -32,6 +33,11 @@ class Cluster {
   std::size_t size() const { return machines_.size(); }
   // Starts one more, with the cluster's flags and then these.
   Machine& add(std::string_view flags = {});
+
+  // Of a group: the member that holds the lease, if any, and whether all others are in step with
+  // it.
+  Machine* leader();
+  bool has_settled_group();
 
   // Runs all that can happen with no time passing.
   void settle() { advance(0ns); }
@@ -55,6 +61,8 @@ class Cluster {
   Network& network() { return network_; }
 
  private:
+  void form_group(std::size_t members);
+
   std::string flags_;
   Timeline timeline_;
   Network network_{timeline_};

@@ -14,6 +14,7 @@
 #include "replication/stream.h"
 #include "server/clients/clients.h"
 #include "server/node.h"
+#include "tests/support/election_loop.h"
 #include "tests/support/network.h"
 
 namespace mayfly {
@@ -36,6 +37,8 @@ struct Machine::Process {
   explicit Process(Machine& machine)
       : loop{std::make_shared<Loop>(machine.timeline_, machine.address_.host)},
         dialer{machine.network_, loop},
+        election{{machine.timeline_, machine.network_, machine.clock_, *loop,
+                  machine.ballot_worker_, fmt::format("boot-{}", machine.boots_)}},
         environment{.clock = machine.clock_,
                     .seed = machine.timeline_.random()(),
                     .dialer = dialer,
@@ -48,10 +51,12 @@ struct Machine::Process {
                         [this, &machine](const Status& status) {
                           if (!status) machine.failure_ = status.error().message;
                           loop->at(0ns, [&machine] { machine.kill(); });
-                        }} {}
+                        },
+                    .election = &election} {}
 
   std::shared_ptr<Loop> loop;
   NetworkDialer dialer;
+  SimulatedElectionLoop election;
   Environment environment;
   std::optional<Node> node;
 };
@@ -145,6 +150,7 @@ void Machine::kill() {
   network_.stop_listening(address_);
   process_->loop->end();
   serve_workers(nullptr);
+  ballot_worker_.serve(nullptr);
   process_.reset();
   set_disk_full(was_full);
 }
@@ -152,6 +158,7 @@ void Machine::kill() {
 void Machine::cut_power() {
   network_.silence(address_.host);
   kill();
+  ++boots_;
   folder_->crash();
   journal_->crash(timeline_.random().below(3));
 }
@@ -163,7 +170,12 @@ void Machine::wipe_disk() {
 }
 
 void Machine::set_frozen(bool frozen) {
-  if (running()) process_->loop->set_frozen(frozen);
+  set_busy(frozen);
+  if (running()) process_->election.loop().set_frozen(frozen);
+}
+
+void Machine::set_busy(bool busy) {
+  if (running()) process_->loop->set_frozen(busy);
 }
 
 void Machine::set_disk_full(bool full) {

@@ -54,6 +54,8 @@ class Machine {
   void wipe_disk();
   // As by SIGSTOP and SIGCONT.
   void set_frozen(bool frozen);
+  // The same for the keyspace thread alone, as in a slow command.
+  void set_busy(bool busy);
   void set_disk_full(bool full);
 
   bool running() const;
@@ -67,6 +69,7 @@ class Machine {
   QueuedWorker& file_worker() { return file_worker_; }
   QueuedWorker& aof_worker() { return aof_worker_; }
   QueuedWorker& free_worker() { return free_worker_; }
+  QueuedWorker& ballot_worker() { return ballot_worker_; }
 
  private:
   struct Process;
@@ -83,6 +86,8 @@ class Machine {
   QueuedWorker file_worker_{timeline_};
   QueuedWorker aof_worker_{timeline_};
   QueuedWorker free_worker_{timeline_};
+  QueuedWorker ballot_worker_{timeline_};
+  int boots_ = 0;
   bool disk_full_ = false;
   std::string failure_;
   Offset taken_{};

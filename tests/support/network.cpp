@@ -5,6 +5,13 @@
 
 namespace mayfly {
 
+struct Network::SocketWire final : Wire {
+  ~SocketWire() override;
+  void wake() override;
+
+  std::shared_ptr<Socket> socket;
+};
+
 // One end of a connection. Like the real transport, it gives its Peer one read for each `wake`.
 class Network::Socket : public std::enable_shared_from_this<Socket> {
  public:
@@ -14,13 +21,12 @@ class Network::Socket : public std::enable_shared_from_this<Socket> {
   const std::string& host() const { return loop_->host(); }
   const std::string& other_host() const { return other_host_; }
   bool is_open() const { return peer_ != nullptr; }
+  bool between_nodes() const { return host() != kClientHost && other_host_ != kClientHost; }
+  std::size_t window() const {
+    return (between_nodes() ? network_.conditions : Conditions{}).window;
+  }
 
   std::unique_ptr<Wire> wire_for(Peer& peer) {
-    struct SocketWire final : Wire {
-      ~SocketWire() override { socket->close(); }
-      void wake() override { socket->wake(); }
-      std::shared_ptr<Socket> socket;
-    };
     peer_ = &peer;
     auto wire = std::make_unique<SocketWire>();
     wire->socket = shared_from_this();
@@ -52,6 +58,9 @@ class Network::Socket : public std::enable_shared_from_this<Socket> {
   void vanish() { peer_ = nullptr; }
 
  private:
+  friend class Network;
+  friend struct SocketWire;
+
   struct Packet {
     enum class Kind : std::uint8_t { data, end, reset };
     Duration arrival;
@@ -75,9 +84,9 @@ class Network::Socket : public std::enable_shared_from_this<Socket> {
       if (!other || !other->is_open()) {
         if (!std::exchange(refused_, true)) arrive(Packet::Kind::reset);
       } else {
-        const std::size_t window = network_.conditions.window;
-        bytes = bytes.substr(0, window - std::min(window, other->unread_));
-        if (bytes.empty()) break;
+        bytes = bytes.substr(0, window() - std::min(window(), other->unread_));
+        awaits_room_ = bytes.empty();
+        if (awaits_room_) break;
         other->arrive(Packet::Kind::data, bytes);
       }
       peer_->sent(bytes.size());
@@ -115,21 +124,22 @@ class Network::Socket : public std::enable_shared_from_this<Socket> {
 
   std::string take_arrived() {
     Timeline& timeline = network_.timeline_;
-    const bool was_full = unread_ >= network_.conditions.window;
     std::string bytes;
     while (!incoming_.empty() && incoming_.front().kind == Packet::Kind::data &&
            incoming_.front().arrival <= timeline.now()) {
       bytes += incoming_.front().bytes;
       incoming_.pop_front();
     }
-    if (bytes.size() > 1 && timeline.random().chance(network_.conditions.split_chance)) {
+    if (between_nodes() && bytes.size() > 1 &&
+        timeline.random().chance(network_.conditions.split_chance)) {
       const std::size_t kept = 1 + timeline.random().below(bytes.size() - 1);
       incoming_.push_front(
           {network_.arrival(other_host_, host()), Packet::Kind::data, bytes.substr(kept)});
       bytes.resize(kept);
     }
     unread_ -= bytes.size();
-    if (const auto other = other_.lock(); other && was_full) other->wake_soon();
+    if (const auto other = other_.lock(); other && std::exchange(other->awaits_room_, false))
+      other->wake_soon();
     return bytes;
   }
 
@@ -142,8 +152,21 @@ class Network::Socket : public std::enable_shared_from_this<Socket> {
   std::size_t unread_ = 0;
   bool reading_ = false;
   bool read_scheduled_ = false;
+  bool awaits_room_ = false;
   bool refused_ = false;
 };
+
+Network::SocketWire::~SocketWire() { socket->close(); }
+
+void Network::SocketWire::wake() { socket->wake(); }
+
+std::unique_ptr<Wire> Network::move(std::unique_ptr<Wire> wire, std::shared_ptr<Loop> loop,
+                                    Peer& peer) {
+  Socket& socket = *static_cast<SocketWire&>(*wire).socket;
+  socket.loop_ = std::move(loop);
+  socket.peer_ = &peer;
+  return wire;
+}
 
 void Network::listen(const Address& address, std::shared_ptr<Loop> loop, Accept accept) {
   listeners_[address] = {std::move(loop), std::move(accept)};
@@ -199,14 +222,13 @@ void Network::heal() {
 void Network::reset_connections(const std::string& host) {
   for (const auto& socket : sockets_) {
     const bool involved = socket->host() == host || socket->other_host() == host;
-    const bool between_nodes = socket->host() != kClientHost && socket->other_host() != kClientHost;
-    if (involved && between_nodes) socket->fail_soon("Connection reset by peer");
+    if (involved && socket->between_nodes()) socket->fail_soon("Connection reset by peer");
   }
 }
 
 void Network::silence(const std::string& host) {
   for (const auto& socket : sockets_) {
-    if (socket->host() == host && socket->other_host() != kClientHost) socket->vanish();
+    if (socket->host() == host && socket->between_nodes()) socket->vanish();
   }
 }
 

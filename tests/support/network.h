@@ -15,7 +15,8 @@
 
 namespace mayfly {
 
-// Its connections have no lag, so that a test knows the moment at which its command ran.
+// Its connections have no lag and no splits, so that a test knows the moment at which its command
+// ran.
 inline constexpr std::string_view kClientHost = "10.0.1.1";
 
 class Network {
@@ -32,11 +33,14 @@ class Network {
 
   explicit Network(Timeline& timeline) : timeline_{timeline} {}
 
-  Conditions conditions;
+  Conditions conditions;  // They apply between nodes.
 
   void listen(const Address& address, std::shared_ptr<Loop> loop, Accept accept);
   void stop_listening(const Address& address) { listeners_.erase(address); }
   std::unique_ptr<Wire> dial(std::shared_ptr<Loop> loop, const Address& address, Peer& peer);
+  // Hands a connection to another loop and Peer.
+  static std::unique_ptr<Wire> move(std::unique_ptr<Wire> wire, std::shared_ptr<Loop> loop,
+                                    Peer& peer);
 
   // What one host sends to the other is held back until `heal`.
   void cut(const std::string& from, const std::string& to) { cuts_.emplace(from, to); }
@@ -48,6 +52,7 @@ class Network {
 
  private:
   class Socket;
+  struct SocketWire;
   struct Listener {
     std::shared_ptr<Loop> loop;
     Accept accept;

@@ -23,8 +23,12 @@ void QueuedWorker::post(Task job, Task then) {
   schedule();
 }
 
-void QueuedWorker::drain() {
+void QueuedWorker::finish_jobs() {
   while (!jobs_.empty()) run_job();
+}
+
+void QueuedWorker::drain() {
+  finish_jobs();
   complete();
 }
 

@@ -16,6 +16,8 @@ class QueuedWorker final : public Worker {
   void set_lag(Duration most) { lag_ = most; }
   // While it is stalled, only `drain` runs jobs.
   void set_stalled(bool stalled);
+  // Runs the jobs, but not their completions.
+  void finish_jobs();
 
   void post(Task job, Task then) override;
   void drain() override;

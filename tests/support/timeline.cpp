@@ -24,11 +24,17 @@ bool Timeline::run_until(FunctionRef<bool()> done, Duration end) {
       return done();
     }
     if (at_this_moment > kMostAtOneMoment) throw std::runtime_error{"a node spins"};
-    auto event = events_.extract(events_.begin());
-    if (std::exchange(now_, event.key()) != event.key()) at_this_moment = 0;
-    event.mapped()();
+    if (events_.begin()->first != now_) at_this_moment = 0;
+    run_one();
   }
   return true;
+}
+
+void Timeline::run_one() {
+  const auto event = events_.extract(events_.begin());
+  now_ = event.key();
+  event.mapped()();
+  check_();
 }
 
 Duration SkewedClock::elapsed() const {

@@ -33,9 +33,13 @@ class Timeline {
 
   // Stops as soon as `done`, or else at `end`. Throws if the events of one moment never end.
   bool run_until(FunctionRef<bool()> done, Duration end);
+  void run_one();
+  // For checking invariants. It must not run the timeline.
+  void after_each_event(Task check) { check_ = std::move(check); }
 
  private:
   Random random_;
+  Task check_ = [] {};
   Duration now_{0};
   std::multimap<Duration, Task> events_;
 };
