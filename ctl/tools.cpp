@@ -7,11 +7,14 @@ using Maker = std::unique_ptr<Tool>();
 
 Maker make_completion;
 Maker make_verify;
+Maker make_simulate;
 
 std::span<const ToolRow> tools() {
   static constexpr ToolRow kTools[] = {
       {"completion", make_completion, "Prints a script that makes bash complete these commands."},
       {"verify", make_verify, "Checks that the replicas hold exactly what the primary does."},
+      {"simulate", make_simulate,
+       "Replays a trace, and plots each policy's misses against memory."},
   };
   return kTools;
 }
