@@ -16,7 +16,7 @@ from pathlib import Path
 from bench import report
 from bench.figures import Measure, Table
 from bench.measures import MEASURES
-from bench.measures.hit_ratio import TRACE_FILES, hit_ratio
+from bench.measures.hit_ratio import TRACE_FILES, TRACE_MEASURES
 from integration.harness import programs
 from integration.harness.client import ReplyError
 
@@ -54,9 +54,15 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     add = parser.add_argument
     add("servers", nargs="*", metavar="LABEL=BINARY", type=labelled_binary)
-    add("-m", "--measure", action="append", choices=[*MEASURES, "hit-ratio"], help="default: all")
+    add(
+        "-m",
+        "--measure",
+        action="append",
+        choices=[*MEASURES, *TRACE_MEASURES],
+        help="default: all",
+    )
     add("-r", "--rounds", type=int, default=3)
-    add("--traces", type=Path, help=f"for hit-ratio: a folder of {TRACE_FILES}, a number a line")
+    add("--traces", type=Path, help=f"for hit ratios: a folder of {TRACE_FILES}, a number a line")
     output = parser.add_mutually_exclusive_group()
     output.add_argument("--json", action="store_true")
     output.add_argument("--markdown", action="store_true")
@@ -64,9 +70,10 @@ def main() -> int:
 
     measures = dict(MEASURES)
     if args.traces and any(args.traces.glob(TRACE_FILES)):
-        measures["hit-ratio"] = functools.partial(hit_ratio, args.traces)
-    elif args.traces or "hit-ratio" in (args.measure or ()):
-        parser.error(f"hit-ratio needs --traces, a folder that holds {TRACE_FILES} files")
+        for name, on_traces in TRACE_MEASURES.items():
+            measures[name] = functools.partial(on_traces, args.traces)
+    elif args.traces or TRACE_MEASURES.keys() & (args.measure or ()):
+        parser.error(f"hit ratios need --traces, a folder that holds {TRACE_FILES} files")
     if args.rounds < 1:
         parser.error("--rounds must be at least 1")
 
@@ -87,7 +94,8 @@ def main() -> int:
             continue
         table |= rows
         if not args.json:
-            print("\n".join(style(report.cells(*row)) for row in rows.items()), flush=True)
+            for figure, row in rows.items():
+                print(style(report.cells(figure, row, list(servers))), flush=True)
     if args.json:
         print(json.dumps(table))
     return status

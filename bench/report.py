@@ -7,11 +7,17 @@ def heading(labels: list[str]) -> list[str]:
     return ["Figure", *labels, "÷ better peer"]
 
 
-def cells(figure: str, row: dict[str, float]) -> list[str]:
-    subject, *peers = row.values()
+def _number(n: float | None) -> str:
+    return "-" if n is None else f"{n:,.0f}" if abs(n) >= 100 else f"{n:.2f}"
+
+
+def cells(figure: str, row: dict[str, float], labels: list[str]) -> list[str]:
+    """A server that lacks what a figure measures is not in its row."""
+    subject = row.get(labels[0], -1)
+    peers = [row[label] for label in labels[1:] if label in row]
     best = (max if more_is_better(figure) else min)(peers, default=0)
     ratio = f"{subject / best:.2f}" if best > 0 and subject >= 0 else "-"
-    return [figure, *(f"{n:,.0f}" if abs(n) >= 100 else f"{n:.2f}" for n in row.values()), ratio]
+    return [figure, *(_number(row.get(label)) for label in labels), ratio]
 
 
 def plain_line(row: list[str]) -> str:

@@ -16,6 +16,18 @@
 #include "store/keyspace.h"
 
 namespace mayfly {
+namespace {
+
+void report_curve(Info::Writer stats, const MissCurve& curve) {
+  constexpr std::string_view kNames[] = {"quarter", "half", "current", "double", "quadruple"};
+  static_assert(std::size(kNames) == MissCurve::kScales.size());
+  const auto points = curve.points();
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    stats.gauge(fmt::format("estimated_hit_ratio_{}", kNames[i]), 1 - points[i].miss_ratio, 4);
+  }
+}
+
+}  // namespace
 
 SteadyTime KeyspaceUpkeep::advance(SteadyTime now) {
   constexpr auto kTendingPeriod = 10ms;
@@ -47,6 +59,8 @@ void KeyspaceUpkeep::report(Info& info) {
     stats.counter("deleted_keys", keyspace.counters().deleted);
     stats.counter("keyspace_hits", keyspace.counters().hits);
     stats.counter("keyspace_misses", keyspace.counters().misses);
+    stats.counter("active_defrag_passes", keyspace.defragmenter().passes());
+    report_curve(stats, keyspace.miss_curve());
   }
   auto databases = info.section(Section::keyspace);
   for (const DbIndex db : keyspace.in_use()) {
@@ -87,6 +101,7 @@ void KeyspaceUpkeep::report_memory(Info& info) {
   memory.gauge("mem_total_replication_buffers", node_.stream().memory());
   memory.gauge("mem_snapshot_buffer", node_.snapshots().memory());
   memory.text("mem_allocator", "mimalloc");
+  memory.flag("active_defrag_running", keyspace.defragmenter().running());
   memory.gauge("lazyfree_pending_objects", keyspace.pending_frees());
   memory.counter("lazyfreed_objects", keyspace.counters().lazily_freed);
 }

@@ -17,10 +17,17 @@ bool worth_freeing(std::size_t bytes, std::size_t of) {
   return bytes >= std::max(kLeastWorthFreeing, of / kShareWorthFreeing);
 }
 
+std::size_t outside_heap(const Keyspace& keyspace, std::size_t heap_bytes) {
+  return std::max(keyspace.used_memory(), heap_bytes) - heap_bytes;
+}
+
 }  // namespace
 
 void Defragmenter::tend(Slice& slice) {
   EntryHeap& heap = keyspace_.heap();
+  // A peak may come and go between two looks.
+  peak_outside_heap_ =
+      std::max(peak_outside_heap_, outside_heap(keyspace_, heap.usage().block_bytes));
   if (const auto now = keyspace_.clock().steady(); now >= next_look_) {
     if (heap.release_pages(slice)) return;
     heap.age_empty_pages();
@@ -46,8 +53,7 @@ void Defragmenter::look() {
 
 // Large values live in the general allocator, which keeps freed pages until it is asked for them.
 void Defragmenter::release_boxes(std::size_t heap_bytes) {
-  const std::size_t outside = std::max(keyspace_.used_memory(), heap_bytes) - heap_bytes;
-  peak_outside_heap_ = std::max(peak_outside_heap_, outside);
+  const std::size_t outside = std::min(outside_heap(keyspace_, heap_bytes), peak_outside_heap_);
   if (keyspace_.pending_frees() > 0) return;
   if (!worth_freeing(peak_outside_heap_ - outside, peak_outside_heap_)) return;
   release_free_memory();

@@ -14,6 +14,7 @@ MEASURES: dict[str, Measure] = {
     "expired-events": expiry.expired_events,
     "mass-eviction": eviction.mass_eviction,
     "constant-eviction": eviction.constant_eviction,
+    "curve-cost": eviction.curve_cost,
     "big-delete": collections.big_delete,
     "collection-throughput": collections.throughput,
     "collection-memory": collections.memory,

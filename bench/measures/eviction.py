@@ -1,6 +1,7 @@
 """The cost of evicting."""
 
 import time
+from statistics import median
 
 from bench.figures import Figures
 from bench.load import SERVER_CORE, kops, play, probe
@@ -52,3 +53,16 @@ def constant_eviction(binary: str) -> Figures:
         if server.stat("stats", "evicted_keys") == evicted:
             raise RuntimeError("nothing was evicted; YARDSTICK_KEYS is too small")
         return {"set_depth32_kops": rate}
+
+
+def curve_cost(binary: str) -> Figures:
+    """The share of throughput at depth 32, 90% GET, that estimating the miss-ratio curve takes."""
+    with Server(binary, "--maxmemory", KEYS * 320, core=SERVER_CORE) as server:
+        if not server.client("CONFIG", "GET", "miss-ratio-curve"):
+            return {}
+        play(server, fill())
+        rates: dict[str, list[float]] = {"yes": [], "no": []}
+        for setting in ["yes", "no", "no", "yes"] * 2:
+            server.client("CONFIG", "SET", "miss-ratio-curve", setting)
+            rates[setting].append(kops(server, random_requests(0.1), depth=32))
+        return {"lost_pct": 100 * (1 - median(rates["yes"]) / median(rates["no"]))}

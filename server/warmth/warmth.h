@@ -1,4 +1,5 @@
-// Keeps what replicas know of the use of keys roughly current.
+// Keeps what replicas know of the use of keys roughly current, so that a new primary does not evict
+// blindly. Reads are not in the stream, so a replica asks for them on a connection of its own.
 #pragma once
 
 #include <memory>

@@ -1,0 +1,46 @@
+"""Resident memory follows `used_memory` down."""
+
+import pytest
+
+from integration.harness.keyspace import MB
+from integration.harness.talk import ask
+from integration.harness.waiting import eventually
+
+KEYS = 100_000
+
+
+def value(number, size):
+    return (b"%d." % number * size)[:size]
+
+
+def grown(server, count, size):
+    """Fills the server, and returns a function for the share of that growth still resident."""
+    empty = server.resident_bytes()
+    for start in range(0, count, 1000):
+        numbers = range(start, start + 1000)
+        ask(server.client, [("MSET", *(word for n in numbers for word in (n, value(n, size))))])
+    full = server.resident_bytes()
+    return lambda: (server.resident_bytes() - empty) / (full - empty)
+
+
+def test_eviction_leaves_sparse_pages_that_activedefrag_packs(lab):
+    server = lab.server("--maxmemory-policy", "allkeys-random", "--activedefrag", "no")
+    resident = grown(server, KEYS, 500)
+    server.client("CONFIG", "SET", "maxmemory", 10 * MB)
+    eventually(lambda: server.used_memory() <= 10 * MB, "it did not evict")
+    assert resident() > 0.8
+
+    server.client("CONFIG", "SET", "activedefrag", "yes")
+    eventually(lambda: resident() < 0.35, "the memory did not go back")
+    eventually(lambda: server.stat("stats", "active_defrag_passes") > 0, "no pass was counted")
+    keys = server.client("KEYS", "*")
+    assert len(keys) > KEYS // 10
+    assert server.client("MGET", *keys) == [value(int(key), 500) for key in keys]
+
+
+@pytest.mark.parametrize(("count", "size"), [(KEYS, 500), (1000, 50_000)])
+def test_a_flush_gives_the_pages_back(lab, count, size):
+    server = lab.server()
+    resident = grown(server, count, size)
+    server.client("FLUSHALL")
+    eventually(lambda: resident() < 0.2, "the memory did not go back")
