@@ -62,7 +62,7 @@ def test_sigterm_hands_over_without_waiting_for_a_timeout(lab):
     do(old.client, "SET k v")
     old.process.send_signal(signal.SIGTERM)
     assert old.process.wait(PATIENCE) == 0
-    assert "The primary of term %d" % term_of(group.primary()) in old.log()
+    assert f"The primary of term {term_of(group.primary())}" in old.log()
     expect(group.primary().client, ("GET k", b"v"))
 
 

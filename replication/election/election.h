@@ -191,6 +191,7 @@ class Election {
   int candidacies_ = 0;  // Since there was last a leader.
 
   bool caretaker_ = false;
+  bool had_lease_ = false;  // At the last step as leader.
   HandoverState handover_state_ = HandoverState::none;
   HandoverRequest handover_;
   std::uint64_t handovers_ = 0;

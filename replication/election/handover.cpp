@@ -40,9 +40,11 @@ void Election::advance_handover() {
     if (!hand_over({})) return;
   }
   if (handover_state_ == HandoverState::electing) {
-    if (const auto leader = live_leader()) {
-      handover_state_ = leader == handover_.heir ? HandoverState::done : HandoverState::failed;
-    } else if (now_ >= handover_.deadline) {
+    const auto leader = live_leader();
+    const bool won = leader && leader == handover_.heir;
+    if (won && peers_[*leader].report.serving) {
+      handover_state_ = HandoverState::done;
+    } else if ((leader && !won) || now_ >= handover_.deadline) {
       handover_state_ = HandoverState::failed;
     }
   }

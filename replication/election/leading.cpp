@@ -1,6 +1,7 @@
 // Heartbeats, the lease that they earn, and the end of a term.
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "replication/election/election.h"
 
@@ -36,6 +37,7 @@ void Election::take_office() {
   recovery_target_.reset();
   candidacies_ = 0;
   forced_until_ = kLongAgo;
+  had_lease_ = false;
   caretaker_ = profile_.priority == 0;
 }
 
@@ -45,6 +47,9 @@ void Election::lead() {
     broadcast_at_ = kLongAgo;
   }
   if (profile_.priority != 0) caretaker_ = false;
+  // The others send clients here only once they have heard of the lease.
+  const bool has_lease = now_ < lease_end();
+  if (std::exchange(had_lease_, has_lease) != has_lease) broadcast_at_ = kLongAgo;
   if (group_.size() == 1) return;
 
   // Recovering members' answers count here, since they need a leader to recover from.

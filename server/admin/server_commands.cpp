@@ -1,10 +1,12 @@
 // INFO, CONFIG and SHUTDOWN.
 
 #include "commands/command_table.h"
+#include "commands/scripting/scripts.h"
 #include "common/settings/config.h"
 #include "server/admin/config_file.h"
 #include "server/admin/families.h"
 #include "server/clients/blocking.h"
+#include "server/clients/dispatcher.h"
 #include "server/clients/session.h"
 #include "server/info.h"
 #include "server/node.h"
@@ -76,6 +78,13 @@ void shutdown(Call& call) {
     } else {
       return call.reply().error(kSyntaxError);
     }
+  }
+  if (Scripts& scripts = call.services().scripts; scripts.running() != nullptr) {
+    if (manner.save != FinalSave::never) return call.reply().error(scripts.busy_error());
+    scripts.abandon();
+    session.halt(Session::Halt::blocked);
+    return session.node().dispatcher().after_command(
+        [&stop] { stop.begin({.save = FinalSave::never, .now = true, .force = true}); });
   }
   stop.begin(manner);
   const auto reply_if_it_fails = [&stop](Reply& reply, Blocking::Time time) {

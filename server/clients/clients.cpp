@@ -82,6 +82,15 @@ SteadyTime Clients::advance(SteadyTime now) {
   return std::ranges::any_of(to_flush_, &Session::closed) ? now : kNever;
 }
 
+void Clients::flush_while_busy() {
+  const auto passed = node_.roles().gate();
+  for (Session* session : std::vector{to_flush_}) {
+    if (session->in_command() || session->reply.overflowed()) continue;
+    session->outbox().release(node_.stream().offset(), passed);
+    session->flush();
+  }
+}
+
 // A session that is waiting for the gate or the stream stays on the list.
 void Clients::flush(Session& session, SteadyTime now) {
   if (!session.reply.overflowed()) session.flush();

@@ -7,6 +7,7 @@
 
 #include "commands/command_table.h"
 #include "commands/executor.h"
+#include "commands/scripting/scripts.h"
 #include "common/settings/settings.h"
 #include "server/clients/admission.h"
 #include "server/clients/blocking.h"
@@ -39,11 +40,14 @@ Dispatcher::Dispatcher(Node& node)
       admission_{node.admission()},
       stream_{node.stream()} {}
 
-std::size_t Dispatcher::serve(Session& session, std::string_view input) {
+std::size_t Dispatcher::serve(Session& session, std::string_view input,
+                              const std::vector<const Batch*>& parsed) {
   const RequestLimits limits{.max_bulk = node_.settings().clients.proto_max_bulk_len};
   if (session.state.last_command == nullptr && opens_like_a_browser(input)) {
     session.drop("it sent an HTTP request or a TLS handshake, where RESP was expected");
   }
+  Batch& own = busy_ ? batch_while_busy_ : batch_;
+  auto ready = session.login.authenticated ? parsed.begin() : parsed.end();
   std::size_t used = 0;
   while (used < input.size() && session.runnable()) {
     if (used > kFairShare) {
@@ -51,19 +55,23 @@ std::size_t Dispatcher::serve(Session& session, std::string_view input) {
       break;
     }
     const bool stranger = !session.login.authenticated;
-    const auto stop = batch_.parse(session.parser(), input.substr(used), all_commands(),
-                                   stranger ? kStrangersLimits : limits);
-    batch_.prefetch(node_.keyspace().database(session.db));
+    const Batch& batch = ready != parsed.end() ? **ready++ : own;
+    const auto stop = &batch != &own
+                          ? Batch::Stop::full
+                          : own.parse(session.parser(), input.substr(used), all_commands(),
+                                      stranger ? kStrangersLimits : limits);
+    batch.prefetch(node_.keyspace().database(session.db));
     admission_.refresh();
     session.state.last_active = admission_.now();
     const Meter::Burst burst{executor_.meter()};
-    for (const auto& item : batch_.items()) {
+    for (const auto& item : batch.items()) {
       if (!session.runnable() || !dispatch(session, item)) {
         session.parser().reset();
         return used;
       }
       used += item.size;
     }
+    if (!session.login.authenticated) ready = parsed.end();
     if (stranger && session.login.authenticated) continue;  // What was too large may not be now.
     if (stop == Batch::Stop::malformed && session.halt() == Session::Halt::none) {
       std::string why = session.parser().error();
@@ -85,7 +93,7 @@ bool Dispatcher::dispatch(Session& session, const Batch::Item& item) {
   const Command* command = item.command;
   const CommandFlags flags = command != nullptr ? executor_.flags_of(session, *command) : 0;
   const bool permitted = command != nullptr && session.login.permits(*command, args);
-  if (permitted && session.feed() == nullptr &&
+  if (permitted && session.feed() == nullptr && !busy_ &&
       (admission_.must_wait(flags) || executor_.awaits_snapshot(session, *command, args))) {
     session.halt(Session::Halt::parked);
     parked_.push_back(&session);
@@ -104,6 +112,8 @@ bool Dispatcher::dispatch(Session& session, const Batch::Item& item) {
   } else if (!permitted) {
     const auto nesting = session.transaction ? Nesting::transaction : Nesting::none;
     executor_.refuse(session, command, session.forbidden(*command, args, nesting));
+  } else if (busy_ && !command->has(kAllowBusy)) {
+    executor_.refuse(session, command, node_.services().scripts.busy_error());
   } else if (!command->has(kWhileSubscribed) && session.reply.protocol() == Protocol::resp2 &&
              session.subscribed()) {
     executor_.refuse(session, command,
@@ -147,12 +157,20 @@ void Dispatcher::refuse_unresolved(Session& session, Args args) {
 void Dispatcher::finish_command(Session& session, const Command* command) {
   session.end_command();
   if (session.reply.overflowed()) session.end_after_reply();
+  if (busy_) return;
   if (!deferred_.empty()) {
     for (const Task& task : std::exchange(deferred_, {})) task();
   }
   if (command == nullptr) return;
   if (!command->has(kReadOnly)) node_.blocking().serve_ready_keys();
   if (!command->has(kFast | kBrief)) admission_.refresh();
+}
+
+void Dispatcher::serve_others() {
+  busy_ = true;
+  node_.environment().poll_sockets();
+  node_.clients().flush_while_busy();
+  busy_ = false;
 }
 
 void Dispatcher::resume_soon(Session& session) {

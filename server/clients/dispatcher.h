@@ -21,8 +21,11 @@ class Dispatcher final : public Part {
   explicit Dispatcher(Node& node);
 
   // Runs requests from the front of `input` while the session can, for one fair share. Returns the
-  // bytes used.
-  std::size_t serve(Session& session, std::string_view input);
+  // bytes used. The first of them may have been `parsed` already.
+  std::size_t serve(Session& session, std::string_view input,
+                    const std::vector<const Batch*>& parsed);
+  // From within a script that has run too long: answers other clients, mostly with BUSY.
+  void serve_others();
   // Runs one that has been admitted. Session::end_command must follow.
   void execute(Session& session, const Command& command, Request request);
 
@@ -46,6 +49,8 @@ class Dispatcher final : public Part {
   Admission& admission_;
   Stream& stream_;
   Batch batch_;
+  Batch batch_while_busy_;
+  bool busy_ = false;
   std::vector<Session*> to_resume_;
   std::vector<Session*> parked_;
   Pause parked_under_ = Pause::none;

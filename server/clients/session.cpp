@@ -1,6 +1,7 @@
 #include "server/clients/session.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "common/log.h"
 #include "common/settings/settings.h"
@@ -80,14 +81,15 @@ void Session::drop(std::string_view why) {
   close();
 }
 
-void Session::receive(std::string_view bytes) {
+void Session::receive(std::string_view bytes, const std::vector<const Batch*>& parsed) {
   node_.clients().counters().bytes_in += bytes.size();
   if (halt_ >= Halt::ending) return;
+  if (in_command_) return late_input_.append(bytes);
   if (!input_.empty()) {
     input_.append(bytes);
     return resume();
   }
-  input_.append(bytes.substr(serve(bytes)));
+  input_.append(bytes.substr(serve(bytes, parsed)));
   after_serving();
 }
 
@@ -96,14 +98,18 @@ void Session::resume() {
   after_serving();
 }
 
-std::size_t Session::serve(std::string_view input) {
+std::size_t Session::serve(std::string_view input, const std::vector<const Batch*>& parsed) {
   output_pause_ = static_cast<std::size_t>(node_.settings().clients.output_pause);
   if (!login.authenticated) output_pause_ = kStrangersBuffer;
   reply.set_limit(node_.clients().reply_limit(*this));
-  return node_.dispatcher().serve(*this, input);
+  return node_.dispatcher().serve(*this, input, parsed);
 }
 
 void Session::after_serving() {
+  if (!late_input_.empty()) [[unlikely]] {
+    input_.append(std::exchange(late_input_, {}).view());
+    node_.dispatcher().resume_soon(*this);
+  }
   const std::size_t held = input_.size() + (transaction ? transaction->memory : 0);
   if (held > static_cast<std::size_t>(node_.settings().clients.query_buffer_limit)) {
     ++node_.clients().counters().over_query_limit;
@@ -122,13 +128,14 @@ void Session::after_serving() {
 // that a client which sends a whole pipeline before it reads does not deadlock.
 bool Session::wants_input() const {
   if (input_ended_ || halt_ >= Halt::ending) return false;
-  if (books.listed_for_resume) return false;
+  if (books.listed_for_resume || in_command_) return false;
   if (runnable()) return true;
   if (!login.authenticated) return input_.size() < kStrangersBuffer;
   return input_.size() < static_cast<std::size_t>(node_.settings().clients.read_ahead);
 }
 
 std::string_view Session::output() {
+  if (in_command_) return {};
   if (feed_ == nullptr || !bytes().empty()) return sendable();
   node_.roles().before_feeding();
   return feed_->output();
@@ -150,7 +157,7 @@ void Session::sent(std::size_t count) {
 void Session::input_ended() {
   if (feed_ != nullptr || halt_ == Halt::parked) return close();
   input_ended_ = true;
-  after_serving();
+  if (!in_command_) after_serving();
 }
 
 void Session::disconnected(std::string_view /*why*/) { close(); }
@@ -190,6 +197,8 @@ std::string Session::forbidden(const Command& command, Args args, Nesting nestin
 }
 
 std::string_view Session::refusal(CommandFlags flags) { return node_.admission().refusal(flags); }
+
+void Session::serve_others() { node_.dispatcher().serve_others(); }
 
 bool Session::block(Request request, Args keys, ValueType type, Milliseconds timeout) {
   node_.blocking().wait_for_keys(*this, request, keys, type, timeout);

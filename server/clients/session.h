@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "commands/call.h"
 #include "commands/caller.h"
@@ -20,6 +21,7 @@
 
 namespace mayfly {
 
+class Batch;
 class Node;
 struct OutputLimit;
 
@@ -108,8 +110,8 @@ class Session final : private Outbox, public Caller, public Peer {
 
   // Writes a message that no request asked for. It never lands inside a reply.
   void push(FunctionRef<void(Reply&)> write);
-  // Around each of its commands.
   bool in_command() const { return in_command_; }
+  // Around each of its commands.
   void begin_command() { in_command_ = true; }
   void end_command() {
     in_command_ = false;
@@ -127,7 +129,11 @@ class Session final : private Outbox, public Caller, public Peer {
   std::string forbidden(const Command& command, Args args, Nesting nesting) override;
   std::string_view refusal(CommandFlags flags) override;
 
-  void receive(std::string_view bytes) override;
+  void serve_others() override;
+
+  // `parsed` is what another thread found in the bytes, taking them to begin with a request.
+  void receive(std::string_view bytes, const std::vector<const Batch*>& parsed);
+  void receive(std::string_view bytes) override { receive(bytes, {}); }
   bool wants_input() const override;
   std::string_view output() override;
   void sent(std::size_t count) override;
@@ -146,7 +152,7 @@ class Session final : private Outbox, public Caller, public Peer {
   } books;
 
  private:
-  std::size_t serve(std::string_view input);
+  std::size_t serve(std::string_view input, const std::vector<const Batch*>& parsed = {});
   void after_serving();
   void append_pushes();
 
@@ -155,6 +161,8 @@ class Session final : private Outbox, public Caller, public Peer {
   Endpoints endpoints_;
   SteadyTime created_;
   ByteBuffer input_;
+  ByteBuffer
+      late_input_;  // It arrived while a long script was reading its arguments from the rest.
   ByteBuffer pushes_;
   RequestParser parser_;
   Feed* feed_ = nullptr;

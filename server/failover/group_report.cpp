@@ -65,8 +65,6 @@ void log_changes(const GroupStatus& before, const GroupStatus& after) {
   if (after.primary && (after.primary != before.primary || after.term != before.term)) {
     log::notice("The primary of term {} is {}", number_of(after.term),
                 after.members[*after.primary].name);
-  } else if (!after.primary && after.why_no_primary != before.why_no_primary) {
-    log::warning("The group has no primary: {}", after.why_no_primary);
   }
 }
 

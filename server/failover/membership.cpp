@@ -257,6 +257,12 @@ void Membership::take_status() {
   const GroupStatus before = std::exchange(status_, elector_->exchange().status());
   if (status_.primary && std::exchange(last_served_, status_.term) != status_.term) ++elections_;
   log_changes(before, status_);
+  // An election passes through several reasons in a moment. Only one that lasts is worth a line.
+  const std::string& reason = status_.why_no_primary;
+  if (reason == before.why_no_primary && std::exchange(logged_reason_, reason) != reason &&
+      !reason.empty()) {
+    log::warning("The group has no primary: {}", reason);
+  }
   publish_changes(node_.pubsub(), before, status_, last_primary_);
   if (status_.primary) last_primary_ = status_.primary;
 

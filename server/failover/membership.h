@@ -92,6 +92,7 @@ class Membership final : public Part {
   election::Durability durability_ = election::Durability::none;
   Term last_served_{};
   std::uint64_t elections_ = 0;
+  std::string logged_reason_;
   std::string write_refusal_;
   std::string read_refusal_;
 };

@@ -3,9 +3,11 @@
 #include <boost/asio/post.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include "server/clients/session.h"
 #include "server/net/connection.h"
 #include "server/net/loop_thread.h"
 #include "server/net/mail.h"
+#include "server/node.h"
 
 namespace mayfly {
 namespace {
@@ -72,7 +74,7 @@ class IoThreads::Lane {
   }
   ~Lane() { thread_.stop(); }
 
-  std::unique_ptr<Wire> open(Transport transport, Peer& peer) {
+  std::unique_ptr<Wire> open(Transport transport, Session& session) {
     const std::uint64_t id = ++last_id_;
     to_thread_.draft().add_task([this, id, transport = std::move(transport)] {
       FarPeer& far = *(far_[id] = std::make_unique<FarPeer>(to_node_, id));
@@ -80,7 +82,7 @@ class IoThreads::Lane {
       far.wire = mayfly::wire_of(thread_.loop(), transport, far);
       wake_soon(far);
     });
-    return std::make_unique<NearWire>(*this, id, peer);
+    return std::make_unique<NearWire>(*this, id, session);
   }
 
   void send_mail() {
@@ -91,7 +93,8 @@ class IoThreads::Lane {
   // Stands in for a socket on the keyspace thread.
   class NearWire final : public MovableWire {
    public:
-    NearWire(Lane& lane, std::uint64_t id, Peer& peer) : lane_{lane}, id_{id}, peer_{peer} {
+    NearWire(Lane& lane, std::uint64_t id, Session& session)
+        : lane_{lane}, id_{id}, session_{session} {
       lane_.near_[id] = this;
     }
     ~NearWire() override {
@@ -101,13 +104,13 @@ class IoThreads::Lane {
 
     void wake() override {
       while (window_.open()) {
-        const auto bytes = peer_.output().substr(0, kWindow);
+        const auto bytes = session_.output().substr(0, kWindow);
         if (bytes.empty()) break;
         mail().add(Kind::bytes, id_, bytes);
         window_.in_flight += bytes.size();
-        peer_.sent(bytes.size());
+        session_.sent(bytes.size());
       }
-      if (!has_backlog() || !peer_.wants_input() || std::exchange(delivering_, true)) return;
+      if (!has_backlog() || !session_.wants_input() || std::exchange(delivering_, true)) return;
       boost::asio::post(lane_.node_loop_.io(), [&lane = lane_, id = id_] {
         const auto found = lane.near_.find(id);
         if (found != lane.near_.end()) found->second->deliver_backlog();
@@ -124,10 +127,10 @@ class IoThreads::Lane {
 
     // Any of the Peer's calls here may destroy this.
     void take(const Mail::Note& note) {
-      if (note.kind == Kind::closed) return peer_.disconnected(note.bytes);
-      if (note.kind == Kind::bytes && !has_backlog() && peer_.wants_input()) {
+      if (note.kind == Kind::closed) return session_.disconnected(note.bytes);
+      if (note.kind == Kind::bytes && !has_backlog() && session_.wants_input()) {
         window_.took(note.size, mail(), id_);
-        return peer_.receive(note.bytes);
+        return session_.receive(note.bytes, note.parsed);
       }
       if (note.kind == Kind::credit) window_.in_flight -= note.size;
       ended_ |= note.kind == Kind::input_ended;
@@ -142,17 +145,17 @@ class IoThreads::Lane {
     void deliver_backlog() {
       delivering_ = false;
       if (unread_.empty()) {
-        if (std::exchange(ended_, false)) peer_.input_ended();
+        if (std::exchange(ended_, false)) session_.input_ended();
         return;
       }
       const ByteBuffer bytes = std::exchange(unread_, {});
       window_.took(bytes.size(), mail(), id_);
-      peer_.receive(bytes.view());
+      session_.receive(bytes.view());
     }
 
     Lane& lane_;
     std::uint64_t id_;
-    Peer& peer_;
+    Session& session_;
     Window window_;
     ByteBuffer unread_;   // It came while the Peer wanted no input.
     bool ended_ = false;  // The input has, and the Peer is yet to be told.
@@ -204,6 +207,7 @@ class IoThreads::Lane {
   }
 
   void tell_node() {
+    to_node_.draft().parse(all_commands());
     if (to_node_.send()) boost::asio::post(node_loop_.io(), [this] { read_mail(); });
   }
 
@@ -225,9 +229,9 @@ IoThreads::IoThreads(EventLoop& node_loop, std::size_t count) : node_loop_{node_
 
 IoThreads::~IoThreads() = default;
 
-std::unique_ptr<Wire> IoThreads::wire_of(Transport transport, Peer& peer) {
-  if (lanes_.empty()) return mayfly::wire_of(node_loop_, std::move(transport), peer);
-  return lanes_[next_++ % lanes_.size()]->open(std::move(transport), peer);
+std::unique_ptr<Wire> IoThreads::wire_of(Transport transport, Session& session) {
+  if (lanes_.empty()) return mayfly::wire_of(node_loop_, std::move(transport), session);
+  return lanes_[next_++ % lanes_.size()]->open(std::move(transport), session);
 }
 
 void IoThreads::send_mail() {

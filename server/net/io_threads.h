@@ -1,4 +1,4 @@
-// `io-threads`: threads that do the reading, writing and TLS of clients' sockets.
+// `io-threads`: threads that do the reading, writing, TLS and parsing of clients' sockets.
 //
 // A session then talks to a stand-in Wire. What all the stand-ins of one thread have to say in a
 // turn goes to it as one piece of mail, and so does what comes back, so the threads share only two
@@ -15,6 +15,7 @@
 namespace mayfly {
 
 class EventLoop;
+class Session;
 
 class IoThreads {
  public:
@@ -22,7 +23,7 @@ class IoThreads {
   ~IoThreads();
 
   // With no threads, the Wire is the socket itself.
-  std::unique_ptr<Wire> wire_of(Transport transport, Peer& peer);
+  std::unique_ptr<Wire> wire_of(Transport transport, Session& session);
   // After each of the node's turns.
   void send_mail();
 

@@ -11,9 +11,10 @@ namespace mayfly {
 
 class EventLoop;
 class Node;
+class Session;
 
 // Gives a new client's connection to the thread that is to serve it.
-using WireMaker = std::function<std::unique_ptr<Wire>(Transport, Peer&)>;
+using WireMaker = std::function<std::unique_ptr<Wire>(Transport, Session&)>;
 
 class Listener {
  public:

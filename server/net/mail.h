@@ -3,13 +3,16 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <deque>
+#include <memory>
 #include <mutex>
 #include <string_view>
-#include <utility>
 #include <vector>
 
+#include "commands/batch.h"
 #include "common/byte_buffer.h"
+#include "common/function_ref.h"
+#include "common/worker.h"
 
 namespace mayfly {
 
@@ -28,73 +31,57 @@ class Mail {
     std::uint64_t connection;
     std::size_t size;
     std::string_view bytes;
+    std::vector<const Batch*> parsed;
   };
+  using Visit = FunctionRef<void(const Note&)>;
 
-  bool empty() const { return notes_.empty(); }
+  bool empty() const { return count_ == 0; }
 
-  void add(Kind kind, std::uint64_t connection, std::string_view bytes = {}) {
-    notes_.push_back({kind, connection, bytes.size()});
-    bytes_.append(bytes);
-  }
-  void add_credit(std::uint64_t connection, std::size_t size) {
-    notes_.push_back({Kind::credit, connection, size});
-  }
-  void add_task(std::function<void()> task) {
-    notes_.push_back({Kind::task, 0, 0});
-    tasks_.push_back(std::move(task));
-  }
+  void add(Kind kind, std::uint64_t connection, std::string_view bytes = {});
+  void add_credit(std::uint64_t connection, std::size_t size);
+  void add_task(Task task);
+  // Once all is added: finds the requests in each note's bytes, on the guess that they begin with
+  // one. Only the session can tell whether they do.
+  void parse(const CommandTable& table);
 
-  // Runs the tasks and visits the other notes, and is then empty.
-  template <typename Visit>
-  void read(Visit&& visit) {
-    std::string_view rest = bytes_.view();
-    auto task = tasks_.begin();
-    for (Note& note : notes_) {
-      if (note.kind != Kind::credit) note.bytes = rest.substr(0, note.size);
-      rest.remove_prefix(note.bytes.size());
-      note.kind == Kind::task ? (*task++)() : visit(note);
-    }
-    notes_.clear();
-    tasks_.clear();
-    bytes_.clear();
-  }
+  // Runs the tasks and visits the other notes that have not been read yet.
+  void read(Visit visit);
+  // Keeps its memory, to be filled again.
+  void clear();
 
  private:
+  void add_note(Kind kind, std::uint64_t connection, std::size_t size);
+  std::string_view take_bytes(const Note& note, std::size_t& position) const;
+
   std::vector<Note> notes_;
+  std::size_t count_ = 0;
   ByteBuffer bytes_;
-  std::vector<std::function<void()>> tasks_;
+  std::deque<Task> tasks_;
+  std::deque<Batch> batches_;
+  std::size_t notes_read_ = 0;
+  std::size_t bytes_read_ = 0;
 };
 
-// Carries Mail one way. Pieces that have been read go back to the sender, to be filled again.
+// Carries Mail one way. Pieces that have been read go back to the sender.
 class Mailbox {
  public:
   // For the sender.
-  Mail& draft() { return draft_; }
+  Mail& draft() { return *draft_; }
   // Returns whether the receiver has to be told.
-  bool send() {
-    if (draft_.empty()) return false;
-    const std::scoped_lock lock{mutex_};
-    sent_.push_back(std::exchange(draft_, std::move(spare_)));
-    spare_ = {};
-    return sent_.size() == 1;
-  }
+  bool send();
 
-  // For the receiver. `visit` may call it again.
-  template <typename Visit>
-  void read(Visit&& visit) {
-    std::unique_lock lock{mutex_};
-    std::vector<Mail> pieces = std::exchange(sent_, {});
-    lock.unlock();
-    for (Mail& piece : pieces) piece.read(visit);
-    lock.lock();
-    if (!pieces.empty()) spare_ = std::move(pieces.back());
-  }
+  // For the receiver. If `visit` calls it again, the inner call goes on from the next note.
+  void read(Mail::Visit visit);
 
  private:
-  Mail draft_;
-  std::mutex mutex_;
-  std::vector<Mail> sent_;
-  Mail spare_;
+  using Pieces = std::vector<std::unique_ptr<Mail>>;
+
+  std::unique_ptr<Mail> draft_ = std::make_unique<Mail>();
+  std::mutex mutex_;  // For the next two.
+  Pieces sent_;
+  Pieces spare_;
+  Pieces reading_;
+  int depth_ = 0;
 };
 
 }  // namespace mayfly

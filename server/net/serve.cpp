@@ -60,8 +60,7 @@ Status settle_group(Settings& settings) {
 void shut_down_on(boost::asio::signal_set& signals, EventLoop& loop, Node& node) {
   signals.async_wait([&](const boost::system::error_code& cancelled, int /*signal*/) {
     if (cancelled) return;
-    node.shutdown().begin({.now = node.shutdown().under_way()});
-    loop.stir();
+    loop.post([&node] { node.shutdown().begin({.now = node.shutdown().under_way()}); });
     shut_down_on(signals, loop, node);
   });
 }
@@ -123,8 +122,8 @@ Error serve(Config config) {
   if (const auto& users = node.part<AccessControl>().started(); !users) return users.error();
   node.attach(tls.emplace(node.settings()));
   if (auto loaded = tls->reconfigure(); !loaded) return loaded.error();
-  auto listener = listen(loop, node, [&](Transport transport, Peer& peer) {
-    return io_threads.wire_of(std::move(transport), peer);
+  auto listener = listen(loop, node, [&](Transport transport, Session& session) {
+    return io_threads.wire_of(std::move(transport), session);
   });
   if (!listener) return listener.error();
   const auto http = open_http(loop, node);
