@@ -73,9 +73,9 @@ def test_a_minority_says_why_it_refuses_and_a_held_write_gets_no_answer(lab):
     writer = lab.connect(primary)
     with first.held(), second.held():
         send(writer, ["SET k v"])
-        with pytest.raises((OSError, EOFError)):
+        with pytest.raises(OSError):
             assert receive(writer) == Error("READONLY")  # The lease ran out before it arrived.
-            raise EOFError
+            raise ConnectionError
         eventually(lambda: "no majority" in primary.log(), "the log does not say why")
         for command, code in (("SET", "READONLY"), ("GETSET", "READONLY"), ("HGET", "MASTERDOWN")):
             with pytest.raises(ReplyError, match=f"{code}.*no majority: 1 of 3"):

@@ -25,7 +25,12 @@ void EventLoop::post(Task task) {
 void EventLoop::poll_sockets() {
   constexpr int kMostHandlers = 1000;
   nested_ = true;
-  for (int ran = 0; ran < kMostHandlers && io_.poll_one() > 0;) ++ran;
+  for (int ran = 0; ran < kMostHandlers; ++ran) {
+    // Asio counts what a handler posts only when that handler returns. Running some of it before
+    // then would take the count of work to zero, and stop the loop.
+    io_.get_executor().on_work_started();
+    if (io_.poll_one() == 0) break;
+  }
   nested_ = false;
   for (Task& task : std::exchange(put_off_, {})) post(std::move(task));
   stir();

@@ -1,0 +1,214 @@
+"""The ways into a node: TLS, Unix sockets and I/O threads, and what a service manager sees."""
+
+import random
+import socket
+import ssl
+import stat
+import subprocess
+import threading
+
+import pytest
+
+from integration.harness import programs
+from integration.harness.client import Client, ReplyError, encode
+from integration.harness.group import Group
+from integration.harness.replication import agree
+from integration.harness.server import reserved_port
+from integration.harness.talk import Error, ask, do, expect, receive, send
+from integration.harness.tls import Authority
+from integration.harness.waiting import PATIENCE, eventually
+
+either_threading = pytest.mark.parametrize("threads", [1, 3])
+
+
+@pytest.fixture(scope="module")
+def authority(tmp_path_factory):
+    return Authority(tmp_path_factory.mktemp("tls"))
+
+
+def tls_server(lab, authority, *flags, **options):
+    port = lab.enter_context(reserved_port())
+    return lab.server("--tls-port", port, *authority.flags(), *flags, **options), port
+
+
+@pytest.mark.quick
+@either_threading
+def test_tls_carries_pipelines_and_large_values(lab, authority, threads):
+    _, port = tls_server(lab, authority, "--io-threads", threads)
+    value = random.Random(1).randbytes(6 << 20)
+    with authority.connect(port, shows=authority) as client:
+        assert ask(client, ["INCR n"] * 2000) == list(range(1, 2001))
+        expect(client, (("SET", "k", value), "OK"), ("GET k", value), ("QUIT", "OK"))
+        assert client.input.read() == b""
+
+
+def test_tls_refuses_strangers_and_plain_text_and_serves_on(lab, authority, tmp_path):
+    server, port = tls_server(lab, authority)
+    for shows in (None, Authority(tmp_path)):
+        with pytest.raises(OSError), authority.connect(port, shows) as client:
+            client("SET", "k", "v")
+    with pytest.raises(OSError), Client(port, PATIENCE) as client:
+        client("SET", "k", "v")
+    expect(server.client, ("EXISTS k", 0), ("CONFIG SET tls-auth-clients no", "OK"))
+    with authority.connect(port, shows=None) as client:
+        assert client("PING") == "PONG"
+
+
+def test_a_certificate_is_replaced_while_running_unless_it_is_bad(lab, authority, tmp_path):
+    server, port = tls_server(lab, authority, "--tls-auth-clients", "no")
+    renewed = Authority(tmp_path)
+    with pytest.raises(ReplyError, match="private key"):
+        server.client("CONFIG", "SET", "tls-cert-file", renewed.cert)
+    with authority.connect(port, shows=None) as old:
+        server.client("CONFIG", "SET", "tls-cert-file", renewed.cert, "tls-key-file", renewed.key)
+        with renewed.connect(port, shows=None) as new:
+            assert old("PING") == new("PING") == "PONG"
+    with pytest.raises(ssl.SSLCertVerificationError):
+        authority.connect(port, shows=None)
+
+
+def test_a_replica_syncs_over_tls_only_from_a_primary_that_it_trusts(lab, authority, tmp_path):
+    primary, port = tls_server(lab, authority)
+    do(primary.client, *(f"SET k{i} {'v' * 1000}" for i in range(2000)))
+    follow = ("--tls-replication", "yes", "--replicaof", "127.0.0.1", port)
+    agree(primary, lab.server(*authority.flags(), *follow))
+    wary = lab.server(*Authority(tmp_path).flags(), *follow)
+    eventually(lambda: "certificate verify failed" in wary.log(), "the primary was not refused")
+
+
+@pytest.mark.quick
+@either_threading
+def test_a_group_elects_over_tls_with_a_password(lab, authority, threads):
+    ports = [lab.enter_context(reserved_port()) for _ in range(3)]
+    flags = ["--failover-peers", " ".join(f"localhost:{port}" for port in ports)]
+    flags += ["--tls-replication", "yes", "--replication-ack", "quorum", "--io-threads", threads]
+    flags += ["--requirepass", "secret", "--masterauth", "secret", "--failover-timeout", 1000]
+    members = [lab.server("--tls-port", port, *authority.flags(), *flags) for port in ports]
+    for member in members:
+        do(member.client, "AUTH secret")
+
+    def writers():
+        return [
+            member for member in members if ask(member.client, ["INCR n"]) != [Error("READONLY")]
+        ]
+
+    found = []
+    eventually(lambda: found.extend(writers()) or found, "no primary was elected")
+    found.pop().kill()
+    members = [member for member in members if member.process.poll() is None]
+    eventually(lambda: found.extend(writers()) or found, "no primary took over")
+    expect(found[0].client, ("GET n", b"2"))
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"),
+    [
+        (["--tls-port", "1"], "tls-port needs tls-cert-file"),
+        (["--tls-cert-file", "absent.pem", "--tls-key-file", "k"], "'absent.pem': No such file"),
+        (["--tls-replication", "yes"], "need tls-ca-cert-file"),
+        (["--tls-replication", "yes", "--tls-protocols", "TLSv1"], "not 'tlsv1'"),
+    ],
+)
+def test_unusable_tls_settings_stop_the_start(tmp_path, flags, complaint):
+    command = [programs.SERVER, "--dir", tmp_path, "--port", "0", *flags]
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+    assert (ended.returncode, complaint in ended.stderr) == (1, True), ended.stderr
+
+
+def test_a_unix_socket_has_its_permissions_and_survives_a_crash(lab, tmp_path):
+    path = tmp_path / "s"
+    server = lab.server("--unixsocket", path, "--unixsocketperm", "660")
+    server.kill()
+    server.start()
+    assert stat.S_IMODE(path.stat().st_mode) == 0o660
+    with pytest.raises(RuntimeError, match="in use"):
+        lab.server("--unixsocket", path)
+    with socket.socket(socket.AF_UNIX) as client:
+        client.settimeout(PATIENCE)
+        client.connect(str(path))
+        client.sendall(encode("PING"))
+        assert client.recv(100) == b"+PONG\r\n"
+    server.process.terminate()
+    assert server.process.wait(PATIENCE) == 0
+    assert not path.exists()
+
+
+def test_systemd_is_told_and_the_pid_file_comes_and_goes(lab, tmp_path, monkeypatch):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(str(tmp_path / "n"))
+        systemd.settimeout(PATIENCE)
+        monkeypatch.setenv("NOTIFY_SOCKET", str(tmp_path / "n"))
+        server = lab.server("--pidfile", tmp_path / "pid")
+        assert systemd.recv(100) == b"READY=1"
+        assert int((tmp_path / "pid").read_text()) == server.process.pid
+        server.process.terminate()
+        assert systemd.recv(100) == b"STOPPING=1"
+    assert server.process.wait(PATIENCE) == 0
+    assert not (tmp_path / "pid").exists()
+
+
+@pytest.mark.quick
+def test_io_threads_keep_order_however_requests_are_cut(lab):
+    server = lab.server("--io-threads", 3)
+    # A value that reads as a request must stay a value when a read happens to begin with it.
+    decoy = encode("FLUSHALL")
+    do(server.client, "SET kept v")
+    outcomes = {}
+
+    def talk(seed, client):
+        chance, sent, wanted = random.Random(seed), b"", []
+        for count in range(1, 3001):
+            sent += encode("ECHO", decoy) + (
+                b"INCR n%d\r\n" % seed if count % 7 == 0 else encode("INCR", f"n{seed}")
+            )
+            wanted += [decoy, count]
+        position = 0
+        while position < len(sent):
+            end = sent.find(decoy, position + 1) if chance.random() < 0.5 else -1
+            end = end if end > 0 else position + chance.randint(1, 5000)
+            client.socket.sendall(sent[position:end])
+            position = end
+        client.socket.shutdown(socket.SHUT_WR)
+        outcomes[seed] = [client.read() for _ in wanted] == wanted and client.input.read() == b""
+
+    talkers = [threading.Thread(target=talk, args=(i, lab.connect(server))) for i in range(4)]
+    for talker in talkers:
+        talker.start()
+    for talker in talkers:
+        talker.join()
+    assert outcomes == dict.fromkeys(range(4), True)
+    expect(server.client, ("GET kept", b"v"))
+
+
+@pytest.mark.quick
+def test_io_threads_feed_replicas_and_leave_a_slow_reader_to_its_limit(lab):
+    group = Group(lab, "--io-threads", 2, "--client-output-buffer-limit", "pubsub 1mb 0 0")
+    primary = group.primary()
+    lab.connect(primary)("SUBSCRIBE", "news")
+    do(primary.client, *(("SET", f"k{i}", "v" * 100_000) for i in range(50)))
+    eventually(lambda: primary.client("PUBLISH", "news", "x" * 200_000) == 0, "it was not closed")
+    agree(primary, *group.others(primary))
+
+
+@pytest.mark.quick
+@either_threading
+def test_a_busy_script_is_killed_from_another_connection(lab, threads):
+    server = lab.server("--io-threads", threads, "--busy-reply-threshold", 10)
+    runner = lab.connect(server)
+    send(runner, ["PING", ("EVAL", "while true do end", 0)])
+    eventually(lambda: ask(server.client, ["PING"]) == [Error("BUSY")], "nobody was told BUSY")
+    send(runner, ["ECHO after"])
+    expect(lab.connect(server), ("SHUTDOWN", Error("BUSY")), ("SCRIPT KILL", "OK"))
+    assert [receive(runner) for _ in range(3)] == ["PONG", Error("ERR"), b"after"]
+
+
+def test_a_busy_script_that_wrote_ends_only_by_shutdown_and_leaves_no_trace(lab):
+    server = lab.server("--appendonly", "yes", "--busy-reply-threshold", 10)
+    do(server.client, "SET before v")
+    send(lab.connect(server), [("EVAL", "redis.call('SET', 'half', 1) while true do end", 0)])
+    eventually(lambda: ask(server.client, ["PING"]) == [Error("BUSY")], "nobody was told BUSY")
+    expect(server.client, ("SCRIPT KILL", Error("UNKILLABLE")))
+    send(server.client, ["SHUTDOWN NOSAVE"])
+    assert server.process.wait(PATIENCE) == 0
+    server.start()
+    expect(server.client, ("MGET before half", [b"v", None]))
