@@ -12,10 +12,32 @@ namespace mayfly {
 
 #ifdef MAYFLY_SYSTEM_MALLOC
 std::size_t allocation_size(std::size_t size) { return (size + 15) / 16 * 16; }
-void release_free_memory() {}
+PageRelease::PageRelease(std::size_t /*bytes*/) : to_take_{0} {}
+bool PageRelease::step() { return to_take_ > 0; }
 #else
 std::size_t allocation_size(std::size_t size) { return mi_good_size(size); }
-void release_free_memory() { mi_collect(true); }
+
+PageRelease::PageRelease(std::size_t bytes) : to_take_{bytes} { mi_collect(true); }
+
+// mimalloc 2.0 returns free pages after a delay, but only when their segment is next used, which
+// may be never. So they are allocated, and then freed with no delay. To have none all the time
+// would cost page faults for every buffer.
+bool PageRelease::step() {
+  constexpr std::size_t kPiece = std::size_t{256} << 10;
+  if (to_take_ >= kPiece) {
+    taken_.push_back(std::make_unique_for_overwrite<char[]>(kPiece));
+    to_take_ -= kPiece;
+  } else if (!taken_.empty()) {
+    const long delay = mi_option_get(mi_option_decommit_delay);
+    mi_option_set(mi_option_decommit_delay, 0);
+    taken_.pop_back();
+    mi_option_set(mi_option_decommit_delay, delay);
+  } else {
+    mi_collect(true);
+    return false;
+  }
+  return true;
+}
 #endif
 
 std::size_t resident_bytes() {

@@ -2,14 +2,26 @@
 #pragma once
 
 #include <cstddef>
+#include <vector>
+#include <memory>
 
 namespace mayfly {
 
 // The bytes that the allocator really sets aside for a request of `size`.
 std::size_t allocation_size(std::size_t size);
 
-// Gives the allocator's free pages back to the system.
-void release_free_memory();
+// Gives about `bytes` of the allocator's free pages back to the system, a little at a time.
+class PageRelease {
+ public:
+  explicit PageRelease(std::size_t bytes);
+
+  // Returns whether there is more to do.
+  bool step();
+
+ private:
+  std::size_t to_take_;
+  std::vector<std::unique_ptr<char[]>> taken_;
+};
 
 std::size_t resident_bytes();
 std::size_t system_memory_bytes();

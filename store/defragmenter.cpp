@@ -28,6 +28,10 @@ void Defragmenter::tend(Slice& slice) {
   // A peak may come and go between two looks.
   peak_outside_heap_ =
       std::max(peak_outside_heap_, outside_heap(keyspace_, heap.usage().block_bytes));
+  while (release_) {
+    if (!release_->step()) release_.reset();
+    if (!slice.step()) return;
+  }
   if (const auto now = keyspace_.clock().steady(); now >= next_look_) {
     if (heap.release_pages(slice)) return;
     heap.age_empty_pages();
@@ -56,7 +60,9 @@ void Defragmenter::release_boxes(std::size_t heap_bytes) {
   const std::size_t outside = std::min(outside_heap(keyspace_, heap_bytes), peak_outside_heap_);
   if (keyspace_.pending_frees() > 0) return;
   if (!worth_freeing(peak_outside_heap_ - outside, peak_outside_heap_)) return;
-  release_free_memory();
+  const std::size_t resident = resident_bytes();
+  const std::size_t unexplained = resident - std::min(resident, keyspace_.used_memory());
+  release_.emplace(std::min(peak_outside_heap_ - outside, unexplained));
   peak_outside_heap_ = outside;
 }
 

@@ -6,6 +6,8 @@
 
 #include "common/slice.h"
 #include "common/stream_state.h"
+#include <optional>
+#include "common/memory.h"
 
 namespace mayfly {
 
@@ -38,6 +40,7 @@ class Defragmenter {
   DbIndex db_ = 0;
   std::size_t bucket_ = 0;
   std::size_t peak_outside_heap_ = 0;
+  std::optional<PageRelease> release_;
   std::uint64_t passes_ = 0;
 };
 

@@ -3,13 +3,6 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
-# Tests compile far faster unoptimised; the code under test keeps the build's own level.
-add_compile_options(-O0)
-add_compile_definitions(MAYFLY_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
-
-mayfly_precompile(precompiled_for_tests <gmock/gmock.h> <gtest/gtest.h>)
-target_link_libraries(precompiled_for_tests PRIVATE GTest::gmock)
-
 function(mayfly_tests folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   if(NOT sources) # BOOTSTRAP
@@ -17,15 +10,26 @@ function(mayfly_tests folder)
   endif() # BOOTSTRAP
   add_executable(${folder}_test ${sources})
   target_link_libraries(${folder}_test PRIVATE ${ARGN} GTest::gmock_main)
-  target_precompile_headers(${folder}_test REUSE_FROM precompiled_for_tests)
+  target_precompile_headers(${folder}_test REUSE_FROM ${headers})
   add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1)
 endfunction()
 
 # Whole nodes in one thread, on a simulated clock, network and disk.
+set(headers precompiled)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC mayfly_server GTest::gmock)
-target_precompile_headers(test_support REUSE_FROM precompiled_for_tests)
+target_precompile_headers(test_support REUSE_FROM ${headers})
+mayfly_tests(sim test_support)
+
+# The other tests run briefly, and compile far faster unoptimised;
+# the code under test keeps the build's own level.
+add_compile_options(-O0)
+add_compile_definitions(MAYFLY_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+
+mayfly_precompile(precompiled_for_tests <gmock/gmock.h> <gtest/gtest.h>)
+target_link_libraries(precompiled_for_tests PRIVATE GTest::gmock)
+set(headers precompiled_for_tests)
 
 mayfly_tests(common mayfly_common)
 mayfly_tests(store mayfly_store rapidcheck)
@@ -36,6 +40,5 @@ mayfly_tests(primary test_support)
 mayfly_tests(replica test_support)
 mayfly_tests(server test_support)
 mayfly_tests(ctl mayfly_ctl)
-mayfly_tests(sim test_support)
 
 add_subdirectory(fuzz)
