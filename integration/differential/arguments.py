@@ -23,6 +23,8 @@ _BAD_TTLS = (0, -1, MAX, MIN, "", "x", "1.5", MAX + 1)
 _LETTERS = tuple("abcdefg")
 _ODD_MEMBERS = ("", "A", "07", "-0", "1.5", MAX, MIN, MAX + 1, 70_000, b"\xfe\0\r\n")
 _THRESHOLD_MEMBERS = ("m" * PACKED_BYTES, "m" * (PACKED_BYTES + 1))
+# DUMP of a small value of each type.
+_PAYLOADS = [bytes.fromhex(text) for text in ("0004746578740900ac0177a19e33c680", "0102017801790900b0046dff7b02eec8", "02020131013209007042bf206d36553a", "05010161000000000000f03f090009046c4241b555a1", "04010161013109007ec40ca46efebea1",)]
 
 TYPES = ("string", "hash", "list", "set", "zset")
 KEYS = tuple(f"{kind}{number}" for kind in TYPES for number in range(3))
@@ -98,6 +100,9 @@ NAMED: dict[str, Argument] = {
     "channels": mostly(("n*", "news*", "news:?", "note"), ("", "[")),
     "weight_key": mostly([f"w_{member}" for member in (*_LETTERS, 1, 2, 3)]),
     "record_key": mostly([f"r_{member}" for member in (*_LETTERS, 1, 2, 3)]),
+    "payload": mostly(_PAYLOADS, ("", "x", _PAYLOADS[0][1:], _PAYLOADS[1][:-1] + b"?")),
+    "sketch": mostly(("sketch0", "sketch1", "sketch2"), ("TEXT", "QUEUE")),
+    "visitor": lambda rng: rng.randbytes(rng.randrange(20)),
     "by": mostly(("w_*", "r_*->F", "none_*", "nosort")),
     "get": mostly(("#", "w_*", "r_*->F", "r_*->", "r_*", "constant")),
 }

@@ -3,13 +3,14 @@
 import re
 from contextlib import ExitStack
 from random import Random
+from typing import Any
 
 from integration.differential import views
 from integration.differential.arguments import KEYS, MAX, MIN, spoil
 from integration.differential.rule import Command, Rule
 from integration.differential.syntax import parse
 from integration.harness.client import Client, Frame
-from integration.harness.keyspace import contents
+from integration.harness.keyspace import contents, field_deadlines
 from integration.harness.server import Server
 from integration.harness.talk import do, send
 from integration.harness.waiting import PATIENCE
@@ -119,9 +120,13 @@ class Session(ExitStack):
             for side in self._sides:
                 side.events()  # Misses.
 
-    def compare_data(self) -> None:
+    def compare_data(self, other: Server, with_fields: bool) -> None:
+        """That of our server with that of the other, which is the reference or a replica."""
         for database in DATABASES:
-            ours, theirs = (_comparable(server.client, database) for server in self._servers)
+            ours, theirs = (
+                _comparable(server.client, database, with_fields)
+                for server in (self._servers[0], other)
+            )
             for key in ours | theirs:
                 self._compare(f"{key!r} in database {database}", ours.get(key), theirs.get(key))
 
@@ -135,12 +140,18 @@ class Session(ExitStack):
             raise Mismatch(what, ours, theirs)
 
 
-def _comparable(client: Client, database: int) -> dict[bytes, object]:
+def _comparable(client: Client, database: int, with_fields: bool) -> dict[bytes, object]:
+    def deadline(ms: int) -> object:
+        return views.deadline(1000)(Frame(":", ms))
+
+    def shown(key: bytes, value: Any) -> object:
+        if key.startswith(SCRAMBLED):
+            return len(value)
+        if key.startswith(b"sketch"):
+            return value[:8], value[16:]  # Without the count that Redis keeps in it.
+        if isinstance(value, dict) and with_fields:
+            return value, {f: deadline(ms) for f, ms in field_deadlines(client, key).items()}
+        return value
+
     client("SELECT", database)
-    return {
-        key: (
-            len(value) if key.startswith(SCRAMBLED) else value,
-            views.deadline(1000)(Frame(":", deadline)),
-        )
-        for key, (value, deadline) in contents(client).items()
-    }
+    return {key: (shown(key, value), deadline(ms)) for key, (value, ms) in contents(client).items()}

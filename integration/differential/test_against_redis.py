@@ -4,10 +4,10 @@ from random import Random
 import pytest
 
 from integration.differential.arguments import PACKED_BYTES, PACKED_ENTRIES
-from integration.differential.families import FAMILIES, STOCK
+from integration.differential.families import FAMILIES, STOCK, hash_expiry
 from integration.differential.session import DATABASES, Mismatch, Session
 from integration.harness import programs
-from integration.harness.replication import agree
+from integration.harness.replication import agree, catch_up
 
 SEED = os.environ.get("MAYFLY_SEED", "1")
 ROUNDS = int(os.environ.get("MAYFLY_ROUNDS", 25))
@@ -22,6 +22,7 @@ SETTINGS = [
     *("--notify-keyspace-events", "KEAmn"),
     *("--hash-max-listpack-entries", PACKED_ENTRIES, "--hash-max-listpack-value", PACKED_BYTES),
     *("--zset-max-listpack-entries", PACKED_ENTRIES, "--zset-max-listpack-value", PACKED_BYTES),
+    *("--hll-sparse-max-bytes", 150),
     *("--set-max-intset-entries", PACKED_ENTRIES, "--list-max-listpack-size", PACKED_ENTRIES),
 ]
 if HAS_REFERENCE:
@@ -41,19 +42,22 @@ def check_replicas(primary, *replicas):
         agree(primary, *replicas)
 
 
-def compare(lab, binary, rules, protocol, rounds, with_replica=True):
+def compare(lab, binary, rules, protocol, rounds, with_replica=True, reference=None):
     """Each round starts from nothing, so one run can report several differences."""
     ours = lab.server(*SETTINGS, binary=binary)
     # Redis's own replicas drift: it does not pass on a failed BITFIELD that lengthened a string.
     replicas = [lab.replica(ours)] if with_replica else []
     locale = ("--locale-collate", "C") if HAS_REFERENCE else ()
-    theirs = lab.server(*SETTINGS, *locale, binary=programs.redis())
+    theirs = lab.server(*SETTINGS, *locale, binary=reference or programs.redis())
     reports = {}
     for number in range(rounds):
-        with Session(ours, theirs, protocol, encodings=HAS_REFERENCE) as session:
+        with Session(ours, theirs, protocol, encodings=HAS_REFERENCE and not reference) as session:
             try:
                 play(session, Random(f"{SEED} {protocol} {number}"), rules)
-                session.compare_data()
+                for replica in replicas:
+                    catch_up(ours, replica)
+                for other in (theirs, *replicas):
+                    session.compare_data(other, with_fields=HAS_REFERENCE)
                 check_replicas(ours, *replicas)
             except Exception as error:
                 last = "\n".join(f"    {command!r:.200}" for command in session.history[-8:])
@@ -72,6 +76,12 @@ def test_family(lab, family, protocol):
     if not HAS_REFERENCE and family not in SAME_IN_REDIS_7_0:
         pytest.skip(f"{family}: needs Redis 7.4, from scripts/peers")
     compare(lab, programs.SERVER, FAMILIES[family], protocol, ROUNDS)
+
+
+@pytest.mark.parametrize("protocol", [2, 3], ids=["resp2", "resp3"])
+def test_hash_commands_of_redis_8(lab, peer, protocol):
+    rules = hash_expiry.NEWER_RULES
+    compare(lab, programs.SERVER, rules, protocol, ROUNDS, reference=peer("redis"))
 
 
 @pytest.mark.quick

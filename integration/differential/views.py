@@ -53,6 +53,10 @@ def deadline(per_second: int) -> Callable[[Frame], object]:
     return view
 
 
+def each(view: Callable[[Frame], object]) -> Callable[[Frame], object]:
+    return lambda reply: (reply.kind, [view(frame) for frame in reply.body])
+
+
 def kind_only(reply: Frame) -> object:
     return reply.kind, reply.body is None
 

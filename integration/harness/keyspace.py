@@ -31,6 +31,13 @@ def contents(client: Client) -> dict[bytes, tuple[Any, int]]:
     }
 
 
+def field_deadlines(client: Client, key: object) -> dict[bytes, int]:
+    """Of each field of a hash, with -1 for none."""
+    fields = client("HKEYS", key)
+    deadlines = client("HPEXPIRETIME", key, "FIELDS", len(fields), *fields) if fields else []
+    return dict(zip(fields, deadlines, strict=True))
+
+
 def _shaped(kind: str, value: Any) -> Any:
     """A different Python type for each of Redis's, ordered only if that is."""
     match kind:
