@@ -2,6 +2,7 @@
 
 #include <fast_float/fast_float.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace mayfly {
@@ -18,12 +19,32 @@ std::optional<double> parse_double(std::string_view text) {
   return out_of_range ? std::nullopt : std::optional{number};
 }
 
+// The choice between plain and scientific notation is Redis's, as is the unpadded exponent.
 NumberText::NumberText(double number) {
-  const bool whole = std::abs(number) <= 0x1p62 && number == std::trunc(number);
-  const auto written =
-      whole ? std::to_chars(digits_.begin(), digits_.end(), number, std::chars_format::fixed)
-            : std::to_chars(digits_.begin(), digits_.end(), number);
-  size_ = static_cast<std::size_t>(written.ptr - digits_.begin());
+  char* const begin = digits_.data();
+  const auto write = [&](std::chars_format format) {
+    size_ =
+        static_cast<std::size_t>(std::to_chars(begin, digits_.end(), number, format).ptr - begin);
+  };
+  if (!std::isfinite(number) || (std::abs(number) <= 0x1p62 && number == std::trunc(number))) {
+    write(std::chars_format::fixed);
+    return;
+  }
+  write(std::chars_format::scientific);
+  char* const mark = begin + view().find('e');
+  int exponent = 0;
+  std::from_chars(mark + (mark[1] == '+' ? 2 : 1), begin + size_, exponent);
+  const auto digits = std::count_if(begin, mark, [](char each) { return each >= '0'; });
+  const auto zeros = exponent + 1 - digits;  // That follow the digits; if negative, decimal places.
+  if (zeros < 0 && (zeros > -7 || std::abs(exponent) < 4)) {
+    write(std::chars_format::fixed);
+  } else if (zeros >= 0 && zeros < 8) {
+    const char* end = std::fill_n(std::remove(begin, mark, '.'), zeros, '0');
+    size_ = static_cast<std::size_t>(end - begin);
+  } else if (mark[2] == '0') {
+    mark[2] = mark[3];
+    --size_;
+  }
 }
 
 }  // namespace mayfly

@@ -11,6 +11,7 @@ MEASURES: dict[str, Measure] = {
     "snapshot": copies.snapshot,
     "stale": expiry.stale,
     "mass-expiry": expiry.mass_expiry,
+    "mass-field-expiry": expiry.mass_field_expiry,
     "expired-events": expiry.expired_events,
     "mass-eviction": eviction.mass_eviction,
     "constant-eviction": eviction.constant_eviction,

@@ -2,11 +2,12 @@
 
 import statistics
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from bench.figures import Figures
 from bench.load import SERVER_CORE, play, probe, request_file
-from bench.workload import KEYS, fill, key, value
+from bench.workload import KEYS, fill, hundreds, key, value
 from integration.harness.client import Client, encode
 from integration.harness.server import Server
 from integration.harness.talk import do
@@ -14,6 +15,7 @@ from integration.harness.waiting import eventually, now_ms
 
 EVENTS = 1000
 EVENT_PATIENCE_MS = 5000
+_BLANK = b"T" * 13  # Stands for a deadline.
 
 
 def _sleep_until(moment: float) -> None:
@@ -22,14 +24,25 @@ def _sleep_until(moment: float) -> None:
 
 def _store_until_soon(server: Server, numbers: range) -> float:
     """Stores keys that share one deadline a little ahead, and returns that deadline."""
-    blank = b"T" * 13
-    requests = b"".join(encode(b"SET", key(n), value(n), b"PXAT", blank) for n in numbers)
-    deadline = time.time() + 3 + len(numbers) * 6e-6
-    play(server, request_file([requests.replace(blank, b"%d" % int(deadline * 1000))]))
+    requests = b"".join(encode(b"SET", key(n), value(n), b"PXAT", _BLANK) for n in numbers)
+    return _play_until_soon(server, requests, len(numbers))
+
+
+def _play_until_soon(server: Server, requests: bytes, count: int) -> float:
+    deadline = time.time() + 3 + count * 6e-6
+    play(server, request_file([requests.replace(_BLANK, b"%d" % int(deadline * 1000))]))
     if time.time() > deadline - 0.3:
         raise RuntimeError("the keys were not stored before their deadline; the machine is busy")
     _sleep_until(deadline - 0.2)
     return deadline
+
+
+def _drain(server: Server, deadline: float, reaped: Callable[[], bool]) -> Figures:
+    pings = probe(server)
+    eventually(reaped, "some remain", 55, 0.05)
+    drain_s = time.time() - deadline
+    waits = pings.stop()
+    return {"drain_s": drain_s, "worst_wait_ms": waits["worst_ms"], "stalled_ms": waits["stalled_ms"]}
 
 
 def stale(binary: str) -> Figures:
@@ -50,15 +63,27 @@ def mass_expiry(binary: str) -> Figures:
     """All keys expire at once: time to drain, the worst wait, and the sum of those over 2 ms."""
     with Server(binary, core=SERVER_CORE) as server:
         deadline = _store_until_soon(server, range(KEYS))
-        pings = probe(server)
-        eventually(lambda: server.stat("stats", "expired_keys") == KEYS, "keys remain", 30, 0.05)
-        drain_s = time.time() - deadline
-        waits = pings.stop()
-        return {
-            "drain_s": drain_s,
-            "worst_wait_ms": waits["worst_ms"],
-            "stalled_ms": waits["stalled_ms"],
-        }
+        return _drain(server, deadline, lambda: server.stat("stats", "expired_keys") == KEYS)
+
+
+def mass_field_expiry(binary: str) -> Figures:
+    """The same for as many fields of one hash, which has one more field that stays."""
+    requests = b"".join(
+        encode(
+            *(b"HSETEX", b"big", b"PXAT", _BLANK, b"FIELDS", len(numbers)),
+            *(word for n in numbers for word in (key(n), value(n))),
+        )
+        for numbers in hundreds()
+    )
+    with Server(binary, core=SERVER_CORE) as server:
+        server.client("HSET", "big", "lasting", "v")
+        deadline = _play_until_soon(server, requests, KEYS)
+
+        def reaped() -> bool:
+            stats = server.client.info("stats")  # Valkey has a name of its own for the count.
+            return int(stats.get("expired_subkeys") or stats["expired_fields"]) == KEYS
+
+        return _drain(server, deadline, reaped)
 
 
 def expired_events(binary: str) -> Figures:

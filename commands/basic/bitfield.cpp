@@ -156,7 +156,8 @@ constexpr Command kCommands[] = {
      .keys = kOneKey,
      .syntax = "key [<GET type offset|SET type offset value|INCRBY type offset increment|OVERFLOW "
                "<WRAP|SAT|FAIL>> ...]",
-     .summary = "Reads, sets and adds to integers of any width within a string."},
+     .summary = "Reads, sets and adds to integers of any width within a string.",
+     .differs = "A write that fails but lengthens the string is announced and replicated."},
     {.name = "bitfield_ro",
      .run = bitfield,
      .arity = -2,

@@ -4,6 +4,7 @@
 
 #include "commands/basic/basic.h"
 #include "commands/basic/database_arg.h"
+#include "commands/basic/source.h"
 #include "commands/scan_options.h"
 #include "common/numbers.h"
 
@@ -79,7 +80,7 @@ void copy(Call& call) {
   const auto key = call.arg(2);
   if (*index == call.db().index() && key == call.arg(1)) return call.reply().error(kSameObject);
   const Db target = call.db(*index);
-  const Entry* source = call.db().find(call.arg(1));
+  const Entry* source = read_source(call.db(), call.arg(1));
   if (source == nullptr || (!replace && target.find(key) != nullptr))
     return call.reply().integer(0);
   announce_if_replacing(target, key);

@@ -1,4 +1,5 @@
-// How a key is held: OBJECT and MEMORY USAGE. None of them counts as a use of the key.
+// How a key is held: OBJECT and MEMORY USAGE. None of them counts as a use of the key, a hit
+// or a miss.
 #include "commands/basic/basic.h"
 #include "store/bucket.h"
 
@@ -7,7 +8,9 @@ namespace {
 
 // Replies with a null if the key is missing.
 const Entry* subject(Call& call) {
-  const Entry* entry = call.db().peek(call.arg(2));
+  Access access = call.access();
+  access.reading = false;
+  const Entry* entry = Db{call.services().keyspace, call.db().index(), access}.peek(call.arg(2));
   if (entry == nullptr) call.reply().null();
   return entry;
 }
@@ -60,7 +63,8 @@ constexpr Command kObjectCommands[] = {
      .keys = kKeyAfterSubcommand,
      .syntax = "key",
      .summary = "Names the form that a value is held in.",
-     .differs = "Gives Redis's name for the like form. A whole number from INCRBYFLOAT is `int`."},
+     .differs = "Gives Redis's name for the like form. A whole number from INCRBYFLOAT is `int`, "
+                "and a list may be a `listpack` where Redis has a short `quicklist`."},
     {.name = "object|refcount",
      .run = refcount,
      .arity = 3,

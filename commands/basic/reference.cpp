@@ -54,8 +54,9 @@ constexpr Named kRedisFamilies[] = {
     {"client|tracking", "Client-side caching: `CLIENT TRACKING`"},
     {"client|pause", "`CLIENT PAUSE`"},
     {"acl|setuser", "Access control lists: `ACL`"},
-    {"cluster|slots", "Redis Cluster: `CLUSTER`, `ASKING`"},
-    {"module|load", "Modules: `MODULE LOAD`"},
+    {"cluster|slots", "Redis Cluster: `CLUSTER`, `ASKING`, `RESTORE-ASKING`"},
+    {"module|load", "Modules: `MODULE`"},
+    {"readonly", "`READONLY` and `READWRITE`, which only Redis Cluster needs"},
     {"migrate", "`MIGRATE`"},
     {"failover", "`FAILOVER`"},
     {"monitor", "`MONITOR`"},
@@ -63,7 +64,10 @@ constexpr Named kRedisFamilies[] = {
     {"latency", "`LATENCY`"},
     {"memory|stats", "`MEMORY STATS`"},
     {"memory|doctor", "`MEMORY DOCTOR`"},
+    {"memory|purge", "`MEMORY PURGE`"},
+    {"memory|malloc-stats", "`MEMORY MALLOC-STATS`"},
     {"debug", "`DEBUG`"},
+    {"pfdebug", "`PFDEBUG` and `PFSELFTEST`"},
     {"lolwut", "`LOLWUT`"},
 };
 

@@ -36,8 +36,7 @@ bool allows(Only only, bool present) {
 
 // The count at `i`, and as many fields.
 std::optional<Args> counted_fields(Call& call, std::size_t i, Verb verb) {
-  if (i + 1 >= call.argc())
-    return refuse(call, "ERR FIELDS requires at least numfields and one field argument");
+  if (i == call.argc()) return refuse(call, kSyntaxError);
   const auto count = parse_integer(call.arg(i)).value_or(0);
   if (count < 1 || count > INT32_MAX) return refuse(call, "ERR invalid number of fields");
   const std::size_t words = static_cast<std::size_t>(count) * (verb == Verb::set ? 2 : 1);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "commands/basic/source.h"
 #include "commands/collections/arguments.h"
 #include "commands/collections/batches.h"
 #include "commands/collections/groups.h"
@@ -175,7 +176,7 @@ void sort(Call& call) {
   if (!options) return;
   std::vector<std::string> copies;
   std::vector<Row> rows;
-  if (const Entry* entry = call.db().find(call.arg(1))) {
+  if (const Entry* entry = read_source(call.db(), call.arg(1))) {
     if (entry->type() == String::kType || entry->type() == Hash::kType) {
       return call.reply().error(kWrongType);
     }

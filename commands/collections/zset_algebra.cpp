@@ -1,6 +1,7 @@
 // Unions, intersections and differences of sorted sets.
 #include <string>
 
+#include "commands/basic/source.h"
 #include "commands/collections/arguments.h"
 #include "commands/collections/combination.h"
 #include "commands/collections/groups.h"
@@ -31,7 +32,7 @@ std::optional<std::vector<Source>> read_sources(Call& call, std::size_t count_at
   if (*count > std::ssize(rest)) return refuse(call, kSyntaxError);
   std::vector<Source> sources;
   for (const auto key : rest.first(static_cast<std::size_t>(*count))) {
-    const Entry* entry = call.db().find(key);
+    const Entry* entry = read_source(call.db(), key);
     if (entry != nullptr && entry->type() != ValueType::zset && entry->type() != ValueType::set) {
       return refuse(call, kWrongType);
     }

@@ -18,7 +18,8 @@ _NOT_INTEGERS = ("", "x", "1.5", " 1", "1 ", "+1", "01", "-0", "1e2", "0x1", MAX
 _EDGES = (MAX, MAX - 1, MIN, MIN + 1, 2**31, -(2**31) - 1, 2**32)
 _NOT_FLOATS = ("", "x", "nan", " 1", "1 ", "1.5x", "1e", "--1")
 _ODD_SCORES = ("inf", "-inf", "+inf", "Infinity", "1e308", "-1e308", "1e400", "5e-324", "1e-7")
-_LONG_SCORES = ("1e17", "1e21", 2**53 + 1, MAX, ".5", "5.", "+3", "0.1", "123456.789012345678")
+_LONG_SCORES = ("1e17", "1e21", 2**53 + 1, MAX, ".5", "5.", "+3", "0.1", "123456.789012345678",)
+_LONG_SCORES += ("1.5e22", "1.2345678e25", "0.000012", "0.00001234", "-0.0012345678", "12345.1234567")
 _BAD_TTLS = (0, -1, MAX, MIN, "", "x", "1.5", MAX + 1)
 _LETTERS = tuple("abcdefg")
 _ODD_MEMBERS = ("", "A", "07", "-0", "1.5", MAX, MIN, MAX + 1, 70_000, b"\xfe\0\r\n")
@@ -100,7 +101,7 @@ NAMED: dict[str, Argument] = {
     "channels": mostly(("n*", "news*", "news:?", "note"), ("", "[")),
     "weight_key": mostly([f"w_{member}" for member in (*_LETTERS, 1, 2, 3)]),
     "record_key": mostly([f"r_{member}" for member in (*_LETTERS, 1, 2, 3)]),
-    "payload": mostly(_PAYLOADS, ("", "x", _PAYLOADS[0][1:], _PAYLOADS[1][:-1] + b"?")),
+    "payload": mostly(_PAYLOADS, ("", "x", _PAYLOADS[0][2:], _PAYLOADS[1][:-1] + b"?")),
     "sketch": mostly(("sketch0", "sketch1", "sketch2"), ("TEXT", "QUEUE")),
     "visitor": lambda rng: rng.randbytes(rng.randrange(20)),
     "by": mostly(("w_*", "r_*->F", "none_*", "nosort")),

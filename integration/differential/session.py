@@ -6,7 +6,7 @@ from random import Random
 from typing import Any
 
 from integration.differential import views
-from integration.differential.arguments import KEYS, MAX, MIN, spoil
+from integration.differential.arguments import KEYS, MAX, MIN, PACKED_ENTRIES, spoil
 from integration.differential.rule import Command, Rule
 from integration.differential.syntax import parse
 from integration.harness.client import Client, Frame
@@ -116,7 +116,10 @@ class Session(ExitStack):
             self._compare("the set of messages", *map(views.unordered, messages))
         if self._compares_encodings and self._theirs.queued is None:
             keys = sorted(_KEYS.intersection(command))
-            self._compare("OBJECT ENCODING", *(side.encodings(keys) for side in self._sides))
+            ours, theirs = (side.encodings(keys) for side in self._sides)
+            for key in keys:
+                if not (ours[key].body == b"listpack" and self._may_stay_large(key, theirs[key])):
+                    self._compare(f"the encoding of {key!r}", ours[key], theirs[key])
             for side in self._sides:
                 side.events()  # Misses.
 
@@ -128,7 +131,12 @@ class Session(ExitStack):
                 for server in (self._servers[0], other)
             )
             for key in ours | theirs:
-                self._compare(f"{key!r} in database {database}", ours.get(key), theirs.get(key))
+                place = "" if other is self._servers[1] else " of the replica, shown as Redis,"
+                self._compare(f"{key!r} in database {database}{place}", ours.get(key), theirs.get(key))
+
+    def _may_stay_large(self, key: bytes, encoding: Frame) -> bool:
+        """Whether Redis packs a short list again depends on how its nodes happen to be split."""
+        return encoding.body == b"quicklist" and self._theirs.client("LLEN", key) <= PACKED_ENTRIES
 
     @property
     def _sides(self) -> tuple[Side, Side]:
@@ -147,10 +155,10 @@ def _comparable(client: Client, database: int, with_fields: bool) -> dict[bytes,
     def shown(key: bytes, value: Any) -> object:
         if key.startswith(SCRAMBLED):
             return len(value)
-        if key.startswith(b"sketch"):
+        if isinstance(value, bytes) and value.startswith(b"HYLL"):
             return value[:8], value[16:]  # Without the count that Redis keeps in it.
         if isinstance(value, dict) and with_fields:
-            return value, {f: deadline(ms) for f, ms in field_deadlines(client, key).items()}
+            return [(f, value[f], deadline(ms)) for f, ms in sorted(field_deadlines(client, key).items())]
         return value
 
     client("SELECT", database)

@@ -17,12 +17,14 @@ HAS_REFERENCE = programs.peer(programs.REFERENCE) is not None
 # The families in which Redis 7.0 answers as 7.4 does, encodings aside.
 SAME_IN_REDIS_7_0 = {"expiry", "keys", "pubsub", "sets", "sort", "strings"}
 
+# The replica has this too, since it decides the bytes of a HyperLogLog.
+SPARSE_LIMIT = ("--hll-sparse-max-bytes", 150)
 SETTINGS = [
     *("--hz", 500),  # Redis times blocked clients out on its tick.
     *("--notify-keyspace-events", "KEAmn"),
     *("--hash-max-listpack-entries", PACKED_ENTRIES, "--hash-max-listpack-value", PACKED_BYTES),
     *("--zset-max-listpack-entries", PACKED_ENTRIES, "--zset-max-listpack-value", PACKED_BYTES),
-    *("--hll-sparse-max-bytes", 150),
+    *SPARSE_LIMIT,
     *("--set-max-intset-entries", PACKED_ENTRIES, "--list-max-listpack-size", PACKED_ENTRIES),
 ]
 if HAS_REFERENCE:
@@ -46,7 +48,7 @@ def compare(lab, binary, rules, protocol, rounds, with_replica=True, reference=N
     """Each round starts from nothing, so one run can report several differences."""
     ours = lab.server(*SETTINGS, binary=binary)
     # Redis's own replicas drift: it does not pass on a failed BITFIELD that lengthened a string.
-    replicas = [lab.replica(ours)] if with_replica else []
+    replicas = [lab.replica(ours, *SPARSE_LIMIT)] if with_replica else []
     locale = ("--locale-collate", "C") if HAS_REFERENCE else ()
     theirs = lab.server(*SETTINGS, *locale, binary=reference or programs.redis())
     reports = {}

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from integration.differential.arguments import FAR_FUTURE_S
+from integration.differential.arguments import FAR_FUTURE_S, MAX
 from integration.differential.rule import Command
 from integration.harness.client import Client, Frame
 from integration.harness.waiting import PATIENCE
@@ -48,7 +48,8 @@ def deadline(per_second: int) -> Callable[[Frame], object]:
 
     def view(reply: Frame) -> object:
         exact = reply.kind == ":" and int(reply.body) > FAR_FUTURE_S * per_second
-        return reply if exact else time_left(per_second)(reply)
+        # mayfly keeps the very last instant for "never".
+        return min(int(reply.body), MAX - 1) if exact else time_left(per_second)(reply)
 
     return view
 

@@ -52,7 +52,10 @@ const PubSub::Subscribers& subscribers(Call& call, ChannelKind kind) {
 
 template <ChannelKind kKind>
 void channels(Call& call) {
-  if (call.argc() > 3) return call.reply_wrong_arity();
+  if (call.argc() > 3) {
+    return call.reply().error("ERR unknown subcommand or wrong number of arguments for '" +
+                              std::string{call.arg(1)} + "'. Try PUBSUB HELP.");
+  }
   std::vector<std::string_view> names;
   for (const auto& channel : subscribers(call, kKind)) {
     if (call.argc() == 2 || glob_matches(call.arg(2), channel.first))
