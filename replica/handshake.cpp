@@ -33,6 +33,8 @@ Handshake::Handshake(const Settings& settings, const LinkPurpose& purpose,
   }
   const NumberText port{announced_port(settings)};
   add(Need::optional, {"REPLCONF", "listening-port", port, "capa", "eof", "capa", "psync2"});
+  // Valkey sends a hash with field TTLs only to a replica that can read its version 9's format.
+  add(Need::optional, {"REPLCONF", "version", "9.0.0"});
   if (!own.announce_ip.empty()) add(Need::optional, {"REPLCONF", "ip-address", own.announce_ip});
   if (!purpose.member.empty()) {
     add(Need::required, {"REPLCONF", "member", purpose.member, "run",

@@ -132,7 +132,8 @@ constexpr Command kCommands[] = {
      .keys = kOneKey,
      .syntax = "key ttl payload [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]",
      .summary = "Makes a key from what DUMP returned, here or in Redis or Valkey.",
-     .differs = "Always checks the whole payload, and says what is wrong with it and where."},
+     .differs = "Always checks the whole payload, and says what is wrong with it and where. "
+                "A TTL that overflows is refused."},
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "commands/collections/arguments.h"
 #include "commands/collections/field_deadlines.h"
 #include "commands/collections/groups.h"
+#include "commands/command_table.h"
 #include "common/numbers.h"
 
 namespace mayfly::collections {
@@ -36,7 +37,7 @@ bool allows(Only only, bool present) {
 
 // The count at `i`, and as many fields.
 std::optional<Args> counted_fields(Call& call, std::size_t i, Verb verb) {
-  if (i == call.argc()) return refuse(call, kSyntaxError);
+  if (i == call.argc()) return refuse(call, wrong_arity(call.command().name));
   const auto count = parse_integer(call.arg(i)).value_or(0);
   if (count < 1 || count > INT32_MAX) return refuse(call, "ERR invalid number of fields");
   const std::size_t words = static_cast<std::size_t>(count) * (verb == Verb::set ? 2 : 1);

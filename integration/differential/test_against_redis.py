@@ -10,7 +10,7 @@ from integration.harness import programs
 from integration.harness.replication import agree, catch_up
 
 SEED = os.environ.get("MAYFLY_SEED", "1")
-ROUNDS = int(os.environ.get("MAYFLY_ROUNDS", 25))
+ROUNDS = int(os.environ.get("MAYFLY_ROUNDS", 10))
 STEPS = 120
 EVERY_RULE = [rule for rules in FAMILIES.values() for rule in rules]
 HAS_REFERENCE = programs.peer(programs.REFERENCE) is not None

@@ -205,7 +205,7 @@ TEST(FieldDeadlines, OfAHashThatASnapshotHoldsWaitWithoutHoldingUpOthers) {
   add_fields(node, "brief", 1000, "PX 100");
   const std::string megabyte(std::size_t{1} << 20, 'x');
   for (int i = 0; i < 40; ++i) node.run({"HSET", "h", std::to_string(i), megabyte});
-  for (int i = 0; i < 2000; ++i) node.run(fmt::format("HSET h pad{} v", i));
+  add_fields(node, "ballast", 70'000);  // More than the snapshot writes before the disk stops it.
   node.run("SET key v PX 200");
   node.file_worker().set_stalled(true);
   node.run("BGSAVE");
