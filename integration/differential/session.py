@@ -73,11 +73,13 @@ class Side:
                 return [r if r.kind == "-" else each.view(r) for each, r in results]
         return reply
 
-    def events(self) -> object:
+    def events(self, with_misses: bool = True) -> object:
         """Changes in order, then misses, which follow the order of an unordered set in SORT."""
         events = [(frame.kind, *frame.plain()[2:]) for frame in _until_pong(self.listener)]
         misses = {event for event in events if b"keymiss" in event[1] + event[2]}
-        return [event for event in events if event not in misses] + sorted(misses)
+        return [event for event in events if event not in misses] + (
+            sorted(misses) if with_misses else []
+        )
 
     def encodings(self, keys: list[bytes]) -> dict[bytes, Frame]:
         send(self.client, (("OBJECT", "ENCODING", key) for key in keys))
@@ -109,8 +111,12 @@ class Session(ExitStack):
                 return
         self.history.append(command)
         self._has_subscribed |= rule.subscriber
-        self._compare("the reply", *(side.run(rule, command) for side in self._sides))
-        self._compare("the list of notifications", *(side.events() for side in self._sides))
+        reply, reference = (side.run(rule, command) for side in self._sides)
+        self._compare("the reply", reply, reference)
+        # How many keys a command looks up before it fails is of no account.
+        failed = isinstance(reply, Frame) and reply.kind == "-"
+        events = (side.events(with_misses=not failed) for side in self._sides)
+        self._compare("the list of notifications", *events)
         if self._has_subscribed:
             messages = (Frame("", _until_pong(side.subscriber)) for side in self._sides)
             self._compare("the set of messages", *map(views.unordered, messages))
@@ -132,7 +138,9 @@ class Session(ExitStack):
             )
             for key in ours | theirs:
                 place = "" if other is self._servers[1] else " of the replica, shown as Redis,"
-                self._compare(f"{key!r} in database {database}{place}", ours.get(key), theirs.get(key))
+                self._compare(
+                    f"{key!r} in database {database}{place}", ours.get(key), theirs.get(key)
+                )
 
     def _may_stay_large(self, key: bytes, encoding: Frame) -> bool:
         """Whether Redis packs a short list again depends on how its nodes happen to be split."""
@@ -158,7 +166,10 @@ def _comparable(client: Client, database: int, with_fields: bool) -> dict[bytes,
         if isinstance(value, bytes) and value.startswith(b"HYLL"):
             return value[:8], value[16:]  # Without the count that Redis keeps in it.
         if isinstance(value, dict) and with_fields:
-            return [(f, value[f], deadline(ms)) for f, ms in sorted(field_deadlines(client, key).items())]
+            return [
+                (f, value[f], deadline(ms))
+                for f, ms in sorted(field_deadlines(client, key).items())
+            ]
         return value
 
     client("SELECT", database)

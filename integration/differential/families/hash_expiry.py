@@ -32,6 +32,12 @@ NEWER_RULES = [
     Rule(f"HGETDEL hash {_FIELDS}"),
     Rule(f"HGETEX hash [{_TTL} | PERSIST] {_FIELDS}"),
     Rule(f"HGETEX hash ({_TTL} | PERSIST) {_FIELDS} [PERSIST | ]"),
-    Rule(f"HSETEX hash [FNX | FXX] [{_TTL} | KEEPTTL] FIELDS #{{member member}}"),
-    Rule(f"HSETEX hash ({_TTL} | KEEPTTL) FIELDS #{{member member}} [FNX | FXX]"),
+    *(
+        # mayfly has Valkey's NX too.
+        Rule(f"HSETEX hash {arguments}", when=lambda _, command: b"NX" not in command)
+        for arguments in (
+            f"[FNX | FXX] [{_TTL} | KEEPTTL] FIELDS #{{member member}}",
+            f"({_TTL} | KEEPTTL) FIELDS #{{member member}} [FNX | FXX]",
+        )
+    ),
 ]

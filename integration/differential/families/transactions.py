@@ -12,7 +12,7 @@ RULES = [
     Rule("FLUSHDB"),
     Rule("GET key"),
     Rule("INCR string"),
-    Rule("NOSUCHCOMMAND [member]"),
+    Rule("NOSUCHCOMMAND [numeral]"),
     Rule("PERSIST key"),
     Rule("RENAME key key"),
     Rule("SELECT db"),
