@@ -8,6 +8,7 @@ using Maker = std::unique_ptr<Tool>();
 Maker make_completion;
 Maker make_verify;
 Maker make_simulate;
+Maker make_drill;
 
 std::span<const ToolRow> tools() {
   static constexpr ToolRow kTools[] = {
@@ -15,6 +16,7 @@ std::span<const ToolRow> tools() {
       {"verify", make_verify, "Checks that the replicas hold exactly what the primary does."},
       {"simulate", make_simulate,
        "Replays a trace, and plots each policy's misses against memory."},
+      {"drill", make_drill, "Breaks a failover group under load, and checks its promises."},
   };
   return kTools;
 }

@@ -51,6 +51,8 @@ def test_any_difference_in_the_data_changes_the_digest(lab):
         ["HSET k b a"],
         ["HSET k a 1 b 2"],
         ["HSET k a 2 b 1"],
+        ["HSET k a 1 b 2", f"HPEXPIREAT k {FAR} FIELDS 1 a"],
+        ["HSET k a 1 b 2", f"HPEXPIREAT k {FAR} FIELDS 1 b"],
     ]
     assert len({digest_of(server, *state) for state in states}) == len(states)
 

@@ -1,0 +1,118 @@
+"""Measures a failover group of three on this machine: python3 -m bench.group calm|quorum."""
+
+import argparse
+import json
+import statistics
+import sys
+import time
+
+from bench.figures import Figures
+from bench.load import Load, play, request_file
+from bench.workload import KEYS, fill, key, random_requests, value
+from integration.harness.client import encode
+from integration.harness.group import Group
+from integration.harness.lab import Lab
+from integration.harness.server import Server
+from integration.harness.waiting import eventually, now_ms
+
+DEFAULT_TIMEOUT_MS = 400
+SLOW_COMMAND_S = 2
+
+
+def _save_everywhere(group: Group) -> None:
+    for member in group.members:
+        member.client("BGSAVE", "SCHEDULE")
+    eventually(
+        lambda: not any(m.stat("persistence", "rdb_bgsave_in_progress") for m in group.members),
+        "a snapshot did not end",
+        120,
+        every=0.1,
+    )
+
+
+def _expire_at_once(primary: Server, lead_ms: int) -> None:
+    """As many keys again as the data has, which expire together if stored within `lead_ms`."""
+    wanted = primary.stat("stats", "expired_keys") + KEYS
+    blank = b"T" * 13
+    sets = b"".join(encode(b"SET", key(KEYS + n), value(n), b"PXAT", blank) for n in range(KEYS))
+    deadline = now_ms() + lead_ms
+    play(primary, request_file([sets.replace(blank, b"%d" % deadline)]))
+    if now_ms() >= deadline:
+        raise RuntimeError("the keys were not stored before their deadline; the machine is busy")
+    eventually(lambda: primary.stat("stats", "expired_keys") >= wanted, "keys remain", 120, 0.1)
+
+
+def _run_slow_command(primary: Server) -> float:
+    """Lengthens a script until it takes long enough, and gives how long that was."""
+    turns = 1e7
+    while True:
+        start = time.monotonic()
+        primary.client("EVAL", "for i = 1, tonumber(ARGV[1]) do end", 0, turns)
+        took = time.monotonic() - start
+        if took >= SLOW_COMMAND_S:
+            return took
+        turns *= min(2.0, 1.1 * SLOW_COMMAND_S / took)
+
+
+def calm(seconds: float) -> Figures:
+    """Elections under full load, in rounds of snapshots, a mass expiry and a two-second command."""
+    with Lab() as lab:
+        group = Group(lab, "--appendonly", "yes", timeout_ms=DEFAULT_TIMEOUT_MS)
+        primary = group.primary()
+        first_term = primary.stat("failover", "failover_term")
+        play(primary, fill())
+        load = Load(primary, random_requests(0.5), connections=50, depth=32, seconds=seconds + 600)
+        start, slow = time.monotonic(), list[float]()
+        try:
+            while time.monotonic() < start + seconds:
+                _save_everywhere(group)
+                _expire_at_once(primary, lead_ms=3000 + KEYS // 50)
+                slow.append(_run_slow_command(primary))
+            last_term = max(member.stat("failover", "failover_term") for member in group.members)
+        finally:
+            replies = load.stop()["replies"]  # It fails if even one request was refused.
+        took = time.monotonic() - start
+        return {
+            "elections": last_term - first_term,
+            "duration_s": took,
+            "rounds": len(slow),
+            "slowest_command_s": max(slow),
+            "load_kops": replies / took / 1000,
+        }
+
+
+def quorum(seconds: float) -> Figures:
+    """SETs a second, by the wall clock, at depth 32: the medians of three turns in each mode."""
+    with Lab() as lab:
+        group = Group(lab, timeout_ms=DEFAULT_TIMEOUT_MS)
+        play(group.primary(), fill())
+        requests = random_requests(1)
+        rates: dict[str, list[float]] = {"async": [], "quorum": []}
+        for mode in [*rates] * 3:
+            for member in group.members:
+                member.client("CONFIG", "SET", "replication-ack", mode)
+            load = Load(group.settle(), requests, connections=50, depth=32, seconds=seconds)
+            start = time.monotonic()
+            rates[mode].append(load.wait()["replies"] / (time.monotonic() - start) / 1000)
+        figures = {f"set_{mode}_kops": statistics.median(rate) for mode, rate in rates.items()}
+        share = figures["set_quorum_kops"] / figures["set_async_kops"]
+        return figures | {"quorum_of_async_pct": 100 * share}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python3 -m bench.group", description=__doc__)
+    measures = parser.add_subparsers(required=True)
+    for measure, seconds in ((calm, 300), (quorum, 3)):
+        command = measures.add_parser(measure.__name__, help=measure.__doc__)
+        command.add_argument("--seconds", type=float, default=seconds, help=f"default: {seconds}")
+        command.set_defaults(measure=measure)
+    args = parser.parse_args()
+    if args.seconds <= 0:
+        parser.error("--seconds must be more than 0")
+    figures = args.measure(args.seconds)
+    print(json.dumps({name: round(number, 2) for name, number in figures.items()}))
+    return 1 if figures.get("elections") else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,110 @@
+#include "ctl/drill/drills.h"
+
+#include <fmt/core.h>
+
+#include <tuple>
+
+#include "ctl/drill/exercise.h"
+
+namespace mayfly::ctl::drill {
+namespace {
+
+constexpr Milliseconds kFailoverLimit = 1500ms;
+constexpr Milliseconds kHandoverLimit = 100ms;
+// For a deposed primary to acknowledge what it should not, or a lease to run out.
+constexpr Milliseconds kRope = 1s;
+
+void kill(Exercise& run) {
+  const std::size_t old = run.primary();
+  run.inflict(Action::kill, old);
+  run.await_successor(old);
+  run.inflict(Action::start, old);
+}
+
+// It wakes to find a write waiting, and must see that its lease has gone before it runs it.
+void freeze(Exercise& run) {
+  const std::size_t old = run.primary();
+  auto client = Connection::open(run.target(old));
+  run.inflict(Action::freeze, old);
+  run.await_successor(old);
+  run.linger(kRope);
+  Load::Attempt attempt;
+  run.step("a client writes to the frozen node", [&]() -> Status {
+    if (!client) return client.error();
+    attempt = run.load().send_write(*client, old);
+    return client->flush();
+  });
+  run.inflict(Action::thaw, old);
+  if (client) std::ignore = run.load().finish_write(*client, attempt);
+}
+
+void partition(Exercise& run) {
+  const std::size_t old = run.primary();
+  run.inflict(Action::isolate, old);
+  run.await_successor(old);
+  run.linger(kRope);
+  run.inflict(Action::rejoin, old);
+}
+
+void stalled_replicas(Exercise& run) {
+  const std::size_t old = run.primary();
+  run.majority_ends();
+  for (const std::size_t replica : run.replicas()) run.inflict(Action::freeze, replica);
+  run.linger(kRope);
+  run.inflict(Action::kill, old);
+  for (const std::size_t replica : run.replicas()) {
+    run.majority_returns();
+    run.inflict(Action::thaw, replica);
+  }
+  run.await_successor(old);
+  run.inflict(Action::start, old);
+}
+
+void restart_empty(Exercise& run) {
+  for (const Action action : {Action::kill, Action::wipe, Action::start}) {
+    run.inflict(action, run.primary());
+  }
+}
+
+void handover(Exercise& run) {
+  run.step("the primary is sent FAILOVER", [&]() -> Status {
+    const auto reply = ask(run.target(run.primary()), {"FAILOVER"});
+    return reply ? Status{} : reply.error();
+  });
+  run.await_successor(run.primary());
+}
+
+void rolling_restart(Exercise& run) {
+  std::vector<std::size_t> order = run.replicas();
+  order.push_back(run.primary());
+  for (const std::size_t node : order) {
+    run.inflict(Action::stop, node);
+    run.inflict(Action::start, node);
+    run.await_whole();
+    run.linger(500ms);
+  }
+}
+
+constexpr Terms kUnplanned{.longest_downtime = kFailoverLimit};
+
+constexpr Drill kDrills[] = {
+    {"kill", kill, kUnplanned, "The primary is killed, and started again once replaced."},
+    {"freeze", freeze, kUnplanned, "The primary freezes, and wakes with a write waiting."},
+    {"partition", partition, kUnplanned,
+     "The primary is cut off from its replicas, but not from its clients.", true},
+    {"stalled-replicas", stalled_replicas, kUnplanned,
+     "The replicas freeze; the primary goes on, and is killed before they wake."},
+    {"restart-empty", restart_empty, kUnplanned,
+     "The primary is killed, and is back at once with no data."},
+    {"handover", handover, {true, kHandoverLimit}, "The primary hands its role to a replica."},
+    {"rolling-restart",
+     rolling_restart,
+     {true, kFailoverLimit},
+     "Each node in turn is shut down and started, the primary last."},
+};
+
+}  // namespace
+
+std::span<const Drill> drills() { return kDrills; }
+
+}  // namespace mayfly::ctl::drill

@@ -1,0 +1,23 @@
+// The drills: what each does to the group, and what it expects of it.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "ctl/drill/verdict.h"
+
+namespace mayfly::ctl::drill {
+
+class Exercise;
+
+struct Drill {
+  std::string_view name;
+  void (*script)(Exercise&);
+  Terms terms;  // With async replication and the default `failover-timeout`.
+  std::string_view summary;
+  bool isolates = false;
+};
+
+std::span<const Drill> drills();
+
+}  // namespace mayfly::ctl::drill

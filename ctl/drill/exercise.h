@@ -1,0 +1,61 @@
+// One run of a drill: seeds the group, keeps it under load for the script's steps, then audits it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/function_ref.h"
+#include "ctl/drill/history.h"
+#include "ctl/drill/load.h"
+#include "ctl/drill/stage.h"
+
+namespace mayfly::ctl::drill {
+
+// Once a step has failed the rest do nothing, so a script needs no error handling.
+class Exercise {
+ public:
+  using Script = void (*)(Exercise&);
+
+  // An error means that the group was not fit to begin.
+  static Result<History> run(Stage& stage, Script script);
+
+  Stage& stage() { return stage_; }
+  Load& load() { return *load_; }
+  // As of the last `await_whole`.
+  std::size_t primary() const { return primary_; }
+  std::vector<std::size_t> replicas() const;
+  const Target& target(std::size_t node) const { return stage_.nodes()[node].target; }
+
+  void inflict(Action action, std::size_t node);
+  // Puts `text` on the timeline, and does it.
+  void step(std::string text, FunctionRef<Status()> work);
+  // The time between these two is not downtime.
+  void majority_ends() { history_.without_majority = {load_->now(), Moment::max()}; }
+  void majority_returns() { history_.without_majority.to = load_->now(); }
+
+  void linger(Milliseconds duration);
+  // Until a node other than that one acknowledges a write.
+  void await_successor(std::size_t old_primary);
+  // Until there is one primary, and all the others follow it and may vote.
+  void await_whole();
+
+ private:
+  explicit Exercise(Stage& stage);
+
+  bool failed() const { return !history_.completed; }
+  void await(FunctionRef<Status()> condition);
+  Status check_whole();
+  Status check_equal();
+  Status seed();
+  Status audit();
+  std::string seed_key(std::uint64_t number) const;
+
+  Stage& stage_;
+  std::string prefix_;
+  History history_;
+  std::size_t primary_ = 0;
+  std::optional<Load> load_;
+};
+
+}  // namespace mayfly::ctl::drill

@@ -1,0 +1,91 @@
+// All that was done and seen in one run of a drill.
+#pragma once
+
+#include <chrono>
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/result.h"
+
+namespace mayfly::ctl::drill {
+
+// Counted from the start of the load.
+using Moment = std::chrono::microseconds;
+
+// One primary's time in office. A later one compares greater.
+struct Reign {
+  unsigned era = 0;  // Terms start over when every node has lost its data.
+  std::int64_t term = 0;
+
+  auto operator<=>(const Reign&) const = default;
+};
+
+// One that was acknowledged.
+struct Write {
+  std::uint64_t number = 0;
+  std::size_t node = 0;
+  Reign reign;
+  Moment sent{};
+  Moment acknowledged{};
+  bool lost = false;
+};
+
+// Of keys that were written, and whose deadlines had passed before they were asked for.
+struct ExpiredReads {
+  std::uint64_t asked = 0;
+  std::uint64_t served = 0;
+};
+
+struct Interval {
+  Moment from{};
+  Moment to{};
+};
+
+struct Event {
+  Moment at{};
+  std::string text;
+  bool inflicted = false;  // The drill did it, as opposed to seeing it.
+};
+
+enum class NodeState : std::uint8_t { primary, fenced, replica, unlinked, unreachable };
+
+struct StateWords {
+  std::string_view name;
+  std::string_view predicate;
+};
+
+inline constexpr StateWords kStateWords[] = {{"primary", "is the primary"},
+                                             {"fenced", "is fenced: it has no lease"},
+                                             {"replica", "follows the primary"},
+                                             {"unlinked", "follows no primary"},
+                                             {"unreachable", "does not answer"}};
+
+constexpr StateWords words_for(NodeState state) { return kStateWords[static_cast<int>(state)]; }
+
+struct StateChange {
+  Moment at{};
+  std::size_t node = 0;
+  NodeState state{};
+};
+
+struct History {
+  std::vector<std::string> nodes;  // Their names.
+  std::vector<Write> writes;       // In the order of their acknowledgement.
+  std::vector<Event> actions;
+  std::vector<StateChange> states;
+  Interval without_majority;  // While the drill itself left none; empty for most.
+  Moment end{};
+
+  ExpiredReads expired;
+  // Keys that every node held before the fault, and how many of them were gone after it.
+  std::uint64_t seeded = 0;
+  std::uint64_t seeds_missing = 0;
+  Status completed;  // Otherwise nothing was read back or compared.
+  Status converged;
+};
+
+}  // namespace mayfly::ctl::drill

@@ -1,0 +1,76 @@
+// The clients of a drill: for each node, one that keeps writing and one that keeps reading.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <shared_mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "ctl/client/connection.h"
+#include "ctl/drill/history.h"
+#include "ctl/drill/stage.h"
+
+namespace mayfly::ctl::drill {
+
+// The TTL of a drill's longest-lived keys.
+inline constexpr std::string_view kKeySeconds = "900";
+
+// Writes go to every node, whatever its role. So the first to take one is found at once, and so is
+// a second primary. Each write also makes a key that expires within moments, for the readers.
+class Load {
+ public:
+  // Starts at once. All its keys begin with `prefix`.
+  Load(const std::vector<Stage::Node>& nodes, std::string prefix);
+
+  Moment now() const;
+  std::string key_of(const Write& write) const;
+  // The last that was acknowledged.
+  std::optional<Write> latest_write() const;
+
+  // One write in two halves, on the caller's connection. It returns whether it was acknowledged.
+  struct Attempt {
+    Write write;
+    std::int64_t brief_deadline = 0;
+  };
+  Attempt send_write(Connection& connection, std::size_t node);
+  Result<bool> finish_write(Connection& connection, Attempt attempt);
+
+  // No write is under way once this returns.
+  void pause_writes();
+  // The group has been made anew, and its terms start over.
+  void resume_writes_in_new_era();
+
+  // Stops, and fills in what the clients saw.
+  void finish(History& history);
+
+ private:
+  void write_to(const std::stop_token& stop, std::size_t node, const Target& target);
+  void read_from(const std::stop_token& stop, std::size_t node, const Target& target);
+  Result<NodeState> look(Connection& connection);
+  std::string brief_key(std::int64_t deadline) const;
+
+  SystemClock clock_;
+  SteadyTime start_ = clock_.steady();
+  std::string prefix_;
+  std::atomic<std::uint64_t> next_number_ = 0;
+  std::atomic<unsigned> era_ = 0;
+  std::atomic<bool> paused_ = false;
+  std::shared_mutex writing_;  // Each write shares it.
+
+  mutable std::mutex mutex_;  // For the next four.
+  std::vector<Write> writes_;
+  std::set<std::int64_t> brief_deadlines_;  // Of the short-lived keys that were written.
+  std::vector<StateChange> states_;
+  ExpiredReads expired_;
+
+  std::vector<std::jthread> threads_;
+};
+
+// Of the reply to INFO replication failover.
+NodeState state_in(const NodeInfo& info);
+
+}  // namespace mayfly::ctl::drill

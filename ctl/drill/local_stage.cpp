@@ -1,0 +1,111 @@
+// A stage of processes on loopback, which are removed with their files afterwards.
+
+#include <fmt/format.h>
+
+#include <csignal>
+#include <deque>
+#include <fstream>
+
+#include "ctl/drill/credentials.h"
+#include "ctl/drill/relays.h"
+#include "ctl/drill/stage.h"
+#include "ctl/local/local_group.h"
+
+namespace mayfly::ctl::drill {
+namespace {
+
+class LocalStage final : public Stage {
+ public:
+  Status start(const LocalPlan& plan) {
+    auto group = LocalGroup::create({.wiring = GroupPlan::Wiring::none,
+                                     .settings = {"--appendonly", "yes", "--save", ""},
+                                     .access = {.tls = plan.secure}});
+    if (!group) return group.error();
+    group_ = std::move(*group);
+    if (plan.secure) {
+      if (Status secured = secure(); !secured) return secured;
+    }
+    std::vector<std::uint16_t> ports;
+    for (std::size_t i = 0; i < group_->size(); ++i) {
+      nodes_.push_back({fmt::format("node-{}", i + 1), group_->node(i).target});
+      ports.push_back(nodes_[i].target.address.port);
+    }
+    if (plan.relayed) {
+      auto relays = Relays::start(ports);
+      if (!relays) return relays.error();
+      relays_ = std::move(*relays);
+      ports = relays_->ports();
+    }
+    const std::string peers = fmt::format("127.0.0.1:{}", fmt::join(ports, " 127.0.0.1:"));
+    for (std::size_t i = 0; i < group_->size(); ++i) {
+      add_settings(
+          i, {"--failover-peers", peers, "--failover-self", fmt::format("127.0.0.1:{}", ports[i])});
+      add_settings(i, plan.settings);
+    }
+    return group_->start_all();
+  }
+
+  const std::vector<Node>& nodes() const override { return nodes_; }
+  std::filesystem::path folder() const override { return group_->folder(); }
+
+  Status apply(Action action, std::size_t node) override {
+    Process& process = group_->node(node).process;
+    if (action == Action::start) return group_->start(node);
+    if (action == Action::wipe) return group_->wipe(node);
+    if (!process.running()) return group_->obituary(node);
+    if (action == Action::kill) process.kill();
+    if (action == Action::freeze) process.signal(SIGSTOP);
+    if (action == Action::thaw) process.signal(SIGCONT);
+    if (action == Action::isolate)
+      relays_->isolate(nodes_[node].target.address.port, process.pid());
+    if (action == Action::rejoin) relays_->heal();
+    if (action == Action::stop) {
+      group_->stop(node);
+      if (process.exit_code() != 0) return group_->obituary(node);
+    }
+    return {};
+  }
+
+  std::string log(std::size_t node) override {
+    std::deque<std::string> lines;
+    std::ifstream file{group_->node(node).log};
+    for (std::string line; std::getline(file, line);) {
+      lines.push_back(line);
+      if (lines.size() > kLogLinesKept) lines.pop_front();
+    }
+    return fmt::to_string(fmt::join(lines, "\n"));
+  }
+
+ private:
+  void add_settings(std::size_t node, const std::vector<std::string>& words) {
+    auto& arguments = group_->node(node).arguments;
+    arguments.insert(arguments.end(), words.begin(), words.end());
+  }
+
+  Status secure() {
+    const auto access = make_credentials(folder());
+    if (!access) return access.error();
+    for (std::size_t i = 0; i < group_->size(); ++i) {
+      group_->node(i).target.access = *access;
+      add_settings(i, {"--requirepass", access->password, "--masterauth", access->password,
+                       "--tls-cert-file", access->cert_file, "--tls-key-file", access->key_file,
+                       "--tls-ca-cert-file", access->ca_file, "--tls-auth-clients", "yes",
+                       "--tls-replication", "yes"});
+    }
+    return {};
+  }
+
+  std::unique_ptr<LocalGroup> group_;
+  std::unique_ptr<Relays> relays_;
+  std::vector<Node> nodes_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Stage>> local_stage(const LocalPlan& plan) {
+  auto stage = std::make_unique<LocalStage>();
+  if (const Status started = stage->start(plan); !started) return started.error();
+  return std::unique_ptr<Stage>{std::move(stage)};
+}
+
+}  // namespace mayfly::ctl::drill

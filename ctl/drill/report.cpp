@@ -1,0 +1,134 @@
+#include "ctl/drill/report.h"
+
+#include <algorithm>
+#include <sstream>
+
+#include "common/text.h"
+
+namespace mayfly::ctl::drill {
+namespace {
+
+bool converged(const Run& run) { return run.history.completed && run.history.converged; }
+
+Json json_of(const Run& run) {
+  const auto& [history, verdict, logs] = run;
+  Json promises = Json::array();
+  for (const Promise& promise : verdict.promises) {
+    promises.push(
+        Json::object({{"name", promise.name}, {"kept", promise.kept}, {"detail", promise.detail}}));
+  }
+  Json timeline = Json::array();
+  for (const Event& event : verdict.timeline) {
+    timeline.push(Json::object(
+        {{"at_ms", in_ms(event.at)}, {"event", event.text}, {"inflicted", event.inflicted}}));
+  }
+  Json logs_by_node = Json::object();
+  for (std::size_t i = 0; i < logs.size(); ++i) logs_by_node.set(history.nodes[i], logs[i]);
+  return Json::object({{"passed", verdict.passed()},
+                       {"downtime_ms", in_ms(verdict.downtime())},
+                       {"acknowledged_writes", history.writes.size()},
+                       {"lost_writes", verdict.lost},
+                       {"expired_reads", history.expired.asked},
+                       {"expired_keys_served", history.expired.served},
+                       {"two_primaries", verdict.two_primaries},
+                       {"converged", converged(run)},
+                       {"promises", promises},
+                       {"timeline", timeline},
+                       {"logs", logs_by_node}});
+}
+
+std::vector<Moment> sorted_downtimes(const Series& series) {
+  std::vector<Moment> downtimes;
+  for (const Run& run : series.runs) downtimes.push_back(run.verdict.downtime());
+  std::ranges::sort(downtimes);
+  return downtimes;
+}
+
+}  // namespace
+
+bool Series::passed() const { return worst().verdict.passed(); }
+
+Moment Series::median_downtime() const {
+  const auto downtimes = sorted_downtimes(*this);
+  return (downtimes[(runs.size() - 1) / 2] + downtimes[runs.size() / 2]) / 2;
+}
+
+Moment Series::worst_downtime() const { return sorted_downtimes(*this).back(); }
+
+const Run& Series::worst() const {
+  return *std::ranges::max_element(runs, {}, [](const Run& run) {
+    return std::pair{!run.verdict.passed(), run.verdict.downtime()};
+  });
+}
+
+bool Report::passed() const { return std::ranges::all_of(series, &Series::passed); }
+
+std::string Report::setting() const {
+  return fmt::format("A {} group, with {} replication{}", group, printable(ack),
+                     secure ? ", a password and mutual TLS" : "");
+}
+
+void print_run(Console& console, const Run& run) {
+  for (const Event& event : run.verdict.timeline) {
+    console.line("  {:7.3f} s {} {}", in_ms(event.at) / 1000, event.inflicted ? '>' : ' ',
+                 event.text);
+  }
+  console.line("");
+  for (const Promise& promise : run.verdict.promises) {
+    console.line("  {:<8}{:<13}{}", promise.kept ? "kept" : "BROKEN", promise.name, promise.detail);
+  }
+  for (std::size_t i = 0; i < run.logs.size(); ++i) {
+    console.line("\n  The log of {} ends:", run.history.nodes[i]);
+    std::istringstream lines{run.logs[i]};
+    for (std::string line; std::getline(lines, line);) console.line("    {}", printable(line, 500));
+  }
+}
+
+std::vector<std::string> summary_headings() {
+  return {"Drill", ">Runs",           ">Median downtime", ">Worst",    ">Writes",
+          ">Lost", ">Expired served", "Two primaries",    "Converged", "Result"};
+}
+
+std::vector<std::string> summary_cells(const Series& series) {
+  std::optional<std::uint64_t> lost = 0;
+  std::uint64_t writes = 0;
+  std::uint64_t served = 0;
+  bool two_primaries = false;
+  for (const auto& [history, verdict, logs] : series.runs) {
+    lost = lost && verdict.lost ? std::optional{*lost + *verdict.lost} : std::nullopt;
+    writes += history.writes.size();
+    served += history.expired.served;
+    two_primaries |= verdict.two_primaries;
+  }
+  return {std::string{series.drill->name},
+          std::to_string(series.runs.size()),
+          fmt::format("{:.0f} ms", in_ms(series.median_downtime())),
+          fmt::format("{:.0f} ms", in_ms(series.worst_downtime())),
+          std::to_string(writes),
+          lost ? std::to_string(*lost) : "?",
+          std::to_string(served),
+          two_primaries ? "yes" : "never",
+          std::ranges::all_of(series.runs, converged) ? "yes" : "no",
+          series.passed() ? "passed" : "FAILED"};
+}
+
+Json json_of(const Report& report) {
+  Json all = Json::array();
+  for (const Series& series : report.series) {
+    Json runs = Json::array();
+    for (const Run& run : series.runs) runs.push(json_of(run));
+    all.push(Json::object({{"name", series.drill->name},
+                           {"passed", series.passed()},
+                           {"median_downtime_ms", in_ms(series.median_downtime())},
+                           {"worst_downtime_ms", in_ms(series.worst_downtime())},
+                           {"runs", runs}}));
+  }
+  return Json::object({{"passed", report.passed()},
+                       {"began", utc_text(report.began)},
+                       {"group", report.group},
+                       {"replication_ack", report.ack},
+                       {"secure", report.secure},
+                       {"drills", all}});
+}
+
+}  // namespace mayfly::ctl::drill

@@ -1,0 +1,60 @@
+// The failover group that a drill runs on, and what can be done to its nodes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ctl/client/target.h"
+
+namespace mayfly::ctl::drill {
+
+enum class Action : std::uint8_t {
+  kill,
+  stop,  // SIGTERM, and a wait for it to end.
+  start,
+  freeze,
+  thaw,
+  isolate,  // From the other nodes, but not from clients.
+  rejoin,
+  wipe,  // Deletes the files of a node that has ended.
+};
+
+// Destroying it leaves no fault behind.
+class Stage {
+ public:
+  struct Node {
+    std::string name;
+    Target target;
+  };
+
+  virtual ~Stage() = default;
+
+  virtual const std::vector<Node>& nodes() const = 0;
+  virtual Status apply(Action action, std::size_t node) = 0;
+  // The end of it.
+  virtual std::string log(std::size_t node) = 0;
+  // For the drill's own files.
+  virtual std::filesystem::path folder() const = 0;
+};
+
+inline constexpr std::size_t kLogLinesKept = 40;
+
+struct LocalPlan {
+  std::vector<std::string> settings;
+  bool secure = false;   // With a password and mutual TLS, both made for the occasion.
+  bool relayed = false;  // The nodes reach each other through relays, which `isolate` needs.
+};
+
+// Three new processes on loopback.
+Result<std::unique_ptr<Stage>> local_stage(const LocalPlan& plan);
+// The running containers of docker-compose.yml under that project name.
+Result<std::unique_ptr<Stage>> compose_stage(const std::string& project, const Access& access);
+
+// As Compose chooses it: from COMPOSE_PROJECT_NAME, or else the current folder's name.
+std::string default_compose_project();
+
+}  // namespace mayfly::ctl::drill

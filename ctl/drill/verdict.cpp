@@ -1,0 +1,116 @@
+#include "ctl/drill/verdict.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "ctl/cli/console.h"
+
+namespace mayfly::ctl::drill {
+namespace {
+
+Interval longest_outage(const History& history) {
+  const Interval excused = history.without_majority;
+  const Moment first_fault = history.actions.empty() ? Moment{} : history.actions.front().at;
+  Interval longest;
+  const auto consider = [&](Moment from, Moment to) {
+    if (to >= first_fault && to - from > longest.to - longest.from) longest = {from, to};
+  };
+  Moment last{};
+  const auto end_gap = [&](Moment at) {
+    consider(last, std::min(at, excused.from));
+    consider(std::max(last, excused.to), at);
+    last = at;
+  };
+  for (const Write& write : history.writes) {
+    if (!write.lost) end_gap(write.acknowledged);
+  }
+  end_gap(history.end);
+  return longest;
+}
+
+// The first acknowledged write of each reign.
+std::map<Reign, Write> first_writes(const History& history) {
+  std::map<Reign, Write> firsts;
+  for (const Write& write : history.writes) firsts.emplace(write.reign, write);
+  return firsts;
+}
+
+// A reply may be slow in coming, so only a write that was sent after a successor's reply counts.
+Status one_primary_at_a_time(const History& history) {
+  const auto firsts = first_writes(history);
+  for (const Write& write : history.writes) {
+    for (auto later = firsts.find(write.reign); later != firsts.end(); ++later) {
+      const Write& rival = later->second;
+      const bool clash =
+          rival.reign == write.reign ? rival.node != write.node : rival.acknowledged < write.sent;
+      if (!clash) continue;
+      return Error{fmt::format("{} acknowledged a write in term {} after {} had in term {}",
+                               history.nodes[write.node], write.reign.term,
+                               history.nodes[rival.node], rival.reign.term)};
+    }
+  }
+  return {};
+}
+
+std::vector<Event> timeline_of(const History& history) {
+  std::vector<Event> events = history.actions;
+  std::vector<bool> seen(history.nodes.size());
+  for (const StateChange& change : history.states) {
+    const bool first = !seen[change.node];
+    seen[change.node] = true;
+    if (first) continue;
+    events.push_back({change.at, fmt::format("{} {}", history.nodes[change.node],
+                                             words_for(change.state).predicate)});
+  }
+  for (const auto& [reign, write] : first_writes(history)) {
+    events.push_back({write.acknowledged, fmt::format("{} acknowledges writes, in term {}",
+                                                      history.nodes[write.node], reign.term)});
+  }
+  std::ranges::stable_sort(events, {}, &Event::at);
+  return events;
+}
+
+Promise promise(std::string_view name, const Status& status, std::string detail_if_kept) {
+  if (!status) return {name, false, status.error().message};
+  return {name, true, std::move(detail_if_kept)};
+}
+
+}  // namespace
+
+bool Verdict::passed() const { return std::ranges::all_of(promises, &Promise::kept); }
+
+// A check that had nothing to examine is not a promise kept.
+Verdict judge(const History& history, const Terms& terms) {
+  const Status one_primary = one_primary_at_a_time(history);
+  Verdict verdict{.outage = longest_outage(history),
+                  .two_primaries = !one_primary,
+                  .timeline = timeline_of(history)};
+  auto& promises = verdict.promises;
+  promises.push_back(promise("recovery", history.completed, "every node came back"));
+
+  const auto limit = terms.longest_downtime;
+  promises.push_back({"downtime", !limit || verdict.downtime() < *limit,
+                      fmt::format("writes stopped for {:.0f} ms{}", in_ms(verdict.downtime()),
+                                  limit ? fmt::format(" (the limit is {})", limit->count()) : "")});
+  promises.push_back(promise("one-primary", one_primary, "never two that acknowledged writes"));
+  promises.push_back({"expiry", history.expired.asked > 0 && history.expired.served == 0,
+                      fmt::format("{} served in {} of expired keys", history.expired.served,
+                                  counted(history.expired.asked, "read"))});
+  if (!history.completed) return verdict;
+
+  verdict.lost = std::ranges::count_if(history.writes, &Write::lost);
+  promises.push_back(
+      {"writes", !history.writes.empty() && (*verdict.lost == 0 || !terms.lossless),
+       fmt::format("{} lost of {}{}", *verdict.lost,
+                   counted(history.writes.size(), "acknowledged write"),
+                   terms.lossless ? "" : " (async replication may lose the last moments)")});
+  promises.push_back({"data", history.seeded > 0 && history.seeds_missing == 0,
+                      fmt::format("{} missing of {} that every node held", history.seeds_missing,
+                                  counted(history.seeded, "key"))});
+  promises.push_back(promise("convergence", history.converged, "the nodes' digests are equal"));
+  return verdict;
+}
+
+}  // namespace mayfly::ctl::drill

@@ -1,0 +1,146 @@
+// mayflyctl drill: breaks a failover group under load, and checks what it promises.
+
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
+#include "common/text.h"
+#include "ctl/cli/interrupt.h"
+#include "ctl/cli/tool.h"
+#include "ctl/drill/exercise.h"
+#include "ctl/drill/report.h"
+
+namespace mayfly::ctl {
+namespace {
+
+using namespace drill;
+
+class DrillTool final : public Tool {
+ public:
+  void declare(Options& options) override {
+    std::vector<std::string> names{"all"};
+    std::string list;
+    for (const Drill& drill : drills()) {
+      names.emplace_back(drill.name);
+      list += fmt::format("\n  {:<18}{}", drill.name, drill.summary);
+    }
+    options.positional("NAME", name_, "The drill, or all.").choices = names;
+    options.integer("--runs", runs_, 1, 1000, "How often to run each.");
+    options.text("--ack", "MODE", ack_, "A local group's replication-ack; async unless given.")
+        .choices = {"async", "quorum"};
+    options.flag("--secure", secure_, "Gives a local group a password and mutual TLS.");
+    options.flag("--compose", compose_,
+                 "Runs on docker-compose.yml's containers, and kills and wipes them for real.");
+    options.text("--project", "NAME", project_, "Their compose project, if not this folder's.");
+    options.integer("--max-downtime", max_downtime_, 0, 3'600'000,
+                    "The milliseconds for which writes may stop, in any drill; 0 for no limit.");
+    options.text("--report", "FILE", page_, "Also writes the results as an HTML page.");
+    access_.declare(options);
+    options.rest(settings_);
+    options.examples(
+        "mayflyctl drill all --report drills.html\n"
+        "mayflyctl drill kill --ack quorum --runs 20\n"
+        "mayflyctl drill freeze -- --failover-timeout 200\n"
+        "mayflyctl drill partition --compose\n\nDrills:" +
+        list);
+  }
+
+  Outcome run(Console& console) override {
+    if (compose_ && (secure_ || !ack_.empty() || !settings_.empty())) {
+      return {Exit::usage,
+              {"with --compose the group keeps its own settings: leave out --ack, "
+               "--secure and all after --"}};
+    }
+    if (!compose_ && !project_.empty()) return {Exit::usage, {"--project needs --compose"}};
+    if (!page_.empty() && !std::ofstream{page_, std::ios::app}) return cannot_write();
+
+    Report report{SystemClock{}.now(), compose_ ? "compose" : "local", "", secure_};
+    for (const Drill& drill : drills()) {
+      if (name_ != "all" && name_ != drill.name) continue;
+      console.line("{}: {}\n", drill.name, drill.summary);
+      Series series{&drill};
+      while (std::ssize(series.runs) < runs_) {
+        console.flush();
+        auto done = run_once(drill, report);
+        if (interrupted()) return {Exit::interrupted, {"interrupted"}};
+        if (!done) return Error{"the drill could not begin: " + done.error().message};
+        show(console, series.runs.size() + 1, *done);
+        series.runs.push_back(std::move(*done));
+      }
+      console.line("");
+      report.series.push_back(std::move(series));
+    }
+
+    Table summary{summary_headings()};
+    for (const Series& series : report.series) summary.add(summary_cells(series));
+    console.line("{}:\n", report.setting());
+    console.table(summary);
+    console.json(json_of(report));
+    if (!page_.empty() && !(std::ofstream{page_} << html_of(report) << std::flush)) {
+      return cannot_write();
+    }
+    return report.passed() ? Exit::ok : Exit::found;
+  }
+
+ private:
+  Error cannot_write() const {
+    return {fmt::format("cannot write {}: {}", shown(page_), std::strerror(errno))};
+  }
+
+  Result<std::unique_ptr<Stage>> make_stage(const Drill& drill) const {
+    if (compose_) {
+      return compose_stage(project_.empty() ? default_compose_project() : project_, access_);
+    }
+    LocalPlan plan{settings_, secure_, drill.isolates};
+    if (!ack_.empty()) plan.settings.insert(plan.settings.end(), {"--replication-ack", ack_});
+    return local_stage(plan);
+  }
+
+  // The group itself says which mode it is in.
+  Result<Run> run_once(const Drill& drill, Report& report) const {
+    const auto made = make_stage(drill);
+    if (!made) return made.error();
+    Stage& stage = **made;
+    const auto info = info_of(stage.nodes().front().target, "failover");
+    if (!info) return info.error();
+    report.ack = info->text("replication_ack");
+    Terms terms = drill.terms;
+    terms.lossless |= report.ack == "quorum";
+    if (max_downtime_ == 0) terms.longest_downtime.reset();
+    if (max_downtime_ > 0) terms.longest_downtime = Milliseconds{max_downtime_};
+
+    auto history = Exercise::run(stage, drill.script);
+    if (!history) return history.error();
+    Run done{std::move(*history)};
+    done.verdict = judge(done.history, terms);
+    for (std::size_t i = 0; i < stage.nodes().size() && !done.verdict.passed(); ++i) {
+      done.logs.push_back(stage.log(i));
+    }
+    return done;
+  }
+
+  void show(Console& console, std::size_t number, const Run& done) const {
+    if (runs_ > 1) {
+      console.line("  run {}: {}, {:.0f} ms of downtime", number,
+                   done.verdict.passed() ? "passed" : "FAILED", in_ms(done.verdict.downtime()));
+    }
+    if (runs_ == 1 || !done.verdict.passed()) print_run(console, done);
+  }
+
+  std::string name_;
+  std::int64_t runs_ = 1;
+  std::string ack_;
+  bool secure_ = false;
+  bool compose_ = false;
+  std::string project_;
+  std::int64_t max_downtime_ = -1;
+  std::string page_;
+  Access access_;
+  std::vector<std::string> settings_;
+};
+
+}  // namespace
+
+std::unique_ptr<Tool> make_drill() { return std::make_unique<DrillTool>(); }
+
+}  // namespace mayfly::ctl

@@ -1,0 +1,97 @@
+"""mayflyctl drill, on local groups. Downtime is not judged here: the machine may be busy."""
+
+import json
+import os
+import signal
+import subprocess
+
+import pytest
+
+from integration.harness import programs
+from integration.harness.waiting import eventually
+
+UNPLANNED = ["kill", "freeze", "partition", "stalled-replicas", "restart-empty"]
+PLANNED = ["handover", "rolling-restart"]
+# A stall of a busy machine must not cause a failover of its own, which async mode could lose by.
+PATIENT = ("--", "--failover-timeout", 1500)
+
+
+def mayflyctl(*words):
+    command = [programs.CTL, *map(str, words)]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def passing_run(name, *flags):
+    done = mayflyctl("drill", name, "--json", "--max-downtime", 0, *flags)
+    report = json.loads(done.stdout)
+    assert (done.returncode, report.get("passed")) == (0, True), json.dumps(report, indent=1)
+    [drill] = report["drills"]
+    [run] = drill["runs"]
+    assert run["acknowledged_writes"] > 0 and run["expired_reads"] > 0
+    assert (run["expired_keys_served"], run["two_primaries"], run["converged"]) == (0, False, True)
+    return report, run
+
+
+def reigns(run):
+    return sum("acknowledges writes" in event["event"] for event in run["timeline"])
+
+
+@pytest.mark.parametrize("name", UNPLANNED)
+def test_quorum_mode_loses_nothing(name):
+    report, run = passing_run(name, "--ack", "quorum")
+    assert (report["replication_ack"], run["lost_writes"]) == ("quorum", 0)
+    assert reigns(run) >= 2
+
+
+@pytest.mark.parametrize("name", PLANNED)
+def test_planned_work_loses_nothing_in_async_mode(name):
+    report, run = passing_run(name, *PATIENT)
+    assert (report["replication_ack"], run["lost_writes"]) == ("async", 0)
+    assert reigns(run) >= 2
+
+
+def test_what_a_cut_off_async_primary_acknowledges_is_counted_as_lost():
+    _, run = passing_run("partition", *PATIENT)
+    assert 0 < run["lost_writes"] < run["acknowledged_writes"]
+
+
+@pytest.mark.quick
+def test_a_group_with_a_password_and_mutual_tls_survives_a_kill():
+    report, run = passing_run("kill", "--secure", "--ack", "quorum")
+    assert (report["secure"], run["lost_writes"]) == (True, 0)
+
+
+def test_a_broken_promise_fails_the_command_and_shows_in_the_report(tmp_path):
+    page = tmp_path / "report.html"
+    done = mayflyctl("drill", "kill", "--runs", 2, "--max-downtime", 1, "--report", page)
+    assert done.returncode == 1
+    assert done.stdout.count("BROKEN  downtime") == 2
+    assert "The log of node-1 ends" in done.stdout
+    assert "a promise was broken" in page.read_text()
+    assert "worst of 2 runs" in page.read_text()
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "complaint"),
+    [
+        (["earthquake"], 2, "earthquake"),
+        (["kill", "--compose", "--ack", "quorum"], 2, "its own settings"),
+        (["kill", "--report", "/dev/null/report.html"], 3, "cannot write"),
+        (["kill", "--", "--maxmemory", "plenty"], 3, "maxmemory"),
+    ],
+)
+def test_a_drill_that_cannot_begin_says_why(words, code, complaint):
+    done = mayflyctl("drill", *words)
+    assert done.returncode == code
+    assert complaint in done.stderr
+
+
+def test_an_interrupted_drill_leaves_nothing_behind(tmp_path):
+    env = os.environ | {"TMPDIR": str(tmp_path)}
+    with subprocess.Popen([programs.CTL, "drill", "all"], env=env) as drill:
+        try:
+            eventually(lambda: any(tmp_path.glob("*/*.log")), "no node started")
+        finally:
+            drill.send_signal(signal.SIGINT)
+    assert drill.returncode == 130
+    assert not any(tmp_path.iterdir())

@@ -1,0 +1,84 @@
+"""mayflyctl verify."""
+
+import json
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from integration.harness import programs
+from integration.harness.replication import catch_up
+from integration.harness.waiting import eventually
+
+
+def verify(server, *flags):
+    command = [programs.CTL, "verify", f"127.0.0.1:{server.port}", "--json", *map(str, flags)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    return done.returncode, json.loads(done.stdout)
+
+
+def results(report):
+    return [(node["result"], node["detail"]) for node in report["nodes"]]
+
+
+@pytest.mark.quick
+def test_replicas_are_equal_under_writes_expiry_and_snapshots(lab):
+    primary, replica = lab.pair()
+    lab.replica(primary)
+    primary.client("MSET", *(word for i in range(20_000) for word in (f"key:{i}", i)))
+    client, stop = lab.connect(primary), threading.Event()
+
+    def write():
+        while not stop.is_set():
+            number = client("INCR", "count")
+            client("SET", f"key:{number % 20_000}", number, "PX", 1 + number % 20)
+            client("HSETEX", "fields", "PX", 1 + number % 20, "FIELDS", 1, number, "v")
+
+    writer = lab.enter_context(ThreadPoolExecutor()).submit(write)
+    try:
+        eventually(lambda: primary.client("GET", "count"), "the writer did not start")
+        digests = set()
+        for node in (primary, replica) * 3:
+            node.client("BGSAVE", "SCHEDULE")
+            code, report = verify(node)
+            assert (code, results(report)) == (0, [("primary", ""), ("equal", ""), ("equal", "")])
+            digests.add(report["nodes"][0]["digest"])
+    finally:
+        stop.set()
+        writer.result()
+    assert len(digests) > 1
+
+
+def test_a_replica_that_differs_by_one_value_is_named_with_its_database(lab):
+    primary, replica = lab.pair()
+    primary.client("SET", "same", "v")
+    primary.client("SELECT", 3)
+    primary.client("SET", "changed", "right-value")
+    catch_up(primary, replica)
+    replica.client("SAVE")
+    replica.kill()
+    dump = replica.folder / "dump.rdb"
+    no_checksum = bytes(8)
+    dump.write_bytes(dump.read_bytes().replace(b"right-value", b"wrong-value")[:-8] + no_checksum)
+    replica.start()
+    catch_up(primary, replica)
+
+    code, report = verify(primary)
+    assert (code, report["equal"]) == (1, False)
+    assert results(report) == [("primary", ""), ("differs", "db3")]
+
+
+def test_a_replica_that_cannot_be_compared_is_not_called_equal(lab):
+    primary, frozen = lab.pair()
+    lab.replica(primary, binary=programs.redis())
+    with frozen.held():
+        code, report = verify(primary, "--timeout", 2)
+    assert (code, report["equal"]) == (3, False)
+    assert [result for result, _ in results(report)] == ["primary", "unknown", "unknown"]
+
+
+def test_a_lone_primary_has_nothing_to_verify(lab):
+    code, report = verify(lab.server())
+    assert code == 3
+    assert "no replica" in report["error"]
