@@ -71,7 +71,9 @@ def test_redis_follows_as_a_replica(lab, peer, name):
     [("redis74", None), ("redis", None), ("valkey", None), (None, "redis74"), (None, "redis")],
 )
 def test_payloads_carry_deadlines(lab, peer, source, target):
-    source, target = (lab.server(binary=peer(n) if n else programs.SERVER) for n in (source, target))
+    source, target = (
+        lab.server(binary=peer(n) if n else programs.SERVER) for n in (source, target)
+    )
     add_hashes(source)
     do(target.client, *(("RESTORE", size, 0, source.client("DUMP", size)) for size in SIZES))
     assert hashes(target) == hashes(source)

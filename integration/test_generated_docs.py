@@ -17,7 +17,9 @@ def test_page_is_current(page, flag):
 
 def test_every_command_of_redis_is_there_or_listed_as_missing(lab, peer):
     def names(server):
-        return {name.decode().upper().replace("|", " ") for name in server.client("COMMAND", "LIST")}
+        return {
+            name.decode().upper().replace("|", " ") for name in server.client("COMMAND", "LIST")
+        }
 
     absent = names(lab.server(binary=peer(programs.REFERENCE))) - names(lab.server())
     page = subprocess.check_output([programs.SERVER, "--commands"], text=True)

@@ -42,7 +42,11 @@ def _drain(server: Server, deadline: float, reaped: Callable[[], bool]) -> Figur
     eventually(reaped, "some remain", 55, 0.05)
     drain_s = time.time() - deadline
     waits = pings.stop()
-    return {"drain_s": drain_s, "worst_wait_ms": waits["worst_ms"], "stalled_ms": waits["stalled_ms"]}
+    return {
+        "drain_s": drain_s,
+        "worst_wait_ms": waits["worst_ms"],
+        "stalled_ms": waits["stalled_ms"],
+    }
 
 
 def stale(binary: str) -> Figures:

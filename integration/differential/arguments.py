@@ -18,14 +18,24 @@ _NOT_INTEGERS = ("", "x", "1.5", " 1", "1 ", "+1", "01", "-0", "1e2", "0x1", MAX
 _EDGES = (MAX, MAX - 1, MIN, MIN + 1, 2**31, -(2**31) - 1, 2**32)
 _NOT_FLOATS = ("", "x", "nan", " 1", "1 ", "1.5x", "1e", "--1")
 _ODD_SCORES = ("inf", "-inf", "+inf", "Infinity", "1e308", "-1e308", "1e400", "5e-324", "1e-7")
-_LONG_SCORES = ("1e17", "1e21", 2**53 + 1, MAX, ".5", "5.", "+3", "0.1", "123456.789012345678",)
-_LONG_SCORES += ("1.5e22", "1.2345678e25", "0.000012", "0.00001234", "-0.0012345678", "12345.1234567")
+_LONG_SCORES = ("1e17", "1e21", 2**53 + 1, MAX, ".5", "5.", "+3", "0.1", "123456.789012345678")
+# On each side of where Redis changes notation.
+_NOTATIONS = ("1.5e22", "1.2345678e25", "0.000012", "0.00001234", "-0.0012345678", "12345.1234567")
 _BAD_TTLS = (0, -1, MAX, MIN, "", "x", "1.5", MAX + 1)
 _LETTERS = tuple("abcdefg")
 _ODD_MEMBERS = ("", "A", "07", "-0", "1.5", MAX, MIN, MAX + 1, 70_000, b"\xfe\0\r\n")
 _THRESHOLD_MEMBERS = ("m" * PACKED_BYTES, "m" * (PACKED_BYTES + 1))
 # DUMP of a small value of each type.
-_PAYLOADS = [bytes.fromhex(text) for text in ("0004746578740900ac0177a19e33c680", "0102017801790900b0046dff7b02eec8", "02020131013209007042bf206d36553a", "05010161000000000000f03f090009046c4241b555a1", "04010161013109007ec40ca46efebea1",)]
+_PAYLOADS = [
+    bytes.fromhex(text)
+    for text in (
+        "0004746578740900ac0177a19e33c680",
+        "0102017801790900b0046dff7b02eec8",
+        "02020131013209007042bf206d36553a",
+        "05010161000000000000f03f090009046c4241b555a1",
+        "04010161013109007ec40ca46efebea1",
+    )
+]
 
 TYPES = ("string", "hash", "list", "set", "zset")
 KEYS = tuple(f"{kind}{number}" for kind in TYPES for number in range(3))
@@ -81,7 +91,9 @@ NAMED: dict[str, Argument] = {
     "float": mostly(
         (0, 1, -1, "0.5", "-2.25", "0.1", "3.0", "1e3"), ("inf", "-inf", "1e20", *_NOT_FLOATS)
     ),
-    "score": mostly((0, 1, 1, 2, 3, -1, "1.5"), (*_ODD_SCORES, *_LONG_SCORES, *_NOT_FLOATS)),
+    "score": mostly(
+        (0, 1, 1, 2, 3, -1, "1.5"), (*_ODD_SCORES, *_LONG_SCORES, *_NOTATIONS, *_NOT_FLOATS)
+    ),
     "weight": mostly((0, 1, 2, -1, "0.5"), ("inf", "-inf", "x", "nan")),
     "score_bound": mostly(
         ("-inf", "+inf", "-inf", "+inf", 0, 1, 2, 3, "(0", "(1", "(3", "1.5"),

@@ -144,7 +144,9 @@ class Session(ExitStack):
 
     def _may_stay_large(self, key: bytes, encoding: Frame) -> bool:
         """Whether Redis packs a short list again depends on how its nodes happen to be split."""
-        return encoding.body == b"quicklist" and self._theirs.client("LLEN", key) <= PACKED_ENTRIES
+        return bool(
+            encoding.body == b"quicklist" and self._theirs.client("LLEN", key) <= PACKED_ENTRIES
+        )
 
     @property
     def _sides(self) -> tuple[Side, Side]:

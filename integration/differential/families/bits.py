@@ -8,7 +8,7 @@ def _cannot_grow_and_fail(reference: Client, command: Command) -> bool:
     """Redis does not announce that change; mayfly does."""
     if b"FAIL" not in map(bytes.upper, command):
         return True
-    return reference("TYPE", command[1]) == "string" and reference("STRLEN", command[1]) >= 32
+    return bool(reference("TYPE", command[1]) == "string" and reference("STRLEN", command[1]) >= 32)
 
 
 _GET = "GET bit_type bit_offset"

@@ -14,7 +14,7 @@ def _restored(client: Client, command: Command, reply: Frame) -> object:
 
 RULES = [
     Rule("DUMP key", probe=_restored),
-    Rule("RESTORE key (0 | 100000000 | -1 | X) payload [REPLACE] [IDLETIME integer | FREQ integer]"),
+    Rule("RESTORE key (0 | 100000000 | -1) payload [REPLACE] [IDLETIME integer | FREQ integer]"),
     Rule("RESTORE key (0 | unix_milliseconds) payload ABSTTL [REPLACE]"),
     Rule("HPEXPIREAT hash future_milliseconds FIELDS #{member}"),
 ]

@@ -23,7 +23,8 @@ def _order_is_defined(reference: Client, command: Command) -> bool:
 
 
 _OPTIONS = (
-    "(list | set | zset | SORTED) [BY by] " "[LIMIT index index] [GET get [GET get]] [ASC | DESC] [ALPHA]"
+    "(list | set | zset | SORTED) [BY by] "
+    "[LIMIT index index] [GET get [GET get]] [ASC | DESC] [ALPHA]"
 )
 
 RULES = [
