@@ -35,17 +35,24 @@ Batch::Stop Batch::parse(RequestParser& parser, std::string_view input, const Co
 }
 
 void Batch::prefetch(Database& database) const {
-  if (count_ < 2 || database.size() == 0) return;
+  constexpr std::size_t kMostKeys = 4 * kMaxItems;
+  const bool one_key = count_ == 1 && items_[0].request.args.size() < 3;
+  if (one_key || database.size() == 0) return;
   const Table& table = database.table();
-  std::array<std::uint64_t, kMaxItems> hashes;
+  std::array<std::uint64_t, kMostKeys> hashes;
   std::size_t wanted = 0;
   for (const Item& item : items()) {
     if (item.command == nullptr) continue;
-    const auto first = static_cast<std::size_t>(item.command->keys.first);
-    if (first == 0 || first >= item.request.args.size()) continue;
-    const std::uint64_t hash = hashes[wanted++] = table.hash(item.request.args[first]);
-    table.prefetch_bucket(table.bucket_of(hash));
-    if (item.command->has(kWrite)) database.index().prefetch(table.bucket_of(hash));
+    const KeyPositions& keys = item.command->keys;
+    const Args args = item.request.args;
+    for (auto i = static_cast<std::size_t>(keys.first);
+         i != 0 && i < args.size() && wanted < kMostKeys;
+         i += static_cast<std::size_t>(keys.step)) {
+      const std::uint64_t hash = hashes[wanted++] = table.hash(args[i]);
+      table.prefetch_bucket(table.bucket_of(hash));
+      if (item.command->has(kWrite)) database.index().prefetch(table.bucket_of(hash));
+      if (keys.last >= 0 || keys.step == 0) break;
+    }
   }
   for (int links = 1; links <= 2; ++links) {
     std::size_t deeper = 0;

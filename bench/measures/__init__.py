@@ -1,7 +1,7 @@
 """The measures that need only a server's binary. Each one's docstring defines its figures."""
 
 from bench.figures import Measure
-from bench.measures import collections, copies, eviction, expiry, strings
+from bench.measures import collections, copies, eviction, expiry, strings, threads, waits
 
 MEASURES: dict[str, Measure] = {
     "throughput": strings.throughput,
@@ -16,6 +16,9 @@ MEASURES: dict[str, Measure] = {
     "mass-eviction": eviction.mass_eviction,
     "constant-eviction": eviction.constant_eviction,
     "curve-cost": eviction.curve_cost,
+    "waits": waits.waits,
+    "io-threads": threads.io_threads,
+    "replica-headroom": threads.replica_headroom,
     "big-delete": collections.big_delete,
     "collection-throughput": collections.throughput,
     "collection-memory": collections.memory,

@@ -106,6 +106,11 @@ class Server:
     def used_memory(self) -> int:
         return self.stat("memory", "used_memory")
 
+    def yield_to_others(self) -> None:
+        """Lets all its threads run only while their core has nothing else to do."""
+        for thread in Path(f"/proc/{self.process.pid}/task").iterdir():
+            os.sched_setscheduler(int(thread.name), os.SCHED_IDLE, os.sched_param(0))
+
     def cpu_seconds(self) -> float:
         """User and system time of all threads and finished children."""
         fields = Path(f"/proc/{self.process.pid}/stat").read_text().rsplit(")", 1)[1].split()
