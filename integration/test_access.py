@@ -5,6 +5,7 @@ import hashlib
 import pytest
 
 from integration.harness.client import ReplyError, encode
+from integration.harness.group import Group
 from integration.harness.talk import Error, ask, do, expect
 from integration.harness.waiting import eventually
 
@@ -196,6 +197,18 @@ def test_a_replica_needs_credentials(lab):
     do(primary.client, "SET k w")
     assert primary.client("WAIT", 1, 0) == 1
     assert "its-own" not in replica.log() + primary.log()
+
+
+def test_members_of_a_group_need_only_their_own_commands(lab):
+    default = "--user default on nopass ~* +@all -psync -replconf -election"
+    node = f"--user node on >{SECRET} +psync +replconf +election|link +warmth"
+    group = Group(lab, *f"{default} {node} --masteruser node --masterauth {SECRET}".split())
+    primary = group.primary()
+    primary.client("SET", "k", "v")
+    assert primary.client("WAIT", 2, 0) == 2
+    primary.kill()
+    assert group.settle().client("GET", "k") == b"v"
+    assert [denials(member) for member in group.running()] == [[], []]
 
 
 def test_secrets_appear_nowhere(lab):

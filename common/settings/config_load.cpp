@@ -113,14 +113,7 @@ class Loader {
     const Words values = words.subspan(1);
     if (equals_ignoring_case(words[0], "include")) return include(values);
     const Setting* row = table_.find(words[0]);
-    if (row == nullptr) {
-      // What follows an equals sign may be a password.
-      const auto name = words[0].substr(0, words[0].find('='));
-      const bool has_equals = name != words[0];
-      return Error{fmt::format("unknown setting '{}{}'; the nearest is '{}'{}", printable(name),
-                               has_equals ? "=..." : "", table_.nearest_name(name),
-                               has_equals ? ", with a space before its value" : "")};
-    }
+    if (row == nullptr) return unknown(words[0]);
     if (open_.size() > 1) config_.included.insert(row->name);
     const Status applied = directives_.apply(*row, values);
     if (applied) return {};
@@ -132,6 +125,19 @@ class Loader {
                              has_comment && row->area != kRefusedArea
                                  ? "a comment needs a line of its own"
                                  : applied.error().message)};
+  }
+
+  // What follows an equals sign, or a space that is not ASCII's, may be a password.
+  Error unknown(std::string_view word) const {
+    constexpr std::string_view kNameLetters = "abcdefghijklmnopqrstuvwxyz0123456789-_";
+    const auto end = lower_case(word).find_first_not_of(kNameLetters);
+    const auto nearest = table_.nearest_name(word.substr(0, end));
+    if (end == word.npos) {
+      return {fmt::format("unknown setting '{}'; the nearest is '{}'", printable(word), nearest)};
+    }
+    return {
+        fmt::format("unknown setting '{}...'; the nearest is '{}', with a space before its value",
+                    printable(word.substr(0, end + 1)), nearest)};
   }
 
   Status include(Words values) {

@@ -55,7 +55,6 @@ constexpr Foreign kIgnored[] = {
     {"enable-module-command", "no"},
     {"enable-protected-configs", "no"},
     {"ignore-warnings"},
-    {"io-threads", "1"},
     {"io-threads-do-reads", "no"},
     {"jemalloc-bg-thread", "yes"},
     {"list-compress-depth", "0"},
@@ -67,7 +66,6 @@ constexpr Foreign kIgnored[] = {
     {"no-appendfsync-on-rewrite", "no"},
     {"oom-score-adj", "no"},
     {"oom-score-adj-values", "0 200 800"},
-    {"pidfile"},
     {"proc-title-template", "{title} {listen-addr} {server-mode}"},
     {"propagation-error-behavior", "ignore"},
     {"rdb-del-sync-files", "no"},
@@ -95,8 +93,6 @@ constexpr Foreign kIgnored[] = {
     {"tls-session-cache-size", "20480"},
     {"tls-session-cache-timeout", "300"},
     {"tls-session-caching", "yes"},
-    {"unixsocket"},
-    {"unixsocketperm", "0"},
 };
 
 constexpr Foreign kRefused[] = {

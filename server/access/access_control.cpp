@@ -6,6 +6,7 @@
 
 #include "commands/command_table.h"
 #include "common/check.h"
+#include "common/log.h"
 #include "common/settings/config.h"
 #include "common/settings/directives.h"
 #include "server/admin/client_listing.h"
@@ -133,6 +134,9 @@ Status AccessControl::read() {
   auto users = read_users(settings_, *text);
   if (!users) return users.error();
   users_ = std::move(*users);
+  if ((users_.size() > 1 || !settings_.aclfile.empty()) && !credentials_required()) {
+    log::warning("The default user needs no password, so clients need not log in as any other");
+  }
   return {};
 }
 

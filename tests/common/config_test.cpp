@@ -119,8 +119,9 @@ TEST_F(ConfigFile, AnErrorNamesTheFileTheLineAndTheNearestSetting) {
 }
 
 TEST_F(ConfigFile, AnErrorNeverShowsASecret) {
-  for (const auto* line : {"masterauth hunter2 x", "masterauth=hunter2", "masterauth \"hunter2",
-                           "loadmodule hunter2"}) {
+  for (const auto* line :
+       {"masterauth hunter2 x", "masterauth=hunter2", "masterauth \"hunter2", "loadmodule hunter2",
+        "requirepass\u00a0hunter2", "requirepass:hunter2"}) {
     EXPECT_THAT(load_error({write(line)}), AllOf(HasSubstr("line 1"), Not(HasSubstr("hunter2"))));
   }
 }
