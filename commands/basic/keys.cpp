@@ -103,7 +103,14 @@ void move(Call& call) {
   call.reply().integer(1);
 }
 
+// Reaping on the way can shrink the table, and a scan then meets some keys again.
+void drop_repeats(std::vector<std::string_view>& names) {
+  std::ranges::sort(names, {}, [](std::string_view name) { return name.data(); });
+  names.erase(std::ranges::unique(names).begin(), names.end());
+}
+
 void keys(Call& call) {
+  const std::size_t held = call.db().size();
   std::vector<std::string_view> names;
   std::uint64_t cursor = 0;
   do {
@@ -111,6 +118,7 @@ void keys(Call& call) {
       if (glob_matches(call.arg(1), entry.key())) names.push_back(entry.key());
     });
   } while (cursor != 0);
+  if (call.db().size() != held) drop_repeats(names);
   call.reply().bulks(names);
 }
 
@@ -121,6 +129,7 @@ void scan(Call& call) {
   constexpr std::size_t kStepsPerKey = 10;
   std::vector<std::string_view> names;
   std::uint64_t cursor = options->cursor;
+  const std::size_t held = call.db().size();
   std::size_t seen = 0;
   std::size_t steps = 0;
   do {
@@ -130,6 +139,7 @@ void scan(Call& call) {
       if (options->matches(entry.key())) names.push_back(entry.key());
     });
   } while (cursor != 0 && seen < options->count && ++steps / kStepsPerKey < options->count);
+  if (call.db().size() != held) drop_repeats(names);
   call.reply().array(2);
   call.reply().bulk(NumberText{cursor});
   call.reply().bulks(names);

@@ -69,6 +69,17 @@ TEST(LazyExpiry, LogsTheDeletionBeforeTheCommandsOwnEffect) {
   EXPECT_THAT(logged, ElementsAre("DEL n", "INCR n"));
 }
 
+TEST(LazyExpiry, KeysNamesEachLiveKeyOnceWhileTheTableShrinks) {
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    Cluster cluster{{.flags = "--active-expire-mode off", .seed = seed}};
+    store(cluster.primary(), "lasting", 4, "");
+    store(cluster.primary(), "brief", 30, "PX 10");
+    cluster.advance(11ms);
+    EXPECT_EQ(cluster.primary().run("KEYS *").items.size(), 4U);
+    EXPECT_THAT(cluster.primary().run("DBSIZE"), IsInteger(4));
+  }
+}
+
 TEST(Jitter, ShortensRelativeTtlsAndReplicasGetTheOutcome) {
   Cluster cluster{{.replicas = 1, .flags = "--ttl-jitter-percent 20"}};
   store(cluster.primary(), "key", 50, "EX 100");

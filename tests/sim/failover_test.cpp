@@ -248,7 +248,7 @@ class Simulation {
 };
 
 TEST(Simulation, EachTermHasOnePrimaryAndQuorumHistoriesAreLinearizable) {
-  constexpr std::uint64_t kSeeds = 200;
+  constexpr std::uint64_t kSeeds = 300;
   Coverage coverage;
   if (!for_each_seed(kSeeds, [&](std::uint64_t seed) { Simulation{seed, coverage}.run(); })) return;
 

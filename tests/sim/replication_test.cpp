@@ -208,12 +208,13 @@ class Simulation {
 
 TEST(Simulation, ReplicasAndSnapshotsEqualTheStreamAndNoReadShowsWhatIsDue) {
   Coverage coverage;
-  if (!for_each_seed(40, [&](std::uint64_t seed) { Simulation{seed, coverage}.run(); })) return;
+  if (!for_each_seed(100, [&](std::uint64_t seed) { Simulation{seed, coverage}.run(); })) return;
 
   for (const Command* row : RandomCommands::rows()) {
     EXPECT_TRUE(coverage.commands.contains(std::string{row->name})) << row->name << " never worked";
   }
   EXPECT_TRUE(coverage.commands.contains("exec"));
+  EXPECT_TRUE(coverage.commands.contains("eval"));
   EXPECT_GT(coverage.nodes_compared, 1000U);
   EXPECT_GT(coverage.dumps_compared, 50U);
   EXPECT_GT(coverage.hidden, 100U);
