@@ -35,9 +35,9 @@ SnapshotJob::SnapshotJob(Keyspace& keyspace, Worker& worker, std::unique_ptr<Blo
 }
 
 // The cursor stops at half the cap, which leaves the rest to writers.
-bool SnapshotJob::advance(Slice& slice) {
+bool SnapshotJob::advance(Slice& slice, bool target_has_room) {
   if (!snapshot_ || ended()) return false;
-  const bool has_room = out_.queued() < kMaxQueued / 2;
+  const bool has_room = target_has_room && out_.queued() < kMaxQueued / 2;
   if (has_room && !snapshot_->advance(slice)) {
     if (snapshot_->skipped() > 0) whole_.disown_stream();
     snapshot_.reset();

@@ -42,7 +42,10 @@ bool SnapshotQueue::advance(Slice& slice) {
     if (source_.may_delete() && !source_.drain(queue_.front().asked_at, slice)) return true;
     cut();
   }
-  if (!job_->ended()) return job_->advance(slice);
+  if (!job_->ended()) {
+    const auto& has_room = queue_.front().request.has_room;
+    return job_->advance(slice, !has_room || has_room());
+  }
   const Status status = job_->status();
   const auto done = std::move(queue_.front().request.done);
   cancel(queue_.front().ticket);
@@ -53,6 +56,7 @@ bool SnapshotQueue::advance(Slice& slice) {
 void SnapshotQueue::complete(Ticket ticket) {
   MAYFLY_CHECK(source_.may_cut());
   while (!queue_.empty() && queue_.front().ticket <= ticket) {
+    queue_.front().request.has_room = nullptr;
     Slice slice{keyspace_.clock()};
     if (!advance(slice)) current_worker().drain();
   }

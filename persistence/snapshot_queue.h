@@ -46,6 +46,8 @@ struct SnapshotRequest {
   std::function<void(Status)> done;
   // Where the target is called, if not on the queue's own worker.
   Worker* worker = nullptr;
+  // If it is given, the cursor waits while it says no. `complete` does not ask.
+  std::function<bool()> has_room{};
 };
 
 class SnapshotQueue {

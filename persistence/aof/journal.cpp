@@ -50,6 +50,15 @@ bool lists(const std::vector<Generation>& generations, GenerationId id) {
                      [&](const Generation& generation) { return generation.id == id; });
 }
 
+Status drop_families(JournalStore& store, const std::vector<JournalStore::Family>& families) {
+  // Were the manifest only in the log, losing that file would make a live generation look unlisted.
+  if (Status flushed = store.flush(kManifestFamily); !flushed) return flushed;
+  for (const JournalStore::Family family : families) {
+    if (Status dropped = store.drop(family); !dropped) return dropped;
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Journal>> Journal::open(std::shared_ptr<JournalStore> store) {
@@ -127,6 +136,7 @@ Status Journal::begin_generation(const StreamState& cut, UnixTime cut_at, Lineag
   if (Status created = checked(store_->create(++last_id_)); !created) return created;
   pending_ = {.id = last_id_, .start = cut, .end = cut, .cut_at = cut_at, .written_at = cut_at};
   lineage_ = lineage;
+  base_flushed_ = false;
   return {};
 }
 
@@ -138,13 +148,16 @@ Status Journal::append_base(std::string_view bytes) {
   const Change piece[] = {{.family = pending_->id, .key = key, .body = bytes}};
   Status written = checked(store_->write(piece, Survives::nothing));
   if (written) pending_->base_bytes += bytes.size();
+  base_flushed_ = false;
   return written;
 }
 
 Status Journal::switch_generation(UnixTime now, Milliseconds history) {
   if (!pending_) return no_pending_generation();
   if (Status ready = prepare_to_change(); !ready) return ready;
-  if (Status flushed = checked(store_->flush(pending_->id)); !flushed) return flushed;
+  if (!base_flushed_) {
+    if (Status flushed = checked(store_->flush(pending_->id)); !flushed) return flushed;
+  }
 
   std::vector<Generation> generations = generations_;
   if (!generations.empty()) generations.back().retired_at = now;
@@ -158,6 +171,17 @@ void Journal::abandon_generation() {
   if (!pending_) return;
   const GenerationId id = std::exchange(pending_, std::nullopt)->id;
   if (prepare_to_change()) (void)checked(store_->drop(id));
+}
+
+Chore Journal::base_flush() const {
+  return [store = store_, id = pending_->id] { return store->flush(id); };
+}
+
+Chore Journal::take_removal() {
+  if (to_remove_.empty()) return {};
+  return [store = store_, families = std::exchange(to_remove_, {})] {
+    return drop_families(*store, families);
+  };
 }
 
 Status Journal::prune(UnixTime now, Milliseconds history) {
@@ -246,13 +270,12 @@ Status Journal::repair() {
 }
 
 Status Journal::drop_unlisted(const std::vector<JournalStore::Family>& families) {
-  // Were the manifest only in the log, losing that file would make a live generation look unlisted.
-  if (Status flushed = store_->flush(kManifestFamily); !flushed) return flushed;
+  to_remove_.clear();
+  std::vector<JournalStore::Family> unlisted;
   for (const JournalStore::Family family : families) {
-    if (family == kManifestFamily || lists(generations_, family)) continue;
-    if (Status dropped = store_->drop(family); !dropped) return dropped;
+    if (family != kManifestFamily && !lists(generations_, family)) unlisted.push_back(family);
   }
-  return {};
+  return drop_families(*store_, unlisted);
 }
 
 // Records a new list of generations, and drops those that have left it.
@@ -264,10 +287,11 @@ Status Journal::publish(std::vector<Generation> generations) {
     return written;
   }
   unsynced_ = false;
-  std::vector<JournalStore::Family> before;
-  for (const Generation& generation : generations_) before.push_back(generation.id);
+  for (const Generation& generation : generations_) {
+    if (!lists(generations, generation.id)) to_remove_.push_back(generation.id);
+  }
   generations_ = std::move(generations);
-  (void)checked(drop_unlisted(before));
+  if (!defers_removals_) (void)checked(drop_families(*store_, std::exchange(to_remove_, {})));
   return {};
 }
 

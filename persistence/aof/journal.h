@@ -1,6 +1,7 @@
 // The AOF: the durable stream, in generations that each start from a snapshot.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -25,6 +26,9 @@ enum class Lineage : std::uint8_t {
   // so a restart finds none of them.
   replaced,
 };
+
+// A slow step that another thread may take while the journal goes on. It can outlive the journal.
+using Chore = std::function<Status()>;
 
 // Calls wait for the disk, and are for one thread at a time: a Worker's.
 //
@@ -66,6 +70,15 @@ class Journal {
   Status switch_generation(UnixTime now, Milliseconds history);
   void abandon_generation();
 
+  // Makes the pending generation's base durable, as far as it has been appended by then.
+  Chore base_flush() const;
+  // Says that such a chore succeeded after the last `append_base`, which shortens the switch.
+  void note_base_flushed() { base_flushed_ = true; }
+  // From now on, pruned generations stay on the disk until their `take_removal` is run.
+  void defer_removals() { defers_removals_ = true; }
+  // Empty if there is nothing to remove. What it leaves, the next repair or opening removes.
+  Chore take_removal();
+
   // Removes from the disk the generations that were retired `history` ago or earlier.
   Status prune(UnixTime now, Milliseconds history);
 
@@ -86,6 +99,9 @@ class Journal {
   std::optional<Generation> pending_;
   Lineage lineage_ = Lineage::continued;
   GenerationId last_id_ = 0;
+  std::vector<JournalStore::Family> to_remove_;
+  bool defers_removals_ = false;
+  bool base_flushed_ = false;
   bool unsynced_ = false;
   bool broken_ = false;
 };

@@ -18,6 +18,8 @@ inline constexpr std::string_view kForeignAof =
     "the folder has an AOF of Redis or Valkey, which mayfly does not read. Have that server SAVE, "
     "then move its AOF away; mayfly will load the dump";
 
+// Calls are for one thread, but another may `flush` and `drop` meanwhile. Both are errors for a
+// family that has gone.
 class JournalStore {
  public:
   // Family 0 always exists.

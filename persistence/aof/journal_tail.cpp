@@ -20,32 +20,35 @@ Status JournalTail::append(std::span<const std::shared_ptr<const QueuedChunk>> c
   return status;
 }
 
-void JournalTail::begin_base(const StreamState& cut, UnixTime cut_at) {
+Chore JournalTail::begin_base(const StreamState& cut, UnixTime cut_at) {
   base_ = journal_->open();
   if (base_) base_ = (*journal_)->begin_generation(cut, cut_at, lineage_);
+  return base_ ? (*journal_)->base_flush() : Chore{};
 }
 
-void JournalTail::prune(UnixTime now, Milliseconds history) {
-  if (lineage_ == Lineage::replaced) return;
+Status JournalTail::append_base(std::string_view bytes) {
+  if (base_) base_ = (*journal_)->append_base(bytes);
+  return base_;
+}
+
+Status JournalTail::switch_to_base(const Status& flush, UnixTime now, Milliseconds history) {
+  if (!base_) return base_;
+  if (flush) (*journal_)->note_base_flushed();
+  base_ = (*journal_)->switch_generation(now, history);
+  if (base_) lineage_ = Lineage::continued;
+  return base_;
+}
+
+void JournalTail::abandon_base() {
+  if (!base_) return;
+  (*journal_)->abandon_generation();
+  base_ = Error{"the rewrite has ended"};
+}
+
+Chore JournalTail::prune(UnixTime now, Milliseconds history) {
+  if (lineage_ == Lineage::replaced) return {};
   if (Status pruned = (*journal_)->prune(now, history); !pruned) base_ = std::move(pruned);
-}
-
-BaseTarget::~BaseTarget() {
-  if (!tail_->base_) return;
-  (*tail_->journal_)->abandon_generation();
-  tail_->base_ = Error{"the rewrite has ended"};
-}
-
-Status BaseTarget::write(std::string_view bytes) {
-  *size_ += bytes.size();
-  if (tail_->base_) tail_->base_ = (*tail_->journal_)->append_base(bytes);
-  return tail_->base_;
-}
-
-Status BaseTarget::finish() {
-  if (tail_->base_) tail_->base_ = (*tail_->journal_)->switch_generation(clock_.now(), history_);
-  if (tail_->base_) tail_->lineage_ = Lineage::continued;
-  return tail_->base_;
+  return (*journal_)->take_removal();
 }
 
 }  // namespace mayfly

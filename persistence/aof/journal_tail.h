@@ -7,7 +7,6 @@
 #include <string>
 
 #include "persistence/aof/lazy_journal.h"
-#include "persistence/block_writer.h"
 
 namespace mayfly {
 
@@ -28,39 +27,22 @@ class JournalTail {
 
   // Skips the chunks that it already has, so a retry simply offers them all again.
   Status append(std::span<const std::shared_ptr<const QueuedChunk>> chunks, Durability durability);
-  // Starts a generation at the end of the chunks so far. Its BaseTarget reports any error.
-  void begin_base(const StreamState& cut, UnixTime cut_at);
-  // What it fails to remove, a later call will.
-  void prune(UnixTime now, Milliseconds history);
+  // Starts a generation at the end of the chunks so far, and gives its `Journal::base_flush`. The
+  // two calls after it report any error, and the chore is then empty.
+  Chore begin_base(const StreamState& cut, UnixTime cut_at);
+  Status append_base(std::string_view bytes);
+  // `flush` is how that chore went, after the last piece.
+  Status switch_to_base(const Status& flush, UnixTime now, Milliseconds history);
+  void abandon_base();
+
+  // Gives the removal of what it, or a switch, has pruned.
+  Chore prune(UnixTime now, Milliseconds history);
 
  private:
-  friend class BaseTarget;
-
   std::shared_ptr<LazyJournal> journal_;
   Lineage lineage_;
   std::uint64_t appended_ = 0;
   Status base_;  // Why the generation that was last begun has been given up.
-};
-
-// Takes the snapshot that is the base of the generation just begun, and then switches to that.
-class BaseTarget final : public BlockTarget {
- public:
-  // `size` counts the base's bytes.
-  BaseTarget(std::shared_ptr<JournalTail> tail, const Clock& clock, Milliseconds history,
-             std::shared_ptr<std::uint64_t> size)
-      : tail_{std::move(tail)}, clock_{clock}, history_{history}, size_{std::move(size)} {}
-  BaseTarget(const BaseTarget&) = delete;
-  BaseTarget& operator=(const BaseTarget&) = delete;
-  ~BaseTarget() override;
-
-  Status write(std::string_view bytes) override;
-  Status finish() override;
-
- private:
-  std::shared_ptr<JournalTail> tail_;
-  const Clock& clock_;
-  Milliseconds history_;
-  std::shared_ptr<std::uint64_t> size_;
 };
 
 }  // namespace mayfly

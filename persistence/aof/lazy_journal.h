@@ -22,6 +22,7 @@ class LazyJournal {
     auto opened = Journal::open(make_store_());
     if (!opened) return opened.error();
     journal_ = std::move(*opened);
+    journal_->defer_removals();
     return {};
   }
 

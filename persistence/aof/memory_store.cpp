@@ -46,6 +46,7 @@ Status MemoryJournalStore::create(Family family) {
 }
 
 Status MemoryJournalStore::drop(Family family) {
+  if (!visible_.contains(family)) return Error{"the family has been dropped"};
   if (Status synced = sync(); !synced) return synced;
   visible_.erase(family);
   durable_.erase(family);
@@ -72,6 +73,7 @@ Status MemoryJournalStore::sync() {
 }
 
 Status MemoryJournalStore::flush(Family family) {
+  if (!visible_.contains(family)) return Error{"the family has been dropped"};
   if (Status synced = sync(); !synced) return synced;
   durable_.at(family) = visible_.at(family);
   return {};

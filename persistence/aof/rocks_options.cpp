@@ -62,7 +62,7 @@ rocksdb::Options rocks_options(JournalAccess access, rocksdb::Env& env) {
   store_plainly(options);
 
   options.write_buffer_size = kMemtableSize;
-  options.max_write_buffer_number = 2;
+  options.max_write_buffer_number = 5;
   options.max_total_wal_size = 3 * kMemtableSize;
   options.allow_concurrent_memtable_write = false;
   options.manifest_preallocation_size = 64 * kKilobyte;

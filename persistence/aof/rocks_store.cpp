@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <climits>
 #include <map>
+#include <mutex>
 
 #include "common/numbers.h"
 #include "common/text.h"
@@ -64,6 +65,7 @@ class RocksStore final : public JournalStore {
       : path_{std::move(path)}, access_{access}, options_{aof::rocks_options(access, env)} {}
 
   Result<std::vector<Family>> open() override {
+    const std::scoped_lock lock{families_mutex_};
     if (any_ends_with(list_files(), ".aof.manifest")) return Error{std::string{kForeignAof}};
     const rocksdb::Status opened = read_only() ? open_beside_writer() : open_as_writer();
     if (!opened.ok()) return outcome("open", opened).error();
@@ -75,6 +77,7 @@ class RocksStore final : public JournalStore {
   bool read_only() const override { return access_ == JournalAccess::read_only; }
 
   Status create(Family family) override {
+    const std::scoped_lock lock{families_mutex_};
     rocksdb::ColumnFamilyHandle* handle = nullptr;
     const rocksdb::Status created = db_->CreateColumnFamily(options_, name_of(family), &handle);
     if (handle != nullptr) handles_[family].reset(handle);
@@ -83,10 +86,12 @@ class RocksStore final : public JournalStore {
 
   // The log holds the family's bytes until every family that shares it has been flushed.
   Status drop(Family family) override {
+    const std::scoped_lock lock{families_mutex_};
+    if (!handles_.contains(family)) return gone();
     rocksdb::Status status = db_->Flush({}, handle(family));
     if (status.ok()) status = await_background_work();
     if (status.ok()) status = db_->DropColumnFamily(handle(family));
-    if (status.ok()) handles_.erase(family);
+    if (status.ok()) take_handle(family);
     for (const auto& [other, other_handle] : handles_) {
       if (status.ok()) status = db_->Flush({}, other_handle.get());
     }
@@ -94,6 +99,7 @@ class RocksStore final : public JournalStore {
   }
 
   void discard(Family family) override {
+    const std::scoped_lock lock{families_mutex_};
     if (!handles_.contains(family) || !await_background_work().ok()) return;
     if (db_->DropColumnFamily(handle(family)).ok()) handles_.erase(family);
   }
@@ -118,6 +124,8 @@ class RocksStore final : public JournalStore {
   Status sync() override { return outcome("sync", db_->SyncWAL()); }
 
   Status flush(Family family) override {
+    const std::scoped_lock lock{families_mutex_};
+    if (!handles_.contains(family)) return gone();
     const rocksdb::Status flushed = db_->Flush({}, handle(family));
     return outcome("write", flushed.ok() ? await_background_work() : flushed);
   }
@@ -223,7 +231,18 @@ class RocksStore final : public JournalStore {
     return batch_.Put(handle(change.family), {&key, 1}, {value, 2});
   }
 
-  rocksdb::ColumnFamilyHandle* handle(Family family) const { return handles_.at(family).get(); }
+  rocksdb::ColumnFamilyHandle* handle(Family family) const {
+    const std::scoped_lock lock{handles_mutex_};
+    return handles_.at(family).get();
+  }
+
+  // Destroying it removes the family's files, which a writer should not have to wait for.
+  std::unique_ptr<rocksdb::ColumnFamilyHandle> take_handle(Family family) {
+    const std::scoped_lock lock{handles_mutex_};
+    return std::move(handles_.extract(family).mapped());
+  }
+
+  Status gone() const { return outcome("write", rocksdb::Status::ColumnFamilyDropped()); }
 
   Status outcome(std::string_view action, const rocksdb::Status& status) const {
     if (status.ok()) return {};
@@ -235,6 +254,8 @@ class RocksStore final : public JournalStore {
   JournalAccess access_;
   rocksdb::Options options_;
   rocksdb::WriteBatch batch_;
+  std::mutex families_mutex_;  // Held throughout a flush, and any change of `db_` or `handles_`.
+  mutable std::mutex handles_mutex_;  // Between a look-up and the other thread's `drop`.
   std::unique_ptr<rocksdb::DB> db_;
   std::map<Family, std::unique_ptr<rocksdb::ColumnFamilyHandle>> handles_;  // Destroyed before it.
 };

@@ -51,7 +51,7 @@ void Aof::history_replaced() {
 
 void Aof::stop_writing() {
   if (writer_) writer_->flush(Durability::synced);
-  rewrites_.cancel();
+  cancel_rewrite();
   rewrite_scheduled_ = false;
   writer_.reset();
   base_.reset();
@@ -70,27 +70,33 @@ Aof::Asked Aof::rewrite() {
 
 void Aof::start_rewrite() {
   rewrite_scheduled_ = false;
-  auto cut = std::make_shared<Offset>();
-  auto size = std::make_shared<std::uint64_t>();
-  rewrites_.start({
+  SnapshotRequest request{
       .expired = SnapshotRequest::Expired::keep,
       .begin =
-          [this, cut, size] {
+          [this] {
             node_.stream().activate();
-            *cut = node_.stream().offset();
             if (!writer_) writer_.emplace(node_, journal_, Lineage::replaced, changed_);
-            return writer_->begin_base(size);
+            new_base_ = writer_->begin_base();
+            return new_base_->target();
           },
-      .done = [this, cut,
-               size](const Status& status) { rewritten(status, {*cut, status ? *size : 0}); },
+      .done = [this](const Status& status) { rewritten(status); },
       .worker = &node_.environment().aof_worker,
-  });
+      .has_room = [this] { return new_base_->has_room(); },
+  };
+  rewrites_.start(std::move(request),
+                  [this](SnapshotSeries::Done done) { new_base_->conclude(std::move(done)); });
 }
 
-void Aof::rewritten(const Status& status, Base base) {
+void Aof::cancel_rewrite() {
+  rewrites_.cancel();
+  new_base_.reset();
+}
+
+void Aof::rewritten(const Status& status) {
+  const auto written = std::move(new_base_);
   if (status) {
-    log::notice("The AOF has a new base of {}", human_bytes(base.size));
-    base_ = base;
+    base_ = Base{written->cut(), written->size()};
+    log::notice("The AOF has a new base of {}", human_bytes(base_->size));
     promised_ = on_;
   } else {
     log::error("The AOF's new base was not written: {}", status.error().message);
@@ -130,11 +136,15 @@ void Aof::hasten_sync() {
 
 Status Aof::finish() {
   if (base_ || !on_) {
-    rewrites_.cancel();
+    cancel_rewrite();
     if (!on_) stop_writing();
   } else if (node_.roles().may_cut()) {
     if (!rewrites_.running()) start_rewrite();
     rewrites_.complete();
+    while (rewrites_.running()) {
+      node_.environment().file_worker.drain();
+      node_.environment().aof_worker.drain();
+    }
   }
   if (base_) writer_->flush(Durability::synced);
   node_.environment().aof_worker.drain();

@@ -45,7 +45,8 @@ class Aof {
   };
 
   void start_rewrite();
-  void rewritten(const Status& status, Base base);
+  void rewritten(const Status& status);
+  void cancel_rewrite();
   bool rewrite_due(SteadyTime now) const;
   void stop_writing();
   std::uint64_t size() const;
@@ -55,7 +56,8 @@ class Aof {
   std::shared_ptr<LazyJournal> journal_;
   Task changed_;
   SnapshotSeries rewrites_;
-  std::optional<AofWriter> writer_;  // From the first base's cut on.
+  std::optional<AofWriter> writer_;    // From the first base's cut on.
+  std::unique_ptr<NewBase> new_base_;  // From a rewrite's cut to its end.
   std::optional<Base> base_;
   Status first_base_;  // Why there is no base, if an attempt has failed.
   bool on_ = false;

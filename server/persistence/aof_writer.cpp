@@ -111,21 +111,24 @@ void AofWriter::move_gate() {
   marks_.passed = std::max(marks_.passed, always ? marks_.synced : written_);
 }
 
-std::unique_ptr<BlockTarget> AofWriter::begin_base(std::shared_ptr<std::uint64_t> size) {
+std::unique_ptr<NewBase> AofWriter::begin_base() {
   collect();
   if (open_ || !sealed_.empty()) flush(Durability::written);
-  worker_.post(
-      [tail = tail_, cut = collected_, time = node_.clock().now()] { tail->begin_base(cut, time); },
-      {});
-  return std::make_unique<BaseTarget>(tail_, node_.clock(),
-                                      node_.settings().persistence.aof_history, std::move(size));
+  return std::make_unique<NewBase>(node_, tail_);
 }
 
 void AofWriter::prune() {
   next_prune_ = kNever;
-  worker_.post([tail = tail_, time = node_.clock().now(),
-                history = node_.settings().persistence.aof_history] { tail->prune(time, history); },
-               lifetime_.guard([this] { next_prune_ = node_.clock().steady() + 1s; }));
+  auto removal = std::make_shared<Chore>();
+  worker_.post(
+      [tail = tail_, removal, time = node_.clock().now(),
+       history = node_.settings().persistence.aof_history] {
+        *removal = tail->prune(time, history);
+      },
+      lifetime_.guard([this, removal] {
+        next_prune_ = node_.clock().steady() + 1s;
+        if (*removal) node_.environment().file_worker.post([removal] { (void)(*removal)(); }, {});
+      }));
 }
 
 }  // namespace mayfly

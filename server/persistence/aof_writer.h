@@ -9,6 +9,7 @@
 
 #include "persistence/aof/journal_tail.h"
 #include "replication/stream.h"
+#include "server/persistence/new_base.h"
 #include "server/persistence/persistence.h"
 
 namespace mayfly {
@@ -24,8 +25,8 @@ class AofWriter {
   void flush(Durability durability);
   void hasten_sync() { sync_wanted_ = true; }
 
-  // At a snapshot's cut: starts a generation there. `size` will count the bytes of its base.
-  std::unique_ptr<BlockTarget> begin_base(std::shared_ptr<std::uint64_t> size);
+  // At a snapshot's cut: starts a generation there.
+  std::unique_ptr<NewBase> begin_base();
 
   const Persistence::Marks& marks() const { return marks_; }
   Offset written() const { return written_; }

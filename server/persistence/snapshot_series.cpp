@@ -6,17 +6,20 @@
 
 namespace mayfly {
 
-void SnapshotSeries::start(SnapshotRequest request) {
+void SnapshotSeries::start(SnapshotRequest request, std::function<void(Done)> conclude) {
   MAYFLY_CHECK(!running());
   ++started_;
   asked_at_ = clock_.steady();
-  request.done = [this, done = std::move(request.done)](const Status& status) {
+  Done end = [this, done = std::move(request.done)](const Status& status) {
     last_seconds_ = running_seconds();
     last_ended_ = clock_.steady();
     last_status_ = status;
     failures_in_a_row_ = status ? 0 : failures_in_a_row_ + 1;
     ticket_.reset();
     done(status);
+  };
+  request.done = [end = std::move(end), conclude = std::move(conclude)](const Status& status) {
+    status&& conclude ? conclude(end) : end(status);
   };
   ticket_ = queue_.request(std::move(request));
 }

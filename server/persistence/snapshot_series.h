@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 
 #include "common/clock.h"
@@ -13,9 +14,12 @@ class SnapshotSeries {
  public:
   SnapshotSeries(SnapshotQueue& queue, const Clock& clock) : queue_{queue}, clock_{clock} {}
 
-  // None may be running.
-  void start(SnapshotRequest request);
-  // Neither does anything if none is.
+  using Done = std::function<void(Status)>;
+
+  // None may be running. If `conclude` is given, a written snapshot goes on running until that
+  // calls back, which it must not do after `cancel`.
+  void start(SnapshotRequest request, std::function<void(Done)> conclude = {});
+  // Neither does anything if none is. `complete` does not wait for `conclude`.
   void cancel();
   void complete();
 

@@ -96,6 +96,30 @@ TEST_F(AofTest, IsRewrittenOnceItHasGrownEnough) {
   EXPECT_THAT(node.run("GET counter"), IsBulk("2000"));
 }
 
+TEST_F(AofTest, WritesDoNotWaitForTheSlowStepsOfARewrite) {
+  node.file_worker().set_stalled(true);
+  node.run("BGREWRITEAOF");
+  cluster.advance(1s);
+  EXPECT_THAT(node.run("SET during v"), IsOk());
+  EXPECT_EQ(node.number("aof_rewrite_in_progress"), 1);
+  node.file_worker().set_stalled(false);
+  cluster.settle();
+  EXPECT_EQ(node.number("aof_rewrite_in_progress"), 0);
+  lose_power();
+  EXPECT_THAT(node.run("GET during"), IsBulk("v"));
+}
+
+TEST_F(AofTest, AShutdownCompletesTheFirstBase) {
+  node.run("CONFIG SET appendonly no");
+  node.run("SET unlogged v");
+  node.file_worker().set_stalled(true);
+  node.run("CONFIG SET appendonly yes");
+  EXPECT_THAT(node.run("SHUTDOWN"), IsError("CLOSED"));
+  node.file_worker().set_stalled(false);
+  lose_power();
+  EXPECT_THAT(node.run("GET unlogged"), IsBulk("v"));
+}
+
 TEST_F(AofTest, KeepsARetiredGenerationForAofHistory) {
   node.run("CONFIG SET aof-history 1m");
   node.run("BGREWRITEAOF");
@@ -215,6 +239,7 @@ TEST(Aof, UnderAlwaysNoMixOfFaultsLosesAnAcknowledgedWriteOrSplitsATransaction) 
     Machine& node = cluster.primary();
     Random& random = cluster.timeline().random();
     node.aof_worker().set_lag(5ms);
+    node.file_worker().set_lag(10ms);
     std::int64_t acknowledged = 0;
     for (int life = 0; life < 8; ++life) {
       Client writer = node.connect();
