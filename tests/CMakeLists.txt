@@ -5,9 +5,6 @@ find_package(rapidcheck REQUIRED)
 
 function(mayfly_tests folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  if(NOT sources) # BOOTSTRAP
-    return() # BOOTSTRAP
-  endif() # BOOTSTRAP
   add_executable(${folder}_test ${sources})
   target_link_libraries(${folder}_test PRIVATE ${ARGN} GTest::gmock_main)
   target_precompile_headers(${folder}_test REUSE_FROM ${headers})
