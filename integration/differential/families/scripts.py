@@ -46,7 +46,8 @@ _COMMAND = """1 (
     | list (RPUSH {member} | LPOP [count] | LRANGE index index | BLPOP timeout)
     | set (SADD {member} | SISMEMBER member | SCARD)
     | zset (ZADD score member | ZSCORE member | ZRANGE index index [WITHSCORES] | ZPOPMIN)
-    | key (DEL | EXISTS | TYPE | PERSIST | PEXPIREAT unix_milliseconds | RENAME key | NOSUCH | WATCH)
+    | key (DEL | EXISTS | TYPE | PERSIST | PEXPIREAT unix_milliseconds | RENAME key)
+    | key (NOSUCH | WATCH)
 )"""
 
 
