@@ -1,12 +1,14 @@
 // Counts and times the commands that run, and the errors that they give.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "commands/call.h"
@@ -44,6 +46,7 @@ class Meter {
     std::uint64_t ticks;
     std::uint64_t errors;
     std::size_t reply_mark;
+    CommandFlags lending;
   };
 
   // While one lives, a command's time starts where that of a brief one before it ended, so the two
@@ -77,9 +80,11 @@ class Meter {
     }
     const std::uint64_t ticks = lent_ != 0 ? lent_ : clock_.ticks();
     lent_ = 0;
-    return {ticks, errors_, call.reply().mark()};
+    // Its steps do not lend, since a script may compute for long between two of them.
+    return {ticks, errors_, call.reply().mark(), std::exchange(lending_, 0)};
   }
   void stop(Call& call, const Start& start) {
+    lending_ = start.lending;
     if (repeating_) [[unlikely]] {
       return;
     }

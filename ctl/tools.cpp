@@ -9,6 +9,7 @@ Maker make_completion;
 Maker make_verify;
 Maker make_simulate;
 Maker make_drill;
+Maker make_doctor;
 
 std::span<const ToolRow> tools() {
   static constexpr ToolRow kTools[] = {
@@ -17,6 +18,7 @@ std::span<const ToolRow> tools() {
       {"simulate", make_simulate,
        "Replays a trace, and plots each policy's misses against memory."},
       {"drill", make_drill, "Breaks a failover group under load, and checks its promises."},
+      {"doctor", make_doctor, "Says what is wrong with a group, and which settings to change."},
   };
   return kTools;
 }

@@ -125,6 +125,20 @@ def test_monitor_shows_commands_in_order_and_quoted(lab):
     assert monitor("ECHO", "next") == b"next"
 
 
+def test_a_scripts_steps_are_shown_and_timed_as_their_own(lab):
+    server = lab.server("--slowlog-log-slower-than", 0)
+    monitor, client = lab.connect(server), server.client
+    monitor("MONITOR")
+    script = "redis.call('set','k','v') for i=1,2e7 do end return redis.call('incr','k')"
+    fails(client, "EVAL", script, 0)
+    lines = [monitor.read() for _ in range(3)]
+    assert re.search(r'127.0.0.1:\d+\] "EVAL"', lines[0])
+    assert lines[2].endswith('[0 lua] "incr" "k"')
+    times = {record[3][0]: record[2] for record in client("SLOWLOG", "GET")}
+    assert times[b"incr"] < times[b"EVAL"] / 2
+    assert client.info("errorstats") == {"errorstat_ERR": "count=1"}
+
+
 def test_a_monitor_that_does_not_read_is_closed(lab):
     server = lab.server("--client-output-buffer-limit", "pubsub 1mb 0 0")
     lab.connect(server)("MONITOR")

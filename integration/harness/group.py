@@ -1,5 +1,6 @@
 """A failover group of real processes."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from integration.harness.client import ReplyError
@@ -10,18 +11,28 @@ from integration.harness.waiting import eventually
 
 
 class Group:
-    """Starts the members, all with the same flags, and waits until they are in step.
+    """Starts the members, each with `flags` and its `own_flags`, and waits until they are in step.
 
     A stall of the machine that outlasts `failover-timeout` moves the primary, so the default here
     is longer than the server's.
     """
 
-    def __init__(self, lab: Lab, *flags: object, size: int = 3, timeout_ms: int = 1000) -> None:
+    def __init__(
+        self,
+        lab: Lab,
+        *flags: object,
+        size: int = 3,
+        timeout_ms: int = 1000,
+        own_flags: Sequence[Sequence[object]] = (),
+    ) -> None:
         ports = [lab.enter_context(reserved_port()) for _ in range(size)]
         self.addresses = [("127.0.0.1", port) for port in ports]
         peers = " ".join(f"127.0.0.1:{port}" for port in ports)
         flags = ("--failover-peers", peers, "--failover-timeout", timeout_ms, *flags)
-        self.members = [lab.server(*flags, port=port) for port in ports]
+        self.members = [
+            lab.server(*flags, *own, port=port)
+            for port, own in zip(ports, own_flags or [()] * size, strict=True)
+        ]
         self.settle()
 
     def running(self) -> list[Server]:

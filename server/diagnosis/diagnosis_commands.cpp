@@ -182,12 +182,13 @@ void memory_stats(Call& call) {
 void memory_survey(Call& call) {
   const auto [survey, hottest] = diagnosis_of(call).look_at_keys();
   Reply& reply = call.reply();
-  reply.map(7);
+  reply.map(8);
   put(reply, "started-ms", unix_ms(survey.started));
   put(reply, "coverage", survey.coverage);
   put(reply, "wave-keys", survey.wave_keys);
   put(reply, "wave-starts-in-seconds", survey.wave_starts_in.count());
   put(reply, "wave-seconds", SurveyReport::kWaveLength.count());
+  put(reply, "avalanche", survey.avalanche);
   reply.bulk("largest");
   reply.array(survey.largest.size());
   for (const auto& key : survey.largest) {

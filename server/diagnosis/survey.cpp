@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::size_t kLargestKept = 10;
 constexpr std::size_t kLongestName = 256;
+constexpr std::uint64_t kLeastAvalanche = 1000;
 constexpr std::size_t kSecondsAhead = 24 * 60 * 60;
 
 }  // namespace
@@ -80,6 +81,9 @@ SurveyReport Survey::report() const {
   }
   report.wave_keys = scaled(most);
   report.wave_starts_in = std::chrono::seconds{most == 0 ? 0 : start};
+  // In steady traffic no later second has more due than this one, however short the TTLs.
+  report.avalanche = report.wave_keys >= kLeastAvalanche && most >= seen_ / 5 &&
+                     most / kLength > 5 * std::uint64_t{expiring_.front()};
   return report;
 }
 

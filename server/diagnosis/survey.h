@@ -41,6 +41,8 @@ struct SurveyReport {
   // The kWaveLength of the next day in which most keys expire.
   std::chrono::seconds wave_starts_in{};
   std::uint64_t wave_keys = 0;
+  // Whether that is a large share of all keys, and far above the rate at which they expire now.
+  bool avalanche = false;
 };
 
 class Survey {

@@ -1,0 +1,104 @@
+#include "ctl/doctor/observation.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "common/numbers.h"
+#include "ctl/cli/interrupt.h"
+#include "ctl/client/topology.h"
+
+namespace mayfly::ctl {
+namespace {
+
+constexpr auto kSurveyPatience = 20s;
+
+// Of a map in RESP2. A null if there is none.
+const ReplyValue& member(const ReplyValue& map, std::string_view name) {
+  static const ReplyValue kNull;
+  for (std::size_t i = 0; i + 1 < map.items.size(); i += 2) {
+    if (map.items[i].text == name) return map.items[i + 1];
+  }
+  return kNull;
+}
+
+std::uint64_t count_in(const ReplyValue& map, std::string_view name) {
+  return static_cast<std::uint64_t>(std::max<std::int64_t>(member(map, name).integer, 0));
+}
+
+// The reading with the shortest round trip is the surest.
+Status read_clock(Connection& connection, Observation& seen) {
+  constexpr int kReadings = 5;
+  const SystemClock clock;
+  seen.clock_doubt = Milliseconds::max();
+  for (int i = 0; i < kReadings; ++i) {
+    const UnixTime before = clock.now();
+    const auto info = connection.info("server");
+    if (!info) return info.error();
+    const Milliseconds doubt = (clock.now() - before) / 2 + 1ms;
+    if (doubt >= seen.clock_doubt) continue;
+    const UnixTime theirs{Milliseconds{info->integer("server_time_usec").value_or(0) / 1000}};
+    seen.clock_doubt = doubt;
+    seen.clock_ahead = theirs - (before + doubt);
+  }
+  return {};
+}
+
+// It waits for a survey that began after `since`, on the node's clock.
+Status read_survey(Connection& connection, std::int64_t since_ms, Observation& seen) {
+  Result<ReplyValue> survey = Error{};
+  const auto is_fresh = [&] {
+    survey = connection.ask({"MEMORY", "SURVEY"});
+    if (!survey) return true;
+    seen.survey_coverage = parse_double(member(*survey, "coverage").text).value_or(0);
+    return seen.survey_coverage == 1 && member(*survey, "started-ms").integer >= since_ms;
+  };
+  wait_until(is_fresh, kSurveyPatience, 50ms);
+  if (!survey) return survey.error();
+  for (const ReplyValue& key : member(*survey, "largest").items) {
+    seen.largest.push_back({member(key, "db").integer, member(key, "key").text,
+                            member(key, "type").text, count_in(key, "bytes")});
+  }
+  if (member(*survey, "avalanche").integer != 0) {
+    seen.avalanche = {count_in(*survey, "wave-keys"),
+                      std::chrono::seconds{member(*survey, "wave-starts-in-seconds").integer},
+                      std::chrono::seconds{member(*survey, "wave-seconds").integer}};
+  }
+  return {};
+}
+
+Status read_node(const Target& target, const NodeInfo& earlier, Observation& seen) {
+  auto connection = Connection::open(target);
+  if (!connection) return connection.error();
+  const auto info = connection->info();
+  if (!info) return info.error();
+  if (info->text("server_name") != "mayfly") return connection->failure("it is not mayfly");
+  seen.info = *info;
+  const std::int64_t then_us = earlier.integer("server_time_usec").value_or(0);
+  const std::int64_t elapsed_us = info->integer("server_time_usec").value_or(0) - then_us;
+  if (elapsed_us > 0 && info->text("master_replid") == earlier.text("master_replid")) {
+    seen.stream_bytes_per_second = 1e6 * static_cast<double>(info->offset() - earlier.offset()) /
+                                   static_cast<double>(elapsed_us);
+  }
+
+  const auto settings = connection->ask({"CONFIG", "GET", "activedefrag", "ttl-jitter-percent"});
+  if (!settings) return settings.error();
+  seen.active_defrag = member(*settings, "activedefrag").text == "yes";
+  seen.ttl_jitter_percent = parse_integer(member(*settings, "ttl-jitter-percent").text).value_or(0);
+  if (Status read = read_clock(*connection, seen); !read) return read;
+  return info->is_primary() ? read_survey(*connection, then_us / 1000, seen) : Status{};
+}
+
+}  // namespace
+
+std::vector<Observation> observe(const Topology& topology, Milliseconds sample) {
+  std::this_thread::sleep_for(sample);
+  std::vector<Observation> all;
+  for (const Topology::Node& node : topology.nodes) {
+    Observation seen{.node = node.target.address.text()};
+    const Status read = node.info ? read_node(node.target, *node.info, seen) : node.info.error();
+    all.push_back(read ? seen : Observation{seen.node, read.error().message});
+  }
+  return all;
+}
+
+}  // namespace mayfly::ctl

@@ -1,0 +1,72 @@
+// mayflyctl doctor: reads a group, and says what is wrong and which setting to change.
+#include <algorithm>
+
+#include "common/settings/bindings.h"
+#include "ctl/cli/tool.h"
+#include "ctl/client/topology.h"
+#include "ctl/doctor/checks.h"
+
+namespace mayfly::ctl {
+namespace {
+
+std::string_view severity_of(const Finding& finding) {
+  return finding.severity == Finding::Severity::problem ? "problem" : "advice";
+}
+
+Json json_of(const Finding& finding) {
+  Json nodes = Json::array();
+  for (const std::string& node : finding.nodes) nodes.push(node);
+  return Json::object({{"check", finding.check},
+                       {"severity", severity_of(finding)},
+                       {"nodes", nodes},
+                       {"what", finding.what},
+                       {"remedy", finding.remedy},
+                       {"setting", finding.setting.empty() ? Json() : Json(finding.setting)}});
+}
+
+class Doctor final : public Tool {
+ public:
+  void declare(Options& options) override {
+    options.positional("NODE", node_, "Any node of the group, as HOST:PORT or a URL.");
+    options.integer("--sample-ms", sample_ms_, 1, 3'600'000,
+                    "For how long to measure the rate of writes.");
+    access_.declare(options);
+  }
+
+  Outcome run(Console& console) override {
+    const auto seed = Target::parse(node_, access_);
+    if (!seed) return {Exit::usage, seed.error()};
+    const auto topology = discover(*seed);
+    if (!topology) return topology.error();
+    const auto nodes = observe(*topology, Milliseconds{sample_ms_});
+    if (std::ranges::none_of(nodes, [](const Observation& node) { return node.failure.empty(); })) {
+      return Error{nodes.front().failure};
+    }
+
+    const auto findings = diagnose(nodes);
+    Json listed = Json::array();
+    for (const Finding& finding : findings) {
+      listed.push(json_of(finding));
+      console.line("{}: {} ({})\n  {}\n  {}\n", severity_of(finding), finding.check,
+                   setting::joined(finding.nodes, ", "), finding.what, finding.remedy);
+    }
+    const auto problems = static_cast<std::uint64_t>(
+        std::ranges::count(findings, Finding::Severity::problem, &Finding::severity));
+    console.line("Found {} on {}.", problems == 0 ? "no problems" : counted(problems, "problem"),
+                 counted(nodes.size(), "node"));
+    console.json(
+        Json::object({{"nodes", nodes.size()}, {"problems", problems}, {"findings", listed}}));
+    return problems == 0 ? Exit::ok : Exit::found;
+  }
+
+ private:
+  std::string node_ = kDefaultNode;
+  std::int64_t sample_ms_ = 1000;
+  Access access_;
+};
+
+}  // namespace
+
+std::unique_ptr<Tool> make_doctor() { return std::make_unique<Doctor>(); }
+
+}  // namespace mayfly::ctl

@@ -1,0 +1,101 @@
+"""`mayflyctl doctor` on real nodes. tests/ctl/doctor_test.cpp has each check's thresholds."""
+
+import json
+import subprocess
+from pathlib import Path
+
+from integration.harness import programs
+from integration.harness.client import encode
+from integration.harness.waiting import eventually
+
+SOUND = ("--maxmemory", "64mb", "--maxmemory-policy", "allkeys-adaptive")
+
+
+def start(server, *flags):
+    command = [programs.CTL, "doctor", f"127.0.0.1:{server.port}", "--sample-ms", "100", *flags]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+
+
+def findings_of(process):
+    report = json.loads(process.communicate()[0])
+    assert process.returncode == (1 if report["problems"] else 0)
+    return {finding["check"]: finding for finding in report["findings"]}
+
+
+def doctor(server):
+    return findings_of(start(server, "--json"))
+
+
+def run_all(client, commands):
+    client.socket.sendall(b"".join(encode(*words) for words in commands))
+    return [client.read() for _ in commands]
+
+
+def test_it_reads_every_node_and_names_the_setting(lab):
+    primary, replica = lab.pair(*SOUND)
+    process = start(primary)
+    text = process.communicate()[0]
+    assert process.returncode == 1
+    assert f"problem: no-maxmemory (127.0.0.1:{replica.port})" in text
+    assert "Set maxmemory" in text
+    replica.client("CONFIG", "SET", "maxmemory", "64mb")
+    assert doctor(replica) == {}
+    primary.kill()
+    assert doctor(replica).keys() == {"unreadable", "no-primary"}
+    assert start(primary).wait() == 3
+
+
+def test_few_ttls_and_big_keys(lab):
+    server = lab.server(*SOUND, "--maxmemory-policy", "volatile-lru")
+    run_all(server.client, [("SET", i, "v") for i in range(200)])
+    server.client("SET", "big\x1b[2J", "v" * 2_000_000)
+    found = doctor(server)
+    assert found.keys() == {"few-ttls", "big-keys"}
+    assert r'"big\x1b[2J" (string' in found["big-keys"]["what"]
+    server.client("DEL", "big\x1b[2J")
+    run_all(server.client, [("EXPIRE", i, 1000) for i in range(200)])
+    assert doctor(server) == {}
+
+
+def test_its_remedy_for_a_mass_expiry_works(lab):
+    server = lab.server(*SOUND)
+    writes = [("SET", i, "v", "EX", 7200) for i in range(5000)]
+    run_all(server.client, writes)
+    finding = doctor(server)["mass-expiry"]
+    assert finding["remedy"].startswith(f"Set {finding['setting']} 20,")
+    server.client("CONFIG", "SET", finding["setting"], 20)
+    run_all(server.client, writes)
+    assert doctor(server) == {}
+
+
+def test_a_backlog_too_small_for_the_writes(lab):
+    primary = lab.server(*SOUND, "--repl-backlog-size", "16kb")
+    lab.replica(primary, *SOUND, "--repl-backlog-size", "100gb")
+    assert doctor(primary) == {}
+    process = start(primary, "--json")
+    eventually(lambda: primary.client("SET", "k", "v" * 100_000) and process.poll(), "no finding")
+    assert findings_of(process)["small-backlog"]["nodes"] == [f"127.0.0.1:{primary.port}"]
+
+
+def test_clock_skew(lab, monkeypatch):
+    primary = lab.server(*SOUND)
+    with monkeypatch.context() as patch:
+        patch.setenv("LD_PRELOAD", str(next(Path("/usr/lib").glob("*/faketime/libfaketime.so.1"))))
+        patch.setenv("FAKETIME", "+90")
+        patch.setenv("FAKETIME_DONT_FAKE_MONOTONIC", "1")
+        replica = lab.replica(primary, *SOUND)
+    finding = doctor(primary)["clock-skew"]
+    assert finding["nodes"] == [f"127.0.0.1:{replica.port}"]
+    assert f"ahead of that of 127.0.0.1:{primary.port}" in finding["what"]
+
+
+def test_the_curve_advises_more_memory(lab):
+    server = lab.server("--maxmemory", "2mb", "--maxmemory-policy", "allkeys-lru")
+    keys = [f"key:{i}" for i in range(3000)]
+    for _ in range(8):
+        run_all(
+            server.client, [words for k in keys for words in (("GET", k), ("SET", k, "v" * 900))]
+        )
+    finding = doctor(server)["more-memory"]
+    assert (finding["severity"], finding["setting"]) == ("advice", "maxmemory")
+    assert "maxmemory 4mb" in finding["remedy"]

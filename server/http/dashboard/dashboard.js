@@ -1,0 +1,101 @@
+// Asks the node for its status each second while the page is in view, and shows it.
+
+import { fill, find, html } from "./dom.js";
+import { clock, duration, exact } from "./format.js";
+import { NOT_PERMITTED, showCurve, showForecast, showRankings, total } from "./keys.js";
+import { ownName, showNodes } from "./nodes.js";
+import { showTrends } from "./trends.js";
+
+// Without any user and password that the page's own address has, which `fetch` would refuse.
+const STATUS_URL = new URL("api/status", location.origin + location.pathname);
+
+const horizons = [...find("#horizons").children];
+let horizon = 1;
+let status;
+
+function showState(text, tone, trouble) {
+  find("#state").className = `pill ${tone}`;
+  fill("#state", text);
+  fill("#banner", trouble);
+  find("#banner").hidden = trouble === "";
+}
+
+function troubleIn({ failover, persistence }) {
+  const noPrimary = failover?.failover_enabled && !failover.failover_primary;
+  return [
+    noPrimary && `The group has no primary: ${failover.failover_why_no_primary}.`,
+    persistence.aof_last_write_status === "err" && "The AOF cannot be written.",
+    persistence.rdb_last_bgsave_status === "err" && "The last snapshot failed.",
+  ].filter(Boolean).join(" ");
+}
+
+function showHeader({ info, state, ready }) {
+  const { server, clients, persistence } = info;
+  document.title = `${ownName(info)} · mayfly`;
+  fill("#node", ownName(info));
+  showState(state, !ready ? "amber" : state === "primary" ? "teal" : "blue", troubleIn(info));
+  const facts = {
+    Keys: exact(total(info, "keys")),
+    Clients: exact(clients.connected_clients),
+    AOF: persistence.aof_enabled ? "on" : "off",
+    Uptime: duration(server.uptime_in_seconds),
+    Version: server.mayfly_version,
+  };
+  const fact = ([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value));
+  fill("#facts", ...Object.entries(facts).map(fact));
+}
+
+function showEvents({ events }) {
+  if (!events) return fill("#events", html("li", { class: "note" }, NOT_PERMITTED));
+  const row = ({ time_ms: time, level, text }) =>
+    html(
+      "li",
+      { class: `event ${level}` },
+      html("time", { title: new Date(time).toLocaleString() }, clock(time)),
+      html("span", {}, text),
+    );
+  fill("#events", ...events.toReversed().map(row));
+}
+
+function showCards() {
+  if (!status) return;
+  showNodes(status.info);
+  showTrends(status);
+  showForecast(status, horizon);
+  showCurve(status.info);
+  showRankings(status);
+  showEvents(status);
+}
+
+async function refresh() {
+  try {
+    const response = await fetch(STATUS_URL, { signal: AbortSignal.timeout(5000) });
+    if (!response.ok) throw new Error((await response.text()).trim());
+    status = await response.json();
+  } catch (failure) {
+    document.body.classList.add("stale");
+    const since = status ? ` since ${clock(status.time_ms)}` : "";
+    return showState("no answer", "red", `This node has not answered${since}: ${failure.message}`);
+  }
+  document.body.classList.remove("stale");
+  showHeader(status);
+  showCards();
+}
+
+async function poll() {
+  try {
+    if (!document.hidden) await refresh();
+  } finally {
+    setTimeout(poll, 1000);
+  }
+}
+
+horizons.forEach((button, index) =>
+  button.addEventListener("click", () => {
+    horizon = index;
+    for (const each of horizons) each.setAttribute("aria-pressed", each === button);
+    showCards();
+  }),
+);
+addEventListener("resize", showCards);
+poll();

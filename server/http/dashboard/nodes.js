@@ -1,0 +1,83 @@
+// The group, or the plain primary and its replicas, as this node's INFO has them.
+
+import { fill, html } from "./dom.js";
+import { bytes, duration, exact } from "./format.js";
+
+const TONES = { primary: "teal", replica: "blue", unreachable: "red" };
+
+const numbered = (section, prefix) =>
+  Object.entries(section)
+    .filter(([name]) => new RegExp(`^${prefix}\\d+$`).test(name))
+    .map(([, parts]) => parts);
+
+const lag = (behind) => (behind > 0 ? `${bytes(behind)} behind` : "in step");
+const at = (offset) => `offset ${exact(offset)}`;
+
+export const ownName = ({ failover, server }) =>
+  failover?.failover_self || `${location.hostname}:${server.tcp_port}`;
+
+function members({ failover }) {
+  const all = numbered(failover, "member");
+  const primary = all.find(({ name }) => name === failover.failover_primary);
+  return all.map((member) => {
+    const { name, offset, last_heard_ms: silence } = member;
+    if (!member.contact) {
+      const detail = silence >= 0 ? `silent for ${duration(silence / 1000)}` : "never heard from";
+      return { name, role: "unreachable", detail };
+    }
+    if (member === primary) return { name, role: "primary", detail: at(offset) };
+    const role = member.health === "recovering" ? "recovering" : primary ? "replica" : "waiting";
+    return { name, role, detail: primary ? lag(primary.offset - offset) : at(offset) };
+  });
+}
+
+function chain(info) {
+  const { replication } = info;
+  const offset = replication.master_repl_offset;
+  const replicas = numbered(replication, "slave").map((replica) => ({
+    name: `${replica.ip}:${replica.port}`,
+    ...(replica.state === "online"
+      ? { role: "replica", detail: lag(offset - replica.offset) }
+      : { role: "syncing", detail: "taking a full copy" }),
+  }));
+  const self = { name: ownName(info), role: "primary", detail: at(offset) };
+  if (replication.role === "master") return [self, ...replicas];
+
+  const syncing = replication.master_sync_in_progress;
+  const primary = {
+    name: `${replication.master_host}:${replication.master_port}`,
+    ...(replication.master_link_status === "up" || syncing
+      ? { role: "primary", detail: syncing ? "sending a full copy" : "streaming" }
+      : { role: "unreachable", detail: replication.master_link_down_reason || "not connected" }),
+  };
+  return [primary, { ...self, role: syncing ? "syncing" : "replica" }, ...replicas];
+}
+
+function summary({ failover }, nodes) {
+  if (!failover?.failover_enabled) return nodes.length > 1 ? "Not a failover group" : "No replicas";
+  return [
+    `Group ${failover.failover_group}`,
+    `term ${failover.failover_term}`,
+    `${failover.failover_members_in_contact} of ${failover.failover_members} in contact`,
+    `${failover.replication_ack} replication`,
+  ].join(" · ");
+}
+
+export function showNodes(info) {
+  const nodes = info.failover?.failover_enabled ? members(info) : chain(info);
+  nodes.sort((a, b) => (b.role === "primary") - (a.role === "primary"));
+  const cards = nodes.map(({ name, role, detail }) =>
+    html(
+      "li",
+      { class: `node ${TONES[role] ?? "amber"}`, "data-role": role },
+      html("span", { class: "mono" }, name),
+      html("span", { class: "pill" }, role),
+      html("span", { class: "note" }, name === ownName(info) ? `${detail} · this node` : detail),
+    ),
+  );
+  if (nodes.length > 1 && nodes[0].role === "primary") {
+    cards.splice(1, 0, html("li", { class: "arrow", "aria-hidden": true }, "→"));
+  }
+  fill("#nodes", ...cards);
+  fill("#group", summary(info, nodes));
+}

@@ -1,0 +1,36 @@
+// A reading of the main counters for each of the last seconds, so that charts open already drawn.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+
+#include "common/clock.h"
+
+namespace mayfly {
+
+class Node;
+
+class History {
+ public:
+  struct Reading {
+    UnixTime time;
+    std::uint64_t commands;
+    std::uint64_t hits;
+    std::uint64_t misses;
+    std::uint64_t expired;
+    std::uint64_t evicted;
+    std::uint64_t deleted;
+    std::uint64_t used_memory;
+  };
+
+  // Takes a reading, if one is due.
+  void advance(Node& node, SteadyTime now);
+  // Oldest first.
+  const std::deque<Reading>& readings() const { return readings_; }
+
+ private:
+  std::deque<Reading> readings_;
+  SteadyTime next_{};
+};
+
+}  // namespace mayfly
