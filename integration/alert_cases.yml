@@ -2,15 +2,15 @@
 rule_files: [../deploy/alerts.yml]
 tests:
   - input_series:
-      - {series: 'mayfly_info{job="mayfly", instance="a", group="g"}', values: 1x20}
-      - {series: 'mayfly_info{job="mayfly", instance="b", group="g"}', values: 1x20}
-      - {series: 'mayfly_primary{job="mayfly", instance="a"}', values: 1x9 0x10}
-      - {series: 'mayfly_primary{job="mayfly", instance="b"}', values: 0x20}
-      - {series: 'mayfly_member_in_contact{job="mayfly", instance="a", member="c"}', values: 0x20}
-      - {series: 'mayfly_member_in_contact{job="mayfly", instance="b", member="c"}', values: 0x20}
-      - {series: 'mayfly_repl_backlog_size{job="mayfly", instance="a"}', values: 1000x20}
-      - {series: 'mayfly_replica_lag_bytes{job="mayfly", instance="a", replica="b"}', values: 10x20}
-      - {series: 'mayfly_replica_lag_bytes{job="mayfly", instance="a", replica="c"}', values: 2048x20}
+      - {series: 'mayfly_info{job="mayfly", instance="a", group="g"}', values: 1+0x20}
+      - {series: 'mayfly_info{job="mayfly", instance="b", group="g"}', values: 1+0x20}
+      - {series: 'mayfly_primary{job="mayfly", instance="a"}', values: 1+0x9 0+0x10}
+      - {series: 'mayfly_primary{job="mayfly", instance="b"}', values: 0+0x20}
+      - {series: 'mayfly_member_in_contact{job="mayfly", instance="a", member="c"}', values: 0+0x20}
+      - {series: 'mayfly_member_in_contact{job="mayfly", instance="b", member="c"}', values: 0+0x20}
+      - {series: 'mayfly_repl_backlog_size{job="mayfly", instance="a"}', values: 1000+0x20}
+      - {series: 'mayfly_replica_lag_bytes{job="mayfly", instance="a", replica="b"}', values: 10+0x20}
+      - {series: 'mayfly_replica_lag_bytes{job="mayfly", instance="a", replica="c"}', values: 2048+0x20}
     alert_rule_test:
       - {eval_time: 5m, alertname: MayflyNoPrimary}
       - eval_time: 15m

@@ -48,7 +48,7 @@ def test_metrics_say_what_happened(lab):
         'removed_keys_total{cause="expired"}': 1,
         'removed_keys_total{cause="deleted"}': 2,
         'removed_keys_total{cause="evicted"}': 0,
-        'keys{db="db0"}': 1,
+        'keys{db="0"}': 1,
         'commands_total{command="get"}': 2,
         'command_duration_seconds_bucket{command="get",le="+Inf"}': 2,
         "used_memory": primary.used_memory(),

@@ -102,6 +102,7 @@ void add_number(Exposition& out, const Info::Field& field) {
   }
   const bool counts = field.kind == Info::Kind::counter;
   if (counts && name.starts_with("total_")) name.erase(0, name.find('_') + 1);
+  if (name.ends_with("_total")) name.erase(name.rfind('_'));  // That ending means a counter.
   if (counts) name += "_total";
   out.add({name, counts ? counter : gauge, fmt::format("INFO's {}.", field.name)}, value);
 }
