@@ -20,7 +20,7 @@ mayfly_layer(primary PUBLIC mayfly_commands)
 mayfly_layer(replica PUBLIC mayfly_commands)
 mayfly_layer(server PUBLIC mayfly_primary mayfly_replica
              PRIVATE Boost::json OpenSSL::SSL PkgConfig::systemd)
-mayfly_layer(ctl PUBLIC mayfly_server PRIVATE Boost::json CLI11::CLI11 OpenSSL::SSL)
+mayfly_layer(ctl PUBLIC mayfly_server PRIVATE Boost::json absl::time CLI11::CLI11 OpenSSL::SSL)
 target_compile_definitions(mayfly_common PRIVATE MAYFLY_VERSION="${PROJECT_VERSION}")
 
 mayfly_program(mayfly-server server)

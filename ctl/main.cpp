@@ -9,6 +9,7 @@
 
 #include "common/text.h"
 #include "common/version.h"
+#include "ctl/cli/interrupt.h"
 #include "ctl/cli/parser.h"
 
 namespace mayfly::ctl {
@@ -67,6 +68,7 @@ int main(int argc, char** argv) {
   if ((std::fflush(stdout) != 0 || std::ferror(stdout) != 0) && outcome.message.empty()) {
     outcome = mayfly::Error{fmt::format("cannot write the output: {}", std::strerror(errno))};
   }
+  if (outcome.exit == Exit::failed && interrupted()) outcome.exit = Exit::interrupted;
   if (!outcome.message.empty()) console.error(outcome.message);
   return static_cast<int>(outcome.exit);
 }

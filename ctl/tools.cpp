@@ -5,6 +5,15 @@ namespace mayfly::ctl {
 
 using Maker = std::unique_ptr<Tool>();
 
+Maker make_up;
+Maker make_status;
+Maker make_failover;
+Maker make_snapshot;
+Maker make_inspect;
+Maker make_diff;
+Maker make_restore;
+Maker make_aof_show;
+Maker make_aof_export;
 Maker make_completion;
 Maker make_verify;
 Maker make_simulate;
@@ -13,6 +22,16 @@ Maker make_doctor;
 
 std::span<const ToolRow> tools() {
   static constexpr ToolRow kTools[] = {
+      {"up", make_up, "Runs a failover group on this machine, until Ctrl-C."},
+      {"status", make_status, "Shows a group's nodes, with role, term, lag, keys and memory."},
+      {"failover", make_failover, "Hands the primary's role to a replica, losing nothing."},
+      {"snapshot", make_snapshot, "Saves a verified snapshot of a running node."},
+      {"inspect", make_inspect, "Verifies a snapshot, and shows what is in it."},
+      {"diff", make_diff, "Compares snapshots or nodes by key, value and deadline."},
+      {"restore", make_restore, "Restores a snapshot into a running primary."},
+      {"aof show", make_aof_show, "Prints a node's AOF as commands, with offsets and times."},
+      {"aof export", make_aof_export,
+       "Writes the keyspace as of a moment in the AOF to a snapshot."},
       {"completion", make_completion, "Prints a script that makes bash complete these commands."},
       {"verify", make_verify, "Checks that the replicas hold exactly what the primary does."},
       {"simulate", make_simulate,

@@ -12,6 +12,7 @@ import pytest
 
 from integration.harness import programs
 from integration.harness.client import Client
+from integration.harness.ctl import Exit
 from integration.harness.server import reserved_port
 from integration.harness.waiting import PATIENCE, eventually
 
@@ -67,7 +68,7 @@ def test_run_names_a_port_that_is_taken(ports):
             text=True,
             timeout=PATIENCE,
         )
-    assert result.returncode == 1
+    assert result.returncode == Exit.FAILED
     assert f"port {ports[1]} is in use" in result.stderr
     assert not is_listening(ports[0])
 

@@ -29,6 +29,8 @@ struct Outcome {
   Outcome(Error error) : Outcome{Exit::failed, std::move(error)} {}
   Outcome(Exit code, Error error) : exit{code}, message{std::move(error.message)} {}
 
+  bool ok() const { return exit == Exit::ok; }
+
   Exit exit;
   std::string message;  // For standard error, or with --json for an object's "error".
 };

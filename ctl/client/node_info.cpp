@@ -1,5 +1,7 @@
 #include "ctl/client/node_info.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "common/numbers.h"
@@ -33,13 +35,28 @@ std::optional<double> NodeInfo::real(std::string_view field) const {
 
 NodeInfo NodeInfo::parts(std::string_view field) const { return {text(field), ',', '='}; }
 
+std::vector<Address> NodeInfo::replicas() const {
+  std::vector<Address> addresses;
+  for (std::size_t i = 0;; ++i) {
+    const NodeInfo replica = parts(fmt::format("slave{}", i));
+    if (replica.fields().empty()) return addresses;
+    const auto address =
+        Address::parse(fmt::format("{}:{}", replica.text("ip"), replica.text("port")));
+    if (address) addresses.push_back(*address);
+  }
+}
+
+std::vector<std::string> NodeInfo::databases() const {
+  std::vector<std::string> numbers;
+  for (const auto& [name, value] : fields_) {
+    if (name.starts_with("db") && parse_integer(name.substr(2))) numbers.push_back(name.substr(2));
+  }
+  return numbers;
+}
+
 std::int64_t NodeInfo::total(std::string_view part) const {
   std::int64_t sum = 0;
-  for (const auto& [name, value] : fields_) {
-    if (name.starts_with("db") && parse_integer(std::string_view{name}.substr(2))) {
-      sum += parts(name).integer(part).value_or(0);
-    }
-  }
+  for (const std::string& db : databases()) sum += parts("db" + db).integer(part).value_or(0);
   return sum;
 }
 

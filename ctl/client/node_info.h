@@ -6,6 +6,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "common/address.h"
 
 namespace mayfly::ctl {
 
@@ -24,6 +27,11 @@ class NodeInfo {
   const Fields& fields() const { return fields_; }
 
   bool is_primary() const { return text("role") == "master"; }
+  // A primary that is not fenced. It needs the failover section.
+  bool takes_writes() const { return is_primary() && text("failover_why_no_primary").empty(); }
+  std::vector<Address> replicas() const;
+  // The numbers of those that hold keys.
+  std::vector<std::string> databases() const;
   std::int64_t offset() const { return integer("master_repl_offset").value_or(0); }
   // A sum over the databases, of "keys" or "expires".
   std::int64_t total(std::string_view part) const;

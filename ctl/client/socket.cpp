@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <openssl/x509.h>
 
+#include <algorithm>
 #include <boost/asio/connect.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
@@ -11,6 +12,7 @@
 
 #include "common/function_ref.h"
 #include "ctl/cli/console.h"
+#include "ctl/cli/interrupt.h"
 
 namespace mayfly::ctl {
 namespace {
@@ -21,6 +23,7 @@ using asio::ip::tcp;
 using boost::system::error_code;
 
 constexpr std::size_t kReadSize = std::size_t{64} << 10;
+constexpr Milliseconds kShortWait = 500ms;
 
 Status configure(ssl::context& context, const Access& access) {
   error_code error;
@@ -94,12 +97,16 @@ class AsioSocket final : public Socket {
     std::optional<Completion> completion;
     start(Done{&completion});
     io_.restart();
-    io_.run_for(timeout);
-    if (!completion) io_.poll();  // This process may be the one that was held up.
+    // Counted in short waits, so that time in which this process was held up is not the node's.
+    for (Milliseconds left = timeout; !completion && left > 0ms; left -= kShortWait) {
+      io_.run_for(std::min(left, kShortWait));
+      if (interrupted()) break;
+    }
     if (!completion) {
       error_code ignored;
       tcp_.close(ignored);
       io_.run();
+      if (interrupted()) return Error{"interrupted"};
       return Error{fmt::format("no answer in {}", human_duration(timeout))};
     }
     const error_code error = completion->error;

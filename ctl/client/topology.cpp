@@ -28,11 +28,7 @@ void add(std::vector<Address>& addresses, std::string_view host, std::string_vie
 
 void add_linked(std::vector<Address>& addresses, const NodeInfo& info) {
   add(addresses, info.text("master_host"), info.text("master_port"));
-  for (std::size_t i = 0;; ++i) {
-    const NodeInfo replica = info.parts(fmt::format("slave{}", i));
-    if (replica.fields().empty()) return;
-    add(addresses, replica.text("ip"), replica.text("port"));
-  }
+  for (const Address& replica : info.replicas()) addresses.push_back(replica);
 }
 
 // SENTINEL lists members that are down too, and at addresses that this client can reach.
@@ -78,7 +74,8 @@ Result<Topology> discover(const Target& seed) {
     topology.nodes.push_back({target, std::move(info)});
   }
   std::ranges::sort(topology.nodes, {}, [](const Node& node) {
-    return std::tuple{!is_primary(node), node.target.address};
+    const bool serves = node.info && node.info->takes_writes();
+    return std::tuple{!serves, !is_primary(node), node.target.address};
   });
   return topology;
 }

@@ -1,0 +1,50 @@
+#include "ctl/backup/census.h"
+
+namespace mayfly::ctl {
+namespace {
+
+std::size_t band_of(Deadline deadline, UnixTime saved_at) {
+  constexpr std::size_t kLonger = std::size(kTtlBands) - 2;
+  if (!deadline.is_set()) return kLonger + 1;
+  std::size_t band = 0;
+  while (band < kLonger && deadline >= Deadline::after(saved_at, 1, kTtlBands[band].below)) ++band;
+  return band;
+}
+
+}  // namespace
+
+void KeyMeter::begin(const RecordHeader& header) {
+  facts_.db = header.db;
+  facts_.key = header.key;
+  facts_.type = header.type;
+  facts_.deadline = header.deadline;
+  facts_.elements = header.type == ValueType::string ? 1 : 0;
+  facts_.bytes = header.key.size();
+}
+
+void KeyMeter::add(const Element& element) {
+  if (facts_.type != ValueType::string) ++facts_.elements;
+  facts_.bytes += element.name.size() + element.value.size();
+  if (facts_.type == ValueType::zset) facts_.bytes += sizeof element.score;
+}
+
+Status KeyMeter::end() {
+  take_(facts_);
+  return {};
+}
+
+void Census::count(const KeyFacts& facts) {
+  for (Sum* sum : {&all, &types[facts.type], &databases[facts.db]}) {
+    ++sum->keys;
+    sum->bytes += facts.bytes;
+  }
+  ++ttls[band_of(facts.deadline, saved_at)];
+  if (facts.deadline.is_due(now)) ++expired_now;
+  if (largest.size() == largest_wanted) {
+    if (largest.empty() || facts.bytes <= largest.rbegin()->first) return;
+    largest.erase(std::prev(largest.end()));
+  }
+  largest.emplace(facts.bytes, facts);
+}
+
+}  // namespace mayfly::ctl

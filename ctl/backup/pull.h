@@ -1,0 +1,23 @@
+// Takes a snapshot from a running mayfly, Redis or Valkey, by asking for it as a replica would.
+#pragma once
+
+#include <string>
+
+#include "ctl/backup/snapshot_file.h"
+#include "ctl/client/target.h"
+
+namespace mayfly::ctl {
+
+struct Pulled {
+  Reading reading;
+  std::uint64_t keys = 0;
+  std::uint64_t bytes = 0;
+};
+
+// The file at `path` is replaced only by a snapshot that has been verified and synced.
+Pulled pull_snapshot(const Target& node, const std::string& path);
+
+// Into a file with no name, unverified.
+Result<SnapshotFile> pull_to_scratch(const Target& node);
+
+}  // namespace mayfly::ctl

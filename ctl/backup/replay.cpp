@@ -1,0 +1,161 @@
+#include "ctl/backup/replay.h"
+
+#include <algorithm>
+#include <random>
+#include <utility>
+
+#include "commands/effects.h"
+#include "commands/executor.h"
+#include "commands/publisher.h"
+#include "commands/scripting/scripts.h"
+#include "common/random.h"
+#include "common/settings/settings.h"
+#include "ctl/cli/interrupt.h"
+#include "persistence/rdb/reader.h"
+#include "persistence/snapshot_job.h"
+#include "replica/applier.h"
+#include "replication/stream.h"
+#include "server/node.h"
+#include "store/keyspace.h"
+#include "store/loader.h"
+
+namespace mayfly::ctl {
+namespace {
+
+class InlineWorker final : public Worker {
+ public:
+  void post(Task job, Task then) override {
+    job();
+    if (then) completions_.push_back(std::move(then));
+  }
+  void drain() override {
+    for (const Task& then : std::exchange(completions_, {})) then();
+  }
+
+ private:
+  std::vector<Task> completions_;
+};
+
+class NoSubscribers final : public Publisher {
+ public:
+  std::size_t publish(ChannelKind, std::string_view, std::string_view) override { return 0; }
+};
+
+Settings settings_with(std::int64_t databases) {
+  Settings settings;
+  settings.server.databases = databases;
+  return settings;
+}
+
+Outcome interruption() { return {Exit::interrupted, {"interrupted"}}; }
+
+class Replay {
+ public:
+  Replay(const Generation& generation, GenerationReader reader, std::int64_t databases)
+      : generation_{generation},
+        reader_{std::move(reader)},
+        settings_{settings_with(databases)},
+        progress_{"Replaying", generation.bytes()},
+        time_{generation.cut_at} {
+    stream_.reset(generation.start);
+    stream_.activate();
+  }
+
+  Outcome load_base() {
+    Loader loader{keyspace_, std::nullopt};
+    RdbReader rdb{loader};
+    Status status;
+    while (status) {
+      if (interrupted()) return interruption();
+      const auto piece = reader_.next_base();
+      if (!piece) return {Exit::damaged, piece.error()};
+      if (piece->empty()) break;
+      status = rdb.feed(*piece);
+      progress_.show(rdb.position());
+    }
+    status = rdb.finish();
+    if (status) status = loader.finish();
+    if (!status) return {Exit::damaged, {"the AOF's base: " + status.error().message}};
+    keyspace_.libraries().replace(rdb.metadata().functions);
+    return Exit::ok;
+  }
+
+  Outcome apply_stream(ReplayLimit limit) {
+    Applier applier{services_, stream_};
+    const Offset end = limit.offset.value_or(generation_.end.offset);
+    while (applier.status()) {
+      if (interrupted()) return interruption();
+      const auto next = reader_.next_chunk();
+      if (!next) return {Exit::damaged, next.error()};
+      if (!*next) break;
+      const StreamChunk& chunk = **next;
+      if (limit.time && chunk.time > *limit.time) break;
+      time_ = chunk.time;
+      applier.receive(chunk.bytes.substr(0, static_cast<std::size_t>(end - chunk.offset)));
+      work([&](Slice& slice) { return applier.advance(slice); });
+      work([&](Slice& slice) { return keyspace_.tend(slice); });
+      stream_.trim();
+      progress_.show(generation_.base_bytes +
+                     static_cast<std::uint64_t>(stream_.offset() - generation_.start.offset));
+      if (chunk.offset + chunk.bytes.size() > end) break;
+    }
+    time_ = limit.time.value_or(time_);
+    return applier.status() ? Outcome{Exit::ok} : Outcome{Exit::damaged, applier.status().error()};
+  }
+
+  Outcome save(std::unique_ptr<BlockTarget> out) {
+    const RdbMetadata metadata{.saved_at = time_,
+                               .functions = keyspace_.libraries().sources(),
+                               .has_field_deadlines = keyspace_.has_field_deadlines()};
+    SnapshotJob job{keyspace_, worker_, std::move(out), metadata, time_};
+    while (!job.ended()) {
+      if (interrupted()) return interruption();
+      Slice slice{clock_};
+      job.advance(slice);
+      worker_.drain();
+    }
+    return job.status() ? Outcome{Exit::ok} : job.status().error();
+  }
+
+  Replayed result(Outcome outcome) const { return {std::move(outcome), stream_.offset(), time_}; }
+
+ private:
+  void work(FunctionRef<bool(Slice&)> step) {
+    for (bool more = true; more; worker_.drain()) {
+      Slice slice{clock_};
+      more = step(slice);
+    }
+  }
+
+  const Generation& generation_;
+  GenerationReader reader_;
+  Settings settings_;
+  Progress progress_;
+  UnixTime time_;
+  SystemClock clock_;
+  Random random_{std::random_device{}()};
+  InlineWorker worker_;
+  Keyspace keyspace_{settings_, clock_, random_, worker_};
+  Stream stream_{settings_.replication, random_};
+  Effects effects_{stream_};
+  NoSubscribers publisher_;
+  Services services_{keyspace_, settings_,  clock_,    random_, all_commands(),
+                     effects_,  publisher_, executor_, scripts_};
+  Executor executor_{services_};
+  Scripts scripts_{services_};
+};
+
+}  // namespace
+
+Replayed export_generation(Journal& journal, const Generation& generation, ReplayLimit limit,
+                           std::int64_t databases, std::unique_ptr<BlockTarget> out) {
+  auto reader = journal.read(generation.id);
+  if (!reader) return {reader.error()};
+  Replay replay{generation, std::move(*reader), databases};
+  Outcome outcome = replay.load_base();
+  if (outcome.ok()) outcome = replay.apply_stream(limit);
+  if (outcome.ok()) outcome = replay.save(std::move(out));
+  return replay.result(std::move(outcome));
+}
+
+}  // namespace mayfly::ctl

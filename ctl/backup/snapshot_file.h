@@ -1,0 +1,86 @@
+// Snapshots on disk: reading one as records, and writing one so that it appears whole or not at
+// all.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ctl/cli/tool.h"
+#include "persistence/block_writer.h"
+#include "persistence/rdb/metadata.h"
+#include "store/record.h"
+
+namespace mayfly::ctl {
+
+// What a snapshot has that mayfly cannot hold, such as streams.
+struct Unsupported {
+  static constexpr std::size_t kNamed = 10;
+
+  std::uint64_t count = 0;
+  std::vector<std::string> first;  // Such as "stream events in db 0"; safe to print.
+
+  std::string text() const;
+};
+
+struct Reading {
+  Outcome outcome = Exit::ok;  // The rest counts only if this is ok.
+  RdbMetadata metadata;
+  Unsupported unsupported;
+};
+
+// It stays open, so every pass reads the same file even if a server replaces it meanwhile.
+class SnapshotFile {
+ public:
+  static Result<SnapshotFile> open(const std::string& path);
+  SnapshotFile(std::shared_ptr<File> file, std::string name)
+      : file_{std::move(file)}, name_{std::move(name)} {}
+
+  const std::string& name() const { return name_; }  // Safe to print.
+  std::uint64_t size() const { return file_->size(); }
+  // From its first bytes, unverified. The epoch if they do not say.
+  UnixTime saved_at() const;
+  bool has_checksum() const;
+
+  // One pass, under a progress bar unless `activity` is empty. Of what mayfly cannot hold, only
+  // keys that match `pattern` are reported.
+  Reading read(RecordSink& sink, std::string_view activity, std::string_view pattern = "*") const;
+
+ private:
+  std::shared_ptr<File> file_;
+  std::string name_;
+};
+
+// Written under another name, and renamed by `finish`. Destroyed before that, it leaves nothing.
+class NewFile final : public BlockTarget {
+ public:
+  static Result<std::unique_ptr<NewFile>> create(const std::string& path);
+  ~NewFile() override;
+
+  Status write(std::string_view bytes) override { return file_->append(bytes); }
+  Status finish() override;
+  const std::shared_ptr<File>& file() const { return file_; }
+
+ private:
+  NewFile() = default;
+
+  std::unique_ptr<Folder> folder_;
+  std::shared_ptr<File> file_;
+  std::string name_;
+  std::string temporary_name_;
+};
+
+// Takes records, and only counts them.
+class KeyCounter final : public RecordSink {
+ public:
+  void begin(const RecordHeader& /*header*/) override { ++keys_; }
+  void add(const Element& /*element*/) override {}
+  Status end() override { return {}; }
+  std::uint64_t keys() const { return keys_; }
+
+ private:
+  std::uint64_t keys_ = 0;
+};
+
+}  // namespace mayfly::ctl

@@ -1,0 +1,63 @@
+#include "ctl/client/handover.h"
+
+#include <fmt/core.h>
+
+#include "common/numbers.h"
+#include "ctl/cli/console.h"
+#include "ctl/cli/interrupt.h"
+
+namespace mayfly::ctl {
+namespace {
+
+// Beyond the time that the primary is given, for an election and for its answer to arrive.
+constexpr Milliseconds kGrace = 2s;
+
+// The primary may know the heir by another address than this client does.
+Address name_of(const Topology::Node& heir, const NodeInfo& primary) {
+  if (const auto member = Address::parse(heir.info->text("failover_self"))) return *member;
+  const Address& known = heir.target.address;
+  std::vector<Address> on_that_port;
+  for (const Address& replica : primary.replicas()) {
+    if (replica.port == known.port) on_that_port.push_back(replica);
+  }
+  return on_that_port.size() == 1 ? on_that_port[0] : known;
+}
+
+}  // namespace
+
+Result<Address> hand_over(const Topology& topology, const Topology::Node* heir) {
+  const Topology::Node& old = *topology.primary();
+  const Milliseconds timeout = old.target.access.timeout;
+  const NumberText limit{timeout.count()};
+  const Address name = heir != nullptr ? name_of(*heir, *old.info) : Address{};
+  const auto asked =
+      heir != nullptr
+          ? ask(old.target, {"FAILOVER", "TO", name.host, NumberText{name.port}, "TIMEOUT", limit})
+          : ask(old.target, {"FAILOVER", "TIMEOUT", limit});
+  if (!asked) return asked.error();
+
+  Address successor;
+  const auto another_serves = [&] {
+    for (const Topology::Node& node : topology.nodes) {
+      if (&node == &old || !node.info || (heir != nullptr && &node != heir)) continue;
+      const auto info = info_of(node.target);
+      successor = node.target.address;
+      if (info && info->takes_writes()) return true;
+    }
+    return false;
+  };
+  if (!wait_until(another_serves, timeout + kGrace, 5ms)) {
+    return Error{fmt::format("{} did not hand over in {}; see its log, and `mayflyctl status`",
+                             old.target.address.text(), human_duration(timeout))};
+  }
+  // The handover has happened even if the old primary is slow to follow.
+  wait_until(
+      [&] {
+        const auto info = info_of(old.target, "replication");
+        return !info || info->text("master_link_status") == "up";
+      },
+      timeout, 5ms);
+  return successor;
+}
+
+}  // namespace mayfly::ctl

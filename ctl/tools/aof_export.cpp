@@ -1,0 +1,111 @@
+// `aof export`: the keyspace at some point of the log, as a snapshot.
+#include <algorithm>
+
+#include "common/text.h"
+#include "ctl/backup/aof_folder.h"
+#include "ctl/backup/moment.h"
+#include "ctl/backup/replay.h"
+#include "ctl/backup/snapshot_file.h"
+
+namespace mayfly::ctl {
+namespace {
+
+// The latest that reaches the point. The keyspace is known until now, however old the last write.
+Result<const Generation*> generation_for(const std::vector<Generation>& generations,
+                                         ReplayLimit limit, UnixTime now) {
+  const UnixTime latest = std::max(now, generations.back().written_at);
+  const auto found =
+      std::find_if(generations.rbegin(), generations.rend(), [&](const Generation& it) {
+        if (limit.offset) return it.start.offset <= *limit.offset && *limit.offset <= it.end.offset;
+        return !limit.time || (it.cut_at <= *limit.time && *limit.time <= latest);
+      });
+  if (found != generations.rend()) return &*found;
+  if (limit.time) {
+    return Error{
+        fmt::format("{} is out of range: this AOF covers {} to {}; `aof-history` keeps more",
+                    utc_text(*limit.time), utc_text(generations.front().cut_at), utc_text(latest))};
+  }
+  std::string ranges;
+  for (const Generation& it : generations) {
+    ranges += fmt::format("{}{} to {}", ranges.empty() ? "" : ", ", number_of(it.start.offset),
+                          number_of(it.end.offset));
+  }
+  return Error{fmt::format("offset {} is out of range: this AOF covers {}",
+                           number_of(*limit.offset), ranges)};
+}
+
+class AofExport final : public Tool {
+ public:
+  void declare(Options& options) override {
+    options.positional("DIR", folder_, "A node's `dir`, or its AOF's folder. It is only read.");
+    options.positional("FILE", path_, "The snapshot to write.");
+    options.text("--at", "TIME", time_, "2027-01-15T08:00:00Z, Unix seconds or ms, or '5m ago'.");
+    options.integer("--at-offset", offset_, 0, INT64_MAX,
+                    "Stops just before the command that `aof show` prints at this offset.");
+    options.integer("--databases", databases_, 1, 65536, "At least the node's `databases`.");
+    options.examples(R"(  mayflyctl aof export /var/lib/mayfly before.rdb --at '5m ago'
+  mayflyctl aof export /var/lib/mayfly before.rdb --at-offset 48211
+  mayflyctl aof export /var/lib/mayfly latest.rdb)");
+  }
+
+  Outcome run(Console& console) override {
+    const UnixTime now = SystemClock{}.now();
+    ReplayLimit limit;
+    if (offset_ >= 0) limit.offset = Offset{offset_};
+    if (!time_.empty()) {
+      if (limit.offset) return {Exit::usage, {"give --at or --at-offset, not both"}};
+      const auto time = parse_moment(time_, now);
+      if (!time) return {Exit::usage, time.error()};
+      limit.time = *time;
+    }
+    const AofFolder aof = open_aof(folder_);
+    if (!aof.outcome.ok()) return aof.outcome;
+    const auto generation = generation_for(aof.journal->generations(), limit, now);
+    if (!generation) return {Exit::usage, generation.error()};
+    std::error_code ignored;
+    const auto whole_path = std::filesystem::absolute(path_, ignored);
+    if (std::filesystem::weakly_canonical(whole_path, ignored).parent_path() == aof.path) {
+      return {Exit::refused, {shown(path_) + " is inside the AOF's own folder"}};
+    }
+    auto out = NewFile::create(path_);
+    if (!out) return out.error();
+    const SnapshotFile file{(*out)->file(), shown(path_)};
+    Replayed replayed =
+        export_generation(*aof.journal, **generation, limit, databases_, std::move(*out));
+    for (const char* symptom : {"`databases`", "DB index is out of range"}) {
+      if (replayed.outcome.message.find(symptom) != std::string::npos) {
+        replayed.outcome.message += "; give the node's setting with --databases";
+      }
+    }
+    return replayed.outcome.ok() ? report(file, replayed, console) : replayed.outcome;
+  }
+
+ private:
+  Outcome report(const SnapshotFile& file, const Replayed& replayed, Console& console) const {
+    KeyCounter counter;
+    const Reading reading = file.read(counter, "Verifying");
+    if (!reading.outcome.ok()) return reading.outcome;
+    console.line("Wrote {} to {} ({}), as of {}, offset {}.", counted(counter.keys(), "key"),
+                 file.name(), human_bytes(file.size()), utc_text(replayed.time),
+                 number_of(replayed.offset));
+    console.json(Json::object({{"file", path_},
+                               {"bytes", file.size()},
+                               {"keys", counter.keys()},
+                               {"libraries", reading.metadata.functions.size()},
+                               {"time_ms", unix_ms(replayed.time)},
+                               {"offset", number_of(replayed.offset)}}));
+    return Exit::ok;
+  }
+
+  std::string folder_;
+  std::string path_;
+  std::string time_;
+  std::int64_t offset_ = -1;
+  std::int64_t databases_ = 256;
+};
+
+}  // namespace
+
+std::unique_ptr<Tool> make_aof_export() { return std::make_unique<AofExport>(); }
+
+}  // namespace mayfly::ctl

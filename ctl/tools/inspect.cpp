@@ -1,0 +1,149 @@
+// `inspect`: verifies a snapshot, and says what is in it.
+#include <algorithm>
+
+#include "common/glob.h"
+#include "common/text.h"
+#include "ctl/backup/census.h"
+#include "ctl/backup/filters.h"
+#include "ctl/backup/snapshot_file.h"
+
+namespace mayfly::ctl {
+namespace {
+
+Json json_of(const KeyFacts& facts) {
+  return Json::object(
+      {{"db", facts.db},
+       {"key", facts.key},
+       {"type", type_name(facts.type)},
+       {"elements", facts.elements},
+       {"bytes", facts.bytes},
+       {"deadline_ms", facts.deadline.is_set() ? Json{facts.deadline.ms()} : Json{}}});
+}
+
+std::string expiry_of(const KeyFacts& facts) {
+  return facts.deadline.is_set() ? utc_text(UnixTime{Milliseconds{facts.deadline.ms()}}) : "never";
+}
+
+void print_heading(const SnapshotFile& file, const Reading& reading, const Census& census,
+                   Console& console) {
+  const RdbMetadata& metadata = reading.metadata;
+  console.line("{}: {}, RDB version {}, {}", file.name(), human_bytes(file.size()),
+               metadata.format_version,
+               file.has_checksum() ? "verified" : "well formed, but saved with no checksum");
+  if (metadata.saved_at > UnixTime{}) {
+    console.line("Saved at {} by {} {}, {} ago", utc_text(metadata.saved_at), metadata.writer_name,
+                 metadata.writer_version,
+                 human_duration(std::max(census.now - metadata.saved_at, 0ms)));
+  }
+  console.line("{}, of which {} would be expired if loaded now", counted(census.all.keys, "key"),
+               census.expired_now);
+  if (!metadata.functions.empty())
+    console.line("Function libraries: {}", metadata.functions.size());
+  if (reading.unsupported.count > 0) {
+    console.line("Besides those, what mayfly cannot hold: {}", reading.unsupported.text());
+  }
+}
+
+void print_tables(const Census& census, Console& console) {
+  Table sums{{"KIND", ">KEYS", ">BYTES"}};
+  for (const auto& [type, sum] : census.types) {
+    sums.add({std::string{type_name(type)}, std::to_string(sum.keys), human_bytes(sum.bytes)});
+  }
+  for (const auto& [db, sum] : census.databases) {
+    sums.add({fmt::format("in db {}", db), std::to_string(sum.keys), human_bytes(sum.bytes)});
+  }
+  Table ttls{{"TTL WHEN SAVED", ">KEYS", ""}};
+  const std::uint64_t most = std::ranges::max(census.ttls);
+  for (std::size_t i = 0; i < census.ttls.size(); ++i) {
+    ttls.add({std::string{kTtlBands[i].name}, std::to_string(census.ttls[i]),
+              std::string((40 * census.ttls[i] + most - 1) / most, '#')});
+  }
+  Table largest{{"LARGEST KEYS", ">DB", "TYPE", ">ELEMENTS", ">BYTES", "EXPIRES"}};
+  for (const auto& [bytes, facts] : census.largest) {
+    largest.add({shown(facts.key, 60), std::to_string(facts.db), std::string{type_name(facts.type)},
+                 std::to_string(facts.elements), human_bytes(bytes), expiry_of(facts)});
+  }
+  for (const Table* table : {&sums, &ttls, &largest}) {
+    console.line("");
+    console.table(*table);
+  }
+}
+
+Json json_of(const SnapshotFile& file, const Reading& reading, const Census& census) {
+  const auto sum_json = [](const Census::Sum& sum) {
+    return Json::object({{"keys", sum.keys}, {"bytes", sum.bytes}});
+  };
+  Json types = Json::object();
+  for (const auto& [type, sum] : census.types) types.set(type_name(type), sum_json(sum));
+  Json databases = Json::object();
+  for (const auto& [db, sum] : census.databases) databases.set(std::to_string(db), sum_json(sum));
+  Json ttls = Json::array();
+  for (std::size_t i = 0; i < census.ttls.size(); ++i) {
+    ttls.push(Json::object({{"band", kTtlBands[i].name}, {"keys", census.ttls[i]}}));
+  }
+  Json largest = Json::array();
+  for (const auto& [bytes, facts] : census.largest) largest.push(json_of(facts));
+  const RdbMetadata& metadata = reading.metadata;
+  return Json::object({{"bytes", file.size()},
+                       {"format_version", metadata.format_version},
+                       {"has_checksum", file.has_checksum()},
+                       {"writer", metadata.writer_name},
+                       {"writer_version", metadata.writer_version},
+                       {"saved_at_ms", unix_ms(metadata.saved_at)},
+                       {"keys", census.all.keys},
+                       {"expired_now", census.expired_now},
+                       {"libraries", metadata.functions.size()},
+                       {"unsupported", reading.unsupported.count},
+                       {"types", types},
+                       {"databases", databases},
+                       {"ttls", ttls},
+                       {"largest", largest}});
+}
+
+class Inspect final : public Tool {
+ public:
+  void declare(Options& options) override {
+    options.positional("FILE", path_, "A snapshot of mayfly, Redis or Valkey.");
+    options.text("--keys", "PATTERN", pattern_, "Lists the keys that match, one a line, instead.");
+    options.integer("--top", top_, 1, 10'000, "How many of the largest keys to show.");
+    options.examples(R"(  mayflyctl inspect dump.rdb
+  mayflyctl inspect dump.rdb --keys 'session:*')");
+  }
+
+  Outcome run(Console& console) override {
+    const auto file = SnapshotFile::open(path_);
+    if (!file) return file.error();
+    Census census{.now = SystemClock{}.now(), .largest_wanted = static_cast<std::size_t>(top_)};
+    census.saved_at = file->saved_at() > UnixTime{} ? file->saved_at() : census.now;
+    KeyMeter meter{[&](const KeyFacts& facts) { census.count(facts); }};
+    RepeatCheck check{meter};
+    const Reading reading = file->read(check, "Verifying");
+    if (!reading.outcome.ok()) return reading.outcome;
+    if (!pattern_.empty()) return list_keys(*file, console);
+    print_heading(*file, reading, census, console);
+    if (census.all.keys > 0) print_tables(census, console);
+    console.json(json_of(*file, reading, census));
+    return Exit::ok;
+  }
+
+ private:
+  Outcome list_keys(const SnapshotFile& file, Console& console) const {
+    KeyMeter meter{[&](const KeyFacts& facts) {
+      if (!glob_matches(pattern_, facts.key)) return;
+      if (console.wants_json()) return console.json(json_of(facts));
+      console.line("db{:<3} {:<6} {:>9}  {:<24}  {}", facts.db, type_name(facts.type),
+                   human_bytes(facts.bytes), expiry_of(facts), quote_word(facts.key));
+    }};
+    return file.read(meter, "").outcome;
+  }
+
+  std::string path_;
+  std::string pattern_;
+  std::int64_t top_ = 10;
+};
+
+}  // namespace
+
+std::unique_ptr<Tool> make_inspect() { return std::make_unique<Inspect>(); }
+
+}  // namespace mayfly::ctl

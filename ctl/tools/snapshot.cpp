@@ -1,0 +1,49 @@
+// `snapshot`: a backup of a running node.
+#include "common/text.h"
+#include "ctl/backup/pull.h"
+
+namespace mayfly::ctl {
+namespace {
+
+class SnapshotTool final : public Tool {
+ public:
+  void declare(Options& options) override {
+    options.positional("NODE", node_, "HOST:PORT or a redis:// URL, of a primary or a replica.");
+    options.positional("FILE", path_, "Replaced only once the new snapshot has been verified.");
+    access_.declare(options);
+    options.examples(R"(  mayflyctl snapshot 127.0.0.1:6379 backup.rdb
+  mayflyctl snapshot rediss://cache.example:6380 backup.rdb --cacert ca.crt)");
+  }
+
+  Outcome run(Console& console) override {
+    const auto target = Target::parse(node_, access_);
+    if (!target) return {Exit::usage, target.error()};
+    const Pulled pulled = pull_snapshot(*target, path_);
+    const auto& [outcome, metadata, unsupported] = pulled.reading;
+    if (!outcome.ok()) return outcome;
+    console.line("Saved {} from {} to {} ({}, verified).", counted(pulled.keys, "key"),
+                 target->address.text(), shown(path_), human_bytes(pulled.bytes));
+    if (unsupported.count > 0) {
+      console.line("It includes what mayfly cannot hold: {}.", unsupported.text());
+    }
+    console.json(Json::object({{"file", path_},
+                               {"node", target->address.text()},
+                               {"bytes", pulled.bytes},
+                               {"keys", pulled.keys},
+                               {"libraries", metadata.functions.size()},
+                               {"unsupported", unsupported.count},
+                               {"saved_at_ms", unix_ms(metadata.saved_at)}}));
+    return Exit::ok;
+  }
+
+ private:
+  std::string node_;
+  std::string path_;
+  Access access_;
+};
+
+}  // namespace
+
+std::unique_ptr<Tool> make_snapshot() { return std::make_unique<SnapshotTool>(); }
+
+}  // namespace mayfly::ctl
