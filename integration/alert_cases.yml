@@ -1,7 +1,8 @@
 # For `promtool test rules`: the alerts that join series fire for the right nodes, and only those.
 rule_files: [../deploy/alerts.yml]
 tests:
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'mayfly_info{job="mayfly", instance="a", group="g"}', values: 1+0x20}
       - {series: 'mayfly_info{job="mayfly", instance="b", group="g"}', values: 1+0x20}
       - {series: 'mayfly_primary{job="mayfly", instance="a"}', values: 1+0x9 0+0x10}
