@@ -74,7 +74,7 @@ def test_a_label_stays_text(lab):
 
 
 def test_promtool_accepts_all_metrics_and_deploy_names_only_those(lab):
-    servers, sites = watched_group(lab)
+    servers, sites = watched_group(lab, "--appendonly", "yes")
     exercise(servers[0].client)
     names = set()
     for site in sites:

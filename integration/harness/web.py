@@ -58,10 +58,10 @@ class Site:
         return {series: float(value) for series, value in samples}
 
 
-def watched_group(lab: Lab) -> tuple[list[Server], list[Site]]:
+def watched_group(lab: Lab, *flags: object) -> tuple[list[Server], list[Site]]:
     """A failover group's members, the primary first, and their sites in the same order."""
     sites = [Site(lab) for _ in range(3)]
-    group = Group(lab, own_flags=[site.flags for site in sites])
+    group = Group(lab, *flags, own_flags=[site.flags for site in sites])
     primary = group.primary()
     members = [primary, *group.others(primary)]
     return members, [sites[group.members.index(member)] for member in members]
