@@ -100,7 +100,7 @@ def hit_ratio(traces: Path, binary: str) -> Figures:
 
 
 def curve(traces: Path, binary: str) -> Figures:
-    """Points between the hit ratios that INFO estimates for other sizes and those measured there."""
+    """Points between the hit ratios that INFO estimates at other sizes and those measured."""
     policy = best_policies(binary)[0]
     errors = []
     for trace in _traces(traces):
