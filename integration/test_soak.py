@@ -12,6 +12,7 @@ from contextlib import suppress
 
 import pytest
 
+from integration.harness.ctl import ctl
 from integration.harness.group import Group
 from integration.harness.keyspace import MB
 from integration.harness.talk import ask, do
@@ -52,17 +53,6 @@ def writes(chance):
         yield commands
 
 
-def digests(primary, members):
-    marker = primary.client("VERIFY", "BEGIN")
-
-    def result(member):
-        reply = member.client("VERIFY", "RESULT", marker) or []
-        return dict(zip(reply[::2], reply[1::2], strict=True))
-
-    eventually(lambda: all(result(m).get(b"state") == b"done" for m in members), "no digest", 60)
-    return {result(member)[b"digest"] for member in members}
-
-
 def restart(member):
     member.kill()
     member.start()
@@ -95,10 +85,10 @@ def test_members_converge_and_their_memory_stays_level(lab):
         evicted += primary.stat("stats", "evicted_keys") - before
         resident.append(max(member.resident_bytes() for member in group.members))
         primary = group.settle()
-        assert len(digests(primary, group.members)) == 1
+        ctl("verify", primary)
         next(faults)(primary)
         eventually(lambda: all(map(is_quiet, group.members)), "the handover did not end")
-    assert len(digests(group.settle(), group.members)) == 1
+    ctl("verify", group.settle())
 
     half = len(resident) // 2
     print("Largest member, MB:", [size // MB for size in resident], "evicted:", evicted)
