@@ -16,6 +16,7 @@ import pytest
 import redis
 
 from integration.harness import programs
+from integration.harness.client import Client
 from integration.harness.containers import Project, docker
 from integration.harness.server import reserved_port
 from integration.harness.waiting import eventually
@@ -114,8 +115,9 @@ def test_members_are_confined(group):
         assert PASSWORD not in docker("top", container["Id"])
         maxmemory = int(redis_cli(group, service, "CONFIG", "GET", "maxmemory")[1])
         assert 0 < maxmemory <= container["HostConfig"]["Memory"] / 2
-        with pytest.raises(redis.AuthenticationError):
-            redis.Redis(*host_address(group, service)).ping()
+        with Client(host_address(group, service)[1]) as stranger:
+            stranger.send("PING")
+            assert stranger.read_frame().body.startswith(b"NOAUTH")
         host, port = host_address(group, service, 8080)
         with urllib.request.urlopen(f"http://{host}:{port}/healthz") as reply:
             assert reply.status == 200

@@ -11,7 +11,7 @@ from integration.harness import programs
 from integration.harness.waiting import eventually
 
 UNPLANNED = ["kill", "freeze", "partition", "stalled-replicas", "restart-empty"]
-PLANNED = ["handover", "rolling-restart"]
+PLANNED = ["handover", "rolling-restart", "restore"]
 # A stall of a busy machine must not cause a failover of its own, which async mode could lose by.
 PATIENT = ("--", "--failover-timeout", 1500)
 

@@ -4,6 +4,8 @@
 
 #include <tuple>
 
+#include "ctl/backup/pull.h"
+#include "ctl/backup/restore.h"
 #include "ctl/drill/exercise.h"
 
 namespace mayfly::ctl::drill {
@@ -85,6 +87,35 @@ void rolling_restart(Exercise& run) {
   }
 }
 
+Status status_of(const Outcome& outcome) {
+  return outcome.ok() ? Status{} : Error{outcome.message};
+}
+
+void restore(Exercise& run) {
+  const std::filesystem::path file = run.stage().folder() / "snapshot.rdb";
+  run.step(fmt::format("writes pause, and a snapshot is saved as {}", file.string()), [&] {
+    run.load().pause_writes();
+    return status_of(pull_snapshot(run.target(run.primary()), file).reading.outcome);
+  });
+  for (const Action action : {Action::kill, Action::wipe, Action::start}) {
+    for (std::size_t node = 0; node < run.stage().nodes().size(); ++node) run.inflict(action, node);
+  }
+  run.await_whole();
+  run.step("the data is found gone, and the snapshot is restored", [&]() -> Status {
+    const Target& primary = run.target(run.primary());
+    const auto held = ask(primary, {"EXISTS", run.load().key_of(*run.load().latest_write())});
+    if (!held) return held.error();
+    if (held->integer != 0) return Error{"a key outlived the deletion of every node's files"};
+    // Other clients of a compose group may have written to it by now.
+    const Restored restored = restore_snapshot(file, primary, {RestorePlan::Existing::merge});
+    if (!restored.outcome.ok()) return status_of(restored.outcome);
+    std::error_code ignored;
+    std::filesystem::remove(file, ignored);
+    run.load().resume_writes_in_new_era();
+    return {};
+  });
+}
+
 constexpr Terms kUnplanned{.longest_downtime = kFailoverLimit};
 
 constexpr Drill kDrills[] = {
@@ -101,6 +132,10 @@ constexpr Drill kDrills[] = {
      rolling_restart,
      {true, kFailoverLimit},
      "Each node in turn is shut down and started, the primary last."},
+    {"restore",
+     restore,
+     {true, std::nullopt},
+     "A snapshot is taken, every node's data is destroyed, and the snapshot is restored."},
 };
 
 }  // namespace
