@@ -129,8 +129,7 @@ def test_up_says_why_it_cannot_start(tmp_path):
     settings = ("--port", 0, "--")
     assert "'maxmemory'" in complaint(*settings, "--maxmemry", "1gb", code=Exit.USAGE)
     assert "`up` sets it" in complaint(*settings, "--port", 1, code=Exit.USAGE)
-    log = tmp_path / "none/log"
-    assert str(log) in complaint(*settings, "--logfile", log, code=Exit.FAILED)
+    assert "Is a directory" in complaint(*settings, "--logfile", tmp_path, code=Exit.FAILED)
     assert not any(tmp_path.iterdir())
 
 

@@ -31,6 +31,8 @@ class Doctor final : public Tool {
     options.integer("--sample-ms", sample_ms_, 1, 3'600'000,
                     "For how long to measure the rate of writes.");
     access_.declare(options);
+    options.examples(R"(  mayflyctl doctor
+  mayflyctl doctor 10.0.0.2:6379 --sample-ms 5000 --json)");
   }
 
   Outcome run(Console& console) override {
