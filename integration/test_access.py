@@ -15,6 +15,7 @@ SECRET = "tell-nobody-7f3a"
 def locked(lab, *flags):
     server = lab.server("--requirepass", SECRET, *flags)
     server.client("AUTH", SECRET)
+    eventually(lambda: ask(server.client, ["PING"]) == ["PONG"], "it did not finish loading")
     return server
 
 
