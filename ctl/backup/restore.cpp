@@ -137,7 +137,16 @@ class Restoration {
                                  counted(result_.keys_before, "key"),
                                  may_clash ? " and some functions" : ""));
     }
-    return Exit::ok;
+    const bool only_deletes = plan_.existing == Existing::replace && result_.keys_before > 0 &&
+                              result_.keys == 0 && libraries_.empty();
+    if (!only_deletes) return Exit::ok;
+    return refusal("--replace would delete keys and restore none, since " + why_no_keys());
+  }
+
+  std::string why_no_keys() const {
+    if (result_.expired > 0) return "the file's have expired (see --rebase-ttl)";
+    if (result_.unmatched > 0) return "none of the file's fits --match";
+    return "the file has none that mayfly can hold";
   }
 
   Outcome check_limits() {
@@ -217,7 +226,9 @@ class Restoration {
     if (plan_.existing != Existing::replace) return loaded;
     if (!loaded && loaded.error().message.find("failed: OOM") == std::string::npos) return loaded;
     if (takes_all()) {
-      Status status = command({"FLUSHALL", "SYNC"});
+      // SYNC stalls the node, but Redis counts what it has yet to free against `maxmemory`.
+      const bool is_mayfly = !before_.text("mayfly_version").empty();
+      Status status = command({"FLUSHALL", is_mayfly ? "ASYNC" : "SYNC"});
       if (status && node_has_libraries_) status = command({"FUNCTION", "FLUSH"});
       return status ? load_libraries() : status;
     }

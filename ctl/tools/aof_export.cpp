@@ -39,7 +39,11 @@ class AofExport final : public Tool {
   void declare(Options& options) override {
     options.positional("DIR", folder_, "A node's `dir`, or its AOF's folder. It is only read.");
     options.positional("FILE", path_, "The snapshot to write.");
-    options.text("--at", "TIME", time_, "2027-01-15T08:00:00Z, Unix seconds or ms, or '5m ago'.");
+    options.add({"--at", "TIME", "2027-01-15T08:00:00Z, Unix seconds or ms, or '5m ago'.",
+                 [this](const std::string& value) {
+                   time_ = value;
+                   return Status{};
+                 }});
     options.integer("--at-offset", offset_, 0, INT64_MAX,
                     "Stops just before the command that `aof show` prints at this offset.");
     options.integer("--databases", databases_, 1, 65536, "At least the node's `databases`.");
@@ -52,9 +56,9 @@ class AofExport final : public Tool {
     const UnixTime now = SystemClock{}.now();
     ReplayLimit limit;
     if (offset_ >= 0) limit.offset = Offset{offset_};
-    if (!time_.empty()) {
+    if (time_) {
       if (limit.offset) return {Exit::usage, {"give --at or --at-offset, not both"}};
-      const auto time = parse_moment(time_, now);
+      const auto time = parse_moment(*time_, now);
       if (!time) return {Exit::usage, time.error()};
       limit.time = *time;
     }
@@ -99,7 +103,7 @@ class AofExport final : public Tool {
 
   std::string folder_;
   std::string path_;
-  std::string time_;
+  std::optional<std::string> time_;  // An empty one is a mistake, not a wish for the latest.
   std::int64_t offset_ = -1;
   std::int64_t databases_ = 256;
 };

@@ -1,9 +1,16 @@
 // `snapshot`: a backup of a running node.
 #include "common/text.h"
 #include "ctl/backup/pull.h"
+#include "ctl/client/connection.h"
 
 namespace mayfly::ctl {
 namespace {
+
+// False for a user who may take a snapshot but may not ask.
+bool is_cut_off(const Target& node) {
+  const auto info = info_of(node, "replication");
+  return info && info->text("master_link_status") == "down";
+}
 
 class SnapshotTool final : public Tool {
  public:
@@ -26,14 +33,17 @@ class SnapshotTool final : public Tool {
     if (unsupported.count > 0) {
       console.line("It includes what mayfly cannot hold: {}.", unsupported.text());
     }
+    const bool stale = is_cut_off(*target);
+    if (stale) console.line("It may be out of date: the node has no link to its primary.");
     console.json(Json::object({{"file", path_},
                                {"node", target->address.text()},
                                {"bytes", pulled.bytes},
                                {"keys", pulled.keys},
                                {"libraries", metadata.functions.size()},
                                {"unsupported", unsupported.count},
+                               {"stale", stale},
                                {"saved_at_ms", unix_ms(metadata.saved_at)}}));
-    return Exit::ok;
+    return stale ? Exit::found : Exit::ok;
   }
 
  private:

@@ -17,6 +17,7 @@
 #include "server/node.h"
 #include "server/persistence/persistence.h"
 #include "server/roles/roles.h"
+#include "store/keyspace.h"
 
 namespace mayfly {
 namespace {
@@ -141,8 +142,10 @@ void start_feed(Call& call, std::optional<Feeds::Held> held) {
   if (roles.failover().under_way() && !roles.is_primary()) {
     return call.reply().error("NOMASTERLINK Can't SYNC while failing over");
   }
-  if (!roles.is_primary() && !hello.snapshot_only &&
-      roles.replica().stage() != Replica::Stage::streaming) {
+  // A replica that is cut off may hold the last copy, which is worth a backup. But an empty one
+  // would pass for the primary's data, and take the place of a good file.
+  const bool is_backup = hello.snapshot_only && session.node().keyspace().size() > 0;
+  if (!roles.is_primary() && !is_backup && roles.replica().stage() != Replica::Stage::streaming) {
     return call.reply().error("NOMASTERLINK Can't SYNC while not connected with my master");
   }
   session.node().forget(session);
