@@ -38,9 +38,12 @@ void Blocking::wait_until(Session& session, Attempt attempt, Milliseconds timeou
   attempting_.push_back(&session);
 }
 
+void Blocking::mute(Session& session) { waiters_.at(&session).muted = true; }
+
 bool Blocking::unblock(Session& session, std::string_view error) {
   const auto found = waiters_.find(&session);
   if (found == waiters_.end()) return false;
+  const std::size_t reply_start = session.reply.mark();
   if (!error.empty()) {
     session.reply.error(error);
   } else if (found->second.attempt) {
@@ -48,6 +51,7 @@ bool Blocking::unblock(Session& session, std::string_view error) {
   } else {
     session.reply.null_array();
   }
+  found->second.discard_if_muted(reply_start);
   release(session);
   return true;
 }
@@ -60,7 +64,11 @@ SteadyTime Blocking::advance(SteadyTime now) {
   serve_ready_keys();
   if (waiters_.empty()) return kNever;
   for (Session* session : std::vector{attempting_}) {
-    if (waiters_.at(session).attempt(session->reply, Time::remains)) release(*session);
+    const Waiter& waiter = waiters_.at(session);
+    const std::size_t reply_start = session->reply.mark();
+    if (!waiter.attempt(session->reply, Time::remains)) continue;
+    waiter.discard_if_muted(reply_start);
+    release(*session);
   }
   while (!timeouts_.empty() && timeouts_.begin()->first <= now) {
     unblock(*timeouts_.begin()->second, {});
@@ -88,6 +96,10 @@ void Blocking::replaced(DbIndex db) {
   keys_.for_each(db, [&](const std::string& key, Key&) { changed(db, key, {}); });
 }
 
+void Blocking::Waiter::discard_if_muted(std::size_t reply_start) const {
+  if (muted) session->outbox().bytes().truncate(reply_start);
+}
+
 Blocking::Waiter& Blocking::add(Session& session, Milliseconds timeout) {
   constexpr Milliseconds kAsGoodAsForever = 24h * 365 * 100;
   Waiter& waiter = waiters_[&session];
@@ -113,6 +125,7 @@ void Blocking::remove(Session& session) {
 
 void Blocking::release(Session& session) {
   remove(session);
+  session.state.last_active = node_.clock().steady();  // Or `timeout` could close it unanswered.
   session.halt(Session::Halt::none);
   node_.clients().flush_soon(session);
   node_.dispatcher().resume_soon(session);
@@ -147,12 +160,14 @@ bool Blocking::serve_line(DbIndex db, const std::string& key) {
       const Command& command = *all_commands().resolve(request.args);
       if (node_.services().executor.awaits_snapshot(session, command, request.args)) return false;
       waiter.asked_again = false;
+      const std::size_t reply_start = session.reply.mark();
       if (admission.holds(kWrite)) session.outbox().hold();
       const Meter::Repeat repeat{node_.services().executor.meter()};
       // The user may have lost the right while it waited.
       const auto error = session.forbidden(command, request.args, Nesting::none);
       error.empty() ? node_.dispatcher().execute(session, command, request)
                     : session.reply.error(error);
+      waiter.discard_if_muted(reply_start);
       session.end_command();
       if (!waiter.asked_again) release(session);
     }

@@ -37,6 +37,9 @@ class Blocking final : public Part, private ChangeObserver {
   // The attempt is made at each turn.
   void wait_until(Session& session, Attempt attempt, Milliseconds timeout);
 
+  // The command that is waiting is to get no reply, as under CLIENT REPLY OFF.
+  void mute(Session& session);
+
   // After each command or transaction.
   void serve_ready_keys() {
     if (!ready_.empty()) serve();
@@ -64,6 +67,9 @@ class Blocking final : public Part, private ChangeObserver {
     std::vector<std::pair<std::string, Line::iterator>> places;
     std::optional<Timeouts::iterator> timeout;
     bool asked_again = false;
+    bool muted = false;
+
+    void discard_if_muted(std::size_t reply_start) const;
   };
 
   struct Key {

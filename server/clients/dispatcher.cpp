@@ -130,6 +130,7 @@ bool Dispatcher::dispatch(Session& session, const Batch::Item& item) {
   // A replica's connection carries the stream, which no reply may get into.
   if (skipped || is_replica || session.state.replies != Replies::on) {
     session.outbox().bytes().truncate(reply_start);
+    if (session.halt() == Session::Halt::blocked) node_.blocking().mute(session);
   }
   finish_command(session, command);
   return true;

@@ -148,14 +148,18 @@ void Session::sent(std::size_t count) {
     counters.bytes_to_replicas += count;
     return feed_->sent(count, node_.clock().steady());
   }
+  state.last_active = node_.admission().now();  // A client that takes its replies is not idle.
   const bool was_runnable = runnable();
   Outbox::sent(count);
   if (!was_runnable && runnable()) node_.dispatcher().resume_soon(*this);
   if (halt_ == Halt::ending && bytes().empty()) node_.clients().flush_soon(*this);
 }
 
+// Requests that wait only for a snapshot or the disk still run: the client cannot know of that
+// wait, and may have closed just its own half. Those that a pause holds are given up.
 void Session::input_ended() {
-  if (feed_ != nullptr || halt_ == Halt::parked) return close();
+  const bool paused = halt_ == Halt::parked && node_.admission().paused() != Pause::none;
+  if (feed_ != nullptr || paused) return close();
   input_ended_ = true;
   if (!in_command_) after_serving();
 }
