@@ -1,5 +1,7 @@
 """What Lua code sees, beside Redis, and scripts that run too long."""
 
+import random
+
 import pytest
 
 from integration.harness import programs
@@ -125,6 +127,47 @@ def test_scripts_give_what_they_do_in_redis(lab, peer, protocol):
     assert not differences, "\n".join(differences)
 
 
+PATTERN_PIECES = (
+    "a b 1 . . * * + - ? ^ $ ( ) () (.) (a*) (%w+) % %a %A %d %s %S %p %u %l %c %x %z %. %% %0 %1 "
+    "%2 [ ] [ab] [^a] [a-c] []] [^]] [%a-] [%]1] [a-] [+-%] %b %bab %b() %baa %f %f[%w] %f[%W] "
+    "%f[%z] \0 \xe9 [\x80-\xff]"
+).split(" ")
+EVERY_USE_OF_A_PATTERN = """
+    local subject, pattern, n, with = ARGV[1], ARGV[2], tonumber(ARGV[3]), ARGV[4]
+    local function all()
+        local found = {}
+        for a, b in subject:gmatch(pattern) do found[#found + 1] = {a, b} end
+        return found
+    end
+    return {
+        {pcall(string.find, subject, pattern)}, {pcall(string.find, subject, pattern, n)},
+        {pcall(string.find, subject, pattern, n, true)}, {pcall(string.match, subject, pattern)},
+        {pcall(string.match, subject, pattern, n)}, {pcall(all)},
+        {pcall(string.gsub, subject, pattern, with)}, {pcall(string.gsub, subject, pattern, 7, n)},
+        {pcall(string.gsub, subject, pattern, {a = 'A', b = false, ['1'] = {}, [2] = 2})},
+        {pcall(string.gsub, subject, pattern, function(a, b) return b end)},
+    }"""
+
+
+def test_patterns_match_as_in_luas_own_library(lab):
+    clients = lab.server().client, lab.server(binary=programs.redis()).client
+    dice = random.Random(1)
+    for _ in range(3000):
+        subject = "".join(dice.choices("aaabb1 A().]-%\0\xe9", k=dice.randrange(9)))
+        pattern = "".join(dice.choices(PATTERN_PIECES, k=dice.randrange(6)))
+        replacement = dice.choice(["", "x", "<%0>", "%1", "%2%1", "%%", "%x", "%"])
+        args = (
+            subject.encode("latin-1"),
+            pattern.encode("latin-1"),
+            dice.randint(-9, 9),
+            replacement,
+        )
+        for client in clients:
+            client.send("EVAL", EVERY_USE_OF_A_PATTERN, 0, *args)
+        ours, theirs = (client.read() for client in clients)
+        assert ours == theirs, args
+
+
 LIBRARY = "#!lua name=counters\nredis.register_function('bump', function(keys) return redis.call('incr', keys[1]) end)"  # noqa: E501
 
 
@@ -161,6 +204,10 @@ RUNAWAYS = [
     "local function spin() while true do end end while true do xpcall(spin, spin) end",
     "while true do coroutine.resume(coroutine.create(function() while true do end end)) end",
     "local function f(n) if n > 0 then for _ = 1, 9 do coroutine.wrap(f)(n - 1) end end end f(40)",
+    "return ('a'):rep(100):match(('a*'):rep(50) .. 'b')",
+    "while true do pcall(string.gsub, ('a'):rep(100), ('a-'):rep(50) .. 'b', '') end",
+    "return ('('):rep(1e7):find('%b()')",
+    "for _ in ('a'):rep(60):gmatch(('a?'):rep(60) .. ('a'):rep(60) .. 'b') do end",
 ]
 
 

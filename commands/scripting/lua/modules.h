@@ -1,4 +1,4 @@
-// The tables of functions that the sandbox offers. Each of these pushes a new one.
+// The tables of functions that the sandbox offers.
 #pragma once
 
 #include "commands/scripting/lua/sandbox.h"
@@ -9,6 +9,9 @@ void push_server_api(lua_State* lua, Globals globals);
 void push_cjson(lua_State* lua);
 void push_cmsgpack(lua_State* lua);
 void push_struct(lua_State* lua);
+
+// In the `string` table, which is on top.
+void replace_pattern_functions(lua_State* lua);
 
 // Opens Lua's base, coroutine, table, string and math libraries and `bit` as globals, less all that
 // reaches outside the state, can crash it, or would last from one script to the next.

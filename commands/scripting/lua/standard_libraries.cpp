@@ -87,23 +87,6 @@ int guard_unpack(lua_State* lua) {
   return call_guarded(lua);
 }
 
-// The matcher recurses on the C stack for each repetition and capture, with no limit of its own.
-int guard_pattern(lua_State* lua) {
-  constexpr std::size_t kDeepest = 1000;
-  const auto pattern = string_arg(lua, 2);
-  const auto recurses = [](char symbol) { return std::string_view{"?*+-()"}.find(symbol) < 6; };
-  if (pattern.size() > kDeepest &&
-      static_cast<std::size_t>(std::ranges::count_if(pattern, recurses)) > kDeepest) {
-    return luaL_error(lua, "pattern too complex");
-  }
-  return call_guarded(lua);
-}
-
-int guard_find(lua_State* lua) {
-  const bool plain = lua_toboolean(lua, 4) != 0;
-  return plain ? call_guarded(lua) : guard_pattern(lua);
-}
-
 // The original copies byte by byte, and spends seconds on repeating nothing.
 int repeat(lua_State* lua) {
   const auto piece = string_arg(lua, 1);
@@ -185,10 +168,7 @@ void open_standard_libraries(lua_State* lua) {
   open(lua, luaopen_table);
 
   open(lua, luaopen_string);
-  guard_field(lua, "find", guard_find);
-  for (const char* name : {"match", "gmatch", "gfind", "gsub"}) {
-    guard_field(lua, name, guard_pattern);
-  }
+  replace_pattern_functions(lua);
   replace_field(lua, "rep", repeat);
 
   open(lua, luaopen_math);
