@@ -5,18 +5,22 @@
 #include "server/access/user.h"
 #include "server/clients/session.h"
 #include "server/node.h"
+#include "server/tracking/tracking.h"
 
 namespace mayfly {
 namespace {
 
 std::string flags_of(Session& session) {
+  const Tracker* tracker = session.node().part<Tracking>().find(session);
   const std::pair<bool, char> all[] = {
       {session.type() == ClientType::replica, 'S'},
       {session.state.monitors, 'O'},
       {session.type() == ClientType::pubsub, 'P'},
-      {session.state.tracking.has_value(), 't'},
       {session.transaction.has_value(), 'x'},
       {session.halt() == Session::Halt::blocked || session.halt() == Session::Halt::parked, 'b'},
+      {tracker != nullptr, 't'},
+      {tracker != nullptr && tracker->redirect_broken, 'R'},
+      {tracker != nullptr && tracker->mode == Tracker::Mode::broadcast, 'B'},
       {session.watching.touched, 'd'},
       {session.halt() == Session::Halt::ending, 'c'},
       {session.state.no_evict, 'e'},

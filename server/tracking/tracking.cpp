@@ -1,5 +1,6 @@
 #include "server/tracking/tracking.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "commands/executor.h"
@@ -52,7 +53,9 @@ void Tracking::remember(const Tracker& reader, const Call& call, std::string_vie
   const Access unnoticed{call.now(), ExpiredKeys::hide, false, false};
   const Entry* entry = Db{node_.keyspace(), call.db().index(), unnoticed}.peek(key);
   const std::size_t held = keys_.weight();
-  keys_.add(key, reader.session.id(), entry != nullptr ? entry->deadline() : Deadline{},
+  const Deadline changes_at =
+      entry != nullptr ? std::min(entry->deadline(), entry->field_deadline()) : Deadline{};
+  keys_.add(key, reader.session.id(), changes_at,
             [this](std::uint64_t id) { return trackers_.contains(id); });
   // Far over the limit, as after lowering it, a read pays only for what it added.
   while (over_limit() && keys_.weight() > held) tell_readers(keys_.take_oldest(), Agent::node);
@@ -101,8 +104,8 @@ void Tracking::drop_keys() {
                                        {});
 }
 
-// A node that may not delete only hides an expired key, and its DEL may be long in coming. So the
-// deadline itself invalidates.
+// A node that may not delete only hides an expired key or field, and its DEL may be long in coming.
+// So the deadline itself invalidates.
 SteadyTime Tracking::advance(SteadyTime now) {
   if (trackers_.empty()) return kNever;
   just_flushed_ = false;

@@ -1,0 +1,35 @@
+"""CLIENT TRACKING on a running node."""
+
+
+def track(lab, server, *options):
+    client = lab.connect(server)
+    client("HELLO", 3)
+    client("CLIENT", "TRACKING", "ON", *options)
+    return client
+
+
+def test_a_fields_deadline_invalidates_on_a_node_that_may_not_delete(lab):
+    server = lab.server()
+    reader = track(lab, server)
+    for command in (
+        "MULTI",
+        "HSET h brief 1 lasting 2",
+        "HPEXPIRE h 200 FIELDS 1 brief",
+        "CLIENT PAUSE 600000 WRITE",
+        "EXEC",
+    ):
+        server.client(*command.split())
+    assert reader("HGET", "h", "lasting") == b"2"
+    assert reader.read() == [b"invalidate", [b"h"]]
+    server.client("CLIENT", "UNPAUSE")
+
+
+def test_client_list_shows_broadcasting_and_a_broken_redirect(lab):
+    server = lab.server()
+    listener = lab.connect(server)("CLIENT", "ID")
+    reader = track(lab, server, "BCAST", "REDIRECT", listener)
+    assert b" flags=tB " in server.client("CLIENT", "LIST")
+    server.client("CLIENT", "KILL", "ID", listener)
+    server.client("SET", "k", 1)
+    assert reader.read() == [b"tracking-redir-broken", listener]
+    assert b" flags=tRB " in server.client("CLIENT", "LIST")
