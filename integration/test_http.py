@@ -114,11 +114,13 @@ def test_a_user_sees_only_what_its_commands_would_show(lab):
     server.client("ACL", "SETUSER", "app", "on", ">a", "+@read", "~*")
     server.client("ACL", "SETUSER", "scraper", "on", ">s", "+info")
     server.client("CONFIG", "SET", "requirepass", "root")
-    assert site.ask("/metrics", basic("app", "a")).status == 403
     assert site.ask("/metrics", basic("scraper", "s")).status == 200
     limited, whole = site.status(basic("scraper", "s")), site.status(basic("default", "root"))
     assert (limited["keys"], limited["events"]) == (None, None)
     assert whole["keys"] and whole["events"]
+    assert server.client("ACL", "LOG") == []
+    assert site.ask("/metrics", basic("app", "a")).status == 403
+    assert len(server.client("ACL", "LOG")) == 1
 
 
 def test_host_must_be_an_address_or_a_known_name(lab):

@@ -61,6 +61,11 @@ AccessControl::Verdict AccessControl::authorize(std::string_view name, std::stri
   return user ? Verdict::not_permitted : Verdict::wrong_password;
 }
 
+bool AccessControl::also_permits(std::string_view name, Args request) const {
+  const User& user = *users_.find(name.empty() ? kDefaultUser : name)->second;
+  return !user.check(*all_commands().resolve(request), request);
+}
+
 void AccessControl::assign(Session& session, std::shared_ptr<const User> user,
                            bool authenticated) const {
   authenticated |= !credentials_required();

@@ -37,6 +37,8 @@ class AccessControl final : public Part {
   // Refusals go to ACL LOG, with `client` to say whose they were.
   Verdict authorize(std::string_view name, std::string_view password, Args request,
                     std::string_view client);
+  // Whether a user that has been authorized may run `request` as well. Nothing is logged.
+  bool also_permits(std::string_view name, Args request) const;
 
   // Makes a new or reset session the default user's.
   void log_out(Session& session);

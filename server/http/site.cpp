@@ -63,7 +63,7 @@ Site::Rendering Site::answer(const HttpRequest& request) {
     if (auto health = answer_health_check(path)) return ready(std::move(*health));
   }
   if (!reads) return ready({wrong_method, "This port is read-only: use GET or HEAD\n"});
-  if (auto refused = refusal(request, kSeeingInfo)) return ready(std::move(*refused));
+  if (auto refused = refusal(request)) return ready(std::move(*refused));
   if (path == "/metrics") return metrics();
   if (path == "/api/status") return status(request);
   return ready(dashboard_file(path));
@@ -83,7 +83,7 @@ std::optional<HttpResponse> Site::answer_health_check(std::string_view path) {
   return std::nullopt;
 }
 
-std::optional<HttpResponse> Site::refusal(const HttpRequest& request, Args command) {
+std::optional<HttpResponse> Site::refusal(const HttpRequest& request) {
   using Verdict = AccessControl::Verdict;
   auto& access = node_.part<AccessControl>();
   if (request.lacks_certificate) {
@@ -96,7 +96,7 @@ std::optional<HttpResponse> Site::refusal(const HttpRequest& request, Args comma
     return HttpResponse{forbidden, "protected-mode serves only loopback until a password is set\n"};
   }
   const auto [user, password] = credentials.value_or(HttpCredentials{});
-  const Verdict verdict = access.authorize(user, password, command, request.remote.text());
+  const Verdict verdict = access.authorize(user, password, kSeeingInfo, request.remote.text());
   if (verdict == Verdict::allowed) return std::nullopt;
   if (verdict == Verdict::not_permitted) return HttpResponse{forbidden, "This user lacks +info\n"};
   return HttpResponse{unauthorized, "The user or password is wrong\n"};
@@ -118,7 +118,10 @@ Site::Rendering Site::metrics() {
 Site::Rendering Site::status(const HttpRequest& request) {
   StatusSource source{node_.clock().now(), report_of(node_, "all"), health_of(node_),
                       history_.readings()};
-  if (!refusal(request, kSeeingKeys)) source.keys = node_.part<Diagnosis>().look_at_keys();
+  const auto sender = parse_authorization(request.authorization).value_or(HttpCredentials{});
+  if (node_.part<AccessControl>().also_permits(sender.user, kSeeingKeys)) {
+    source.keys = node_.part<Diagnosis>().look_at_keys();
+  }
   return [source = std::move(source)] {
     return HttpResponse{ok, render_status(source), "application/json"};
   };

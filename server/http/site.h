@@ -25,8 +25,8 @@ class Site {
 
  private:
   std::optional<HttpResponse> answer_health_check(std::string_view path);
-  // Nothing if the request's sender may run the command.
-  std::optional<HttpResponse> refusal(const HttpRequest& request, Args command);
+  // Nothing if the request's sender may run INFO.
+  std::optional<HttpResponse> refusal(const HttpRequest& request);
   Rendering metrics();
   Rendering status(const HttpRequest& request);
 
