@@ -131,7 +131,7 @@ PATTERN_PIECES = (
     "a b 1 . . * * + - ? ^ $ ( ) () (.) (a*) (%w+) % %a %A %d %s %S %p %u %l %c %x %z %. %% %0 %1 "
     "%2 [ ] [ab] [^a] [a-c] []] [^]] [%a-] [%]1] [a-] [+-%] %b %bab %b() %baa %f %f[%w] %f[%W] "
     "%f[%z] \0 \xe9 [\x80-\xff]"
-).split(" ")
+)
 EVERY_USE_OF_A_PATTERN = """
     local subject, pattern, n, with = ARGV[1], ARGV[2], tonumber(ARGV[3]), ARGV[4]
     local function all()
@@ -154,7 +154,7 @@ def test_patterns_match_as_in_luas_own_library(lab):
     dice = random.Random(1)
     for _ in range(3000):
         subject = "".join(dice.choices("aaabb1 A().]-%\0\xe9", k=dice.randrange(9)))
-        pattern = "".join(dice.choices(PATTERN_PIECES, k=dice.randrange(6)))
+        pattern = "".join(dice.choices(PATTERN_PIECES.split(" "), k=dice.randrange(6)))
         replacement = dice.choice(["", "x", "<%0>", "%1", "%2%1", "%%", "%x", "%"])
         args = (
             subject.encode("latin-1"),
