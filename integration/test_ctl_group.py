@@ -154,3 +154,18 @@ def test_status_and_failover_without_a_group(lab, program):
     heir.kill()
     assert "there is no primary" in ctl("status", primary, code=Exit.FOUND)
     assert "no primary answers" in ctl("failover", primary, code=Exit.FAILED)
+
+
+def test_status_lists_a_group_that_has_never_had_a_primary(lab):
+    ports = [lab.enter_context(reserved_port()) for _ in range(3)]
+    names = [f"127.0.0.1:{port}" for port in ports]
+    lab.server("--failover-peers", " ".join(names), port=ports[0])
+    done = subprocess.run(command("status", "--json", names[0]), capture_output=True)
+    status = json.loads(done.stdout)
+    assert (done.returncode, status["group"], status["primary"]) == (1, "mayfly", None)
+    assert {node["address"] for node in status["nodes"]} == set(names)
+
+
+def test_up_refuses_more_replicas_than_a_group_can_have():
+    done = subprocess.run(command("up", "--port", 0, "--replicas", 7), capture_output=True)
+    assert (done.returncode, b"--replicas" in done.stderr) == (2, True)

@@ -142,6 +142,40 @@ def test_clients_of_the_outside_port_get_outside_addresses(lab):
         assert client(*query) == [b"cache.example", b"7000"]
 
 
+def test_a_lone_node_cannot_be_switched_to_quorum_mode(lab):
+    expect(
+        lab.server().client,
+        ("CONFIG SET replication-ack quorum", Error("ERR")),
+        ("CONFIG GET replication-ack", [b"replication-ack", b"async"]),
+    )
+
+
+SLOW_RESOLVER = """
+#include <dlfcn.h>
+#include <netdb.h>
+#include <string.h>
+#include <unistd.h>
+int getaddrinfo(const char* host, const char* port, const addrinfo* hints, addrinfo** found) {
+  if (host != nullptr && strcmp(host, "localhost") == 0) sleep(1);
+  const auto real = reinterpret_cast<decltype(&getaddrinfo)>(dlsym(RTLD_NEXT, "getaddrinfo"));
+  return real(host, port, hints, found);
+}
+"""
+
+
+def test_a_group_forms_though_names_resolve_more_slowly_than_it_gives_up(
+    lab, tmp_path, monkeypatch
+):
+    library = tmp_path / "slow_resolver.so"
+    build = ["g++", "-shared", "-fPIC", "-x", "c++", "-", "-o", library]
+    subprocess.run(build, input=SLOW_RESOLVER, text=True, check=True)
+    monkeypatch.setenv("LD_PRELOAD", str(library))
+    ports = [lab.enter_context(reserved_port()) for _ in range(2)]
+    peers = " ".join(f"localhost:{port}" for port in ports)
+    first, _ = (lab.server("--failover-peers", peers, port=port) for port in ports)
+    eventually(lambda: first.client.info("failover")["failover_primary"], "nobody was elected")
+
+
 def test_a_peer_with_another_member_list_is_refused(lab):
     ports = [lab.enter_context(reserved_port()) for _ in range(3)]
     names = [f"127.0.0.1:{port}" for port in ports]
@@ -158,6 +192,9 @@ def test_a_peer_with_another_member_list_is_refused(lab):
         (["--failover-peers", "a:1", "--failover-self", "b:1"], "is not one of"),
         (["--failover-peers", "a:1", "--failover-self", "a:1", "--replicaof", "a", "2"], "elect"),
         (["--replication-ack", "quorum"], "needs `failover-peers`"),
+        (["--failover-self", "a:1"], "needs `failover-peers`"),
+        (["--failover-peers", "a:1,b:1,c:1"], "with spaces"),
+        (["--outside-address", "a:1"], "need each other"),
     ],
 )
 def test_a_group_that_cannot_work_stops_the_start(tmp_path, flags, complaint):

@@ -93,6 +93,7 @@ def test_it_says_when_it_stops_at_the_limit():
         ("7zXZ\0\0\n", [], 3, "compressed"),
         ("a\n", ["--policy", "best"], 2, "allkeys-adaptive"),
         ("a\n", ["--memory", "1000000gb"], 2, "--memory"),
+        ("a\n", ["--set", "maxmemory=1mb"], 2, "--memory"),
         ("a\n", ["--svg", "/nonexistent/plot.svg"], 3, "cannot write"),
     ],
 )

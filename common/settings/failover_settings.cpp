@@ -18,6 +18,9 @@ Binding addresses(std::vector<Address>& field) {
   return {.set = [&field](Words words) -> Status {
             std::vector<Address> parsed;
             for (const std::string& word : words) {
+              if (word.find(',') != std::string::npos) {
+                return Error{"separate the members with spaces, not commas"};
+              }
               const auto address = Address::parse(lower_case(word));
               if (!address) return address.error();
               parsed.push_back(*address);

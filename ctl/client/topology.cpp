@@ -32,10 +32,7 @@ void add_linked(std::vector<Address>& addresses, const NodeInfo& info) {
 }
 
 // SENTINEL lists members that are down too, and at addresses that this client can reach.
-std::string add_members(std::vector<Address>& addresses, Connection& node) {
-  const auto groups = node.ask({"SENTINEL", "MASTERS"});
-  if (!groups || groups->items.empty()) return {};
-  std::string group{field_of(groups->items[0], "name")};
+void add_members(std::vector<Address>& addresses, Connection& node, std::string_view group) {
   for (const std::string_view list : {"SENTINELS", "REPLICAS"}) {
     const auto entries = node.ask({"SENTINEL", list, group});
     if (!entries) continue;
@@ -43,7 +40,6 @@ std::string add_members(std::vector<Address>& addresses, Connection& node) {
       add(addresses, field_of(entry, "ip"), field_of(entry, "port"));
     }
   }
-  return group;
 }
 
 bool is_primary(const Node& node) { return node.info && node.info->is_primary(); }
@@ -61,8 +57,11 @@ Result<Topology> discover(const Target& seed) {
   if (!first) return first.error();
 
   std::vector<Address> found;
-  Topology topology{.group = add_members(found, *connection), .nodes = {{seed, first}}};
-  if (topology.group.empty()) add_linked(found, *first);
+  Topology topology{.group = std::string{first->text("failover_group")}, .nodes = {{seed, first}}};
+  if (!topology.group.empty()) add_members(found, *connection, topology.group);
+  // A user who may not send SENTINEL still finds the nodes that are linked.
+  const bool follow_links = found.empty();
+  if (follow_links) add_linked(found, *first);
   std::set<Address> tried{seed.address};
   std::set<std::string> run_ids{std::string{first->text("run_id")}};
   for (std::size_t i = 0; i < found.size() && tried.size() < kMostNodes; ++i) {
@@ -70,7 +69,7 @@ Result<Topology> discover(const Target& seed) {
     const Target target{found[i], seed.access};
     auto info = info_of(target);
     if (info && !run_ids.emplace(info->text("run_id")).second) continue;  // By another name.
-    if (info && topology.group.empty()) add_linked(found, *info);
+    if (info && follow_links) add_linked(found, *info);
     topology.nodes.push_back({target, std::move(info)});
   }
   std::ranges::sort(topology.nodes, {}, [](const Node& node) {

@@ -99,6 +99,10 @@ class Simulate final : public Tool {
     for (const std::string_view setting : settings_) {
       const auto equals = setting.find('=');
       if (equals == setting.npos) return Error{"--set takes NAME=VALUE"};
+      if (const auto name = lower_case(setting.substr(0, equals));
+          name == "maxmemory" || name == "maxmemory-policy") {
+        return Error{fmt::format("--set cannot change {}: use --memory and --policy", name)};
+      }
       if (auto status = set(setting.substr(0, equals), setting.substr(equals + 1)); !status)
         return status;
     }

@@ -8,12 +8,14 @@
 #include "ctl/cli/tool.h"
 #include "ctl/client/handover.h"
 #include "ctl/local/local_group.h"
+#include "replication/election/group.h"
 
 namespace mayfly::ctl {
 namespace {
 
 using Words = std::vector<std::string>;
 
+constexpr std::int64_t kMostReplicas = election::kMaxMembers - 1;
 constexpr std::int64_t kHttpAbove = 1000;
 // Long enough to watch the others carry on without it.
 constexpr Milliseconds kRestartDelay = 3s;
@@ -34,7 +36,8 @@ std::optional<std::string> value_of(const Words& flags, std::string_view name) {
 class Up final : public Tool {
  public:
   void declare(Options& options) override {
-    options.integer("--replicas", replicas_, 0, 8, "With fewer than 2, a crash is not survived.");
+    options.integer("--replicas", replicas_, 0, kMostReplicas,
+                    "With fewer than 2, a crash is not survived.");
     options.integer("--port", port_, 0, 65535, "The primary's; the others follow. 0 for any.");
     options.integer("--http-port", http_port_, 0, 65535,
                     "The first dashboard's; 0 for none. Default: 1000 above --port, if free.");

@@ -43,6 +43,20 @@ LogPosition end_of(const Stream& stream) { return {stream.state().term, stream.o
 
 }  // namespace
 
+Status check_failover_settings(const Settings& settings) {
+  const FailoverSettings& failover = settings.failover;
+  if (failover.peers.empty() && failover.ack == ReplicationAck::quorum) {
+    return Error{"`replication-ack quorum` needs `failover-peers`"};
+  }
+  if (failover.peers.empty() && !failover.self.empty()) {
+    return Error{"`failover-self` needs `failover-peers`"};
+  }
+  if ((failover.outside_port == 0) != failover.outside_address.empty()) {
+    return Error{"`outside-port` and `outside-address` need each other"};
+  }
+  return {};
+}
+
 Result<Group> group_of(const Settings& settings) {
   if (settings.replication.replicaof) {
     return Error{"`replicaof` cannot go with `failover-peers`: the members elect their primary"};

@@ -21,6 +21,8 @@ class Node;
 struct ReplicaHello;
 struct Settings;
 
+// Refuses settings that would silently do nothing for want of another.
+Status check_failover_settings(const Settings& settings);
 // The group that the settings describe, which must name this node in `failover-self`.
 Result<election::Group> group_of(const Settings& settings);
 

@@ -4,10 +4,10 @@
 #include <boost/asio/connect.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
-#include <thread>
 
 #include "common/log.h"
 #include "server/net/event_loop.h"
+#include "server/net/lookup.h"
 
 namespace mayfly {
 namespace {
@@ -39,22 +39,14 @@ class Connection : public std::enable_shared_from_this<Connection> {
     prepare(std::move(transport.tls));
   }
 
-  // A name that is slow to resolve would hold up all others in Asio's one resolving thread, and a
-  // dead member's name often is. So each gets a thread.
-  void dial(const Address& address, TlsContext tls) {
+  void dial(const Address& address, const TlsContext& tls) {
     error_code not_numeric;
     const auto numeric = asio::ip::make_address(address.host, not_numeric);
     if (!not_numeric) return connect({{numeric, address.port}}, tls);
-    std::thread{[&loop = loop_, weak = weak_from_this(), address, tls] {
-      asio::io_context unused;
-      error_code failure;
-      const auto found = tcp::resolver{unused}.resolve(address.host, std::to_string(address.port),
-                                                       tcp::resolver::numeric_service, failure);
-      loop.post([weak, failure, tls, endpoints = Endpoints{found.begin(), found.end()}] {
-        const auto self = weak.lock();
-        if (self) failure ? self->fail(failure.message()) : self->connect(endpoints, tls);
-      });
-    }}.detach();
+    lookup_ = look_up(loop_, address, [this, tls](const Result<HostAddresses>& found) {
+      const auto self = shared_from_this();  // The Peer may drop the connection.
+      found ? connect(*found, tls) : fail(found.error().message);
+    });
   }
 
   void wake() {
@@ -82,9 +74,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
  private:
-  using Endpoints = std::vector<tcp::endpoint>;
-
-  void connect(const Endpoints& endpoints, const TlsContext& tls) {
+  void connect(const HostAddresses& endpoints, const TlsContext& tls) {
     if (peer_ == nullptr) return;
     asio::async_connect(
         socket_, endpoints, [self = shared_from_this(), tls](error_code failure, auto) {
@@ -221,6 +211,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   EventLoop& loop_;
   tcp::socket socket_;
   Peer* peer_;
+  std::shared_ptr<Lookup> lookup_;
   std::shared_ptr<TlsSession> tls_;
   std::size_t buffer_size_ = kSmallRead;
   std::unique_ptr<char[]> buffer_ = std::make_unique_for_overwrite<char[]>(kSmallRead);

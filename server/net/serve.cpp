@@ -44,10 +44,8 @@ void claim_descriptors(ClientSettings& clients) {
 
 Status settle_group(Settings& settings) {
   FailoverSettings& failover = settings.failover;
-  if (failover.peers.empty()) {
-    if (failover.ack == ReplicationAck::async) return {};
-    return Error{"`replication-ack quorum` needs `failover-peers`"};
-  }
+  if (auto checked = check_failover_settings(settings); !checked) return checked;
+  if (failover.peers.empty()) return {};
   if (failover.self.empty()) {
     const auto name = find_own_name(settings);
     if (!name) return name.error();

@@ -200,4 +200,6 @@ void Roles::report(Info& info) {
 
 void Roles::reset_counters() { node_.feeds().counters() = {}; }
 
+Status Roles::reconfigure() { return check_failover_settings(node_.settings()); }
+
 }  // namespace mayfly

@@ -65,6 +65,7 @@ class Roles final : public Part, public CutSource, private ReplicaHost {
   SteadyTime advance(SteadyTime now) override;
   void report(Info& info) override;
   void reset_counters() override;
+  Status reconfigure() override;
 
  private:
   bool may_replace(Offset cut) override;
