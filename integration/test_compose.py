@@ -184,4 +184,5 @@ def test_stock_sentinel_replaces_a_killed_primary(base_image):
         wait(lambda: sentinel("get-master-addr-by-name") != first, "Sentinel did not fail over")
         assert on_primary("APPEND", "k", "w") == ["2"]
         docker("start", project.container("mayfly-1"))
+        await_health(project)  # redis-cli fails while the node is not listening yet.
         wait(lambda: redis_cli(project, "mayfly-1", "GET", "k") == ["vw"], "it did not rejoin")
