@@ -66,6 +66,13 @@ def test_sigterm_hands_over_without_waiting_for_a_timeout(lab):
     expect(group.primary().client, ("GET k", b"v"))
 
 
+def test_shutdown_of_the_primary_gets_no_reply(lab):
+    old = Group(lab).primary()
+    with pytest.raises(ConnectionError):
+        old.client("SHUTDOWN")
+    assert old.process.wait(PATIENCE) == 0
+
+
 def test_a_minority_says_why_it_refuses_and_a_held_write_gets_no_answer(lab):
     group = Group(lab, *QUORUM)
     primary = group.primary()

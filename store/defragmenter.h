@@ -3,11 +3,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
+#include "common/memory.h"
 #include "common/slice.h"
 #include "common/stream_state.h"
-#include <optional>
-#include "common/memory.h"
 
 namespace mayfly {
 

@@ -35,7 +35,7 @@ def io_threads(binary: str) -> Figures:
 
 
 def replica_headroom(binary: str) -> Figures:
-    """The CPU time that a replica takes to apply SETs, as a share of its primary's to write them."""
+    """A replica's CPU time to apply SETs, as a share of its primary's to write them."""
     with Server(binary, "--repl-diskless-sync-delay", 0, core=SERVER_CORE) as primary:
         play(primary, fill())
         with Server(binary, "--replicaof", "127.0.0.1", primary.port, core=LOAD_CORE) as replica:

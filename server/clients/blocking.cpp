@@ -57,7 +57,12 @@ bool Blocking::unblock(Session& session, std::string_view error) {
 }
 
 void Blocking::unblock_all(std::string_view error) {
-  while (!waiters_.empty()) unblock(*waiters_.begin()->first, error);
+  // SHUTDOWN waits too, and it is what demotes a group's primary.
+  std::vector<Session*> blocked;
+  for (const auto& [session, waiter] : waiters_) {
+    if (session->state.last_command->has(kBlocking)) blocked.push_back(session);
+  }
+  for (Session* session : blocked) unblock(*session, error);
 }
 
 SteadyTime Blocking::advance(SteadyTime now) {

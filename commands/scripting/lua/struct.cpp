@@ -149,7 +149,7 @@ int pack(lua_State* lua) {
       const auto text = string_arg(lua, argument);
       luaL_argcheck(lua, text.size() >= field->size, argument, "string too short");
       put(field->size == 0 ? text : text.substr(0, field->size));
-      if (field->kind == Kind::c_string) put({"", 1});
+      if (field->kind == Kind::c_string) put(std::string(1, '\0'));
     } else {
       const std::uint64_t bits = bits_of(*field, luaL_checknumber(lua, argument));
       for (std::size_t i = 0; i < field->size; ++i) {
