@@ -63,6 +63,7 @@ def main() -> int:
     )
     add("-r", "--rounds", type=int, default=3)
     add("--traces", type=Path, help=f"for hit ratios: a folder of {TRACE_FILES}, a number a line")
+    add("--save", type=Path, metavar="FILE", help="also writes the figures there, as JSON")
     output = parser.add_mutually_exclusive_group()
     output.add_argument("--json", action="store_true")
     output.add_argument("--markdown", action="store_true")
@@ -93,6 +94,8 @@ def main() -> int:
             status = 1
             continue
         table |= rows
+        if args.save:
+            args.save.write_text(json.dumps(table))
         if not args.json:
             for figure, row in rows.items():
                 print(style(report.cells(figure, row, list(servers))), flush=True)

@@ -1,6 +1,6 @@
 """Draws the headline figures of a run as an SVG: each bar is mayfly's lead over the better peer.
 
-usage: scripts/bench --json | python3 -m bench.chart > docs/performance.svg
+usage: scripts/bench --save run.json && python3 -m bench.chart < run.json > docs/performance.svg
 """
 
 import json

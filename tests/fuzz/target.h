@@ -20,6 +20,7 @@ extern const Target kResp, kElection;
 extern const Target kConfig, kAcl;
 extern const Target kRdb, kRestore;
 extern const Target kCommands, kStream;
+extern const Target kTrace;
 
 // Lines that make a key of each type, in each of its encodings given `kSmallLimits`.
 extern const std::string_view kEveryType;
