@@ -1,18 +1,17 @@
 #include "store/policy/miss_curve.h"
 
 #include <algorithm>
+#include <bitset>
 #include <utility>
 
 #include "common/settings/settings.h"
 #include "store/keyspace.h"
-#include "store/policy/nested_caches.h"
+#include "store/policy/model_cache.h"
 
 namespace mayfly {
 namespace {
 
 constexpr std::uint32_t kLots = 1U << 24;
-// One key in eight is sampled at first, and half as many each time that the sample fills.
-constexpr std::uint32_t kFirstThreshold = kLots / 8;
 constexpr std::size_t kMostKeys = 8192;
 // The bounds on the sampled keys that `maxmemory` would hold, going by the mean size of a key.
 constexpr double kFewestThatFit = 128;
@@ -24,15 +23,32 @@ constexpr std::uint64_t kFewestReads = 1000;
 constexpr std::uint64_t kHalfLife = 1U << 17;
 constexpr std::size_t kActual = 2;
 
-static_assert(MissCurve::kScales.size() == NestedCaches::kCaches);
 static_assert(MissCurve::kScales[kActual] == 1);
+
+// One key in eight is sampled at first, and half as many each time that the sample fills. A tiny
+// cache has more sampled, or its models would hold too few keys to say anything.
+std::uint32_t first_threshold(std::int64_t maxmemory) {
+  constexpr double kLeastModelBytes = 256 * 1024;
+  const double share = std::clamp(kLeastModelBytes / static_cast<double>(maxmemory), 0.125, 1.0);
+  return static_cast<std::uint32_t>(share * kLots);
+}
+
+Milliseconds life_of(const Entry& entry, UnixTime now) {
+  if (!entry.deadline().is_set()) return 0ms;
+  return Milliseconds{std::max(entry.deadline().ms(), unix_ms(now) + 1) - unix_ms(now)};
+}
 
 }  // namespace
 
 class MissCurve::Sample {
  public:
-  NestedCaches caches;
+  explicit Sample(const EvictionSettings& settings) {
+    while (caches.size() < kScales.size()) caches.emplace_back(settings);
+  }
+
+  std::vector<ModelCache> caches;  // One for each scale.
   std::size_t overhead = 0;  // Each key's share of the table, the index and the policy.
+  UnixTime now;
   SteadyTime next_purge{};
 };
 
@@ -41,7 +57,7 @@ MissCurve::MissCurve(Keyspace& keyspace) : keyspace_{keyspace} {}
 MissCurve::~MissCurve() = default;
 
 // The sample gives the curve's shape. The true miss ratio sets its height, which makes up for the
-// luck of the draw and for a policy that is not LRU.
+// luck of the draw and for a policy that is not modelled.
 std::vector<MissCurve::Point> MissCurve::points() const {
   std::vector<Point> points;
   if (!sample_ || reads_ < kFewestReads) return points;
@@ -59,7 +75,10 @@ std::vector<MissCurve::Point> MissCurve::points() const {
 }
 
 void MissCurve::replaced(DbIndex db) {
-  if (sample_) sample_->caches.erase_if([db](NestedCaches::Name name) { return name.db == db; });
+  if (!sample_) return;
+  for (auto& cache : sample_->caches) {
+    cache.erase_if([db](ModelCache::Name name) { return name.db == db; });
+  }
 }
 
 void MissCurve::tend() {
@@ -73,39 +92,48 @@ void MissCurve::tend() {
   if (keys >= kKeysForAMean) {
     const double fit_per_lot = static_cast<double>(maxmemory_) / static_cast<double>(used) *
                                static_cast<double>(keys) / kLots;
-    if (threshold_ < kFirstThreshold && threshold_ * fit_per_lot < kFewestThatFit) restart();
+    if (threshold_ < first_threshold(maxmemory_) && threshold_ * fit_per_lot < kFewestThatFit) restart();
     while (threshold_ > 1 && threshold_ * fit_per_lot > kMostThatFit) thin();
   }
   std::size_t overhead = used;
   for (const DbIndex db : keyspace_.in_use()) overhead -= keyspace_.database(db).entry_memory();
   sample_->overhead = overhead / std::max(keys, kKeysForAMean);
 
-  sample_->caches.set_time(keyspace_.clock().now());
+  sample_->now = keyspace_.clock().now();
+  for (auto& cache : sample_->caches) cache.set_time(sample_->now);
   if (const auto now = keyspace_.clock().steady(); now >= sample_->next_purge) {
-    sample_->caches.erase_expired();
+    for (auto& cache : sample_->caches) cache.erase_expired();
     sample_->next_purge = now + 1s;
   }
 }
 
 void MissCurve::restart() {
-  sample_ = maxmemory_ > 0 ? std::make_unique<Sample>() : nullptr;
+  sample_ = maxmemory_ > 0 ? std::make_unique<Sample>(keyspace_.settings().eviction) : nullptr;
   threshold_ = 0;
   reads_ = misses_ = sampled_reads_ = 0;
   misses_at_ = {};
-  if (sample_) set_threshold(kFirstThreshold);
+  if (sample_) set_threshold(first_threshold(maxmemory_));
 }
 
 void MissCurve::read_sample(DbIndex db, std::uint64_t hash, const Entry* found) {
-  auto misses = sample_->caches.read({db, hash}, found == nullptr);
-  if (misses.all() && found != nullptr && !sample_->caches.knows({db, hash})) {
+  auto& caches = sample_->caches;
+  std::bitset<kScales.size()> misses;
+  for (std::size_t i = 0; i < caches.size(); ++i) {
+    misses[i] = !caches[i].read({db, hash}, found == nullptr);
+  }
+  if (misses.any() && found != nullptr) {
+    // No application will refill the models that missed.
+    Milliseconds ttl = life_of(*found, sample_->now);
+    for (const auto& cache : caches) ttl = std::max(ttl, cache.ttl_of({db, hash}));
+    for (std::size_t i = 0; i < caches.size(); ++i) {
+      if (misses[i]) caches[i].write({db, hash}, found->memory() + sample_->overhead, ttl);
+    }
     // The key is older than the sample. All that is known is that it fits today.
-    misses = (1U << kActual) - 1;
-    write_sample(db, hash, *found);
+    if (misses.all()) misses = (1U << kActual) - 1;
   }
-  if (misses.any()) {
-    const double weight = static_cast<double>(kLots) / threshold_;
-    for (std::size_t i = 0; i < kScales.size(); ++i) misses_at_[i] += misses[i] ? weight : 0;
-  }
+  const double weight = static_cast<double>(kLots) / threshold_;
+  for (std::size_t i = 0; i < caches.size(); ++i) misses_at_[i] += misses[i] ? weight : 0;
+  thin_if_full();
   if (++sampled_reads_ % kHalfLife != 0) return;
   reads_ /= 2;
   misses_ /= 2;
@@ -113,25 +141,34 @@ void MissCurve::read_sample(DbIndex db, std::uint64_t hash, const Entry* found) 
 }
 
 void MissCurve::write_sample(DbIndex db, std::uint64_t hash, const Entry& entry) {
-  sample_->caches.write({db, hash}, entry.memory() + sample_->overhead, entry.deadline());
-  if (sample_->caches.size() > kMostKeys && threshold_ > 1) thin();
+  const Milliseconds ttl = life_of(entry, sample_->now);
+  for (auto& cache : sample_->caches) {
+    cache.write({db, hash}, entry.memory() + sample_->overhead, ttl);
+  }
+  thin_if_full();
 }
 
-void MissCurve::delete_sample(DbIndex db, std::uint64_t hash) { sample_->caches.erase({db, hash}); }
+void MissCurve::delete_sample(DbIndex db, std::uint64_t hash) {
+  for (auto& cache : sample_->caches) cache.erase({db, hash});
+}
 
 void MissCurve::set_threshold(std::uint32_t threshold) {
   threshold_ = threshold;
   const double share = static_cast<double>(maxmemory_) * threshold / kLots;
-  std::array<std::uint64_t, kScales.size()> capacities{};
-  std::ranges::transform(kScales, capacities.begin(), [share](double scale) {
-    return static_cast<std::uint64_t>(share * scale);
-  });
-  sample_->caches.set_capacities(capacities);
+  for (std::size_t i = 0; i < kScales.size(); ++i) {
+    sample_->caches[i].set_capacity(static_cast<std::uint64_t>(share * kScales[i]));
+  }
 }
 
 void MissCurve::thin() {
   set_threshold(threshold_ / 2);
-  sample_->caches.erase_if([this](NestedCaches::Name name) { return !sampled(name.hash); });
+  for (auto& cache : sample_->caches) {
+    cache.erase_if([this](ModelCache::Name name) { return !sampled(name.hash); });
+  }
+}
+
+void MissCurve::thin_if_full() {
+  if (sample_->caches.back().size() > kMostKeys && threshold_ > 1) thin();
 }
 
 }  // namespace mayfly

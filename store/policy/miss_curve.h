@@ -14,7 +14,7 @@ namespace mayfly {
 class Entry;
 class Keyspace;
 
-// Keys are sampled by hash (SHARDS), and run through LRU caches scaled down by the same share. Only
+// Keys are sampled by hash (SHARDS), and run through model caches scaled down by the same share. Only
 // reads count as requests, so a miss and the write that fills it are one. It works while there is
 // a `maxmemory`, and starts afresh when that changes.
 class MissCurve {
@@ -64,6 +64,7 @@ class MissCurve {
   void restart();
   // Halves the share of keys that are sampled.
   void thin();
+  void thin_if_full();
 
   std::uint32_t threshold_ = 0;
   std::uint64_t reads_ = 0;

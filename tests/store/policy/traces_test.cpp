@@ -136,6 +136,20 @@ TEST(MissCurve, IsWithinThreePointsOfWhatOtherSizesMeasure) {
   }
 }
 
+TEST(MissCurve, FollowsTheAdaptivePolicyWhereLruHasACliff) {
+  Trace loop;
+  for (int i = 0; i < 300'000; ++i) loop.push_back(i % 12'000);
+  Replay cache{holding(4000, allkeys_adaptive)};
+  play(cache, loop);
+  const auto points = cache.keyspace().miss_curve().points();
+  ASSERT_EQ(points.size(), MissCurve::kScales.size());
+  for (const auto& point : points) {
+    Replay other{
+        {.maxmemory = static_cast<std::int64_t>(point.maxmemory), .policy = allkeys_adaptive}};
+    EXPECT_NEAR(point.miss_ratio, play(other, loop), 0.03) << point.scale << " times";
+  }
+}
+
 TEST(MissCurve, StaysRightOnceItsSampleIsThinned) {
   Replay cache{holding(50'000, allkeys_lru)};
   Trace loop;
