@@ -112,4 +112,10 @@ class Call {
   bool logged_ = false;
 };
 
+// Replies with the error, for a function that then has nothing to return.
+inline std::nullopt_t refuse(Call& call, std::string_view error) {
+  call.reply().error(error);
+  return std::nullopt;
+}
+
 }  // namespace mayfly

@@ -34,10 +34,4 @@ std::uint64_t longest_string(const Call& call);
 // Call this before storing it.
 void announce_if_replacing(const Db& db, std::string_view key);
 
-// Replies with the error, for a function that then has nothing to return.
-inline std::nullopt_t refuse(Call& call, std::string_view error) {
-  call.reply().error(error);
-  return std::nullopt;
-}
-
 }  // namespace mayfly::basic

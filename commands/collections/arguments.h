@@ -17,12 +17,6 @@ inline constexpr std::string_view kMustBePositive = "ERR value is out of range, 
 inline constexpr std::string_view kNegativeLimit = "ERR LIMIT can't be negative";
 inline constexpr std::string_view kNoKeys = "ERR numkeys should be greater than 0";
 
-// Replies with the error, for a parser to return.
-inline std::nullopt_t refuse(Call& call, std::string_view error) {
-  call.reply().error(error);
-  return std::nullopt;
-}
-
 // `error` is also for what is not a number at all.
 std::optional<std::size_t> count_arg(Call& call, std::size_t i, std::string_view error,
                                      std::int64_t least = 0);

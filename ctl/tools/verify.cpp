@@ -42,7 +42,7 @@ class Verify final : public Tool {
   }
 
  private:
-  static void show(Console& console, const Address& primary, const Comparison& found) {
+  static void show(Console& console, const Address& primary, const Agreement& found) {
     Table table{{"NODE", ">KEYS", "DIGEST", "RESULT"}};
     Json nodes = Json::array();
     const auto add = [&](const Address& address, const Result<NodeDigest>& digest,

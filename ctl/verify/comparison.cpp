@@ -84,7 +84,7 @@ std::vector<Answer> run_round(std::vector<Result<Connection>>& nodes, Millisecon
 
 }  // namespace
 
-std::string Comparison::differences(const NodeDigest& replica) const {
+std::string Agreement::differences(const NodeDigest& replica) const {
   if (replica.offset != primary.offset) return "its offset";
   std::vector<std::pair<std::int64_t, std::string>> unmatched;
   std::ranges::set_symmetric_difference(primary.databases, replica.databases,
@@ -97,7 +97,7 @@ std::string Comparison::differences(const NodeDigest& replica) const {
   return text.empty() ? "functions" : text;
 }
 
-Status Comparison::all_equal() const {
+Status Agreement::all_equal() const {
   for (const Replica& replica : replicas) {
     if (!replica.found) return replica.found.error();
     if (differs(replica)) {
@@ -108,8 +108,8 @@ Status Comparison::all_equal() const {
   return {};
 }
 
-Result<Comparison> compare(const Target& primary, std::span<const Target> replicas,
-                           Milliseconds patience) {
+Result<Agreement> compare(const Target& primary, std::span<const Target> replicas,
+                          Milliseconds patience) {
   const SystemClock clock;
   const SteadyTime end = clock.steady() + patience;
   std::vector<Result<Connection>> nodes;
@@ -123,11 +123,11 @@ Result<Comparison> compare(const Target& primary, std::span<const Target> replic
   };
   wait_until(conclusive, patience, 200ms);
   if (!answers.front().found) return answers.front().found.error();
-  Comparison comparison{*answers.front().found};
+  Agreement agreement{*answers.front().found};
   for (std::size_t i = 0; i < replicas.size(); ++i) {
-    comparison.replicas.push_back({replicas[i].address, answers[i + 1].found});
+    agreement.replicas.push_back({replicas[i].address, answers[i + 1].found});
   }
-  return comparison;
+  return agreement;
 }
 
 }  // namespace mayfly::ctl

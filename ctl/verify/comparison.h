@@ -20,7 +20,7 @@ struct NodeDigest {
   bool operator==(const NodeDigest&) const = default;
 };
 
-struct Comparison {
+struct Agreement {
   struct Replica {
     Address address;
     Result<NodeDigest> found;  // Or why it could not be compared.
@@ -37,7 +37,7 @@ struct Comparison {
 };
 
 // It tries again while a node is busy with a snapshot or a full sync, for up to `patience`.
-Result<Comparison> compare(const Target& primary, std::span<const Target> replicas,
-                           Milliseconds patience);
+Result<Agreement> compare(const Target& primary, std::span<const Target> replicas,
+                          Milliseconds patience);
 
 }  // namespace mayfly::ctl

@@ -1,5 +1,6 @@
 """Owns the servers and connections of one test."""
 
+import os
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -26,6 +27,8 @@ class Lab(ExitStack):
         port: int | None = None,
     ) -> Server:
         flags = ("--repl-diskless-sync-delay", 0, *flags)
+        if binary == programs.SERVER and (threads := os.environ.get("MAYFLY_IO_THREADS")):
+            flags = ("--io-threads", threads, *flags)
         server = Server(binary, *flags, config=config, port=port, timeout=PATIENCE)
         self.servers.append(self.enter_context(server))
         return server

@@ -48,16 +48,16 @@ BlockSource blocks_of(std::shared_ptr<LazyJournal> journal, GenerationId id, Hal
 
 Recovery::Recovery(Node& node, std::shared_ptr<LazyJournal> journal)
     : node_{node}, journal_{std::move(journal)}, began_{node.clock().steady()} {
-  auto survey = std::make_shared<Result<Survey>>(Survey{});
+  auto stored = std::make_shared<Result<Stored>>(Stored{});
   node.environment().aof_worker.post(
-      [survey, settings = node.settings().persistence, &folder = node.environment().folder,
-       journal = journal_] { *survey = survey_storage(settings, folder, *journal); },
-      lifetime_.guard([this, survey] { begin(*survey); }));
+      [stored, settings = node.settings().persistence, &folder = node.environment().folder,
+       journal = journal_] { *stored = find_stored(settings, folder, *journal); },
+      lifetime_.guard([this, stored] { begin(*stored); }));
 }
 
-void Recovery::begin(Result<Survey>& survey) {
-  if (!survey) return end(survey.error());
-  found_ = std::move(*survey);
+void Recovery::begin(Result<Stored>& stored) {
+  if (!stored) return end(stored.error());
+  found_ = std::move(*stored);
   Worker& worker = node_.environment().aof_worker;
   if (found_.generation) {
     snapshot_.emplace(node_.keyspace(), worker,

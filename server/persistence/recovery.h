@@ -7,7 +7,7 @@
 
 #include "persistence/snapshot_load.h"
 #include "replica/applier.h"
-#include "server/persistence/survey.h"
+#include "server/persistence/stored.h"
 
 namespace mayfly {
 
@@ -23,14 +23,14 @@ class Recovery {
 
   bool ended() const { return ended_; }
   const Status& status() const { return status_; }
-  const Survey& found() const { return found_; }
+  const Stored& found() const { return found_; }
 
   std::uint64_t bytes_loaded() const;
   std::uint64_t bytes_total() const;
   std::uint64_t keys_skipped() const { return keys_skipped_; }
 
  private:
-  void begin(Result<Survey>& survey);
+  void begin(Result<Stored>& stored);
   void snapshot_loaded();
   bool replay(Slice& slice);
   void end(const Status& status);
@@ -38,7 +38,7 @@ class Recovery {
   Node& node_;
   std::shared_ptr<LazyJournal> journal_;
   SteadyTime began_;
-  Survey found_;
+  Stored found_;
   std::optional<SnapshotLoad> snapshot_;
   std::optional<BlockReader> chunks_;
   std::optional<Applier> applier_;

@@ -35,9 +35,8 @@ void HitLearner::learn(std::size_t keys, std::size_t candidates) {
   const auto share = [](std::size_t part, std::size_t whole) {
     return static_cast<double>(part) / static_cast<double>(std::max<std::size_t>(whole, 1));
   };
-  model_.learn(
-      key_ticks_ * share(candidates, keys),
-      key_ticks_ * share(ghosts_.capacity(), keys) * share(ghosts_seen_, ghost_slots_seen_));
+  model_.learn(key_ticks_ * share(candidates, keys), key_ticks_ * share(ghosts_.capacity(), keys) *
+                                                         share(ghosts_seen_, ghost_slots_seen_));
   evicted_ = ghosts_seen_ = ghost_slots_seen_ = 0;
   key_ticks_ = 0;
 }

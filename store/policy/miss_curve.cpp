@@ -47,7 +47,7 @@ class MissCurve::Sample {
   }
 
   std::vector<ModelCache> caches;  // One for each scale.
-  std::size_t overhead = 0;  // Each key's share of the table, the index and the policy.
+  std::size_t overhead = 0;        // Each key's share of the table, the index and the policy.
   UnixTime now;
   SteadyTime next_purge{};
 };
@@ -92,7 +92,8 @@ void MissCurve::tend() {
   if (keys >= kKeysForAMean) {
     const double fit_per_lot = static_cast<double>(maxmemory_) / static_cast<double>(used) *
                                static_cast<double>(keys) / kLots;
-    if (threshold_ < first_threshold(maxmemory_) && threshold_ * fit_per_lot < kFewestThatFit) restart();
+    if (threshold_ < first_threshold(maxmemory_) && threshold_ * fit_per_lot < kFewestThatFit)
+      restart();
     while (threshold_ > 1 && threshold_ * fit_per_lot > kMostThatFit) thin();
   }
   std::size_t overhead = used;

@@ -14,9 +14,9 @@ namespace mayfly {
 class Entry;
 class Keyspace;
 
-// Keys are sampled by hash (SHARDS), and run through model caches scaled down by the same share. Only
-// reads count as requests, so a miss and the write that fills it are one. It works while there is
-// a `maxmemory`, and starts afresh when that changes.
+// Keys are sampled by hash (SHARDS), and run through model caches scaled down by the same share.
+// Only reads count as requests, so a miss and the write that fills it are one. It works while there
+// is a `maxmemory`, and starts afresh when that changes.
 class MissCurve {
  public:
   static constexpr std::array<double, 5> kScales{0.25, 0.5, 1, 2, 4};

@@ -71,7 +71,7 @@ class Simulation {
 
  private:
   struct Request {
-    Request(Machine& to, History::Id history_id, Term latest, bool is_append)
+    Request(Machine& to, AppendHistory::Id history_id, Term latest, bool is_append)
         : machine{to},
           client{to.connect()},
           id{history_id},
@@ -80,7 +80,7 @@ class Simulation {
 
     Machine& machine;
     Client client;
-    History::Id id;
+    AppendHistory::Id id;
     Term latest_term;  // That had a primary when it was sent.
     bool appends;
   };
@@ -103,7 +103,7 @@ class Simulation {
     Request& request =
         requests_.emplace_back(machine, history_.begin(), latest, random_.chance(0.6));
     if (!request.appends) return request.client.send_bytes("MULTI\r\nROLE\r\nGET log\r\nEXEC\r\n");
-    request.client.send("APPEND log " + History::token_of(request.id));
+    request.client.send("APPEND log " + AppendHistory::token_of(request.id));
     request.client.send(fmt::format("SET brief{} x PX 300", random_.below(4)));
   }
 
@@ -239,7 +239,7 @@ class Simulation {
   Timeline& timeline_;
   Random& random_;
   Auditor auditor_;
-  History history_;
+  AppendHistory history_;
   std::list<Request> requests_;
   std::list<Client> operators_;
   std::map<Term, std::string> primaries_;  // By the id that each gave the stream.
@@ -258,8 +258,8 @@ TEST(Simulation, EachTermHasOnePrimaryAndQuorumHistoriesAreLinearizable) {
   EXPECT_GT(coverage.amnesias, kSeeds);
 }
 
-TEST(History, FindsLostWritesAndStaleReads) {
-  History history;
+TEST(AppendHistory, FindsLostWritesAndStaleReads) {
+  AppendHistory history;
   history.appended(history.begin(), 3);
   history.begin();
   EXPECT_EQ(history.fault("<0>"), std::nullopt);

@@ -6,24 +6,24 @@
 
 namespace mayfly {
 
-History::Id History::begin() {
+AppendHistory::Id AppendHistory::begin() {
   operations_.push_back({known_length_});
   return operations_.size() - 1;
 }
 
-std::string History::token_of(Id id) { return fmt::format("<{}>", id); }
+std::string AppendHistory::token_of(Id id) { return fmt::format("<{}>", id); }
 
-void History::appended(Id id, std::size_t new_length) {
+void AppendHistory::appended(Id id, std::size_t new_length) {
   operations_[id].new_length = new_length;
   known_length_ = std::max(known_length_, new_length);
 }
 
-void History::read(Id id, std::string value) {
+void AppendHistory::read(Id id, std::string value) {
   known_length_ = std::max(known_length_, value.size());
   operations_[id].value = std::move(value);
 }
 
-std::optional<std::string> History::fault(const std::string& final_value) const {
+std::optional<std::string> AppendHistory::fault(const std::string& final_value) const {
   for (Id id = 0; id < operations_.size(); ++id) {
     const Operation& operation = operations_[id];
     const std::string token = token_of(id);

@@ -11,7 +11,7 @@ namespace mayfly {
 
 // Each append adds a token of its own, so the final value is the one order that could explain the
 // replies, and no search is needed.
-class History {
+class AppendHistory {
  public:
   using Id = std::size_t;
 

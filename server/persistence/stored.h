@@ -11,14 +11,14 @@
 namespace mayfly {
 
 // At most one of `generation` and `dump`.
-struct Survey {
+struct Stored {
   std::optional<Generation> generation;
   std::shared_ptr<File> dump;
   bool dump_has_history = false;  // Whether its header says where the stream was.
 };
 
 // It waits for the disk, and removes what a crash left of a dump.
-Result<Survey> survey_storage(const PersistenceSettings& settings, Folder& folder,
-                              LazyJournal& journal);
+Result<Stored> find_stored(const PersistenceSettings& settings, Folder& folder,
+                           LazyJournal& journal);
 
 }  // namespace mayfly

@@ -1,4 +1,4 @@
-#include "server/persistence/survey.h"
+#include "server/persistence/stored.h"
 
 #include "common/log.h"
 #include "persistence/dump_target.h"
@@ -36,8 +36,8 @@ bool is_ahead(const RdbMetadata& dump, const Generation& aof) {
 
 }  // namespace
 
-Result<Survey> survey_storage(const PersistenceSettings& settings, Folder& folder,
-                              LazyJournal& journal) {
+Result<Stored> find_stored(const PersistenceSettings& settings, Folder& folder,
+                           LazyJournal& journal) {
   (void)folder.remove(partial_name_of(settings.dbfilename));
   std::optional<Generation> aof;
   if (settings.appendonly) {
@@ -47,21 +47,21 @@ Result<Survey> survey_storage(const PersistenceSettings& settings, Folder& folde
   } else if (folder.exists(settings.appenddirname)) {
     log::warning("The AOF in {} is not loaded, since appendonly is no", settings.appenddirname);
   }
-  if (!folder.exists(settings.dbfilename)) return Survey{.generation = aof};
+  if (!folder.exists(settings.dbfilename)) return Stored{.generation = aof};
 
   const auto dump = folder.open(settings.dbfilename);
   if (!dump && !aof) return dump.error();
   const RdbMetadata header = dump ? header_of(**dump) : RdbMetadata{};
   if (!aof || is_ahead(header, *aof)) {
     if (aof) log::notice("{} has all that the AOF has, and more", settings.dbfilename);
-    return Survey{.dump = *dump, .dump_has_history = header.stream.has_value()};
+    return Stored{.dump = *dump, .dump_has_history = header.stream.has_value()};
   }
   if (header.saved_at > aof->written_at && !(header.stream && includes(aof->end, *header.stream))) {
     log::warning(
         "{} is newer than the AOF but does not follow from it. To load it instead, move {}",
         settings.dbfilename, settings.appenddirname + " away and start again");
   }
-  return Survey{.generation = aof};
+  return Stored{.generation = aof};
 }
 
 }  // namespace mayfly
