@@ -63,6 +63,7 @@ void* EntryHeap::allocate(std::size_t size) {
     *page = {.start = page->start,
              .block_size = static_cast<std::uint32_t>(size),
              .capacity = static_cast<std::uint32_t>(kPageSize / size)};
+    ASAN_POISON_MEMORY_REGION(page->start, kPageSize);
     link(page);
   }
   // With no block free, those in use are exactly the first `used`.

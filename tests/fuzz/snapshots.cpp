@@ -19,7 +19,7 @@ constexpr std::size_t kChecksumSize = 8;
 
 // One node serves all inputs.
 Machine& empty_machine() {
-  static Cluster& cluster = *new Cluster{{.flags = std::string{kSmallLimits} + " --databases 16"}};
+  static Cluster cluster{{.flags = std::string{kSmallLimits} + " --databases 16"}};
   MAYFLY_CHECK(!cluster.primary().run("FLUSHALL SYNC").is_error());
   return cluster.primary();
 }
