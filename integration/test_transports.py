@@ -212,3 +212,14 @@ def test_a_busy_script_that_wrote_ends_only_by_shutdown_and_leaves_no_trace(lab)
     assert server.process.wait(PATIENCE) == 0
     server.start()
     expect(server.client, ("MGET before half", [b"v", None]))
+
+
+@either_threading
+def test_a_request_that_arrives_with_a_long_script_is_answered_meanwhile(lab, threads):
+    server = lab.server("--io-threads", threads, "--busy-reply-threshold", 10)
+    runner = lab.connect(server)
+    assert runner("PING") == "PONG"
+    with server.held():
+        runner.send("EVAL", "while true do end", 0)
+        server.client.send("PING")
+    assert server.client.read_frame().body.startswith((b"BUSY", b"PONG"))

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "commands/call.h"
+#include "commands/executor.h"
 #include "common/log.h"
 #include "common/numbers.h"
 #include "common/settings/settings.h"
@@ -164,6 +165,9 @@ bool Replica::load(Slice& slice) {
                          .offset = loading_cut_.offset,
                          .term = recorded.term,
                          .db = recorded.db});
+    // Loading tells no observer, and may have brought a watched key into being.
+    const Services& services = parts_.services;
+    for (const DbIndex db : services.keyspace.in_use()) services.executor.watches().replaced(db);
     if (link_) start_streaming();
   } else {
     parts_.services.keyspace.flush_all(Freeing::lazily);

@@ -88,6 +88,9 @@ class IoThreads::Lane {
   void send_mail() {
     if (to_thread_.send()) thread_.loop().post([] {});
   }
+  void read_mail_soon() {
+    boost::asio::post(node_loop_.io(), [this] { read_mail(); });
+  }
 
  private:
   // Stands in for a socket on the keyspace thread.
@@ -208,7 +211,7 @@ class IoThreads::Lane {
 
   void tell_node() {
     to_node_.draft().parse(all_commands());
-    if (to_node_.send()) boost::asio::post(node_loop_.io(), [this] { read_mail(); });
+    if (to_node_.send()) read_mail_soon();
   }
 
   EventLoop& node_loop_;
@@ -236,6 +239,10 @@ std::unique_ptr<Wire> IoThreads::wire_of(Transport transport, Session& session) 
 
 void IoThreads::send_mail() {
   for (const auto& lane : lanes_) lane->send_mail();
+}
+
+void IoThreads::read_on_soon() {
+  for (const auto& lane : lanes_) lane->read_mail_soon();
 }
 
 }  // namespace mayfly

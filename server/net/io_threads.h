@@ -26,6 +26,8 @@ class IoThreads {
   std::unique_ptr<Wire> wire_of(Transport transport, Session& session);
   // After each of the node's turns.
   void send_mail();
+  // From within a long script, which may have come in the same piece of mail as others' requests.
+  void read_on_soon();
 
  private:
   class Lane;

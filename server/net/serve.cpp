@@ -114,6 +114,7 @@ Error serve(Config config) {
       .poll_sockets =
           [&] {
             io_threads.send_mail();
+            io_threads.read_on_soon();
             loop.poll_sockets();
           }};
   Node node{std::move(config), environment};

@@ -81,6 +81,23 @@ TEST(Replica, TakesAFullSyncWhenTheBacklogHasMovedOn) {
   EXPECT_EQ(cluster.primary().number("sync_full"), 2);
 }
 
+TEST(Replica, AFullSyncBreaksAWatchOnAKeyThatItBrings) {
+  Cluster cluster{{}};
+  cluster.primary().run("SET brought 1");
+  Machine& empty = cluster.add();
+  Client broken = empty.connect();
+  Client spared = empty.connect();
+  broken.run("WATCH brought");
+  spared.run("WATCH absent");
+
+  empty.run("REPLICAOF " + cluster.primary().host_and_port());
+  ASSERT_TRUE(catches_up(cluster, empty, cluster.primary()));
+  broken.run("MULTI");
+  EXPECT_THAT(broken.run("EXEC"), IsNull());
+  spared.run("MULTI");
+  EXPECT_THAT(spared.run("EXEC"), IsArray({}));
+}
+
 TEST(Replica, KeepsItsDataUntilAWholeSnapshotHasArrived) {
   Cluster cluster{{.replicas = 1}};
   cluster.primary().run("SET old 1");
