@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from integration.harness.client import encode
+from integration.harness.client import ReplyError, encode
 from integration.harness.group import Group
 from integration.harness.keyspace import MB
 from integration.harness.replication import agree
-from integration.harness.talk import Error, ask, do, expect, receive, send
+from integration.harness.talk import do, expect, receive, send
 from integration.harness.waiting import HOUR_MS, PATIENCE, eventually
 
 
@@ -74,6 +74,7 @@ def test_a_clock_that_jumps_moves_deadlines_but_no_timeout_or_election(lab, tmp_
     term = primary.stat("failover", "failover_term")
     waiter = lab.connect(primary)
     send(waiter, ["BLPOP queue 600"])
+    eventually(lambda: primary.stat("clients", "blocked_clients") == 1, "nobody blocked")
     do(primary.client, f"SET brief v PX {HOUR_MS // 2}", f"SET long v PX {2 * HOUR_MS}")
 
     set_clock("+1h")
@@ -88,6 +89,16 @@ def test_a_clock_that_jumps_moves_deadlines_but_no_timeout_or_election(lab, tmp_
     assert [member.stat("failover", "failover_term") for member in group.members] == [term] * 3
 
 
+def with_checksum(payload):
+    """Adds the CRC-64 that ends a payload for RESTORE."""
+    crc = 0
+    for byte in payload:
+        crc ^= byte
+        for _ in range(8):
+            crc = crc >> 1 ^ (0x95AC9329AC4BC9B5 if crc & 1 else 0)
+    return payload + crc.to_bytes(8, "little")
+
+
 def test_requests_past_each_limit_are_refused_under_a_memory_cap(lab):
     limits = ("--proto-max-bulk-len", "4mb", "--client-query-buffer-limit", "16mb")
     server = lab.server(*limits, "--maxmemory-clients", "32mb", "--lua-memory-limit", "16mb")
@@ -96,16 +107,18 @@ def test_requests_past_each_limit_are_refused_under_a_memory_cap(lab):
     cap = int(status[status.index("VmData:") + 1]) * 1024 + 256 * MB
     resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (cap, cap))
 
-    for command in (
-        "SETBIT k 4294967295 1",
-        "SETRANGE k 500000000 x",
-        "SRANDMEMBER set -9000000000000000000",
-        ("EVAL", "local t = {} for i = 1, 1e9 do t[i] = i .. 'x' end", 0),
-        ("EVAL", "return string.rep('x', 2e9)", 0),
-        ("EVAL", "local function f() return 1 + f() end return f()", 0),
-        ("RESTORE", "k", 0, b"\x00\x80\x7f\xff\xff\xff" + bytes(10)),
+    two_gigabytes = with_checksum(b"\x00\x80\x7f\xff\xff\xff" + b"\x09\x00")
+    for command, cause in (
+        (("SETBIT", "k", 4294967295, 1), "out of range"),
+        (("SETRANGE", "k", 500000000, "x"), "proto-max-bulk-len"),
+        (("SRANDMEMBER", "set", -9000000000000000000), "out of range"),
+        (("EVAL", "local t = {} for i = 1, 1e9 do t[i] = i .. 'x' end", 0), "memory"),
+        (("EVAL", "return string.rep('x', 2e9)", 0), "memory"),
+        (("EVAL", "local function f() return 1 + f() end return f()", 0), "stack overflow"),
+        (("RESTORE", "k", 0, two_gigabytes), "Bad data format"),
     ):
-        assert isinstance(ask(server.client, [command])[0], Error), command
+        with pytest.raises(ReplyError, match=cause):
+            server.client(*command)
 
     piece = encode("SET", "k", b"x" * MB)
     for opening, repeated in (

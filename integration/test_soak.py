@@ -13,9 +13,10 @@ from contextlib import suppress
 import pytest
 
 from integration.harness.ctl import ctl
+from integration.harness.files import await_aof_rewrite
 from integration.harness.group import Group
 from integration.harness.keyspace import MB
-from integration.harness.talk import ask, do
+from integration.harness.talk import Error, ask, do
 from integration.harness.waiting import eventually
 
 SECONDS = int(os.environ.get("MAYFLY_SOAK_SECONDS", 8))
@@ -58,6 +59,11 @@ def restart(member):
     member.start()
 
 
+def begin_rewrite(member):
+    await_aof_rewrite(member)
+    do(member.client, "BGREWRITEAOF")
+
+
 @pytest.mark.timeout(SECONDS + 300)
 def test_members_converge_and_their_memory_stays_level(lab):
     flags = ("--maxmemory", LIMIT, "--maxmemory-policy", "allkeys-adaptive", "--appendonly", "yes")
@@ -67,7 +73,7 @@ def test_members_converge_and_their_memory_stays_level(lab):
         [
             restart,
             lambda primary: do(primary.client, "FAILOVER"),
-            lambda primary: ask(chance.choice(group.members).client, ["BGREWRITEAOF"]),
+            lambda primary: begin_rewrite(chance.choice(group.members)),
             lambda primary: restart(chance.choice(group.others(primary))),
         ]
     )
@@ -80,7 +86,8 @@ def test_members_converge_and_their_memory_stays_level(lab):
         with suppress(ConnectionError):  # The machine stalled, and the primary moved.
             writer = lab.connect(primary)
             while time.monotonic() < pause:
-                ask(writer, next(load))
+                refusals = [r for r in ask(writer, next(load)) if isinstance(r, Error)]
+                assert all(refusal == Error("READONLY") for refusal in refusals), refusals
                 time.sleep(0.01)
         evicted += primary.stat("stats", "evicted_keys") - before
         resident.append(max(member.resident_bytes() for member in group.members))
@@ -92,11 +99,11 @@ def test_members_converge_and_their_memory_stays_level(lab):
 
     half = len(resident) // 2
     print("Largest member, MB:", [size // MB for size in resident], "evicted:", evicted)
-    print(
-        "Medians of the halves:",
-        [statistics.median(h) // MB for h in (resident[:half], resident[half:])],
-    )
+    early, late = statistics.median(resident[:half]), statistics.median(resident[half:])
+    print("Medians of the halves, MB:", early // MB, late // MB)
     assert evicted > 0
+    # A short run ends before the buffers have filled.
+    assert late <= 1.1 * early + (0 if SECONDS >= 600 else BUFFERS / 2)
     assert max(resident) <= 1.3 * LIMIT + BUFFERS
 
 

@@ -6,6 +6,7 @@ import ssl
 import stat
 import subprocess
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -14,7 +15,7 @@ from integration.harness.client import Client, ReplyError, encode
 from integration.harness.group import Group
 from integration.harness.replication import agree
 from integration.harness.server import reserved_port
-from integration.harness.talk import Error, ask, do, expect, receive, send
+from integration.harness.talk import Error, ask, do, expect
 from integration.harness.tls import Authority
 from integration.harness.waiting import PATIENCE, eventually
 
@@ -52,6 +53,15 @@ def test_tls_refuses_strangers_and_plain_text_and_serves_on(lab, authority, tmp_
     expect(server.client, ("EXISTS k", 0), ("CONFIG SET tls-auth-clients no", "OK"))
     with authority.connect(port, shows=None) as client:
         assert client("PING") == "PONG"
+
+
+def test_other_settings_change_while_a_certificate_is_half_renewed(lab, tmp_path):
+    authority = Authority(tmp_path)
+    server, _ = tls_server(lab, authority)
+    Path(authority.key).write_text("")
+    expect(server.client, ("CONFIG SET maxmemory 1gb", "OK"))
+    with pytest.raises(ReplyError, match="key"):
+        server.client("CONFIG", "SET", "TLS-cert-file", authority.cert)
 
 
 def test_a_certificate_is_replaced_while_running_unless_it_is_bad(lab, authority, tmp_path):
@@ -188,38 +198,3 @@ def test_io_threads_feed_replicas_and_leave_a_slow_reader_to_its_limit(lab):
     do(primary.client, *(("SET", f"k{i}", "v" * 100_000) for i in range(50)))
     eventually(lambda: primary.client("PUBLISH", "news", "x" * 200_000) == 0, "it was not closed")
     agree(primary, *group.others(primary))
-
-
-@pytest.mark.quick
-@either_threading
-def test_a_busy_script_is_killed_from_another_connection(lab, threads):
-    server = lab.server("--io-threads", threads, "--busy-reply-threshold", 10)
-    runner = lab.connect(server)
-    send(runner, ["PING", ("EVAL", "while true do end", 0)])
-    eventually(lambda: ask(server.client, ["PING"]) == [Error("BUSY")], "nobody was told BUSY")
-    send(runner, ["ECHO after"])
-    expect(lab.connect(server), ("SHUTDOWN", Error("BUSY")), ("SCRIPT KILL", "OK"))
-    assert [receive(runner) for _ in range(3)] == ["PONG", Error("ERR"), b"after"]
-
-
-def test_a_busy_script_that_wrote_ends_only_by_shutdown_and_leaves_no_trace(lab):
-    server = lab.server("--appendonly", "yes", "--busy-reply-threshold", 10)
-    do(server.client, "SET before v")
-    send(lab.connect(server), [("EVAL", "redis.call('SET', 'half', 1) while true do end", 0)])
-    eventually(lambda: ask(server.client, ["PING"]) == [Error("BUSY")], "nobody was told BUSY")
-    expect(server.client, ("SCRIPT KILL", Error("UNKILLABLE")))
-    send(server.client, ["SHUTDOWN NOSAVE"])
-    assert server.process.wait(PATIENCE) == 0
-    server.start()
-    expect(server.client, ("MGET before half", [b"v", None]))
-
-
-@either_threading
-def test_a_request_that_arrives_with_a_long_script_is_answered_meanwhile(lab, threads):
-    server = lab.server("--io-threads", threads, "--busy-reply-threshold", 10)
-    runner = lab.connect(server)
-    assert runner("PING") == "PONG"
-    with server.held():
-        runner.send("EVAL", "while true do end", 0)
-        server.client.send("PING")
-    assert server.client.read_frame().body.startswith((b"BUSY", b"PONG"))

@@ -32,6 +32,8 @@ struct Environment {
   ElectionThread* election = nullptr;
   // From within a long script: runs the I/O that is ready, but no completions and no turn.
   std::function<void()> poll_sockets = [] {};
+  // Reads the certificates again, and applies the other TLS settings.
+  std::function<Status()> reload_tls = [] { return Status{}; };
 };
 
 }  // namespace mayfly

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/check.h"
+#include "common/copy_bytes.h"
 #include "store/table.h"
 
 namespace mayfly {
@@ -40,7 +41,7 @@ void Cell::set_deadline(Deadline deadline) {
   if (entry_->try_set_deadline(deadline)) return;
   const auto value = entry_->bytes();
   Entry* moved = Entry::create(heap_, entry_->key(), entry_->type(), deadline, value.size());
-  std::ranges::copy(value, moved->writable_bytes());
+  copy_bytes(value, moved->writable_bytes());
   move_to(moved);
 }
 
@@ -58,7 +59,7 @@ Draft::Draft(EntryHeap& heap, std::string_view key, const Entry& source, std::un
   if (box) {
     cell_.set_box(std::move(box));
   } else {
-    std::ranges::copy(source.bytes(), cell_.bytes());
+    copy_bytes(source.bytes(), cell_.bytes());
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "common/copy_bytes.h"
 #include "common/prefetch.h"
 #include "common/settings/settings.h"
 #include "store/keyspace.h"
@@ -88,7 +89,7 @@ void Db::set(std::string_view key, std::string_view string, Deadline deadline) c
   }
   if (string.size() <= Entry::kMaxInlineValue) {
     Entry* entry = Entry::create(keyspace_->heap(), key, String::kType, deadline, string.size());
-    std::ranges::copy(string, entry->writable_bytes());
+    copy_bytes(string, entry->writable_bytes());
     return install(hash, old, entry, {});
   }
   Draft draft{keyspace_->heap(), key, String::kType, deadline};

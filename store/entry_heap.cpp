@@ -21,6 +21,11 @@ constexpr std::size_t kPagesPerRegion = kRegionSize / kPageSize;
 // A small node stays on small pages, which it can leave untouched.
 constexpr std::size_t kBytesBeforeHugePages = std::size_t{8} << 20;
 
+void want_huge_pages(char* region, const char* first_region) {
+  const std::size_t small = region == first_region ? kBytesBeforeHugePages : 0;
+  madvise(region + small, kRegionSize - small, MADV_HUGEPAGE);
+}
+
 }  // namespace
 
 // A region is aligned to its size, and its first page is the array of its pages' descriptions.
@@ -33,6 +38,10 @@ struct EntryHeap::Page {
   std::uint32_t capacity;
   std::uint32_t used;
   bool draining;
+  bool given_back;
+
+  // The description of the region's first page counts, in `used`, the pages given back.
+  Page* head() { return this - reinterpret_cast<std::uintptr_t>(start) % kRegionSize / kPageSize; }
 
   static Page* of(void* block) {
     const std::size_t in_region = reinterpret_cast<std::uintptr_t>(block) % kRegionSize;
@@ -144,8 +153,12 @@ bool EntryHeap::release_pages(Slice& slice) {
   constexpr int kStepsPerPage = 8;
   std::size_t count = 0;
   for (; count < aged_ && !slice.over(); ++count) {
-    madvise(empty_[count]->start, kPageSize, MADV_DONTNEED);
-    released_.push_back(empty_[count]);
+    Page* page = empty_[count];
+    // Otherwise the kernel would fill the holes again, to make huge pages.
+    if (page->head()->used++ == 0) madvise(page->head(), kRegionSize, MADV_NOHUGEPAGE);
+    madvise(page->start, kPageSize, MADV_DONTNEED);
+    page->given_back = true;
+    released_.push_back(page);
     for (int i = 0; i < kStepsPerPage; ++i) slice.step();
   }
   empty_.erase(empty_.begin(), empty_.begin() + static_cast<std::ptrdiff_t>(count));
@@ -159,6 +172,9 @@ EntryHeap::Page* EntryHeap::take_page() {
   Page* page = source.back();
   source.pop_back();
   aged_ = std::min(aged_, empty_.size());
+  if (page->given_back && --page->head()->used == 0) {
+    want_huge_pages(page->head()->start, regions_.front());
+  }
   return page;
 }
 
@@ -172,9 +188,9 @@ void EntryHeap::add_region() {
   if (skip > 0) munmap(mapped, skip);
   munmap(region + kRegionSize, kRegionSize - skip);
 
-  const std::size_t small = regions_.empty() ? kBytesBeforeHugePages : 0;
-  madvise(region + small, kRegionSize - small, MADV_HUGEPAGE);
   regions_.push_back(region);
+  want_huge_pages(region, regions_.front());
+  new (region) Page{.start = region};
   for (std::size_t i = kPagesPerRegion - 1; i > 0; --i) {
     released_.push_back(new (region + i * sizeof(Page)) Page{.start = region + i * kPageSize});
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/check.h"
+#include "common/copy_bytes.h"
 #include "common/text.h"
 #include "store/keyspace.h"
 
@@ -50,7 +51,7 @@ void Loader::begin(const RecordHeader& header) {
 void Loader::add(const Element& element) {
   if (string_ != nullptr) {
     MAYFLY_CHECK(string_filled_ + element.name.size() <= header_.size);
-    std::ranges::copy(element.name, string_->writable_bytes() + string_filled_);
+    copy_bytes(element.name, string_->writable_bytes() + string_filled_);
     string_filled_ += element.name.size();
   } else if (draft_ && !add_element(draft_->cell(), keyspace_.edit_rules(), element)) {
     status_ = Error{fmt::format("key '{}' has the member '{}' twice",

@@ -5,6 +5,7 @@
 
 #include "commands/basic/basic.h"
 #include "commands/basic/bitmap.h"
+#include "common/copy_bytes.h"
 #include "store/types/string.h"
 
 namespace mayfly::basic {
@@ -100,7 +101,7 @@ void fold(std::span<char> result, std::string_view source, Operation operation) 
     for (std::size_t i = 0; i < kBlock; ++i) {
       block[i] = static_cast<char>(operation(result[at + i], source[at + i]));
     }
-    std::ranges::copy(block, result.subspan(at).begin());
+    copy_bytes({block, kBlock}, result.data() + at);
   }
   for (; at < source.size(); ++at)
     result[at] = static_cast<char>(operation(result[at], source[at]));
@@ -120,7 +121,7 @@ std::span<char> intersect(std::span<char> result, std::string_view source) {
 }
 
 void bits_in_all(std::span<char> result, Sources sources) {
-  std::ranges::copy(sources[0], result.begin());
+  copy_bytes(sources[0], result.data());
   for (const auto source : sources.subspan(1)) result = intersect(result, source);
 }
 
@@ -129,7 +130,7 @@ void bits_not_in(std::span<char> result, Sources sources) {
 }
 
 void bits_only_in_first(std::span<char> result, Sources sources) {
-  std::ranges::copy(sources[0], result.begin());
+  copy_bytes(sources[0], result.data());
   for (const auto source : sources.subspan(1)) {
     fold(result, source, [](char kept, char byte) { return kept & ~byte; });
   }

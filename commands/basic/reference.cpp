@@ -40,6 +40,7 @@ constexpr Named kTitles[] = {
     {"scripting", "Scripts"},
     {"connection", "Connections"},
     {"server", "The server"},
+    {"sentinel", "Sentinel"},
 };
 
 // Each is missing for as long as the table lacks the command that stands for it.

@@ -4,6 +4,7 @@
 #include "commands/basic/basic.h"
 #include "commands/basic/deadlines.h"
 #include "commands/basic/range.h"
+#include "common/copy_bytes.h"
 #include "store/types/string.h"
 
 namespace mayfly::basic {
@@ -70,7 +71,7 @@ void setrange(Call& call) {
     const std::uint64_t end = static_cast<std::uint64_t>(*offset) + piece.size();
     if (end > longest_string(call)) return call.reply().error(kTooLong);
     if (end > string->view().size()) string->resize(end);
-    std::ranges::copy(piece, string->bytes().begin() + *offset);
+    copy_bytes(piece, string->bytes().data() + *offset);
     string.changed(string_event("setrange"));
   }
   call.reply().count(string->view().size());

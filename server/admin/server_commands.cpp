@@ -30,13 +30,23 @@ void config_get_command(Call& call) {
   }
 }
 
+bool names_a_tls_setting(Args pairs) {
+  for (std::size_t i = 0; i < pairs.size(); i += 2) {
+    if (lower_case(pairs[i]).starts_with("tls-")) return true;
+  }
+  return false;
+}
+
 void config_set_command(Call& call) {
   Node& node = Session::of(call).node();
   Config before = node.config();
   if (const auto set = config_set(node.config(), call.args().subspan(2)); !set) {
     return call.reply().error(set.error().message);
   }
-  const Status applied = node.reconfigure();
+  Status applied = node.reconfigure();
+  if (applied && names_a_tls_setting(call.args().subspan(2))) {
+    applied = node.environment().reload_tls();
+  }
   if (applied) return call.reply().ok();
   node.config() = std::move(before);
   if (const auto undone = node.reconfigure(); !undone) {

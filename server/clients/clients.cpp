@@ -88,6 +88,11 @@ void Clients::flush_while_busy() {
     if (session->in_command() || session->reply.overflowed()) continue;
     session->outbox().release(node_.stream().offset(), passed);
     session->flush();
+    // Those that come and go meanwhile must not fill `maxclients`, and lock out SCRIPT KILL.
+    if (session->closed() && session->feed() == nullptr && !session->books.listed_for_resume) {
+      std::erase(to_flush_, session);
+      destroy(*session);
+    }
   }
 }
 

@@ -38,7 +38,7 @@ class Clients final : public Part {
   void flush_soon(Session& session) {
     if (!std::exchange(session.books.listed_for_flush, true)) to_flush_.push_back(&session);
   }
-  // Sends what may be sent, but destroys no session, since one is in the middle of a command.
+  // From within a long script. It spares the sessions that the interrupted turn may be using.
   void flush_while_busy();
   // The size at which a session's output can only mean that it will be closed.
   std::size_t reply_limit(const Session& session) const;

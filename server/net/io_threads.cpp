@@ -131,7 +131,9 @@ class IoThreads::Lane {
     // Any of the Peer's calls here may destroy this.
     void take(const Mail::Note& note) {
       if (note.kind == Kind::closed) return session_.disconnected(note.bytes);
-      if (note.kind == Kind::bytes && !has_backlog() && session_.wants_input()) {
+      const bool welcome = !has_backlog() && session_.wants_input();
+      if (note.kind == Kind::input_ended && welcome) return session_.input_ended();
+      if (note.kind == Kind::bytes && welcome) {
         window_.took(note.size, mail(), id_);
         return session_.receive(note.bytes, note.parsed);
       }

@@ -1,5 +1,7 @@
 #include "server/net/mail.h"
 
+#include <algorithm>
+#include <span>
 #include <utility>
 
 namespace mayfly {
@@ -88,16 +90,19 @@ void Mailbox::read(Mail::Visit visit) {
   for (auto& piece : sent_) reading_.push_back(std::move(piece));
   sent_.clear();
   lock.unlock();
-  ++depth_;
-  for (std::size_t i = 0; i < reading_.size(); ++i) reading_[i]->read(visit);
-  if (--depth_ > 0) return;
-  for (const auto& piece : reading_) piece->clear();
+  const std::size_t in_use = reached_;
+  for (reached_ = std::max<std::size_t>(in_use, 1); reached_ <= reading_.size(); ++reached_) {
+    reading_[reached_ - 1]->read(visit);
+  }
+  reached_ = in_use;
+  const auto finished = std::span{reading_}.subspan(in_use);
+  for (const auto& piece : finished) piece->clear();
   lock.lock();
-  for (auto& piece : reading_) {
+  for (auto& piece : finished) {
     if (spare_.size() < kMostSpares) spare_.push_back(std::move(piece));
   }
   lock.unlock();
-  reading_.clear();
+  reading_.resize(in_use);
 }
 
 }  // namespace mayfly

@@ -81,7 +81,7 @@ class Mailbox {
   Pieces sent_;
   Pieces spare_;
   Pieces reading_;
-  int depth_ = 0;
+  std::size_t reached_ = 0;  // This many of them are in use by calls that have not returned.
 };
 
 }  // namespace mayfly

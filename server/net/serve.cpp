@@ -116,11 +116,12 @@ Error serve(Config config) {
             io_threads.send_mail();
             io_threads.read_on_soon();
             loop.poll_sockets();
-          }};
+          },
+      .reload_tls = [&tls] { return tls->reload(); }};
   Node node{std::move(config), environment};
   if (const auto& users = node.part<AccessControl>().started(); !users) return users.error();
   node.attach(tls.emplace(node.settings()));
-  if (auto loaded = tls->reconfigure(); !loaded) return loaded.error();
+  if (auto loaded = tls->reload(); !loaded) return loaded.error();
   auto listener = listen(loop, node, [&](Transport transport, Session& session) {
     return io_threads.wire_of(std::move(transport), session);
   });

@@ -107,7 +107,7 @@ TlsContext Tls::client_context() const {
   return client_;
 }
 
-Status Tls::reconfigure() {
+Status Tls::reload() {
   constexpr int kVerifyBy[] = {SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, SSL_VERIFY_PEER,
                                SSL_VERIFY_NONE};
   const TlsSettings& tls = settings_.tls;

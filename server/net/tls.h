@@ -24,7 +24,7 @@ class Tls final : public Part {
   TlsContext client_context() const;
 
   // Reads the files again. Connections that are open keep their old context.
-  Status reconfigure() override;
+  Status reload();
 
  private:
   const Settings& settings_;

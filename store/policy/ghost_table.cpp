@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "common/prefetch.h"
+
 namespace mayfly {
 namespace {
 
@@ -27,6 +29,7 @@ bool GhostTable::shrink_toward(std::size_t keys) {
 }
 
 std::optional<GhostTable::Bits> GhostTable::take(std::uint64_t hash) {
+  if (arriving_ && arriving_->first == hash) return std::exchange(arriving_, {})->second;
   if (pages_.empty()) return std::nullopt;
   for (Ghost& ghost : set_of(hash)) {
     if (ghost.fingerprint != fingerprint_of(hash)) continue;
@@ -38,15 +41,18 @@ std::optional<GhostTable::Bits> GhostTable::take(std::uint64_t hash) {
 
 void GhostTable::put(std::uint64_t hash, Bits bits, FunctionRef<float(Bits)> worth) {
   if (pages_.empty()) return;
+  prefetch_line(&set_of(hash));
+  const auto arrived = std::exchange(arriving_, {{hash, bits}});
+  if (!arrived) return;
   Ghost* place = nullptr;
   float least = 0;
-  for (Ghost& ghost : set_of(hash)) {
+  for (Ghost& ghost : set_of(arrived->first)) {
     const float value = ghost.fingerprint == 0 ? -1 : worth(ghost.bits);
     if (place != nullptr && value >= least) continue;
     place = &ghost;
     least = value;
   }
-  *place = {fingerprint_of(hash), static_cast<std::uint16_t>(bits)};
+  *place = {fingerprint_of(arrived->first), static_cast<std::uint16_t>(arrived->second)};
 }
 
 void GhostTable::patrol(std::size_t slots, FunctionRef<bool(Bits)> keep) {

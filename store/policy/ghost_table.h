@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "common/function_ref.h"
@@ -26,7 +27,8 @@ class GhostTable {
   bool shrink_toward(std::size_t keys);
 
   std::optional<Bits> take(std::uint64_t hash);
-  // If there is no room, the ghost of least worth makes way.
+  // If there is no room, the ghost of least worth makes way. That is settled at the next `put`, by
+  // when its set has been fetched.
   void put(std::uint64_t hash, Bits bits, FunctionRef<float(Bits)> worth);
   // Shows the ghosts in the next `slots` slots, and drops those that are not to be kept.
   void patrol(std::size_t slots, FunctionRef<bool(Bits)> keep);
@@ -47,6 +49,7 @@ class GhostTable {
 
   std::vector<std::unique_ptr<Page>> pages_;
   std::size_t hand_ = 0;
+  std::optional<std::pair<std::uint64_t, Bits>> arriving_;
 };
 
 }  // namespace mayfly

@@ -25,6 +25,7 @@ bool ModelCache::read(Name name, bool refill_follows) {
 }
 
 void ModelCache::write(Name name, std::uint64_t bytes, Milliseconds ttl) {
+  if (bytes > capacity_) return erase(name);  // It would only push out all the others.
   const auto [found, added] = places_.try_emplace(id_of(name), keys_.size());
   if (added) keys_.push_back({.name = name, .mark = admit(name.hash)});
   Key& key = keys_[found->second];

@@ -58,10 +58,15 @@ bool Sampler::sample(Scope scope, std::size_t count, std::size_t keep, Reads rea
     if (!advance_hand(draw_database(scope, keys), scope, run, slice)) break;
     left -= run;
   }
-  if (reads == Reads::entries) {
-    for (const Seen& seen : seen_) prefetch_line(seen.slot.entry());
+  // The processor drops prefetches that it has no room for, so they run only a little ahead.
+  constexpr std::size_t kEntriesAhead = 24;
+  std::size_t fetched = reads == Reads::entries ? 0 : seen_.size();
+  for (std::size_t i = 0; i < seen_.size(); ++i) {
+    for (; fetched < std::min(i + kEntriesAhead, seen_.size()); ++fetched) {
+      prefetch_line(seen_[fetched].slot.entry());
+    }
+    offer(seen_[i], rank(seen_[i].slot), keep);
   }
-  for (const Seen& seen : seen_) offer(seen, rank(seen.slot), keep);
   return true;
 }
 

@@ -27,9 +27,14 @@ bool SweptPolicy::tend(Slice& slice) {
   return false;
 }
 
-// One bit tells only two policies apart, so a translation that is still under way is finished.
+// One bit tells only two policies apart, so a translation that is still under way is finished if
+// that is quick. A mark that it does not reach will be misread, which only ranks its key at random.
 void SweptPolicy::succeed(std::unique_ptr<SweptPolicy> previous) {
-  while (previous->previous_ && previous->sweeping()) previous->sweep_step();
+  constexpr int kMostSteps = 4096;
+  for (int step = 0; step < kMostSteps && previous->previous_ && previous->sweeping(); ++step) {
+    previous->sweep_step();
+  }
+  previous->previous_.reset();
   generation_ = previous->generation_ ^ kGeneration;
   previous_ = std::move(previous);
 }

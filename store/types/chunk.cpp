@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "common/check.h"
+#include "common/copy_bytes.h"
 
 namespace mayfly {
 
@@ -14,7 +15,7 @@ char* Chunk::insert(std::size_t at, std::size_t size, std::size_t count) {
 }
 
 void Chunk::append(std::string_view bytes, std::size_t count) {
-  std::ranges::copy(bytes, insert(size_, bytes.size(), count));
+  copy_bytes(bytes, insert(size_, bytes.size(), count));
 }
 
 void Chunk::erase(std::size_t at, std::size_t size, std::size_t count) {

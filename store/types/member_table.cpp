@@ -5,6 +5,7 @@
 #include <new>
 
 #include "common/check.h"
+#include "common/copy_bytes.h"
 #include "common/hash.h"
 #include "common/prefetch.h"
 #include "store/types/bytes.h"
@@ -48,7 +49,7 @@ class MemberTable::Record {
 
   static void write(char* out, std::uint64_t hash, std::string_view name, std::string_view value) {
     out = write_header(out, hash, kHeader + name.size() + value.size(), name.size());
-    std::ranges::copy(value, std::ranges::copy(name, out).out);
+    copy_bytes(value, copy_bytes(name, out));
   }
   static void write(char* out, std::uint64_t hash, MemberNode* node) {
     bytes::store(write_header(out, hash, kNodeSize, kInNode), node);
@@ -141,7 +142,7 @@ bool MemberTable::put(std::string_view name, std::string_view value) {
   Chunk& chunk = bucket(bucket_of(hash));
   const auto old = Record::find(chunk, hash, name);
   if (old && old->value().size() == value.size()) {
-    std::ranges::copy(value, const_cast<char*>(old->value().data()));
+    copy_bytes(value, const_cast<char*>(old->value().data()));
     return false;
   }
   if (old) remove_record(chunk, *old);
@@ -180,8 +181,8 @@ MemberNode* MemberTable::make_node(std::string_view name, std::string_view value
   auto* node = new (::operator new(sizeof(MemberNode) + name.size() + value.size())) MemberNode;
   node->name_size_ = static_cast<std::uint32_t>(name.size());
   node->value_size_ = static_cast<std::uint32_t>(value.size());
-  std::ranges::copy(name, const_cast<char*>(node->start()));
-  std::ranges::copy(value, node->writable_value());
+  copy_bytes(name, const_cast<char*>(node->start()));
+  copy_bytes(value, node->writable_value());
   memory_ += allocation_size(node->byte_size());
   return node;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "common/copy_bytes.h"
 #include "common/memory.h"
 #include "common/numbers.h"
 
@@ -70,14 +71,14 @@ void String::Editor::append(std::string_view bytes) {
     auto& held = cell_.box<LongString>().bytes;
     held.insert(held.end(), bytes.begin(), bytes.end());
   } else {
-    std::ranges::copy(bytes, cell_.splice(view().size(), 0, bytes.size()));
+    copy_bytes(bytes, cell_.splice(view().size(), 0, bytes.size()));
   }
 }
 
 void String::Editor::assign(std::string_view bytes) {
   if (cell_.entry().boxed()) cell_.take_box();
   if (bytes.size() <= Entry::kMaxInlineValue) {
-    std::ranges::copy(bytes, cell_.splice(0, view().size(), bytes.size()));
+    copy_bytes(bytes, cell_.splice(0, view().size(), bytes.size()));
   } else {
     cell_.splice(0, view().size(), 0);
     append(bytes);

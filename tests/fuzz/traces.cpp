@@ -19,7 +19,8 @@ void run_trace(std::string_view input) {
 }
 
 Seeds trace_seeds() {
-  return {"a\nb\r\n\na\n", "timestamp,key\n1,a,1,10,7,set,60\n2,a,1,0,7,get,0\n3,a,b,3,0,7,delete,0\n",
+  return {"a\nb\r\n\na\n",
+          "timestamp,key\n1,a,1,10,7,set,60\n2,a,1,0,7,get,0\n3,a,b,3,0,7,delete,0\n",
           R"(OK
 1700000000.000001 [0 127.0.0.1:5000] "SET" "a" "\x00\"" "EX" "10"
 1700000000.500000 [1 lua] "MGET" "a" "b"

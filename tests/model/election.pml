@@ -1,7 +1,7 @@
 /*
  * The election of three members, with the stream as its log and any one of them losing its data,
  * or its ballot too. It asserts that a term has one leader, that one lease at most is live, and
- * that no committed entry is lost. Run it with ./check.
+ * that no committed entry is lost. Run it with scripts/model.
  *
  * A log is a set of bits, two to a term: the opening entry and one write. So the more advanced
  * of two logs is the greater number. Time appears only as order: a promise outlasts the lease that

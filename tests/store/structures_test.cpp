@@ -1,8 +1,10 @@
 // The heap, the table and the deadline index, each against a plain model.
 #include <algorithm>
 #include <cstring>
+#include <fstream>
 #include <map>
 #include <set>
+#include <sstream>
 
 #include "tests/store/test_keyspace.h"
 
@@ -61,6 +63,41 @@ TEST(EntryHeap, KeepsEveryBlockIntactThroughFreeingAndDraining) {
   while (!blocks.empty()) free_one();
   EXPECT_EQ(heap.usage().page_bytes, 0U);
   EXPECT_EQ(heap.usage().block_bytes, 0U);
+}
+
+// Whether the kernel has been asked for huge pages there.
+bool wants_huge_pages(const void* block) {
+  std::ifstream maps{"/proc/self/smaps"};
+  const auto address = reinterpret_cast<std::uintptr_t>(block);
+  bool within = false;
+  for (std::string line; std::getline(maps, line);) {
+    std::istringstream words{line};
+    std::uintptr_t first = 0;
+    std::uintptr_t end = 0;
+    if (words >> std::hex >> first && words.get() == '-' && words >> end) {
+      within = first <= address && address < end;
+    }
+    if (within && line.starts_with("VmFlags:")) return line.find(" hg") != std::string::npos;
+  }
+  return false;
+}
+
+TEST(EntryHeap, KeepsTheKernelFromRefillingPagesThatItGaveBack) {
+  EntryHeap heap;
+  std::vector<void*> blocks(4096);
+  for (void*& block : blocks) block = heap.allocate(EntryHeap::kLargest);
+  if (!wants_huge_pages(blocks.back())) GTEST_SKIP() << "this kernel has no huge pages";
+  for (void* block : blocks) heap.free(block, EntryHeap::kLargest);
+  heap.age_empty_pages();
+  const ManualClock clock;
+  for (bool more = true; more;) {
+    Slice slice{clock};
+    more = heap.release_pages(slice);
+  }
+  EXPECT_FALSE(wants_huge_pages(blocks.back()));
+
+  for (void*& block : blocks) block = heap.allocate(EntryHeap::kLargest);
+  EXPECT_TRUE(wants_huge_pages(std::ranges::max(blocks)));
 }
 
 TEST(EntryHeap, AlignsAPowerOfTwoToItsSize) {

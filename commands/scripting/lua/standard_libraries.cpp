@@ -5,6 +5,7 @@
 #include "commands/scripting/lua/interpreter.h"
 #include "commands/scripting/lua/modules.h"
 #include "commands/scripting/lua/stack.h"
+#include "common/copy_bytes.h"
 
 extern "C" {
 #include <lua-bitop.h>
@@ -93,7 +94,7 @@ int repeat(lua_State* lua) {
   const auto count = static_cast<std::size_t>(std::max(luaL_checkint(lua, 2), 0));
   const std::size_t size = piece.size() * count;
   auto* bytes = static_cast<char*>(lua_newuserdata(lua, size));
-  for (std::size_t at = 0; at < size; at += piece.size()) std::ranges::copy(piece, bytes + at);
+  for (std::size_t at = 0; at < size; at += piece.size()) copy_bytes(piece, bytes + at);
   push(lua, {bytes, size});
   return 1;
 }

@@ -258,6 +258,17 @@ TEST(Policy, KnowsTheHotKeysAfterASwitchSweptOrNot) {
   }
 }
 
+TEST(Policy, StillEvictsAfterSwitchesTooQuickToTranslateEveryMark) {
+  TestKeyspace store{allkeys_lru};
+  store.fill(0, 60'000);
+  for (const auto policy : {allkeys_lfu, allkeys_adaptive, allkeys_lru}) store.switch_to(policy);
+  store.pass(10s);
+  store.use(0, 500);
+  store.evict(20'000);
+  EXPECT_EQ(store.held(0, 60'000), 40'000);
+  EXPECT_GT(store.held(0, 500), 490);
+}
+
 TEST(Policy, KeepsHistoryThroughTwoSwitchesAtOnce) {
   TestKeyspace store{allkeys_lru};
   store.fill(0, 100);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "store/policy/model_cache.h"
 #include "store/policy/replay.h"
 
 namespace mayfly {
@@ -158,6 +159,16 @@ TEST(MissCurve, StaysRightOnceItsSampleIsThinned) {
   const auto points = cache.keyspace().miss_curve().points();
   EXPECT_NEAR(points.at(3).miss_ratio, 1, 0.01);
   EXPECT_NEAR(points.at(4).miss_ratio, 0.25, 0.03);
+}
+
+TEST(MissCurve, ItsModelsKeepTheirKeysThroughOneThatCannotFit) {
+  const EvictionSettings settings{.policy = allkeys_lru};
+  ModelCache model{settings};
+  model.set_capacity(1000);
+  for (std::uint64_t key = 0; key < 10; ++key) model.write({0, key}, 100, 0ms);
+  model.write({0, 9}, 1001, 0ms);
+  EXPECT_EQ(model.size(), 9);
+  EXPECT_FALSE(model.read({0, 9}, false));
 }
 
 TEST(MissCurve, PromisesNothingForKeysThatWereDeleted) {
