@@ -35,6 +35,9 @@ class Wire {
   // Sends what the Peer has, now and as room appears, and reads again if it wants input. Within
   // this call the Peer gets only `output`, `sent` and `wants_input`.
   virtual void wake() = 0;
+  // For a Peer that has no more to send. Returns whether it can close now and lose nothing; if not,
+  // it is disconnected once the last byte has left.
+  virtual bool finish() { return true; }
 };
 
 class Dialer {

@@ -1,5 +1,6 @@
 """Each limit refuses what passes it, says so, and leaves other clients and the data alone."""
 
+import socket
 from contextlib import suppress
 
 import pytest
@@ -139,8 +140,20 @@ def test_a_client_that_does_not_read_is_no_longer_read_from(lab):
         while sent < 256 * MB:
             sent += client.socket.send(request[sent % len(request) :])
     assert server.client("PING") == "PONG"
+    eventually(lambda: "passed client-read-ahead" in server.log(), "the log did not say why")
     client.socket.settimeout(server.client.socket.gettimeout())
     assert all(client.read() == value for _ in range(sent // len(request)))
+
+
+def test_a_blocked_client_that_leaves_behind_a_long_pipeline_takes_no_element(lab):
+    server = lab.server("--client-read-ahead", "1kb")
+    client = lab.connect(server)
+    send(client, ["BLPOP list 0"])
+    eventually(lambda: server.stat("clients", "blocked_clients") == 1, "it did not block")
+    send(client, [("ECHO", noise(MB))])
+    client.socket.shutdown(socket.SHUT_RDWR)
+    eventually(lambda: server.stat("clients", "blocked_clients") == 0, "it stayed blocked")
+    expect(server.client, ("RPUSH list v", 1), ("LLEN list", 1))
 
 
 def test_a_long_pipeline_sent_before_any_reply_is_read_does_not_deadlock(lab):

@@ -191,6 +191,24 @@ def test_io_threads_keep_order_however_requests_are_cut(lab):
 
 
 @pytest.mark.quick
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_client_that_quits_is_kept_until_its_last_reply_has_left(lab, tmp_path, threads):
+    """The value is a little more than a Unix socket holds, so an I/O thread has all the rest."""
+    server = lab.server("--io-threads", threads, "--unixsocket", tmp_path / "socket")
+    assert server.stat("server", "io_threads_active") == threads - 1
+    value = b"v" * 300_000
+    do(server.client, ("SET", "k", value))
+    with socket.socket(socket.AF_UNIX) as slow:
+        slow.settimeout(PATIENCE)
+        slow.connect(str(tmp_path / "socket"))
+        slow.sendall(encode("GET", "k") + encode("QUIT"))
+        eventually(lambda: b"cmd=quit" in server.client("CLIENT", "LIST"), "it did not stay")
+        assert all(b"cmd=quit" in server.client("CLIENT", "LIST") for _ in range(100))
+        assert slow.makefile("rb").read() == b"$300000\r\n" + value + b"\r\n+OK\r\n"
+    assert b"cmd=quit" not in server.client("CLIENT", "LIST")
+
+
+@pytest.mark.quick
 def test_io_threads_feed_replicas_and_leave_a_slow_reader_to_its_limit(lab):
     group = Group(lab, "--io-threads", 2, "--client-output-buffer-limit", "pubsub 1mb 0 0")
     primary = group.primary()

@@ -72,6 +72,7 @@ void ProcessReport::report(Info& info) {
     server.gauge("configured_hz", node_.settings().expiry.hz);
     server.gauge("lru_clock", count_of<seconds>(wall) % kLruClockRange);
     server.text("config_file", node_.config().file);
+    server.gauge("io_threads_active", node_.settings().server.io_threads > 1 ? 1 : 0);
   }
 
   const double elapsed =

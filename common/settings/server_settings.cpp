@@ -218,10 +218,11 @@ void add_client_settings(SettingTable& table, ClientSettings& clients) {
   table.add({.name = "client-output-pause",
              .value = bytes(clients.output_pause, kKilobyte),
              .summary = "With this much unsent, a client's further requests wait."});
-  table.add(
-      {.name = "client-read-ahead",
-       .value = bytes(clients.read_ahead, kKilobyte),
-       .summary = "With this much of its requests waiting, a client is no longer read from."});
+  table.add({.name = "client-read-ahead",
+             .value = bytes(clients.read_ahead, kKilobyte),
+             .summary =
+                 "With this much of its requests waiting, a client is no longer read from, unless "
+                 "it is in a blocking command."});
   table.add({.name = "maxmemory-clients",
              .value = bytes_or_percent(clients.maxmemory_clients),
              .summary = "Closes the largest clients while all their buffers together exceed this; "

@@ -119,19 +119,28 @@ void Session::after_serving() {
     end_after_reply();
   }
   if (halt_ >= Halt::ending) input_ = {};
+  if (has_read_ahead() && halt_ == Halt::none && !runnable() && !std::exchange(warned_, true)) {
+    log::warning(
+        "Client {} at {} passed client-read-ahead: it is not read from until it takes its replies",
+        id_, endpoints_.remote.text());
+  }
   if (input_ended_ && halt_ == Halt::blocked) return close();
   if (input_ended_ && runnable() && !books.listed_for_resume) end_after_reply();
   node_.clients().flush_soon(*this);
 }
 
-// It goes on reading while it is halted, up to a point, so that it sees the client hang up, and so
-// that a client which sends a whole pipeline before it reads does not deadlock.
+bool Session::has_read_ahead() const {
+  return input_.size() >= static_cast<std::size_t>(node_.settings().clients.read_ahead);
+}
+
+// It goes on reading while it is halted, up to a point, for a client that sends a whole pipeline
+// before it reads. A blocked one is always read, or an element could be handed to one that has
+// left.
 bool Session::wants_input() const {
   if (input_ended_ || halt_ >= Halt::ending) return false;
   if (books.listed_for_resume || in_command_) return false;
-  if (runnable()) return true;
-  if (!login.authenticated) return input_.size() < kStrangersBuffer;
-  return input_.size() < static_cast<std::size_t>(node_.settings().clients.read_ahead);
+  if (runnable() || halt_ == Halt::blocked) return true;
+  return login.authenticated ? !has_read_ahead() : input_.size() < kStrangersBuffer;
 }
 
 std::string_view Session::output() {
@@ -186,8 +195,8 @@ void Session::append_pushes() {
 
 void Session::flush() {
   if (wire_) wire_->wake();
-  const bool all_sent = bytes().empty();
-  if ((halt_ == Halt::ending && all_sent) || (feed_ != nullptr && feed_->ended())) close();
+  if (feed_ != nullptr && feed_->ended()) return close();
+  if (halt_ == Halt::ending && bytes().empty() && (!wire_ || wire_->finish())) close();
 }
 
 void Session::shed_buffers() {

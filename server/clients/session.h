@@ -154,6 +154,7 @@ class Session final : private Outbox, public Caller, public Peer {
  private:
   std::size_t serve(std::string_view input, const std::vector<const Batch*>& parsed = {});
   void after_serving();
+  bool has_read_ahead() const;
   void append_pushes();
 
   Node& node_;
@@ -161,8 +162,8 @@ class Session final : private Outbox, public Caller, public Peer {
   Endpoints endpoints_;
   SteadyTime created_;
   ByteBuffer input_;
-  ByteBuffer
-      late_input_;  // It arrived while a long script was reading its arguments from the rest.
+  // It arrived while a long script was reading its arguments from the rest.
+  ByteBuffer late_input_;
   ByteBuffer pushes_;
   RequestParser parser_;
   Feed* feed_ = nullptr;
@@ -170,6 +171,7 @@ class Session final : private Outbox, public Caller, public Peer {
   Halt halt_ = Halt::none;
   bool in_command_ = false;
   bool input_ended_ = false;
+  bool warned_ = false;  // That it does not take its replies.
   std::unique_ptr<Wire> wire_;
 };
 

@@ -15,7 +15,7 @@ namespace {
 using Kind = Mail::Kind;
 
 constexpr std::size_t kWindow = std::size_t{256} << 10;
-// A closed session's last bytes get this long to leave.
+// The last bytes of a session that was cut short get this long to leave.
 constexpr auto kLongestFarewell = 10s;
 
 // The room that the far end has left, and what this end has taken and not yet told it of.
@@ -44,6 +44,7 @@ struct FarPeer final : Peer {
   void sent(std::size_t count) override {
     unsent.consume(count);
     window.took(count, mailbox.draft(), id);
+    report_if_finished();
   }
   void input_ended() override {
     ended = true;
@@ -53,6 +54,9 @@ struct FarPeer final : Peer {
     mailbox.draft().add(Kind::closed, id, why);
     wire.reset();
   }
+  void report_if_finished() {
+    if (unsent.empty() && std::exchange(finishing, false)) mailbox.draft().add(Kind::closed, id);
+  }
 
   Mailbox& mailbox;
   std::uint64_t id;
@@ -60,6 +64,7 @@ struct FarPeer final : Peer {
   Window window;
   ByteBuffer unsent;
   bool ended = false;
+  bool finishing = false;
   bool listed = false;
   std::unique_ptr<MovableWire> wire;
 };
@@ -121,6 +126,16 @@ class IoThreads::Lane {
       });
     }
 
+    bool finish() override {
+      if (std::exchange(finishing_, true)) return false;
+      mail().add_task([&lane = lane_, id = id_] {
+        FarPeer& far = *lane.far_.at(id);
+        far.finishing = true;
+        far.report_if_finished();
+      });
+      return false;
+    }
+
     void give_up(std::function<void(Transport)> take) override {
       mail().add_task([&lane = lane_, id = id_, take = std::move(take)] {
         FarPeer& far = *lane.far_.at(id);
@@ -165,6 +180,7 @@ class IoThreads::Lane {
     ByteBuffer unread_;   // It came while the Peer wanted no input.
     bool ended_ = false;  // The input has, and the Peer is yet to be told.
     bool delivering_ = false;
+    bool finishing_ = false;
   };
 
   // On the keyspace thread. It counts as a socket's I/O, so it runs within a long script too.

@@ -129,16 +129,23 @@ void MissCurve::read_sample(DbIndex db, std::uint64_t hash, const Entry* found) 
     for (std::size_t i = 0; i < caches.size(); ++i) {
       if (misses[i]) caches[i].write({db, hash}, found->memory() + sample_->overhead, ttl);
     }
-    // The key is older than the sample. All that is known is that it fits today.
-    if (misses.all()) misses = (1U << kActual) - 1;
   }
   const double weight = static_cast<double>(kLots) / threshold_;
-  for (std::size_t i = 0; i < caches.size(); ++i) misses_at_[i] += misses[i] ? weight : 0;
+  const bool is_older_than_sample = misses.all() && found != nullptr;
+  for (std::size_t i = 0; i < caches.size(); ++i) {
+    if (misses[i]) misses_at_[i] += weight * (is_older_than_sample ? share_left_out(i) : 1);
+  }
   thin_if_full();
   if (++sampled_reads_ % kHalfLife != 0) return;
   reads_ /= 2;
   misses_ /= 2;
   for (double& count : misses_at_) count /= 2;
+}
+
+double MissCurve::share_left_out(std::size_t scale) const {
+  if (scale >= kActual) return 0;
+  const double room = kScales[scale] * static_cast<double>(maxmemory_);
+  return std::max(1 - room / static_cast<double>(keyspace_.used_memory()), 0.0);
 }
 
 void MissCurve::write_sample(DbIndex db, std::uint64_t hash, const Entry& entry) {

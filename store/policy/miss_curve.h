@@ -58,6 +58,8 @@ class MissCurve {
   bool sampled(std::uint64_t hash) const { return lot_of(hash) < threshold_; }
 
   void read_sample(DbIndex db, std::uint64_t hash, const Entry* found);
+  // Of today's data, by a cache of `kScales[scale]` times the size.
+  double share_left_out(std::size_t scale) const;
   void write_sample(DbIndex db, std::uint64_t hash, const Entry& entry);
   void delete_sample(DbIndex db, std::uint64_t hash);
   void set_threshold(std::uint32_t threshold);

@@ -190,7 +190,7 @@ TEST(IdleTime, IsCloseUnderTheAdaptivePolicy) {
   store.fill(0, 1000);
   for (int second = 1; second <= 20'000; ++second) {
     store.pass(1s);
-    ASSERT_NEAR(*store.history(numbered(999)).idle_seconds, second, 1 + second / 10);
+    ASSERT_NEAR(*store.history(numbered(999)).idle_seconds, second, 1 + second / 10.0);
   }
 }
 

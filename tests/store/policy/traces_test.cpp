@@ -97,7 +97,7 @@ TEST(Adaptive, KeepsAHotSetThroughAScanThatFlushesLru) {
     play(cache, trace);
     int kept = 0;
     for (int key = 0; key < kHot; ++key) kept += cache.read(name(key)) ? 1 : 0;
-    EXPECT_NEAR(kept, policy == allkeys_lru ? 0 : kHot, kHot / 10);
+    EXPECT_NEAR(kept, policy == allkeys_lru ? 0 : kHot, kHot / 10.0);
   }
 }
 
@@ -159,6 +159,20 @@ TEST(MissCurve, StaysRightOnceItsSampleIsThinned) {
   const auto points = cache.keyspace().miss_curve().points();
   EXPECT_NEAR(points.at(3).miss_ratio, 1, 0.01);
   EXPECT_NEAR(points.at(4).miss_ratio, 0.25, 0.03);
+}
+
+TEST(MissCurve, JudgesKeysThatAreOlderThanTheLimitByTheRoomThereIs) {
+  for (const double fullness : {0.2, 0.5}) {
+    Replay cache{{.policy = allkeys_lru}};
+    for (int key = 0; key < 20'000; ++key) cache.write(name(key), kValue);
+    const auto used = static_cast<double>(cache.keyspace().used_memory());
+    cache.settings().maxmemory = static_cast<std::int64_t>(used / fullness);
+    cache.advance(100ms);
+    play(cache, uniform(3000, 0, 20'000));
+    const auto points = cache.keyspace().miss_curve().points();
+    EXPECT_NEAR(points.at(0).miss_ratio, fullness < 0.25 ? 0 : 0.5, 0.1) << fullness;
+    EXPECT_NEAR(points.at(1).miss_ratio, 0, 0.01) << fullness;
+  }
 }
 
 TEST(MissCurve, ItsModelsKeepTheirKeysThroughOneThatCannotFit) {
