@@ -15,7 +15,7 @@ from integration.harness.client import Client, ReplyError, encode
 from integration.harness.group import Group
 from integration.harness.replication import agree
 from integration.harness.server import reserved_port
-from integration.harness.talk import Error, ask, do, expect
+from integration.harness.talk import ask, do, expect
 from integration.harness.tls import Authority
 from integration.harness.waiting import PATIENCE, eventually
 
@@ -98,9 +98,7 @@ def test_a_group_elects_over_tls_with_a_password(lab, authority, threads):
         do(member.client, "AUTH secret")
 
     def writers():
-        return [
-            member for member in members if ask(member.client, ["INCR n"]) != [Error("READONLY")]
-        ]
+        return [each for each in members if isinstance(ask(each.client, ["INCR n"])[0], int)]
 
     found = []
     eventually(lambda: found.extend(writers()) or found, "no primary was elected")
