@@ -20,7 +20,7 @@ ASK = 'exec 3<>/dev/tcp/127.0.0.1/$0 && echo "$1" >&3 && head -n 1 <&3 || true'
 
 @pytest.fixture(scope="module")
 def clone(tmp_path_factory):
-    """Of the last commit, built and packaged. Its objects come from ccache."""
+    """Of the last commit, built and packaged."""
     folder = tmp_path_factory.mktemp("clone") / "mayfly"
     output("git", "clone", programs.TOP.as_uri(), folder)
     output(folder / "scripts/package")
