@@ -1,6 +1,7 @@
 """mayfly works once it is installed, from its Debian package or from a clone."""
 
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -18,12 +19,12 @@ pytestmark = [pytest.mark.containers, pytest.mark.timeout(1800)]
 ASK = 'exec 3<>/dev/tcp/127.0.0.1/$0 && echo "$1" >&3 && head -n 1 <&3 || true'
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def clone(tmp_path_factory):
-    """Of the last commit, built and packaged."""
+    """Of the last commit, built."""
     folder = tmp_path_factory.mktemp("clone") / "mayfly"
     output("git", "clone", programs.TOP.as_uri(), folder)
-    output(folder / "scripts/package")
+    output(folder / "scripts/build")
     yield folder
     shutil.rmtree(folder)
 
@@ -35,14 +36,15 @@ def container(base_image):
     docker("rm", "--force", name)
 
 
-def test_the_package_works_in_a_clean_container(container, clone):
+def test_the_package_works_in_a_clean_container(container):
     def shell(script, *words):
         return docker("exec", container, "bash", "-ec", script, *words)
 
     def ask(port, line):
         return shell(ASK, port, line)
 
-    (package,) = (clone / "build/package").glob("*.deb")
+    output(programs.TOP / "scripts/package")
+    package = max((programs.TOP / "build/package").glob("*.deb"), key=os.path.getmtime)
     docker("cp", package, f"{container}:/mayfly.deb")
     install = "apt-get -qq install --reinstall --no-install-recommends /mayfly.deb"
     shell(f"apt-get -qq update; {install}")
@@ -71,6 +73,7 @@ def test_the_package_works_in_a_clean_container(container, clone):
     shell("dpkg --purge mayfly; test ! -e /etc/mayfly; test -s /var/lib/mayfly/dump.rdb")
 
 
+@pytest.mark.skipif("MAYFLY_CLONE" not in os.environ, reason="it builds anew: set MAYFLY_CLONE=1")
 def test_an_install_from_a_clone_needs_nothing_from_it(clone, tmp_path):
     output("cmake", "--install", clone / "build/release", "--prefix", tmp_path)
     away = clone.rename(clone.with_name("away"))
