@@ -34,3 +34,7 @@ if(MAYFLY_SANITIZE)
   add_link_options(-fsanitize=${MAYFLY_SANITIZE})
   add_compile_definitions(MAYFLY_SYSTEM_MALLOC)
 endif()
+# GCC warns that TSan ignores fences, and Asio has one around each handler.
+if(MAYFLY_SANITIZE MATCHES thread AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  add_compile_options(-Wno-tsan)
+endif()
