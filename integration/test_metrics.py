@@ -22,8 +22,8 @@ def exercise(client):
     """Gives every kind of metric something to show."""
     client("CONFIG", "SET", "maxmemory", "10mb", "latency-monitor-threshold", 1)
     client("CONFIG", "SET", "slowlog-log-slower-than", 0)
-    client("MSET", "a", "ab" * 1500, "b", "ba" * 1500)
-    client("LCS", "a", "b")
+    client("EVAL", "for i = 1, 5e6 do end", 0)
+    client("SET", "a", "text")
     client("SET", "t", "v", "EX", 1000)
     with suppress(ReplyError):
         client("INCR", "a")

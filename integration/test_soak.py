@@ -12,6 +12,7 @@ from contextlib import suppress
 
 import pytest
 
+from integration.harness import programs
 from integration.harness.ctl import ctl
 from integration.harness.files import await_aof_rewrite
 from integration.harness.group import Group
@@ -79,7 +80,7 @@ def test_members_converge_and_their_memory_stays_level(lab):
     )
     load, resident, evicted = writes(chance), [], 0
     end = time.monotonic() + SECONDS
-    while time.monotonic() < end or len(resident) < 4:
+    while time.monotonic() < end or len(resident) < 4 or evicted == 0:
         primary = group.settle()
         before = primary.stat("stats", "evicted_keys")
         pause = time.monotonic() + min(SECONDS / 8, 30)
@@ -101,7 +102,8 @@ def test_members_converge_and_their_memory_stays_level(lab):
     print("Largest member, MB:", [size // MB for size in resident], "evicted:", evicted)
     early, late = statistics.median(resident[:half]), statistics.median(resident[half:])
     print("Medians of the halves, MB:", early // MB, late // MB)
-    assert evicted > 0
+    if programs.SANITIZED:
+        return
     # A short run ends before the buffers have filled.
     assert late <= 1.1 * early + (0 if SECONDS >= 600 else BUFFERS / 2)
     assert max(resident) <= 1.3 * LIMIT + BUFFERS

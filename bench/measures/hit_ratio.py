@@ -149,6 +149,8 @@ def failover_warmth(traces: Path, binary: str) -> Figures:
                 catch_up(primary, replica)
                 replica.client("REPLICAOF", "NO", "ONE")
                 after = trace[middle : middle + 2 * primary.client("DBSIZE")]
+                if not after:
+                    continue  # A peer's buffers left it no room for keys.
                 requests = _requests(after)
                 more = _misses(replica, requests) - _misses(primary, requests)
                 losses.append(100 * more / len(after))

@@ -10,6 +10,7 @@ PEERS = Path(os.environ.get("MAYFLY_PEERS") or TOP / "build/peers").absolute()
 
 SERVER = str(BIN / "mayfly-server")
 CTL = str(BIN / "mayflyctl")
+SANITIZED = BIN.parent.name in ("asan", "tsan")  # Such a build has the sanitizer's allocator.
 REFERENCE = "redis74"  # The peer whose behaviour mayfly follows.
 
 

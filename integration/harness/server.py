@@ -64,11 +64,18 @@ class Server:
         self._resources.callback(self.kill)
         eventually(self._answers, f"no answer from {self.command}", 60, every=0.005)
 
+    def _says_it_is_loading(self) -> bool:
+        """Asking would add to its count of errors, and with a password would not tell."""
+        log = self.log()
+        return log.rfind(" is starting\n") > log.rfind("Ready to accept connections")
+
     def _answers(self) -> bool:
         if self.process.poll() is not None:
             raise RuntimeError(f"{self.command} exited with {self.process.poll()}:\n{self.log()}")
         with suppress(OSError), ExitStack() as attempt:
             self.client = attempt.enter_context(Client(self.port, self._timeout))
+            if self._says_it_is_loading():
+                return False
             try:
                 self.client("PING")
             except ReplyError as error:
