@@ -296,7 +296,9 @@ def test_only_a_terminal_gets_a_progress_bar():
     assert "100%" not in ctl("inspect", path)
 
 
-def test_memory_does_not_grow_with_the_file(lab, file, tmp_path):
+def test_memory_does_not_grow_with_the_file(lab, file, tmp_path, monkeypatch):
+    monkeypatch.setenv("ASAN_OPTIONS", "quarantine_size_mb=0")
+
     def peak_kb(*words):
         report = tmp_path / "peak"
         subprocess.run(["time", "-f%M", "-o", report, *command(*words)], check=True)

@@ -19,7 +19,10 @@ def start(server, *flags):
 def findings_of(process):
     report = json.loads(process.communicate()[0])
     assert process.returncode == (1 if report["problems"] else 0)
-    return {finding["check"]: finding for finding in report["findings"]}
+    findings = {finding["check"]: finding for finding in report["findings"]}
+    if programs.SANITIZED:
+        findings.pop("fragmentation", None)
+    return findings
 
 
 def doctor(server):

@@ -16,7 +16,7 @@ from integration.harness import programs
 from integration.harness.ctl import ctl
 from integration.harness.files import await_aof_rewrite
 from integration.harness.group import Group
-from integration.harness.keyspace import MB
+from integration.harness.keyspace import MB, fill
 from integration.harness.talk import Error, ask, do
 from integration.harness.waiting import eventually
 
@@ -78,9 +78,10 @@ def test_members_converge_and_their_memory_stays_level(lab):
             lambda primary: restart(chance.choice(group.others(primary))),
         ]
     )
+    fill(group.settle(), "first", LIMIT // 4000)
     load, resident, evicted = writes(chance), [], 0
     end = time.monotonic() + SECONDS
-    while time.monotonic() < end or len(resident) < 4 or evicted == 0:
+    while time.monotonic() < end or len(resident) < 4:
         primary = group.settle()
         before = primary.stat("stats", "evicted_keys")
         pause = time.monotonic() + min(SECONDS / 8, 30)
@@ -102,6 +103,7 @@ def test_members_converge_and_their_memory_stays_level(lab):
     print("Largest member, MB:", [size // MB for size in resident], "evicted:", evicted)
     early, late = statistics.median(resident[:half]), statistics.median(resident[half:])
     print("Medians of the halves, MB:", early // MB, late // MB)
+    assert evicted > 0
     if programs.SANITIZED:
         return
     # A short run ends before the buffers have filled.
