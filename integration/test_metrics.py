@@ -23,7 +23,7 @@ def exercise(client):
     client("CONFIG", "SET", "maxmemory", "10mb", "latency-monitor-threshold", 1)
     client("CONFIG", "SET", "slowlog-log-slower-than", 0)
     client("EVAL", "for i = 1, 5e6 do end", 0)
-    client("SET", "a", "text")
+    client("MSET", "a", "text", "b", "more")
     client("SET", "t", "v", "EX", 1000)
     with suppress(ReplyError):
         client("INCR", "a")

@@ -26,7 +26,8 @@ Session::Session(Node& node, std::uint64_t id, Endpoints endpoints)
       node_{node},
       id_{id},
       endpoints_{std::move(endpoints)},
-      created_{node.clock().steady()} {
+      created_{node.clock().steady()},
+      output_pause_{kStrangersBuffer} {
   state.last_active = created_;
   state.hello.address.host = endpoints_.remote.host;
   node.part<AccessControl>().log_out(*this);

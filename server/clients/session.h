@@ -167,7 +167,7 @@ class Session final : private Outbox, public Caller, public Peer {
   ByteBuffer pushes_;
   RequestParser parser_;
   Feed* feed_ = nullptr;
-  std::size_t output_pause_ = 0;
+  std::size_t output_pause_;
   Halt halt_ = Halt::none;
   bool in_command_ = false;
   bool input_ended_ = false;

@@ -32,6 +32,18 @@ TEST(IdleTimeout, CountsFromAReplyThatTheDiskHeldUp) {
   EXPECT_THAT(writer.run("GET a"), IsBulk("1"));
 }
 
+TEST(HangingUp, BeforeSendingAnythingFreesTheClient) {
+  Cluster cluster;
+  Machine& node = cluster.primary();
+  const std::int64_t clients = node.number("connected_clients");
+  Client probe = node.connect();
+  cluster.settle();
+  ASSERT_EQ(node.number("connected_clients"), clients + 1);
+  probe.close();
+  cluster.settle();
+  EXPECT_EQ(node.number("connected_clients"), clients);
+}
+
 TEST(HangingUp, KeepsAWriteThatWaitsForTheDisk) {
   Cluster cluster{{.flags = "--appendonly yes"}};
   Machine& node = cluster.primary();
