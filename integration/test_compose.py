@@ -25,11 +25,12 @@ pytestmark = [pytest.mark.containers, pytest.mark.timeout(2400)]  # The first on
 
 PASSWORD = 'a "quoted" $word, it\'s #1 \\'
 MEMBERS = ["mayfly-1", "mayfly-2", "mayfly-3"]
+SENTINELS = ["sentinel-1", "sentinel-2", "sentinel-3"]
 PATIENCE = 120
 
 
-def await_health(project):
-    eventually(project.healthy, "a container is not healthy", PATIENCE, every=0.5)
+def await_health(project, *services):
+    eventually(lambda: project.healthy(*services), "a container is unhealthy", PATIENCE, every=0.5)
 
 
 def redis_cli(project, service, *words):
@@ -172,9 +173,22 @@ def test_stock_sentinel_replaces_a_killed_primary(base_image):
         def wait(condition, complaint):
             eventually(condition, complaint, PATIENCE, every=0.5)
 
-        project("up", "--build", "--detach")
+        def replicas_known(service):
+            return redis_cli(project, service, "-p", 26379, "SENTINEL", "replicas", "mayfly")
+
+        # The replicas come last, so that the Sentinels meet each other before they can fail over.
+        project("build")
+        project("up", "--detach", "mayfly-1", *SENTINELS)
+        await_health(project, "mayfly-1")
+        wait(lambda: sentinel("sentinels").count("runid") == 2, "the Sentinels did not meet")
+        container = project.container("sentinel-1")
+        _, *check = json.loads(docker("inspect", container))[0]["Config"]["Healthcheck"]["Test"]
+        with pytest.raises(RuntimeError, match="knows 0 of the 2 replicas"):
+            docker("exec", container, "sh", "-c", *check)
+
+        project("up", "--detach")
         await_health(project)
-        wait(lambda: sentinel("replicas").count("ok") == 2, "Sentinel did not find the replicas")
+        assert [replicas_known(service).count("runid") for service in SENTINELS] == [2, 2, 2]
         assert on_primary("SET", "k", "v") == ["OK"]
         for replica in MEMBERS[1:]:
             wait(lambda at=replica: redis_cli(project, at, "GET", "k") == ["v"], "no copy")

@@ -75,8 +75,10 @@ class Project:
         filters = (f"--filter=label=com.docker.compose.{label}" for label in labels)
         return docker("ps", "--all", "--quiet", *filters)
 
-    def healthy(self) -> bool:
-        states = docker("inspect", "-f", "{{.State.Health.Status}}", *self("ps", "-q").split())
+    def healthy(self, *services: str) -> bool:
+        """Whether those services, or else all, pass their health checks."""
+        containers = self("ps", "-q", *services).split()
+        states = docker("inspect", "-f", "{{.State.Health.Status}}", *containers)
         return set(states.split()) == {"healthy"}
 
     def __enter__(self) -> Self:
