@@ -171,7 +171,13 @@ def test_stock_sentinel_replaces_a_killed_primary(base_image):
             return redis_cli(project, "sentinel-1", "-h", host, *words)
 
         def wait(condition, complaint):
-            eventually(condition, complaint, PATIENCE, every=0.5)
+            def holds():
+                # redis-cli fails if its node is not listening yet, or Sentinel cuts it off.
+                with suppress(RuntimeError):
+                    return condition()
+                return False
+
+            eventually(holds, complaint, PATIENCE, every=0.5)
 
         def replicas_known(service):
             return redis_cli(project, service, "-p", 26379, "SENTINEL", "replicas", "mayfly")
@@ -180,10 +186,10 @@ def test_stock_sentinel_replaces_a_killed_primary(base_image):
         project("build")
         project("up", "--detach", "mayfly-1", *SENTINELS)
         await_health(project, "mayfly-1")
-        wait(lambda: sentinel("sentinels").count("runid") == 2, "the Sentinels did not meet")
+        wait(lambda: sentinel("ckquorum")[:2] == ["OK", "3"], "the Sentinels did not meet")
         container = project.container("sentinel-1")
         _, *check = json.loads(docker("inspect", container))[0]["Config"]["Healthcheck"]["Test"]
-        with pytest.raises(RuntimeError, match="knows 0 of the 2 replicas"):
+        with pytest.raises(RuntimeError, match=r"knows 0 of the 2 replicas\nOK 3"):
             docker("exec", container, "sh", "-c", *check)
 
         project("up", "--detach")
@@ -198,5 +204,4 @@ def test_stock_sentinel_replaces_a_killed_primary(base_image):
         wait(lambda: sentinel("get-master-addr-by-name") != first, "Sentinel did not fail over")
         assert on_primary("APPEND", "k", "w") == ["2"]
         docker("start", project.container("mayfly-1"))
-        await_health(project)  # redis-cli fails while the node is not listening yet.
         wait(lambda: redis_cli(project, "mayfly-1", "GET", "k") == ["vw"], "it did not rejoin")
