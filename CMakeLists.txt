@@ -11,10 +11,10 @@ include(cmake/Layers.cmake)
 
 mayfly_layer(common PUBLIC fmt::fmt PRIVATE spdlog::spdlog FastFloat::fast_float ${MAYFLY_MALLOC})
 mayfly_layer(store PUBLIC mayfly_common Boost::headers absl::btree)
-mayfly_layer(persistence PUBLIC mayfly_store
+mayfly_layer(replication PUBLIC mayfly_store)
+mayfly_layer(persistence PUBLIC mayfly_replication
              PRIVATE RocksDB::rocksdb-shared PkgConfig::isal PkgConfig::lzf)
-mayfly_layer(replication PUBLIC mayfly_persistence)
-mayfly_layer(commands PUBLIC mayfly_replication
+mayfly_layer(commands PUBLIC mayfly_persistence
              PRIVATE PkgConfig::lua ${LUA_BITOP} ${LUA_CJSON} OpenSSL::Crypto)
 mayfly_layer(primary PUBLIC mayfly_commands)
 mayfly_layer(replica PUBLIC mayfly_commands)

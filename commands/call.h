@@ -11,7 +11,7 @@
 #include "common/resp/reply.h"
 #include "common/resp/request.h"
 #include "common/text.h"
-#include "store/db.h"
+#include "store/db_view.h"
 
 namespace mayfly {
 
@@ -73,8 +73,8 @@ class Call {
     return found.wrong_type();
   }
 
-  const Db& db() const { return db_; }
-  Db db(DbIndex index) const { return {services_.keyspace, index, access_}; }
+  const DbView& db() const { return db_; }
+  DbView db(DbIndex index) const { return {services_.keyspace, index, access_}; }
   // It stands still for the whole command, transaction or script.
   UnixTime now() const { return access_.now; }
   const Access& access() const { return access_; }
@@ -108,7 +108,7 @@ class Call {
   const Command& command_;
   Request request_;
   const Access& access_;
-  Db db_;
+  DbView db_;
   bool logged_ = false;
 };
 

@@ -3,13 +3,13 @@
 #include <utility>
 
 #include "common/numbers.h"
-#include "replication/stream.h"
+#include "replication/replication_log.h"
 
 namespace mayfly {
 
 void Effects::add(DbIndex db, Request request) {
-  if (!recording_ || !stream_.active()) return;
-  if (count_ == 0) db_ = stream_.state().db;
+  if (!recording_ || !repl_log_.active()) return;
+  if (count_ == 0) db_ = repl_log_.state().db;
   if (std::exchange(db_, db) != db) {
     const NumberText number{db};
     const std::string_view select[] = {"SELECT", number};
@@ -27,14 +27,14 @@ void Effects::add_removal(DbIndex db, Args removal) {
 
 void Effects::write() {
   if (count_ == 1) {
-    stream_.append(pending_.view());
+    repl_log_.append(pending_.view());
   } else {
-    stream_.append(pending_.view().substr(0, leading_select_));
-    stream_.append("*1\r\n$5\r\nMULTI\r\n");
-    stream_.append(pending_.view().substr(leading_select_));
-    stream_.append("*1\r\n$4\r\nEXEC\r\n");
+    repl_log_.append(pending_.view().substr(0, leading_select_));
+    repl_log_.append("*1\r\n$5\r\nMULTI\r\n");
+    repl_log_.append(pending_.view().substr(leading_select_));
+    repl_log_.append("*1\r\n$4\r\nEXEC\r\n");
   }
-  stream_.set_db(db_);
+  repl_log_.set_db(db_);
   discard();
 }
 

@@ -4,16 +4,16 @@
 #include <cstddef>
 
 #include "common/byte_buffer.h"
+#include "common/replication_state.h"
 #include "common/resp/request.h"
-#include "common/stream_state.h"
 
 namespace mayfly {
 
-class Stream;
+class ReplicationLog;
 
 class Effects {
  public:
-  explicit Effects(Stream& stream) : stream_{stream} {}
+  explicit Effects(ReplicationLog& repl_log) : repl_log_{repl_log} {}
 
   // Only a primary's effects are recorded: a replica passes on its primary's bytes instead.
   void set_recording(bool recording) { recording_ = recording; }
@@ -36,7 +36,7 @@ class Effects {
  private:
   void write();
 
-  Stream& stream_;
+  ReplicationLog& repl_log_;
   ByteBuffer pending_;
   std::size_t count_ = 0;
   std::size_t leading_select_ = 0;  // The bytes of a SELECT that comes before the first effect.

@@ -38,10 +38,10 @@ bool Executor::edits_pinned_value(DbIndex db, const Command& command, Args args)
   bool pinned = false;
   command.keys.for_each(args, [&](std::string_view key) {
     const std::uint64_t hash = database.table().hash(key);
-    const Slot* slot = database.table().find(hash, key);
-    if (slot == nullptr || !slot->entry()->boxed()) return;
+    const EntryRef* ref = database.table().find(hash, key);
+    if (ref == nullptr || !ref->entry()->is_large()) return;
     database.preserve(database.table().bucket_of(hash));
-    pinned |= slot->entry()->box().pinned();
+    pinned |= ref->entry()->large_value().pinned();
   });
   return pinned;
 }

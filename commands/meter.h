@@ -45,7 +45,7 @@ class Meter {
   struct Start {
     std::uint64_t ticks;
     std::uint64_t errors;
-    std::size_t reply_mark;
+    std::size_t reply_start;
     CommandFlags lending;
   };
 
@@ -81,7 +81,7 @@ class Meter {
     const std::uint64_t ticks = lent_ != 0 ? lent_ : clock_.ticks();
     lent_ = 0;
     // Its steps do not lend, since a script may compute for long between two of them.
-    return {ticks, errors_, call.reply().mark(), std::exchange(lending_, 0)};
+    return {ticks, errors_, call.reply().position(), std::exchange(lending_, 0)};
   }
   void stop(Call& call, const Start& start) {
     lending_ = start.lending;
@@ -100,7 +100,7 @@ class Meter {
     } else if (tracks_latency_) {
       (counts.histogram = std::make_unique<LatencyHistogram>())->add(time);
     }
-    if (const auto reply = call.reply().since(start.reply_mark); reply.starts_with('-')) {
+    if (const auto reply = call.reply().since(start.reply_start); reply.starts_with('-')) {
       ++counts.failed;
       // A script that passes on the error of one of its steps does not make it two.
       if (errors_ == start.errors) count_error(reply.substr(1));

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "store/db.h"
+#include "store/db_view.h"
 #include "store/keyspace.h"
 #include "store/types/hash.h"
 
@@ -10,14 +10,14 @@ namespace mayfly {
 
 Watches::Watches(Keyspace& keyspace) : keyspace_{keyspace} { keyspace.observe(*this); }
 
-void Watches::watch(WatchList& list, const Db& db, std::string_view key) {
+void Watches::watch(WatchList& list, const DbView& db, std::string_view key) {
   const Entry* entry = db.peek(key);
   std::string name{key};
   if (!keys_.find_or_add(db.index(), name).emplace(&list, entry != nullptr).second) return;
   list.keys.push_back({db.index(), std::move(name)});
   if (entry == nullptr) return;
   const Deadline field =
-      entry->has_timed_fields() ? Hash{*entry, db.horizon()}.earliest_deadline() : Deadline{};
+      entry->has_timed_fields() ? Hash{*entry, db.hide_before()}.earliest_deadline() : Deadline{};
   list.first_deadline = std::min({list.first_deadline, entry->deadline(), field});
 }
 
@@ -45,7 +45,7 @@ void Watches::removed(DbIndex db, std::string_view key, Cause /*cause*/) {
 void Watches::replaced(DbIndex db) {
   const Access access{keyspace_.clock().now(), ExpiredKeys::hide, false, false};
   keys_.for_each(db, [&](const std::string& key, const auto& watchers) {
-    const bool exists = Db{keyspace_, db, access}.peek(key) != nullptr;
+    const bool exists = DbView{keyspace_, db, access}.peek(key) != nullptr;
     for (const auto& [list, existed] : watchers) list->touched |= existed || exists;
   });
 }

@@ -13,7 +13,7 @@
 
 namespace mayfly {
 
-class Db;
+class DbView;
 class Keyspace;
 
 // One caller's. It must be cleared before it is destroyed.
@@ -34,7 +34,7 @@ class Watches final : public ChangeObserver {
  public:
   explicit Watches(Keyspace& keyspace);
 
-  void watch(WatchList& list, const Db& db, std::string_view key);
+  void watch(WatchList& list, const DbView& db, std::string_view key);
   void clear(WatchList& list);
   std::size_t size() const { return keys_.size(); }
 

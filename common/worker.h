@@ -18,7 +18,7 @@ class Worker {
   virtual void post(Task job, Task then) = 0;
 
   // Blocks until the jobs posted so far are done, and runs their `then`s. For SAVE and shutdown.
-  virtual void drain() = 0;
+  virtual void wait_until_idle() = 0;
 };
 
 // Makes completions do nothing once the object that holds this is gone.

@@ -35,10 +35,10 @@ SnapshotJob::SnapshotJob(Keyspace& keyspace, Worker& worker, std::unique_ptr<Blo
 }
 
 // The cursor stops at half the cap, which leaves the rest to writers.
-bool SnapshotJob::advance(Slice& slice, bool target_has_room) {
+bool SnapshotJob::advance(TimeBudget& budget, bool target_has_room) {
   if (!snapshot_ || ended()) return false;
   const bool has_room = target_has_room && out_.queued() < kMaxQueued / 2;
-  if (has_room && !snapshot_->advance(slice)) {
+  if (has_room && !snapshot_->advance(budget)) {
     if (snapshot_->skipped() > 0) whole_.disown_stream();
     snapshot_.reset();
     whole_.finish();

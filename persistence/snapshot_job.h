@@ -19,7 +19,7 @@ class SnapshotJob final : private SnapshotSink {
               const RdbMetadata& metadata, std::optional<UnixTime> skip_due_at);
 
   // Returns whether it could use another slice at once, as opposed to waiting for the disk.
-  bool advance(Slice& slice, bool target_has_room = true);
+  bool advance(TimeBudget& budget, bool target_has_room = true);
 
   // Whether so much is waiting for the disk that writers should wait too.
   bool congested() const { return memory() > kMaxQueued; }

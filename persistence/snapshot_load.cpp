@@ -4,11 +4,11 @@
 
 namespace mayfly {
 
-bool SnapshotLoad::advance(Slice& slice) {
+bool SnapshotLoad::advance(TimeBudget& budget) {
   constexpr std::size_t kBytesPerStep = 1024;
   if (ended_) return false;
   while (status_ && !blocks_.peek().empty()) {
-    if (!slice.step()) return true;
+    if (!budget.step()) return true;
     const auto bytes = blocks_.peek().substr(0, kBytesPerStep);
     status_ = reader_.feed(bytes);
     blocks_.consume(bytes.size());

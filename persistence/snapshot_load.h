@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "common/slice.h"
+#include "common/time_budget.h"
 #include "persistence/block_reader.h"
 #include "persistence/rdb/reader.h"
 #include "store/loader.h"
@@ -22,7 +22,7 @@ class SnapshotLoad {
         reader_{loader_} {}
 
   // Returns whether it could use another slice at once, as opposed to waiting for the disk.
-  bool advance(Slice& slice);
+  bool advance(TimeBudget& budget);
 
   bool ended() const { return ended_; }
   const Status& status() const { return status_; }

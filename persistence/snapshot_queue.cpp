@@ -30,21 +30,21 @@ void SnapshotQueue::inspect(SnapshotSink& sink, std::function<void()> done) {
   inspected_ = std::move(done);
 }
 
-bool SnapshotQueue::advance(Slice& slice) {
+bool SnapshotQueue::advance(TimeBudget& budget) {
   if (inspection_) {
-    if (inspection_->advance(slice)) return true;
+    if (inspection_->advance(budget)) return true;
     inspection_.reset();
     std::exchange(inspected_, nullptr)();
   }
   if (queue_.empty()) return false;
   if (!job_) {
     if (!source_.may_cut()) return false;
-    if (source_.may_delete() && !source_.drain(queue_.front().asked_at, slice)) return true;
+    if (source_.may_delete() && !source_.drain(queue_.front().asked_at, budget)) return true;
     cut();
   }
   if (!job_->ended()) {
     const auto& has_room = queue_.front().request.has_room;
-    return job_->advance(slice, !has_room || has_room());
+    return job_->advance(budget, !has_room || has_room());
   }
   const Status status = job_->status();
   const auto done = std::move(queue_.front().request.done);
@@ -57,8 +57,8 @@ void SnapshotQueue::complete(Ticket ticket) {
   MAYFLY_CHECK(source_.may_cut());
   while (!queue_.empty() && queue_.front().ticket <= ticket) {
     queue_.front().request.has_room = nullptr;
-    Slice slice{keyspace_.clock()};
-    if (!advance(slice)) current_worker().drain();
+    TimeBudget budget{keyspace_.clock()};
+    if (!advance(budget)) current_worker().wait_until_idle();
   }
 }
 
@@ -80,7 +80,7 @@ void SnapshotQueue::cut() {
   metadata.saved_at = now;
   metadata.functions = keyspace_.libraries().sources();
   metadata.has_field_deadlines = keyspace_.has_field_deadlines();
-  metadata.stream = source_.stream_state();
+  metadata.stream = source_.replication_state();
   job_ = std::make_unique<SnapshotJob>(keyspace_, current_worker(), std::move(target), metadata,
                                        skips ? std::optional{now} : std::nullopt);
 }

@@ -9,8 +9,8 @@
 #include <memory>
 #include <optional>
 
-#include "common/slice.h"
-#include "common/stream_state.h"
+#include "common/replication_state.h"
+#include "common/time_budget.h"
 #include "persistence/block_writer.h"
 
 namespace mayfly {
@@ -28,9 +28,9 @@ class CutSource {
   virtual bool may_cut() const = 0;
   virtual bool may_delete() const = 0;
   // Reaps keys that were due at `time`, and returns whether none is left.
-  virtual bool drain(UnixTime time, Slice& slice) = 0;
+  virtual bool drain(UnixTime time, TimeBudget& budget) = 0;
   // Nothing if no stream is kept.
-  virtual std::optional<StreamState> stream_state() const = 0;
+  virtual std::optional<ReplicationState> replication_state() const = 0;
 };
 
 struct SnapshotRequest {
@@ -67,7 +67,7 @@ class SnapshotQueue {
   void inspect(SnapshotSink& sink, std::function<void()> done);
 
   // Returns whether it could use another slice at once.
-  bool advance(Slice& slice);
+  bool advance(TimeBudget& budget);
   // Blocks until that request, and so each before it, has ended. `may_cut` must hold.
   void complete(Ticket ticket);
 

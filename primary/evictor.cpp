@@ -28,10 +28,10 @@ bool Evictor::advance() {
 
 Evictor::Outcome Evictor::remove_down_to(std::size_t target, UnixTime now) {
   using Chosen = Policy::Choice::Outcome;
-  Slice slice{keyspace_.clock()};
+  TimeBudget budget{keyspace_.clock()};
   do {
-    if (!reaper_.reap_some(now, slice)) {
-      const auto choice = keyspace_.policy().choose(slice);
+    if (!reaper_.reap_some(now, budget)) {
+      const auto choice = keyspace_.policy().choose(budget);
       if (choice.outcome == Chosen::none) return Outcome::out_of_victims;
       if (choice.outcome == Chosen::victim) {
         keyspace_.remove(choice.db, *choice.entry, Cause::evicted);
@@ -39,7 +39,7 @@ Evictor::Outcome Evictor::remove_down_to(std::size_t target, UnixTime now) {
     }
     last_used_ = keyspace_.used_memory();
     if (last_used_ <= target) return Outcome::reached;
-  } while (slice.step());
+  } while (budget.step());
   return Outcome::out_of_time;
 }
 

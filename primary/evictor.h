@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "common/settings/eviction_settings.h"
-#include "common/slice.h"
+#include "common/time_budget.h"
 #include "primary/reaper.h"
 
 namespace mayfly {

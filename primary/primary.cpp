@@ -31,8 +31,8 @@ SteadyTime Primary::reap_by_index(SteadyTime now) {
   const auto wall = keyspace_.clock().wall();
   const auto wall_ms = std::chrono::floor<Milliseconds>(wall);
   if (earliest.is_due(wall_ms)) {
-    Slice slice{keyspace_.clock()};
-    reaper_.reap_all(wall_ms, slice);
+    TimeBudget budget{keyspace_.clock()};
+    reaper_.reap_all(wall_ms, budget);
     return now;
   }
   if (!earliest.is_due(wall_ms + kLongestWait)) return kNever;

@@ -24,7 +24,7 @@ std::optional<DbIndex> Reaper::most_overdue(UnixTime now) const {
 }
 
 // Siblings in the index are taken together, so that their entries are fetched in parallel.
-bool Reaper::reap_some(UnixTime now, Slice& slice) {
+bool Reaper::reap_some(UnixTime now, TimeBudget& budget) {
   const auto db = most_overdue(now);
   if (!db) return false;
   Database& database = keyspace_.database(*db);
@@ -38,44 +38,44 @@ bool Reaper::reap_some(UnixTime now, Slice& slice) {
   };
 
   for_each_due_bucket([&](std::size_t bucket) {
-    table.for_each(bucket, [](const Slot& slot) { prefetch_line(slot.entry()); });
+    table.for_each(bucket, [](const EntryRef& ref) { prefetch_line(ref.entry()); });
   });
   due_.clear();
   with_due_fields_.clear();
   for_each_due_bucket([&](std::size_t bucket) {
-    slice.step();
-    table.for_each(bucket, [&](const Slot& slot) {
-      if (slot.has_deadline() && slot.entry()->deadline().is_due(now)) {
-        due_.push_back(slot.entry());
-      } else if (slot.has_timed_fields() && slot.entry()->field_deadline().is_due(now)) {
-        with_due_fields_.push_back(slot.entry());
+    budget.step();
+    table.for_each(bucket, [&](const EntryRef& ref) {
+      if (ref.has_deadline() && ref.entry()->deadline().is_due(now)) {
+        due_.push_back(ref.entry());
+      } else if (ref.has_timed_fields() && ref.entry()->field_deadline().is_due(now)) {
+        with_due_fields_.push_back(ref.entry());
       }
     });
   });
   for (const Entry* entry : due_) keyspace_.remove(*db, *entry, Cause::expired);
   for (const Entry* entry : with_due_fields_) {
-    for (auto reaped = keyspace_.reap(*db, *entry, now); reaped > 0; --reaped) slice.step();
-    if (slice.over()) break;
+    for (auto reaped = keyspace_.reap(*db, *entry, now); reaped > 0; --reaped) budget.step();
+    if (budget.over()) break;
   }
   for_each_due_bucket([&](std::size_t bucket) { database.correct_bound(bucket); });
   return true;
 }
 
-bool Reaper::reap_all(UnixTime now, Slice& slice) {
-  while (reap_some(now, slice)) {
-    if (slice.over()) return !earliest_bound().is_due(now);
+bool Reaper::reap_all(UnixTime now, TimeBudget& budget) {
+  while (reap_some(now, budget)) {
+    if (budget.over()) return !earliest_bound().is_due(now);
   }
   return true;
 }
 
 Milliseconds Reaper::lag(UnixTime now) {
-  Slice slice{keyspace_.clock()};
+  TimeBudget budget{keyspace_.clock()};
   while (const auto db = most_overdue(now)) {
     Database& database = keyspace_.database(*db);
     const Deadline bound = database.index().earliest();
     const std::size_t bucket = database.index().earliest_bucket();
     database.correct_bound(bucket);
-    if (database.index().bound(bucket) == bound || !slice.step()) {
+    if (database.index().bound(bucket) == bound || !budget.step()) {
       return Milliseconds{unix_ms(now) - std::max<std::int64_t>(bound.ms(), 0)};
     }
   }

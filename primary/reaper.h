@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "common/deadline.h"
-#include "common/slice.h"
-#include "common/stream_state.h"
+#include "common/replication_state.h"
+#include "common/time_budget.h"
 
 namespace mayfly {
 
@@ -21,9 +21,9 @@ class Reaper {
   Deadline earliest_bound() const;
 
   // Looks into a few neighbouring buckets. Returns false if nothing can be due at `now`.
-  bool reap_some(UnixTime now, Slice& slice);
+  bool reap_some(UnixTime now, TimeBudget& budget);
   // Returns whether nothing is left that was due at `now`.
-  bool reap_all(UnixTime now, Slice& slice);
+  bool reap_all(UnixTime now, TimeBudget& budget);
 
   // How long the oldest overdue key has waited. It may be overstated, if correcting the index would
   // take more than a slice.

@@ -21,11 +21,11 @@ SteadyTime SampledCycle::advance(SteadyTime now) {
     if (databases_.empty()) databases_ = keyspace_.in_use();
   }
   if (databases_.empty() || time_left_ <= 0s) return next_cycle_;
-  Slice slice{keyspace_.clock()};
-  while (!databases_.empty() && slice.step()) {
-    if (!sample(databases_.back(), slice)) databases_.pop_back();
+  TimeBudget budget{keyspace_.clock()};
+  while (!databases_.empty() && budget.step()) {
+    if (!sample(databases_.back(), budget)) databases_.pop_back();
   }
-  time_left_ -= Slice::kLength;
+  time_left_ -= TimeBudget::kLength;
   // A database that used up the cycle goes to the end of the line.
   if (time_left_ <= 0s && !databases_.empty()) databases_.pop_back();
   return now;
@@ -33,7 +33,7 @@ SteadyTime SampledCycle::advance(SteadyTime now) {
 
 // Keys lie in the table in random order, so the next ones are as good as a random draw. A bucket is
 // taken whole, or each round of the table could miss the same key.
-bool SampledCycle::sample(DbIndex db, Slice& slice) {
+bool SampledCycle::sample(DbIndex db, TimeBudget& budget) {
   hands_.resize(keyspace_.database_count());
   Database& database = keyspace_.database(db);
   const UnixTime now = keyspace_.clock().now();
@@ -42,14 +42,14 @@ bool SampledCycle::sample(DbIndex db, Slice& slice) {
   std::size_t seen = 0;
   std::vector<const Entry*> due;
   std::size_t& hand = hands_[db];
-  while (seen < wanted && slice.step()) {
+  while (seen < wanted && budget.step()) {
     auto bucket = database.index().next_bounded(hand);
     if (!bucket) bucket = database.index().next_bounded(0);
     if (!bucket) return false;
-    database.table().for_each(*bucket, [&](const Slot& slot) {
-      if (!(slot.has_deadline() || slot.has_timed_fields())) return;
+    database.table().for_each(*bucket, [&](const EntryRef& ref) {
+      if (!(ref.has_deadline() || ref.has_timed_fields())) return;
       ++seen;
-      const Entry* entry = slot.entry();
+      const Entry* entry = ref.entry();
       const bool is_due = std::min(entry->deadline(), entry->field_deadline()).is_due(now);
       if (is_due && std::ranges::find(due, entry) == due.end()) due.push_back(entry);
     });
@@ -57,7 +57,7 @@ bool SampledCycle::sample(DbIndex db, Slice& slice) {
     hand = *bucket + 1;
   }
   for (const Entry* entry : due) {
-    for (auto fields = keyspace_.reap(db, *entry, now); fields > 0; --fields) slice.step();
+    for (auto fields = keyspace_.reap(db, *entry, now); fields > 0; --fields) budget.step();
   }
   return seen < wanted || due.size() * 4 > seen;
 }

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <vector>
 
-#include "common/slice.h"
-#include "common/stream_state.h"
+#include "common/replication_state.h"
+#include "common/time_budget.h"
 
 namespace mayfly {
 
@@ -20,7 +20,7 @@ class SampledCycle {
 
  private:
   // Returns whether over a quarter of the sample had expired.
-  bool sample(DbIndex db, Slice& slice);
+  bool sample(DbIndex db, TimeBudget& budget);
 
   Keyspace& keyspace_;
   SteadyTime next_cycle_{};

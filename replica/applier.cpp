@@ -6,24 +6,24 @@
 
 #include "commands/command_table.h"
 #include "commands/executor.h"
-#include "replication/stream.h"
+#include "replication/replication_log.h"
 #include "replication/term_entry.h"
 #include "store/keyspace.h"
 
 namespace mayfly {
 
-Applier::Applier(const Services& services, Stream& stream, DigestListener digest)
+Applier::Applier(const Services& services, ReplicationLog& repl_log, DigestListener digest)
     : services_{services},
-      stream_{stream},
+      repl_log_{repl_log},
       digest_{std::move(digest)},
       ping_{services.table.find("ping")} {
-  caller_.db = stream.state().db;
+  caller_.db = repl_log.state().db;
   if (caller_.db >= services.keyspace.database_count()) {
     status_ = Error{fmt::format("the stream is in database {}, beyond `databases`", caller_.db)};
   }
 }
 
-bool Applier::advance(Slice& slice, bool writes_wait) {
+bool Applier::advance(TimeBudget& budget, bool writes_wait) {
   held_up_ = true;
   while (status_ && !input_.empty()) {
     const auto input = input_.view();
@@ -42,15 +42,15 @@ bool Applier::advance(Slice& slice, bool writes_wait) {
       }
       apply(item, input.substr(used, item.size), access);
       used += item.size;
-      slice.step();
+      budget.step();
     }
     input_.consume(used);
     if (stop == Batch::Stop::malformed && status_) {
       status_ = Error{fmt::format("the stream is malformed at offset {}: {}",
-                                  number_of(stream_.offset()), parser_.error())};
+                                  number_of(repl_log_.offset()), parser_.error())};
     }
     if (stop != Batch::Stop::full) break;
-    if (slice.over()) return true;
+    if (budget.over()) return true;
   }
   held_up_ = false;
   return false;
@@ -61,7 +61,7 @@ bool Applier::take_ack_request() { return std::exchange(ack_requested_, false); 
 void Applier::apply(const Batch::Item& item, std::string_view bytes, const Access& access) {
   const Args args = item.request.args;
   if (item.command == ping_) {
-    if (const auto term = term_opened_by(args)) stream_.set_term(*term);
+    if (const auto term = term_opened_by(args)) repl_log_.set_term(*term);
   } else if (item.command != nullptr && !item.command->has(kNeedsSession)) {
     services_.executor.execute(caller_, *item.command, item.request, access);
     if (caller_.reply.errors() > 0) {
@@ -76,10 +76,10 @@ void Applier::apply(const Batch::Item& item, std::string_view bytes, const Acces
   }
 
   if (caller_.transaction) return transaction_bytes_.append(bytes);
-  stream_.append(transaction_bytes_.view());
+  repl_log_.append(transaction_bytes_.view());
   transaction_bytes_.clear();
-  stream_.append(bytes);
-  stream_.set_db(caller_.db);
+  repl_log_.append(bytes);
+  repl_log_.set_db(caller_.db);
   if (item.command == ping_ && digest_) {
     if (const auto id = digest_asked_by(args)) digest_(*id);
   }
@@ -87,7 +87,7 @@ void Applier::apply(const Batch::Item& item, std::string_view bytes, const Acces
 
 void Applier::stop(Args args, std::string_view why) {
   status_ = Error{fmt::format("cannot apply '{}' at offset {}: {}", printable(args[0]),
-                              number_of(stream_.offset()), why)};
+                              number_of(repl_log_.offset()), why)};
 }
 
 }  // namespace mayfly

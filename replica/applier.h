@@ -7,20 +7,20 @@
 #include "commands/batch.h"
 #include "commands/caller.h"
 #include "common/result.h"
-#include "common/slice.h"
+#include "common/time_budget.h"
 #include "replication/digest_entry.h"
 
 namespace mayfly {
 
 struct Access;
 struct Services;
-class Stream;
+class ReplicationLog;
 
 // The stream's offset counts only whole, applied commands and transactions, so dropping an Applier
 // loses nothing that a resync from that offset would not bring again.
 class Applier {
  public:
-  Applier(const Services& services, Stream& stream, DigestListener digest = {});
+  Applier(const Services& services, ReplicationLog& repl_log, DigestListener digest = {});
 
   void receive(std::string_view bytes) { input_.append(bytes); }
   std::size_t unapplied() const { return input_.size(); }
@@ -28,7 +28,7 @@ class Applier {
   bool mid_unit() const { return !input_.empty() || caller_.transaction.has_value(); }
 
   // Returns whether it has more to apply. With `writes_wait` it applies nothing.
-  bool advance(Slice& slice, bool writes_wait = false);
+  bool advance(TimeBudget& budget, bool writes_wait = false);
 
   // Whether the last `advance` left whole commands, as opposed to running out of input.
   bool held_up() const { return held_up_; }
@@ -46,7 +46,7 @@ class Applier {
   void stop(Args args, std::string_view why);
 
   const Services& services_;
-  Stream& stream_;
+  ReplicationLog& repl_log_;
   DigestListener digest_;
   const Command* ping_;
   ByteBuffer input_;

@@ -23,7 +23,7 @@ std::string login_request(const Settings& settings) {
 }
 
 Handshake::Handshake(const Settings& settings, const LinkPurpose& purpose,
-                     const StreamState* held) {
+                     const ReplicationState* held) {
   const auto add = [this](Need need, std::initializer_list<std::string_view> args) {
     steps_.push_back({*args.begin(), encode_request(args), need});
   };

@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "common/replication_state.h"
 #include "common/result.h"
-#include "common/stream_state.h"
 
 namespace mayfly {
 
@@ -38,7 +38,7 @@ class Handshake {
   };
 
   // `held` is null for a replica with no history to resume.
-  Handshake(const Settings& settings, const LinkPurpose& purpose, const StreamState* held);
+  Handshake(const Settings& settings, const LinkPurpose& purpose, const ReplicationState* held);
 
   const std::string& request() const { return steps_.front().request; }
   // Takes the reply to `request()`. Gives nothing if there is another request to send.

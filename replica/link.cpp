@@ -5,7 +5,7 @@ namespace mayfly {
 Link::Link(Dialer& dialer, const Clock& clock, const Address& primary, Handshake handshake)
     : clock_{clock}, handshake_{std::move(handshake)}, heard_{clock.steady()} {
   send(handshake_.request());
-  wire_ = dialer.dial(primary, *this);
+  connection_ = dialer.dial(primary, *this);
 }
 
 std::optional<std::string> Link::take_line() {
@@ -26,7 +26,7 @@ std::optional<std::string> Link::take_line() {
 void Link::flush(bool reading) {
   reading_ = reading;
   if (!reading) heard_ = clock_.steady();
-  if (wire_) wire_->wake();
+  if (connection_) connection_->wake();
 }
 
 void Link::receive(std::string_view bytes) {
@@ -44,7 +44,7 @@ void Link::receive(std::string_view bytes) {
 
 void Link::disconnected(std::string_view why) {
   if (!broken_) broken_ = why;
-  wire_.reset();
+  connection_.reset();
 }
 
 }  // namespace mayfly

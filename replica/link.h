@@ -8,13 +8,13 @@
 
 #include "common/byte_buffer.h"
 #include "common/clock.h"
-#include "common/peer.h"
+#include "common/connection.h"
 #include "replica/handshake.h"
 
 namespace mayfly {
 
 // It only moves bytes and notes what has happened; the Replica acts on that.
-class Link final : public Peer {
+class Link final : public ConnectionHandler {
  public:
   Link(Dialer& dialer, const Clock& clock, const Address& primary, Handshake handshake);
 
@@ -50,7 +50,7 @@ class Link final : public Peer {
   ByteBuffer output_;
   SteadyTime heard_;
   bool reading_ = true;
-  std::unique_ptr<Wire> wire_;
+  std::unique_ptr<Connection> connection_;
 };
 
 }  // namespace mayfly

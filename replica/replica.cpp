@@ -11,7 +11,7 @@
 #include "replica/applier.h"
 #include "replica/link.h"
 #include "replica/snapshot_download.h"
-#include "replication/stream.h"
+#include "replication/replication_log.h"
 #include "store/keyspace.h"
 
 namespace mayfly {
@@ -58,9 +58,9 @@ bool Replica::drop_link(std::string_view why) {
 }
 
 SteadyTime Replica::advance(SteadyTime now) {
-  Slice slice{parts_.services.clock};
+  TimeBudget budget{parts_.services.clock};
   if (!link_ && !load_ && primary_ && now >= next_attempt_) connect();
-  bool busy = load_ && load(slice);
+  bool busy = load_ && load(budget);
   if (link_) busy |= serve_link(now);
   if (busy) return now;
   return link_ || load_ || !primary_ ? kNever : next_attempt_;
@@ -85,9 +85,9 @@ std::uint64_t Replica::sync_bytes_done() const {
 }
 
 void Replica::connect() {
-  const Stream& stream = parts_.stream;
+  const ReplicationLog& repl_log = parts_.repl_log;
   Handshake handshake{parts_.services.settings, purpose_,
-                      stream.active() ? &stream.state() : nullptr};
+                      repl_log.active() ? &repl_log.state() : nullptr};
   link_ =
       std::make_unique<Link>(parts_.dialer, parts_.services.clock, *primary_, std::move(handshake));
   connected_at_ = parts_.services.clock.steady();
@@ -101,8 +101,8 @@ bool Replica::serve_link(SteadyTime now) {
       start_streaming();
     }
   }
-  Slice slice{parts_.services.clock};
-  const bool busy = applier_ && apply(slice);
+  TimeBudget budget{parts_.services.clock};
+  const bool busy = applier_ && apply(budget);
   if (!link_) return false;
 
   // What arrived before a break is still worth applying or loading.
@@ -144,8 +144,8 @@ void Replica::start_load() {
   log::notice("Loading a snapshot of {} from the primary", human_bytes(snapshot_size_));
   loading_cut_ = *link_->outcome();
   parts_.host.history_ending();
-  parts_.stream.reset({});
-  parts_.stream.disown_history();
+  parts_.repl_log.reset({});
+  parts_.repl_log.disown_history();
   Keyspace& keyspace = parts_.services.keyspace;
   const bool lazily = parts_.services.settings.lazyfree.replica_flush;
   keyspace.flush_all(lazily ? Freeing::lazily : Freeing::at_once);
@@ -154,17 +154,17 @@ void Replica::start_load() {
   download_.reset();
 }
 
-bool Replica::load(Slice& slice) {
-  if (load_->advance(slice)) return true;
+bool Replica::load(TimeBudget& budget) {
+  if (load_->advance(budget)) return true;
   if (!load_->ended()) return false;
   const Status status = load_->status();
-  const StreamState recorded = load_->metadata().stream.value_or(StreamState{});
+  const ReplicationState recorded = load_->metadata().stream.value_or(ReplicationState{});
   load_.reset();
   if (status) {
-    parts_.stream.reset({.id = loading_cut_.id,
-                         .offset = loading_cut_.offset,
-                         .term = recorded.term,
-                         .db = recorded.db});
+    parts_.repl_log.reset({.id = loading_cut_.id,
+                           .offset = loading_cut_.offset,
+                           .term = recorded.term,
+                           .db = recorded.db});
     // Loading tells no observer, and may have brought a watched key into being.
     const Services& services = parts_.services;
     for (const DbIndex db : services.keyspace.in_use()) services.executor.watches().replaced(db);
@@ -180,29 +180,30 @@ bool Replica::load(Slice& slice) {
 
 void Replica::start_streaming() {
   const std::string& id = link_->outcome()->id;
-  if (!id.empty() && id != parts_.stream.state().id) {
-    parts_.stream.branch(id);
+  if (!id.empty() && id != parts_.repl_log.state().id) {
+    parts_.repl_log.branch(id);
     parts_.host.history_renamed();
   }
-  applier_ = std::make_unique<Applier>(parts_.services, parts_.stream, digest_listener_);
+  applier_ = std::make_unique<Applier>(parts_.services, parts_.repl_log, digest_listener_);
   acknowledged_.reset();
-  if (stuck_at_ == parts_.stream.offset()) return;  // It will fail again, which is no news.
+  if (stuck_at_ == parts_.repl_log.offset()) return;  // It will fail again, which is no news.
   last_failure_.clear();
-  log::notice("In step with {} at offset {}", primary_->text(), number_of(parts_.stream.offset()));
+  log::notice("In step with {} at offset {}", primary_->text(),
+              number_of(parts_.repl_log.offset()));
 }
 
-bool Replica::apply(Slice& slice) {
+bool Replica::apply(TimeBudget& budget) {
   applier_->receive(link_->input().view());
   link_->input().clear();
-  const bool busy = applier_->advance(slice, parts_.host.congested());
+  const bool busy = applier_->advance(budget, parts_.host.congested());
   if (applier_->status()) return busy;
   // A command that is unknown changed nothing, and the replica stays at its offset. One that failed
   // shows that the data is wrong, which only a full sync can mend.
   if (applier_->diverged()) {
-    parts_.stream.disown_history();
+    parts_.repl_log.disown_history();
     parts_.host.history_renamed();
   }
-  stuck_at_ = parts_.stream.offset();
+  stuck_at_ = parts_.repl_log.offset();
   drop_link(std::string{applier_->status().error().message});
   return false;
 }

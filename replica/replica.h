@@ -8,9 +8,9 @@
 #include <string>
 #include <utility>
 
+#include "common/connection.h"
 #include "common/folder.h"
-#include "common/peer.h"
-#include "common/slice.h"
+#include "common/time_budget.h"
 #include "common/worker.h"
 #include "replica/handshake.h"
 #include "replication/digest_entry.h"
@@ -22,7 +22,7 @@ class Link;
 struct Services;
 class SnapshotDownload;
 class SnapshotLoad;
-class Stream;
+class ReplicationLog;
 
 // What a replica needs of the rest of its node.
 class ReplicaHost {
@@ -57,7 +57,7 @@ class Replica {
 
   struct Parts {
     const Services& services;
-    Stream& stream;
+    ReplicationLog& repl_log;
     ReplicaHost& host;
     Dialer& dialer;
     Worker& worker;
@@ -96,8 +96,8 @@ class Replica {
   // Each returns whether it could use another slice at once.
   bool serve_link(SteadyTime now);
   bool download();
-  bool load(Slice& slice);
-  bool apply(Slice& slice);
+  bool load(TimeBudget& budget);
+  bool apply(TimeBudget& budget);
   void start_load();
   void start_streaming();
   void acknowledge(SteadyTime now);

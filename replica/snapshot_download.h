@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "common/byte_buffer.h"
-#include "common/stream_state.h"
+#include "common/replication_state.h"
 #include "persistence/block_writer.h"
 
 namespace mayfly {

@@ -6,8 +6,8 @@
 #include <memory>
 
 #include "common/clock.h"
+#include "common/connection.h"
 #include "common/folder.h"
-#include "common/peer.h"
 #include "common/worker.h"
 
 namespace mayfly {

@@ -5,12 +5,12 @@
 #include <algorithm>
 
 #include "commands/executor.h"
+#include "common/info.h"
 #include "common/memory.h"
 #include "common/settings/config.h"
 #include "persistence/snapshot_queue.h"
 #include "primary/reaper.h"
-#include "replication/stream.h"
-#include "server/info.h"
+#include "replication/replication_log.h"
 #include "server/node.h"
 #include "server/roles/roles.h"
 #include "store/keyspace.h"
@@ -30,17 +30,17 @@ void report_curve(Info::Writer stats, const MissCurve& curve) {
 }  // namespace
 
 SteadyTime KeyspaceUpkeep::advance(SteadyTime now) {
-  constexpr auto kTendingPeriod = 10ms;
-  node_.stream().trim();
-  if (now >= next_tending_) {
+  constexpr auto kMaintenancePeriod = 10ms;
+  node_.repl_log().trim();
+  if (now >= next_maintenance_) {
     peak_memory_ = std::max(peak_memory_, node_.keyspace().used_memory());
-    Slice slice{node_.clock()};
-    next_tending_ = node_.keyspace().tend(slice) ? now : now + kTendingPeriod;
+    TimeBudget budget{node_.clock()};
+    next_maintenance_ = node_.keyspace().maintain(budget) ? now : now + kMaintenancePeriod;
   }
-  bool busy = next_tending_ <= now;
+  bool busy = next_maintenance_ <= now;
   if (!node_.snapshots().idle()) {
-    Slice slice{node_.clock()};
-    busy |= node_.snapshots().advance(slice);
+    TimeBudget budget{node_.clock()};
+    busy |= node_.snapshots().advance(budget);
   }
   return busy ? now : kNever;
 }
@@ -97,8 +97,8 @@ void KeyspaceUpkeep::report_memory(Info& info) {
   memory.gauge("mem_fragmentation_ratio",
                static_cast<double>(resident) / static_cast<double>(std::max(used, kLeastUsed)));
   memory.gauge("mem_fragmentation_bytes", resident - std::min(resident, used));
-  memory.gauge("mem_replication_backlog", node_.stream().memory());
-  memory.gauge("mem_total_replication_buffers", node_.stream().memory());
+  memory.gauge("mem_replication_backlog", node_.repl_log().memory());
+  memory.gauge("mem_total_replication_buffers", node_.repl_log().memory());
   memory.gauge("mem_snapshot_buffer", node_.snapshots().memory());
   memory.text("mem_allocator", "mimalloc");
   memory.flag("active_defrag_running", keyspace.defragmenter().running());

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "server/part.h"
+#include "common/part.h"
 
 namespace mayfly {
 
@@ -22,7 +22,7 @@ class KeyspaceUpkeep final : public Part {
   void report_memory(Info& info);
 
   Node& node_;
-  SteadyTime next_tending_{};
+  SteadyTime next_maintenance_{};
   std::size_t peak_memory_ = 0;
 };
 

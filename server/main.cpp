@@ -8,8 +8,8 @@
 
 #include "commands/basic/reference.h"
 #include "common/version.h"
-#include "server/net/serve.h"
 #include "server/node.h"
+#include "server/process/serve.h"
 
 namespace {
 

@@ -9,7 +9,7 @@
 #include "commands/scripting/scripts.h"
 #include "common/check.h"
 #include "common/settings/config.h"
-#include "replication/feeds.h"
+#include "primary/feeds.h"
 #include "server/access/access_control.h"
 #include "server/admin/families.h"
 #include "server/clients/admission.h"
@@ -19,18 +19,18 @@
 #include "server/clients/notifications.h"
 #include "server/clients/pubsub.h"
 #include "server/diagnosis/diagnosis.h"
-#include "server/digests/digests.h"
 #include "server/failover/election_commands.h"
 #include "server/failover/membership.h"
 #include "server/failover/sentinel.h"
 #include "server/keyspace_upkeep.h"
 #include "server/persistence/persistence.h"
 #include "server/process_report.h"
+#include "server/roles/access_hints.h"
+#include "server/roles/digests.h"
 #include "server/roles/roles.h"
 #include "server/scripts_report.h"
 #include "server/shutdown.h"
 #include "server/tracking/tracking.h"
-#include "server/warmth/warmth.h"
 #include "store/keyspace.h"
 
 namespace mayfly {
@@ -54,7 +54,7 @@ const CommandTable& all_commands() {
     add_diagnosis_commands(*made);
     add_tracking_commands(*made);
     add_digests_commands(*made);
-    add_warmth_commands(*made);
+    add_access_hints_commands(*made);
     return made;
   }();
   return *table;
@@ -73,8 +73,8 @@ struct Node::Parts {
   Random random;
   std::string run_id = random.hex(40);
   Keyspace keyspace;
-  Stream stream{config.settings.replication, random};
-  Effects effects{stream};
+  ReplicationLog repl_log{config.settings.replication, random};
+  Effects effects{repl_log};
   PubSub pubsub;
   Services services;
   Executor executor{services};
@@ -97,7 +97,7 @@ Node::Node(Config config, const Environment& environment)
   Parts& parts = *parts_;
   parts.roles.emplace(*this);
   parts.snapshots.emplace(parts.keyspace, *parts.roles, environment.file_worker);
-  parts.feeds.emplace(settings().replication, clock(), parts.stream, *parts.snapshots,
+  parts.feeds.emplace(settings().replication, clock(), parts.repl_log, *parts.snapshots,
                       environment.file_worker, environment.folder);
   parts.persistence = make_persistence(*this);
   parts.admission.emplace(*this);
@@ -112,7 +112,7 @@ Node::Node(Config config, const Environment& environment)
   parts.others.push_back(make_diagnosis(*this));
   parts.others.push_back(make_tracking(*this));
   parts.others.push_back(make_digests(*this));
-  parts.others.push_back(make_warmth(*this));
+  parts.others.push_back(make_access_hints(*this));
 
   // A write flows this way too: commands, the role's removals, the AOF, and last the replies.
   in_order_ = {&*parts.admission, &*parts.dispatcher, &*parts.blocking,
@@ -186,7 +186,7 @@ Config& Node::config() { return parts_->config; }
 const Settings& Node::settings() const { return parts_->config.settings; }
 const Services& Node::services() const { return parts_->services; }
 Keyspace& Node::keyspace() { return parts_->keyspace; }
-Stream& Node::stream() { return parts_->stream; }
+ReplicationLog& Node::repl_log() { return parts_->repl_log; }
 SnapshotQueue& Node::snapshots() { return *parts_->snapshots; }
 Feeds& Node::feeds() { return *parts_->feeds; }
 Roles& Node::roles() { return *parts_->roles; }

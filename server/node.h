@@ -30,7 +30,7 @@ class Session;
 struct Settings;
 class Shutdown;
 class SnapshotQueue;
-class Stream;
+class ReplicationLog;
 
 // Every command that a node has.
 const CommandTable& all_commands();
@@ -65,7 +65,7 @@ class Node {
   const Settings& settings() const;
   const Services& services() const;
   Keyspace& keyspace();
-  Stream& stream();
+  ReplicationLog& repl_log();
   SnapshotQueue& snapshots();
   Feeds& feeds();
   Roles& roles();

@@ -8,10 +8,10 @@
 #include <algorithm>
 
 #include "commands/executor.h"
+#include "common/info.h"
 #include "common/settings/config.h"
 #include "common/version.h"
 #include "server/clients/clients.h"
-#include "server/info.h"
 #include "server/node.h"
 
 namespace mayfly {

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "server/part.h"
+#include "common/part.h"
 
 namespace mayfly {
 

@@ -1,7 +1,7 @@
 #include "server/scripts_report.h"
 
 #include "commands/scripting/scripts.h"
-#include "server/info.h"
+#include "common/info.h"
 
 namespace mayfly {
 

@@ -1,7 +1,7 @@
 // What INFO says of scripts and functions.
 #pragma once
 
-#include "server/part.h"
+#include "common/part.h"
 
 namespace mayfly {
 

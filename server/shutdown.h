@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "server/part.h"
+#include "common/part.h"
 #include "server/persistence/persistence.h"
 
 namespace mayfly {

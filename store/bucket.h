@@ -11,37 +11,40 @@
 namespace mayfly {
 
 // The sixteen bits of each key that belong to the eviction policy.
-using Mark = std::uint16_t;
+using PolicyBits = std::uint16_t;
 
 // An entry's address, with what eviction and expiry need to know without touching the entry.
-class Slot {
+class EntryRef {
  public:
-  Slot() = default;
-  Slot(Entry* entry, Mark mark) : bits_{std::uint64_t{mark} << kMarkShift} { set_entry(entry); }
+  EntryRef() = default;
+  EntryRef(Entry* entry, PolicyBits policy_bits)
+      : bits_{std::uint64_t{policy_bits} << kPolicyShift} {
+    set_entry(entry);
+  }
 
   Entry* entry() const { return reinterpret_cast<Entry*>(bits_ & kAddress); }
-  Mark mark() const { return static_cast<Mark>(bits_ >> kMarkShift); }
+  PolicyBits policy_bits() const { return static_cast<PolicyBits>(bits_ >> kPolicyShift); }
   bool has_deadline() const { return (bits_ & kHasDeadline) != 0; }
   bool has_timed_fields() const { return (bits_ & kHasTimedFields) != 0; }
 
   // Call it again whenever either of those two changes in the entry.
   void set_entry(Entry* entry) {
-    bits_ = (bits_ >> kMarkShift << kMarkShift) | reinterpret_cast<std::uintptr_t>(entry) |
+    bits_ = (bits_ >> kPolicyShift << kPolicyShift) | reinterpret_cast<std::uintptr_t>(entry) |
             (entry->deadline().is_set() ? kHasDeadline : 0) |
             (entry->has_timed_fields() ? kHasTimedFields : 0);
   }
-  void set_mark(Mark mark) {
-    bits_ = (bits_ & (kAddress | kHasDeadline | kHasTimedFields)) | std::uint64_t{mark}
-                                                                        << kMarkShift;
+  void set_policy_bits(PolicyBits policy_bits) {
+    bits_ = (bits_ & (kAddress | kHasDeadline | kHasTimedFields)) | std::uint64_t{policy_bits}
+                                                                        << kPolicyShift;
   }
 
  private:
   friend class Bucket;
 
-  static constexpr int kMarkShift = 48;
+  static constexpr int kPolicyShift = 48;
   static constexpr std::uint64_t kHasDeadline = 1;
   static constexpr std::uint64_t kHasTimedFields = 2;
-  static constexpr std::uint64_t kAddress = (std::uint64_t{1} << kMarkShift) - 8;
+  static constexpr std::uint64_t kAddress = (std::uint64_t{1} << kPolicyShift) - 8;
 
   std::uint64_t bits_ = 0;
 };
@@ -49,7 +52,7 @@ class Slot {
 // Its slots are filled from the front. When they run out, the last one links to another bucket.
 class alignas(64) Bucket {
  public:
-  static constexpr unsigned kSlots = 7;
+  static constexpr unsigned kCapacity = 7;
   using Tag = std::uint8_t;
 
   // The slots that may hold a tag, lowest first.
@@ -81,41 +84,41 @@ class alignas(64) Bucket {
   }
 
   unsigned size() const { return control_ & kSizeBits; }
-  Slot& slot(unsigned i) { return slots_[i]; }
-  const Slot& slot(unsigned i) const { return slots_[i]; }
+  EntryRef& ref(unsigned i) { return refs_[i]; }
+  const EntryRef& ref(unsigned i) const { return refs_[i]; }
   Tag tag(unsigned i) const { return tags_[i]; }
   Bucket* next() const {
-    return (control_ & kLinked) != 0 ? reinterpret_cast<Bucket*>(slots_.back().bits_) : nullptr;
+    return (control_ & kLinked) != 0 ? reinterpret_cast<Bucket*>(refs_.back().bits_) : nullptr;
   }
 
-  void put(unsigned i, Tag tag, Slot slot) {
+  void put(unsigned i, Tag tag, EntryRef ref) {
     tags_[i] = tag;
-    slots_[i] = slot;
+    refs_[i] = ref;
   }
-  void push(Tag tag, Slot slot) { put(control_++, tag, slot); }
+  void push(Tag tag, EntryRef ref) { put(control_++, tag, ref); }
   void pop() { --control_; }
 
   // Of a full bucket: moves the last slot into `empty`, and links to that.
   void link(Bucket* empty) {
-    empty->push(tags_.back(), slots_.back());
-    slots_.back().bits_ = reinterpret_cast<std::uintptr_t>(empty);
-    control_ = kLinked | (kSlots - 1);
+    empty->push(tags_.back(), refs_.back());
+    refs_.back().bits_ = reinterpret_cast<std::uintptr_t>(empty);
+    control_ = kLinked | (kCapacity - 1);
   }
   // The next bucket has moved.
-  void relink(Bucket* moved) { slots_.back().bits_ = reinterpret_cast<std::uintptr_t>(moved); }
+  void relink(Bucket* moved) { refs_.back().bits_ = reinterpret_cast<std::uintptr_t>(moved); }
   // The reverse of `link`, when the next bucket has one slot left.
   void unlink() {
-    put(kSlots - 1, next()->tags_[0], next()->slots_[0]);
-    control_ = kSlots;
+    put(kCapacity - 1, next()->tags_[0], next()->refs_[0]);
+    control_ = kCapacity;
   }
 
  private:
   static constexpr std::uint8_t kSizeBits = 7;
   static constexpr std::uint8_t kLinked = 8;
 
-  std::array<Tag, kSlots> tags_{};
+  std::array<Tag, kCapacity> tags_{};
   std::uint8_t control_ = 0;
-  std::array<Slot, kSlots> slots_{};
+  std::array<EntryRef, kCapacity> refs_{};
 };
 
 static_assert(sizeof(Bucket) == 64);

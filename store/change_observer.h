@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "common/event.h"
-#include "common/stream_state.h"
+#include "common/replication_state.h"
 
 namespace mayfly {
 

@@ -9,7 +9,7 @@
 namespace mayfly {
 
 Database::~Database() {
-  while (dismantle_bucket([](std::unique_ptr<Box>) {})) {
+  while (dismantle_bucket([](std::unique_ptr<LargeValue>) {})) {
   }
 }
 
@@ -19,11 +19,11 @@ Milliseconds Database::mean_ttl(UnixTime now) const {
   return Milliseconds{std::max(mean, unix_ms(now)) - unix_ms(now)};
 }
 
-void Database::insert(std::uint64_t hash, Entry* entry, Mark mark) {
+void Database::insert(std::uint64_t hash, Entry* entry, PolicyBits policy_bits) {
   if (table_.crowded()) split();
   const std::size_t bucket = table_.bucket_of(hash);
   preserve(bucket);
-  table_.insert(hash, Slot{entry, mark});
+  table_.insert(hash, EntryRef{entry, policy_bits});
   entry_memory_ += entry->memory();
   if (entry->has_timed_fields()) note_field_deadline(hash, {}, entry->field_deadline());
   if (!entry->deadline().is_set()) return;
@@ -40,8 +40,8 @@ void Database::extract(std::uint64_t hash, const Entry* entry) {
   shrink();
 }
 
-void Database::end_change(std::uint64_t hash, Slot& slot, Entry* entry, Before before) {
-  slot.set_entry(entry);
+void Database::end_change(std::uint64_t hash, EntryRef& ref, Entry* entry, Before before) {
+  ref.set_entry(entry);
   entry_memory_ += entry->memory() - before.memory;
   if (const Deadline fields = entry->field_deadline(); fields != before.field_deadline) {
     note_field_deadline(hash, before.field_deadline, fields);
@@ -53,20 +53,20 @@ void Database::end_change(std::uint64_t hash, Slot& slot, Entry* entry, Before b
   if (deadline < before.deadline) index_.lower(table_.bucket_of(hash), deadline);
 }
 
-Slot* Database::correct_bound(std::size_t bucket) {
-  Slot* earliest = nullptr;
+EntryRef* Database::correct_bound(std::size_t bucket) {
+  EntryRef* earliest = nullptr;
   Deadline bound;
   Deadline field_bound;
-  table_.for_each(bucket, [&](Slot& slot) {
-    if (slot.has_timed_fields()) {
-      const Entry& entry = *slot.entry();
-      const bool pinned = entry.boxed() && entry.box().pinned();
+  table_.for_each(bucket, [&](EntryRef& ref) {
+    if (ref.has_timed_fields()) {
+      const Entry& entry = *ref.entry();
+      const bool pinned = entry.is_large() && entry.large_value().pinned();
       Deadline& covering = pinned ? pinned_bounds_[table_.hash(entry.key())] : field_bound;
       covering = std::min(covering, entry.field_deadline());
     }
-    if (!slot.has_deadline() || slot.entry()->deadline() >= bound) return;
-    earliest = &slot;
-    bound = slot.entry()->deadline();
+    if (!ref.has_deadline() || ref.entry()->deadline() >= bound) return;
+    earliest = &ref;
+    bound = ref.entry()->deadline();
   });
   index_.set(bucket, std::min(bound, field_bound));
   return earliest;
@@ -80,7 +80,7 @@ void Database::restore_pinned_bounds() {
 
 // Draws a bucket and a place in it until that is in use, so a key in a short chain is no likelier
 // than one in a long chain. After a few misses, as in a table that could not shrink, any will do.
-Slot& Database::random_slot(Random& random) {
+EntryRef& Database::random_ref(Random& random) {
   constexpr std::size_t kPlaces = 16;
   constexpr int kEvenDraws = 64;
   std::size_t bucket = 0;
@@ -88,11 +88,11 @@ Slot& Database::random_slot(Random& random) {
     const std::size_t count = table_.bucket_count();
     bucket = draw < kEvenDraws ? random.below(count) : (bucket + 1) % count;
     std::size_t length = 0;
-    table_.for_each(bucket, [&](Slot&) { ++length; });
+    table_.for_each(bucket, [&](EntryRef&) { ++length; });
     std::size_t place = random.below(std::max(length, draw < kEvenDraws ? kPlaces : 1));
-    Slot* chosen = nullptr;
-    table_.for_each(bucket, [&](Slot& slot) {
-      if (place-- == 0) chosen = &slot;
+    EntryRef* chosen = nullptr;
+    table_.for_each(bucket, [&](EntryRef& ref) {
+      if (place-- == 0) chosen = &ref;
     });
     if (chosen != nullptr) return *chosen;
   }
@@ -117,13 +117,13 @@ bool Database::shrink() {
   return true;
 }
 
-bool Database::dismantle_bucket(BoxDisposal dispose) {
+bool Database::dismantle_bucket(LargeValueDisposal dispose) {
   if (table_.bucket_count() == 0) return false;
   const std::size_t last = table_.bucket_count() - 1;
-  if (last > 0) table_.for_each(last - 1, [](Slot& slot) { prefetch_line(slot.entry()); });
-  table_.for_each(last, [&](Slot& slot) {
-    if (slot.entry()->boxed()) dispose(slot.entry()->take_box());
-    Entry::destroy(heap_, slot.entry());
+  if (last > 0) table_.for_each(last - 1, [](EntryRef& ref) { prefetch_line(ref.entry()); });
+  table_.for_each(last, [&](EntryRef& ref) {
+    if (ref.entry()->is_large()) dispose(ref.entry()->take_large_value());
+    Entry::destroy(heap_, ref.entry());
   });
   table_.drop_last_bucket();
   return last > 0;

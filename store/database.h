@@ -20,7 +20,7 @@ class TableCut;
 // nothing of time or observers: those are the Keyspace's.
 class Database {
  public:
-  using BoxDisposal = FunctionRef<void(std::unique_ptr<Box>)>;
+  using LargeValueDisposal = FunctionRef<void(std::unique_ptr<LargeValue>)>;
 
   Database(EntryHeap& heap, std::uint64_t seed) : heap_{heap}, table_{heap, seed}, index_{heap} {}
   ~Database();
@@ -37,7 +37,7 @@ class Database {
   Milliseconds mean_ttl(UnixTime now) const;
 
   // The key must be absent.
-  void insert(std::uint64_t hash, Entry* entry, Mark mark);
+  void insert(std::uint64_t hash, Entry* entry, PolicyBits policy_bits);
   // The entry becomes the caller's.
   void extract(std::uint64_t hash, const Entry* entry);
 
@@ -51,7 +51,7 @@ class Database {
     preserve(table_.bucket_of(hash));
     return {entry.memory(), entry.deadline(), entry.field_deadline()};
   }
-  void end_change(std::uint64_t hash, Slot& slot, Entry* entry, Before before);
+  void end_change(std::uint64_t hash, EntryRef& ref, Entry* entry, Before before);
 
   // Lets a running snapshot write the bucket as it is, if it has not yet.
   void preserve(std::size_t bucket) {
@@ -64,12 +64,12 @@ class Database {
   // Makes a bucket's bound exact, and returns the slot of the key with the earliest deadline, if
   // any has one. The bound covers fields too, except those of a hash that a snapshot has pinned:
   // they cannot be reaped, and must not hold up what can.
-  Slot* correct_bound(std::size_t bucket);
+  EntryRef* correct_bound(std::size_t bucket);
   // Covers those fields again.
   void restore_pinned_bounds();
 
   // A slot chosen about evenly. The database must not be empty.
-  Slot& random_slot(Random& random);
+  EntryRef& random_ref(Random& random);
 
   // Adds a few buckets, if there are too few for `keys`. Splitting early moves fewer entries. The
   // table then does not shrink until `end_growth`.
@@ -83,7 +83,7 @@ class Database {
     index_.relocate(bucket);
   }
   // Frees a bucket's entries, of a database that is no longer used. Returns whether any remain.
-  bool dismantle_bucket(BoxDisposal dispose);
+  bool dismantle_bucket(LargeValueDisposal dispose);
 
  private:
   void split();

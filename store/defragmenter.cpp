@@ -23,24 +23,24 @@ std::size_t outside_heap(const Keyspace& keyspace, std::size_t heap_bytes) {
 
 }  // namespace
 
-void Defragmenter::tend(Slice& slice) {
+void Defragmenter::maintain(TimeBudget& budget) {
   EntryHeap& heap = keyspace_.heap();
   // A peak may come and go between two looks.
   peak_outside_heap_ =
       std::max(peak_outside_heap_, outside_heap(keyspace_, heap.usage().block_bytes));
   while (release_) {
     if (!release_->step()) release_.reset();
-    if (!slice.step()) return;
+    if (!budget.step()) return;
   }
   if (const auto now = keyspace_.clock().steady(); now >= next_look_) {
-    if (heap.release_pages(slice)) return;
+    if (heap.release_pages(budget)) return;
     heap.age_empty_pages();
     next_look_ = now + 1s;
     if (stage_ == Stage::waiting) look();
   }
-  if (stage_ == Stage::choosing_pages && !heap.begin_draining(slice)) stage_ = Stage::moving;
-  if (stage_ == Stage::moving && !move_entries(slice)) stage_ = Stage::restoring_pages;
-  if (stage_ == Stage::restoring_pages && !heap.end_draining(slice)) {
+  if (stage_ == Stage::choosing_pages && !heap.begin_evacuation(budget)) stage_ = Stage::moving;
+  if (stage_ == Stage::moving && !move_entries(budget)) stage_ = Stage::restoring_pages;
+  if (stage_ == Stage::restoring_pages && !heap.end_evacuation(budget)) {
     stage_ = Stage::waiting;
     ++passes_;
   }
@@ -48,7 +48,7 @@ void Defragmenter::tend(Slice& slice) {
 
 void Defragmenter::look() {
   const auto usage = keyspace_.heap().usage();
-  release_boxes(usage.block_bytes);
+  release_large_values(usage.block_bytes);
   const bool sparse = keyspace_.settings().eviction.active_defrag &&
                       worth_freeing(usage.spare_bytes, usage.page_bytes);
   if (sparse && was_sparse_) stage_ = Stage::choosing_pages;
@@ -56,7 +56,7 @@ void Defragmenter::look() {
 }
 
 // Large values live in the general allocator, which keeps freed pages until it is asked for them.
-void Defragmenter::release_boxes(std::size_t heap_bytes) {
+void Defragmenter::release_large_values(std::size_t heap_bytes) {
   const std::size_t outside = std::min(outside_heap(keyspace_, heap_bytes), peak_outside_heap_);
   if (keyspace_.pending_frees() > 0) return;
   if (!worth_freeing(peak_outside_heap_ - outside, peak_outside_heap_)) return;
@@ -66,17 +66,17 @@ void Defragmenter::release_boxes(std::size_t heap_bytes) {
   peak_outside_heap_ = outside;
 }
 
-bool Defragmenter::move_entries(Slice& slice) {
+bool Defragmenter::move_entries(TimeBudget& budget) {
   constexpr std::size_t kAhead = 2;
   for (; db_ < keyspace_.database_count(); ++db_, bucket_ = 0) {
     Database& database = keyspace_.database(db_);
     Table& table = database.table();
     while (bucket_ < table.bucket_count()) {
       if (bucket_ + kAhead < table.bucket_count()) {
-        table.for_each(bucket_ + kAhead, [](Slot slot) { prefetch_line(slot.entry()); });
+        table.for_each(bucket_ + kAhead, [](EntryRef ref) { prefetch_line(ref.entry()); });
       }
       database.relocate(bucket_++);
-      if (!slice.step()) return true;
+      if (!budget.step()) return true;
     }
   }
   db_ = 0;

@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "common/memory.h"
-#include "common/slice.h"
-#include "common/stream_state.h"
+#include "common/replication_state.h"
+#include "common/time_budget.h"
 
 namespace mayfly {
 
@@ -20,7 +20,7 @@ class Defragmenter {
   explicit Defragmenter(Keyspace& keyspace) : keyspace_{keyspace} {}
 
   // It has more to do if it uses up the slice.
-  void tend(Slice& slice);
+  void maintain(TimeBudget& budget);
 
   bool running() const { return stage_ != Stage::waiting; }
   std::uint64_t passes() const { return passes_; }
@@ -29,9 +29,9 @@ class Defragmenter {
   enum class Stage : std::uint8_t { waiting, choosing_pages, moving, restoring_pages };
 
   void look();
-  void release_boxes(std::size_t heap_bytes);
+  void release_large_values(std::size_t heap_bytes);
   // Returns whether any buckets are left.
-  bool move_entries(Slice& slice);
+  bool move_entries(TimeBudget& budget);
 
   Keyspace& keyspace_;
   Stage stage_ = Stage::waiting;

@@ -30,10 +30,10 @@ Entry* Entry::create(EntryHeap& heap, std::string_view key, ValueType type, Dead
 
 Deadline Entry::earliest_field_deadline() const { return Hash{*this}.earliest_deadline(); }
 
-std::unique_ptr<Box> Entry::take_box() {
-  if (!boxed_) return nullptr;
-  boxed_ = false;
-  return std::unique_ptr<Box>{&writable_box()};
+std::unique_ptr<LargeValue> Entry::take_large_value() {
+  if (!is_large_) return nullptr;
+  is_large_ = false;
+  return std::unique_ptr<LargeValue>{&writable_large_value()};
 }
 
 bool Entry::try_set_deadline(Deadline deadline) {
@@ -53,7 +53,7 @@ bool Entry::try_resize(std::size_t value_size) {
 }
 
 bool Entry::try_overwrite(std::string_view string, Deadline deadline) {
-  if (boxed_ || timed_ != deadline.is_set() || !try_resize(string.size())) return false;
+  if (is_large_ || timed_ != deadline.is_set() || !try_resize(string.size())) return false;
   type_ = static_cast<std::uint8_t>(ValueType::string);
   variant_ = false;
   try_set_deadline(deadline);

@@ -8,13 +8,14 @@
 #include <string_view>
 
 #include "common/deadline.h"
-#include "store/box.h"
 #include "store/entry_heap.h"
+#include "store/large_value.h"
 #include "store/record.h"
 
 namespace mayfly {
 
-// The value is either bytes that its type interprets, or a pointer to a Box that the entry owns.
+// The value is either bytes that its type interprets, or a pointer to a LargeValue that the entry
+// owns.
 class Entry {
  public:
   static constexpr std::size_t kMaxInlineValue = UINT16_MAX;
@@ -34,10 +35,10 @@ class Entry {
 
   // The inline value, if it is not boxed.
   std::string_view bytes() const { return {key_start() + key_size(), value_size_}; }
-  bool boxed() const { return boxed_; }
-  template <typename Kind = Box>
-  const Kind& box() const {
-    return static_cast<const Kind&>(*load<Box*>(bytes().data()));
+  bool is_large() const { return is_large_; }
+  template <typename Kind = LargeValue>
+  const Kind& large_value() const {
+    return static_cast<const Kind&>(*load<LargeValue*>(bytes().data()));
   }
 
   // One bit that belongs to the value's type, such as which packed form it has. It starts false.
@@ -52,7 +53,7 @@ class Entry {
 
   // At the allocator's sizes, box included.
   std::size_t memory() const {
-    return EntryHeap::block_size(byte_size()) + (boxed_ ? box().memory() : 0);
+    return EntryHeap::block_size(byte_size()) + (is_large_ ? large_value().memory() : 0);
   }
 
   // The bytes of the one allocation.
@@ -63,9 +64,9 @@ class Entry {
   // The rest changes the entry in place, and is for the store's own use.
 
   char* writable_bytes() { return const_cast<char*>(bytes().data()); }
-  Box& writable_box() { return const_cast<Box&>(box()); }
-  // Leaves the entry fit only to be destroyed, or to be given a value by a Cell.
-  std::unique_ptr<Box> take_box();
+  LargeValue& writable_large_value() { return const_cast<LargeValue&>(large_value()); }
+  // Leaves the entry fit only to be destroyed, or to be given a value by a EntryWriter.
+  std::unique_ptr<LargeValue> take_large_value();
 
   // Each returns false, having done nothing, if the result would need another allocation.
   bool try_set_deadline(Deadline deadline);
@@ -73,7 +74,7 @@ class Entry {
   bool try_overwrite(std::string_view string, Deadline deadline);
 
  private:
-  friend class Cell;
+  friend class EntryWriter;
 
   // A name of this length or more has its length in four bytes before it.
   static constexpr std::size_t kLongKey = UINT8_MAX;
@@ -100,7 +101,7 @@ class Entry {
 
   std::uint8_t type_ : 3 = 0;
   bool timed_ : 1 = false;  // Whether there is room for a deadline.
-  bool boxed_ : 1 = false;
+  bool is_large_ : 1 = false;
   bool variant_ : 1 = false;
   std::uint8_t key_size_ = 0;
   std::uint16_t value_size_ = 0;

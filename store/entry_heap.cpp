@@ -37,7 +37,7 @@ struct EntryHeap::Page {
   std::uint32_t block_size;
   std::uint32_t capacity;
   std::uint32_t used;
-  bool draining;
+  bool evacuating;
   bool given_back;
 
   // The description of the region's first page counts, in `used`, the pages given back.
@@ -90,7 +90,7 @@ void EntryHeap::free(void* block, std::size_t size) {
   std::memcpy(block, &page->free_list, sizeof(char*));
   page->free_list = static_cast<char*>(block);
   ASAN_POISON_MEMORY_REGION(block, page->block_size);
-  if (page->draining) [[unlikely]] {
+  if (page->evacuating) [[unlikely]] {
     --page->used;
   } else {
     if (page->used == page->capacity) link(page);
@@ -113,53 +113,53 @@ EntryHeap::Usage EntryHeap::usage() const {
 
 // The first round takes only pages that are at most half full. Going from the newest page down
 // leaves whole huge pages empty.
-bool EntryHeap::begin_draining(Slice& slice) {
+bool EntryHeap::begin_evacuation(TimeBudget& budget) {
   constexpr std::size_t kPagesPerStep = 32;
   const std::size_t pages = regions_.size() * (kPagesPerRegion - 1);
   while (pages_considered_ < 2 * pages) {
     Page* page = page_from_end(pages_considered_);
     const std::size_t most = pages_considered_ < pages ? page->capacity / 2 : page->capacity - 1;
-    if (page->used > 0 && page->used <= most && !page->draining &&
+    if (page->used > 0 && page->used <= most && !page->evacuating &&
         gaps_[page->block_size / 8] >= page->capacity) {
       unlink(page);
-      page->draining = true;
-      draining_.push_back(page);
+      page->evacuating = true;
+      evacuating_.push_back(page);
     }
-    if (++pages_considered_ % kPagesPerStep == 0 && !slice.step()) return true;
+    if (++pages_considered_ % kPagesPerStep == 0 && !budget.step()) return true;
   }
   pages_considered_ = 0;
   return false;
 }
 
 void* EntryHeap::relocate(void* block, std::size_t size) {
-  if (size > kLargest || !Page::of(block)->draining) return block;
+  if (size > kLargest || !Page::of(block)->evacuating) return block;
   void* moved = std::memcpy(allocate(size), block, size);
   free(block, size);
   return moved;
 }
 
 // A page that emptied may be in use again by now, and is then no longer draining.
-bool EntryHeap::end_draining(Slice& slice) {
-  while (!draining_.empty()) {
-    Page* page = draining_.back();
-    draining_.pop_back();
-    if (std::exchange(page->draining, false) && page->used > 0) link(page);
-    if (!slice.step()) return true;
+bool EntryHeap::end_evacuation(TimeBudget& budget) {
+  while (!evacuating_.empty()) {
+    Page* page = evacuating_.back();
+    evacuating_.pop_back();
+    if (std::exchange(page->evacuating, false) && page->used > 0) link(page);
+    if (!budget.step()) return true;
   }
   return false;
 }
 
-bool EntryHeap::release_pages(Slice& slice) {
+bool EntryHeap::release_pages(TimeBudget& budget) {
   constexpr int kStepsPerPage = 8;
   std::size_t count = 0;
-  for (; count < aged_ && !slice.over(); ++count) {
+  for (; count < aged_ && !budget.over(); ++count) {
     Page* page = empty_[count];
     // Otherwise the kernel would fill the holes again, to make huge pages.
     if (page->head()->used++ == 0) madvise(page->head(), kRegionSize, MADV_NOHUGEPAGE);
     madvise(page->start, kPageSize, MADV_DONTNEED);
     page->given_back = true;
     released_.push_back(page);
-    for (int i = 0; i < kStepsPerPage; ++i) slice.step();
+    for (int i = 0; i < kStepsPerPage; ++i) budget.step();
   }
   empty_.erase(empty_.begin(), empty_.begin() + static_cast<std::ptrdiff_t>(count));
   aged_ -= count;

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "common/slice.h"
+#include "common/time_budget.h"
 
 namespace mayfly {
 
@@ -32,7 +32,7 @@ class EntryHeap {
 
   // Gives the system the pages that have been empty since the last `age_empty_pages`.
   // Returns whether any are left to give.
-  bool release_pages(Slice& slice);
+  bool release_pages(TimeBudget& budget);
   void age_empty_pages() { aged_ = empty_.size(); }
 
   struct Usage {
@@ -45,11 +45,11 @@ class EntryHeap {
 
   // Defragmenting has three stages; the first and last return whether they need another slice.
   // Takes out of use sparse pages whose blocks fit in the gaps of others.
-  bool begin_draining(Slice& slice);
+  bool begin_evacuation(TimeBudget& budget);
   // Moves a block if its page is draining, and returns where it now is.
   void* relocate(void* block, std::size_t size);
   // Puts back the pages that did not empty.
-  bool end_draining(Slice& slice);
+  bool end_evacuation(TimeBudget& budget);
 
  private:
   struct Page;
@@ -70,7 +70,7 @@ class EntryHeap {
   std::vector<Page*> released_;
   std::size_t aged_ = 0;
   std::vector<char*> regions_;
-  std::vector<Page*> draining_;
+  std::vector<Page*> evacuating_;
   std::size_t pages_considered_ = 0;
 };
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/stream_state.h"
+#include "common/replication_state.h"
 #include "common/string_map.h"
 
 namespace mayfly {

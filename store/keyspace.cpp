@@ -50,9 +50,9 @@ void Keyspace::update_policy() {
   policy_ = make_policy(*this, std::move(policy_));
 }
 
-void Keyspace::insert(DbIndex db, std::uint64_t hash, Entry* entry, Mark mark) {
+void Keyspace::insert(DbIndex db, std::uint64_t hash, Entry* entry, PolicyBits policy_bits) {
   if (databases_[db]->size() == 0) note_in_use(db);
-  databases_[db]->insert(hash, entry, mark);
+  databases_[db]->insert(hash, entry, policy_bits);
   miss_curve_.written(db, hash, *entry);
 }
 
@@ -96,14 +96,14 @@ std::size_t Keyspace::reap(DbIndex db, const Entry& entry, UnixTime now) {
     return names.size();
   }
   const auto before = database.begin_change(hash, entry);
-  if (entry.boxed() && entry.box().pinned()) return 0;
+  if (entry.is_large() && entry.large_value().pinned()) return 0;
   const auto names = fields.hidden_names(kFieldsAtOnce);
-  Slot& slot = database.table().slot_of(hash, &entry);
-  Cell cell{heap_, slot.entry(), &database.table(), hash};
-  Hash::Editor editor{cell, edit_rules()};
+  EntryRef& ref = database.table().ref_of(hash, &entry);
+  EntryWriter writer{heap_, ref.entry(), &database.table(), hash};
+  Hash::Editor editor{writer, edit_rules()};
   for (const std::string& name : names) editor.erase(name);
-  database.end_change(hash, slot, slot.entry(), before);
-  announce_expired_fields(db, slot.entry()->key(), names);
+  database.end_change(hash, ref, ref.entry(), before);
+  announce_expired_fields(db, ref.entry()->key(), names);
   return names.size();
 }
 
@@ -115,8 +115,8 @@ void Keyspace::remove(DbIndex db, const Entry& entry, Cause cause) {
   remove(db, databases_[db]->table().hash(entry.key()), entry, cause);
 }
 
-Slot Keyspace::detach(DbIndex db, std::uint64_t hash, const Entry& entry, Cause cause) {
-  const Slot slot = databases_[db]->table().slot_of(hash, &entry);
+EntryRef Keyspace::detach(DbIndex db, std::uint64_t hash, const Entry& entry, Cause cause) {
+  const EntryRef ref = databases_[db]->table().ref_of(hash, &entry);
   databases_[db]->extract(hash, &entry);
   if (cause == Cause::deleted || cause == Cause::unlinked) ++counters_.deleted;
   if (cause != Cause::fields_expired) {
@@ -124,22 +124,22 @@ Slot Keyspace::detach(DbIndex db, std::uint64_t hash, const Entry& entry, Cause 
        : cause == Cause::evicted ? counters_.evicted
                                  : changes_);
   }
-  policy_->removed(slot.mark(), hash, entry, cause);
+  policy_->removed(ref.policy_bits(), hash, entry, cause);
   if (cause != Cause::evicted && cause != Cause::expired) miss_curve_.deleted(db, hash);
   for (auto* observer : observers_) observer->removed(db, entry.key(), cause);
-  return slot;
+  return ref;
 }
 
 void Keyspace::discard(Entry* entry, Freeing freeing) {
-  if (entry->boxed()) discard(entry->take_box(), freeing);
+  if (entry->is_large()) discard(entry->take_large_value(), freeing);
   Entry::destroy(heap_, entry);
 }
 
-void Keyspace::discard(std::unique_ptr<Box> box, Freeing freeing) {
-  if (box->pinned()) return snapshot_->adopt(std::move(box));
-  if (freeing == Freeing::at_once || box->memory() < kLazyFreeBytes) return;
+void Keyspace::discard(std::unique_ptr<LargeValue> large_value, Freeing freeing) {
+  if (large_value->pinned()) return snapshot_->adopt(std::move(large_value));
+  if (freeing == Freeing::at_once || large_value->memory() < kLazyFreeBytes) return;
   ++pending_frees_;
-  freer_.post([doomed = std::shared_ptr{std::move(box)}]() mutable { doomed.reset(); },
+  freer_.post([doomed = std::shared_ptr{std::move(large_value)}]() mutable { doomed.reset(); },
               lifetime_.guard([this] {
                 --pending_frees_;
                 ++counters_.lazily_freed;
@@ -179,23 +179,23 @@ void Keyspace::swap(DbIndex first, DbIndex second) {
   }
 }
 
-bool Keyspace::tend(Slice& slice) {
-  miss_curve_.tend();
-  if (policy_->tend(slice)) return true;
+bool Keyspace::maintain(TimeBudget& budget) {
+  miss_curve_.maintain();
+  if (policy_->maintain(budget)) return true;
   for (auto& database : flushed_) {
     if (database->in_snapshot()) continue;
-    while (slice.step() && dismantle(*database, Freeing::lazily)) {
+    while (budget.step() && dismantle(*database, Freeing::lazily)) {
     }
   }
   std::erase_if(flushed_, [](const auto& database) {
     return !database->in_snapshot() && database->table().bucket_count() == 0;
   });
   for (const DbIndex db : in_use_) {
-    while (databases_[db]->shrink() && slice.step()) {
+    while (databases_[db]->shrink() && budget.step()) {
     }
   }
-  if (!slice.over()) defragmenter_.tend(slice);
-  return slice.over();
+  if (!budget.over()) defragmenter_.maintain(budget);
+  return budget.over();
 }
 
 void Keyspace::note_in_use(DbIndex db) {
@@ -205,7 +205,7 @@ void Keyspace::note_in_use(DbIndex db) {
 
 bool Keyspace::dismantle(Database& database, Freeing freeing) {
   return database.dismantle_bucket(
-      [&](std::unique_ptr<Box> box) { discard(std::move(box), freeing); });
+      [&](std::unique_ptr<LargeValue> large_value) { discard(std::move(large_value), freeing); });
 }
 
 Freeing Keyspace::freeing_for(Cause cause) const {

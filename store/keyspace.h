@@ -10,7 +10,7 @@
 
 #include "common/clock.h"
 #include "common/random.h"
-#include "common/slice.h"
+#include "common/time_budget.h"
 #include "common/worker.h"
 #include "store/change_observer.h"
 #include "store/database.h"
@@ -38,7 +38,7 @@ struct KeyspaceCounters {
 
 enum class Freeing : std::uint8_t { at_once, lazily };
 
-// Commands see it through a Db (store/db.h).
+// Commands see it through a DbView (store/db_view.h).
 class Keyspace {
  public:
   // The most fields that are reaped in one go.
@@ -76,7 +76,7 @@ class Keyspace {
   void update_policy();
 
   // Adds a key that must be absent, and tells nobody.
-  void insert(DbIndex db, std::uint64_t hash, Entry* entry, Mark mark);
+  void insert(DbIndex db, std::uint64_t hash, Entry* entry, PolicyBits policy_bits);
   void announce_created(DbIndex db, std::string_view key);
   void announce_change(DbIndex db, std::string_view key, Event event);
   void announce_miss(DbIndex db, std::uint64_t hash, std::string_view key);
@@ -92,10 +92,10 @@ class Keyspace {
   void remove(DbIndex db, std::uint64_t hash, const Entry& entry, Cause cause);
   void remove(DbIndex db, const Entry& entry, Cause cause);
   // Its first half, for a key that moves: the entry becomes the caller's.
-  Slot detach(DbIndex db, std::uint64_t hash, const Entry& entry, Cause cause);
+  EntryRef detach(DbIndex db, std::uint64_t hash, const Entry& entry, Cause cause);
   // Frees an entry that no database holds.
   void discard(Entry* entry, Freeing freeing);
-  void discard(std::unique_ptr<Box> box, Freeing freeing);
+  void discard(std::unique_ptr<LargeValue> large_value, Freeing freeing);
 
   void flush(DbIndex db, Freeing freeing);
   void flush_all(Freeing freeing);
@@ -107,7 +107,7 @@ class Keyspace {
 
   // Upkeep: frees flushed tables, shrinks sparse ones, ages marks and gives memory back. Call it
   // at least ten times a second, and again at once while it returns true. It moves entries.
-  bool tend(Slice& slice);
+  bool maintain(TimeBudget& budget);
 
  private:
   void note_in_use(DbIndex db);

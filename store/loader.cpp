@@ -53,9 +53,10 @@ void Loader::add(const Element& element) {
     MAYFLY_CHECK(string_filled_ + element.name.size() <= header_.size);
     copy_bytes(element.name, string_->writable_bytes() + string_filled_);
     string_filled_ += element.name.size();
-  } else if (draft_ && !add_element(draft_->cell(), keyspace_.edit_rules(), element)) {
-    status_ = Error{fmt::format("key '{}' has the member '{}' twice",
-                                printable(draft_->cell().entry().key()), printable(element.name))};
+  } else if (draft_ && !add_element(draft_->writer(), keyspace_.edit_rules(), element)) {
+    status_ =
+        Error{fmt::format("key '{}' has the member '{}' twice",
+                          printable(draft_->writer().entry().key()), printable(element.name))};
   }
 }
 
@@ -95,7 +96,7 @@ void Loader::insert(Queued& queued) {
     status_ = Error{fmt::format("key '{}' appears twice", printable(entry->key()))};
     return keyspace_.discard(entry, Freeing::lazily);
   }
-  keyspace_.insert(queued.db, queued.hash, entry, queued.mark);
+  keyspace_.insert(queued.db, queued.hash, entry, queued.policy_bits);
   ++loaded_;
 }
 

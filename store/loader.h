@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "store/cell.h"
+#include "store/entry_writer.h"
 #include "store/record.h"
 
 namespace mayfly {
@@ -38,7 +38,7 @@ class Loader final : public RecordSink {
     Entry* entry = nullptr;
     std::uint64_t hash = 0;
     DbIndex db = 0;
-    std::uint16_t mark = 0;
+    std::uint16_t policy_bits = 0;
   };
 
   void enqueue(Entry* entry);

@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "common/deadline.h"
+#include "common/replication_state.h"
 #include "common/result.h"
-#include "common/stream_state.h"
 
 namespace mayfly {
 

@@ -15,17 +15,18 @@ constexpr std::size_t kLargeValue = std::size_t{64} << 10;
 
 class WithoutDueFields final : public RecordSink {
  public:
-  WithoutDueFields(RecordSink& sink, UnixTime horizon) : sink_{sink}, horizon_{horizon} {}
+  WithoutDueFields(RecordSink& sink, UnixTime hide_before)
+      : sink_{sink}, hide_before_{hide_before} {}
 
   void begin(const RecordHeader& header) override { sink_.begin(header); }
   void add(const Element& element) override {
-    if (!element.deadline.is_due(horizon_)) sink_.add(element);
+    if (!element.deadline.is_due(hide_before_)) sink_.add(element);
   }
   Status end() override { return sink_.end(); }
 
  private:
   RecordSink& sink_;
-  UnixTime horizon_;
+  UnixTime hide_before_;
 };
 
 }  // namespace
@@ -46,18 +47,19 @@ void TableCut::preserve(std::size_t bucket) {
   written_[bucket] = true;
   if (keys_ > 0) snapshot_.sink_.whole().expect_keys(number_, std::exchange(keys_, 0));
   if (bucket != cursor_) {
-    database_.table().for_each(bucket, [](const Slot& slot) { prefetch_line(slot.entry()); });
+    database_.table().for_each(bucket, [](const EntryRef& ref) { prefetch_line(ref.entry()); });
   }
-  database_.table().for_each(bucket, [this](const Slot& slot) { snapshot_.write(number_, slot); });
+  database_.table().for_each(bucket,
+                             [this](const EntryRef& ref) { snapshot_.write(number_, ref); });
 }
 
 bool TableCut::step() {
   constexpr std::size_t kAhead = 3;
   if (cursor_ == written_.size()) return false;
   if (const std::size_t ahead = cursor_ + kAhead; ahead < written_.size() && !written_[ahead]) {
-    database_.table().for_each(ahead, [](const Slot& slot) {
-      prefetch_line(slot.entry());
-      prefetch_line(reinterpret_cast<const char*>(slot.entry()) + 64);
+    database_.table().for_each(ahead, [](const EntryRef& ref) {
+      prefetch_line(ref.entry());
+      prefetch_line(reinterpret_cast<const char*>(ref.entry()) + 64);
     });
   }
   preserve(cursor_);
@@ -66,7 +68,7 @@ bool TableCut::step() {
 }
 
 Snapshot::Snapshot(Keyspace& keyspace, SnapshotSink& sink, std::optional<UnixTime> skip_due_at)
-    : keyspace_{keyspace}, sink_{sink}, horizon_{skip_due_at.value_or(kNoHorizon)} {
+    : keyspace_{keyspace}, sink_{sink}, hide_before_{skip_due_at.value_or(kHideNothing)} {
   MAYFLY_CHECK(keyspace.snapshot() == nullptr);
   keyspace.set_snapshot(this);
   for (const DbIndex db : keyspace.in_use()) tables_.emplace_back(*this, keyspace.database(db), db);
@@ -78,7 +80,7 @@ Snapshot::~Snapshot() {
 }
 
 // Pinned values go first, since commands may be waiting for them.
-bool Snapshot::advance(Slice& slice) {
+bool Snapshot::advance(TimeBudget& budget) {
   do {
     if (!queue_.empty()) {
       step_pinned();
@@ -87,45 +89,45 @@ bool Snapshot::advance(Slice& slice) {
     } else if (!tables_.front().step()) {
       tables_.pop_front();
     }
-  } while (slice.step());
+  } while (budget.step());
   return true;
 }
 
-void Snapshot::adopt(std::unique_ptr<Box> box) {
-  Pinned& pinned = pinned_.at(box.get());
-  pinned.orphan = std::move(box);
+void Snapshot::adopt(std::unique_ptr<LargeValue> large_value) {
+  Pinned& pinned = pinned_.at(large_value.get());
+  pinned.orphan = std::move(large_value);
 }
 
-void Snapshot::finish(const Box& box) {
-  while (box.pinned()) step_pinned();
+void Snapshot::finish(const LargeValue& large_value) {
+  while (large_value.pinned()) step_pinned();
 }
 
-void Snapshot::write(DbIndex db, const Slot& slot) {
-  Entry& entry = *slot.entry();
-  if (entry.deadline().is_due(horizon_) || entry.field_deadline().is_due(horizon_)) {
+void Snapshot::write(DbIndex db, const EntryRef& ref) {
+  Entry& entry = *ref.entry();
+  if (entry.deadline().is_due(hide_before_) || entry.field_deadline().is_due(hide_before_)) {
     ++skipped_;
-    if (entry.deadline().is_due(horizon_) || all_fields_due(entry, horizon_)) return;
+    if (entry.deadline().is_due(hide_before_) || all_fields_due(entry, hide_before_)) return;
   }
   ++written_;
-  RecordHeader header = record_header(db, entry, horizon_);
-  header.history = keyspace_.policy().history(slot.mark());
-  if (!entry.boxed() || entry.box().memory() <= kLargeValue) {
-    MAYFLY_CHECK(write_record(header, entry, sink_.whole(), horizon_));
+  RecordHeader header = record_header(db, entry, hide_before_);
+  header.history = keyspace_.policy().history(ref.policy_bits());
+  if (!entry.is_large() || entry.large_value().memory() <= kLargeValue) {
+    MAYFLY_CHECK(write_record(header, entry, sink_.whole(), hide_before_));
     return;
   }
-  Box& box = entry.writable_box();
-  box.set_pinned(true);
-  pinned_.emplace(&box, Pinned{std::string{entry.key()}, header, &box});
-  queue_.push_back(&box);
+  LargeValue& large_value = entry.writable_large_value();
+  large_value.set_pinned(true);
+  pinned_.emplace(&large_value, Pinned{std::string{entry.key()}, header, &large_value});
+  queue_.push_back(&large_value);
 }
 
 void Snapshot::step_pinned() {
   Pinned& pinned = pinned_.at(queue_.front());
-  WithoutDueFields sink{sink_.sliced(), horizon_};
+  WithoutDueFields sink{sink_.sliced(), hide_before_};
   if (!walk_) {
     pinned.header.key = pinned.key;
     sink.begin(pinned.header);
-    walk_ = pinned.box->walk();
+    walk_ = pinned.large_value->walk();
   }
   if (walk_->step(sink)) return;
   MAYFLY_CHECK(sink.end());
@@ -135,10 +137,10 @@ void Snapshot::step_pinned() {
 
 void Snapshot::unpin(Pinned& pinned) {
   walk_.reset();
-  const Box* box = pinned.box;
-  pinned.box->set_pinned(false);
+  const LargeValue* large_value = pinned.large_value;
+  pinned.large_value->set_pinned(false);
   if (pinned.orphan) keyspace_.discard(std::move(pinned.orphan), Freeing::lazily);
-  pinned_.erase(box);
+  pinned_.erase(large_value);
   for (const DbIndex db : keyspace_.in_use()) keyspace_.database(db).restore_pinned_bounds();
 }
 

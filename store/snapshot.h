@@ -10,15 +10,15 @@
 #include <unordered_map>
 #include <vector>
 
-#include "common/slice.h"
-#include "store/box.h"
+#include "common/time_budget.h"
+#include "store/large_value.h"
 #include "store/record.h"
 
 namespace mayfly {
 
 class Database;
 class Keyspace;
-class Slot;
+class EntryRef;
 class Snapshot;
 
 class SnapshotSink {
@@ -62,16 +62,16 @@ class Snapshot {
   ~Snapshot();
 
   // Returns whether anything is left to write.
-  bool advance(Slice& slice);
+  bool advance(TimeBudget& budget);
 
   std::uint64_t written() const { return written_; }
   // The keys that were left out, or that lost fields.
   std::uint64_t skipped() const { return skipped_; }
 
   // Takes a pinned value whose key has gone.
-  void adopt(std::unique_ptr<Box> box);
+  void adopt(std::unique_ptr<LargeValue> large_value);
   // Writes a pinned value now, for a change that cannot wait.
-  void finish(const Box& box);
+  void finish(const LargeValue& large_value);
 
  private:
   friend class TableCut;
@@ -79,22 +79,22 @@ class Snapshot {
   struct Pinned {
     std::string key;
     RecordHeader header;
-    Box* box;
-    std::unique_ptr<Box> orphan;
+    LargeValue* large_value;
+    std::unique_ptr<LargeValue> orphan;
   };
 
-  void write(DbIndex db, const Slot& slot);
+  void write(DbIndex db, const EntryRef& ref);
   // Writes a little of the first pinned value.
   void step_pinned();
   void unpin(Pinned& pinned);
 
   Keyspace& keyspace_;
   SnapshotSink& sink_;
-  UnixTime horizon_;
+  UnixTime hide_before_;
   std::deque<TableCut> tables_;
-  std::unordered_map<const Box*, Pinned> pinned_;
-  std::deque<const Box*> queue_;     // The order in which they were pinned.
-  std::unique_ptr<Box::Walk> walk_;  // Through the first of them.
+  std::unordered_map<const LargeValue*, Pinned> pinned_;
+  std::deque<const LargeValue*> queue_;     // The order in which they were pinned.
+  std::unique_ptr<LargeValue::Walk> walk_;  // Through the first of them.
   std::uint64_t written_ = 0;
   std::uint64_t skipped_ = 0;
 };

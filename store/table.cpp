@@ -8,18 +8,18 @@
 
 namespace mayfly {
 
-Slot& Table::slot_of(std::uint64_t hash, const Entry* entry) {
+EntryRef& Table::ref_of(std::uint64_t hash, const Entry* entry) {
   for (Bucket* bucket = &buckets_[bucket_of(hash)];; bucket = bucket->next()) {
     MAYFLY_CHECK(bucket != nullptr);
     for (auto matches = bucket->match(Bucket::tag_of(hash)); matches;) {
-      Slot& slot = bucket->slot(matches.take());
-      if (slot.entry() == entry) return slot;
+      EntryRef& ref = bucket->ref(matches.take());
+      if (ref.entry() == entry) return ref;
     }
   }
 }
 
-void Table::insert(std::uint64_t hash, Slot slot) {
-  append(buckets_[bucket_of(hash)], Bucket::tag_of(hash), slot);
+void Table::insert(std::uint64_t hash, EntryRef ref) {
+  append(buckets_[bucket_of(hash)], Bucket::tag_of(hash), ref);
   ++size_;
 }
 
@@ -32,7 +32,7 @@ void Table::erase(std::uint64_t hash, const Entry* entry) {
   for (;; before_last = last, last = last->next()) {
     for (auto matches = last->match(Bucket::tag_of(hash)); matches;) {
       const unsigned i = matches.take();
-      if (last->slot(i).entry() != entry) continue;
+      if (last->ref(i).entry() != entry) continue;
       holder = last;
       hole = i;
     }
@@ -40,7 +40,7 @@ void Table::erase(std::uint64_t hash, const Entry* entry) {
   }
   MAYFLY_CHECK(holder != nullptr);
   last->pop();
-  holder->put(hole, last->tag(last->size()), last->slot(last->size()));
+  holder->put(hole, last->tag(last->size()), last->ref(last->size()));
   if (before_last != nullptr && last->size() == 1) {
     before_last->unlink();
     free_link(last);
@@ -53,22 +53,23 @@ void Table::split() {
   buckets_.grow();
   update_mask();
   if (added == 0) return;
-  for_each(parent_of(added), [](const Slot& slot) { prefetch_line(slot.entry()); });
-  drain(parent_of(added), [this](Bucket::Tag tag, Slot slot) {
-    append(buckets_[bucket_of(hash(slot.entry()->key()))], tag, slot);
+  for_each(parent_of(added), [](const EntryRef& ref) { prefetch_line(ref.entry()); });
+  empty_bucket(parent_of(added), [this](Bucket::Tag tag, EntryRef ref) {
+    append(buckets_[bucket_of(hash(ref.entry()->key()))], tag, ref);
   });
 }
 
 void Table::merge() {
   const std::size_t last = buckets_.size() - 1;
   MAYFLY_CHECK(last > 0 || size_ == 0);
-  drain(last, [&](Bucket::Tag tag, Slot slot) { append(buckets_[parent_of(last)], tag, slot); });
+  empty_bucket(last,
+               [&](Bucket::Tag tag, EntryRef ref) { append(buckets_[parent_of(last)], tag, ref); });
   buckets_.shrink();
   update_mask();
 }
 
 void Table::drop_last_bucket() {
-  drain(buckets_.size() - 1, [this](Bucket::Tag, Slot) { --size_; });
+  empty_bucket(buckets_.size() - 1, [this](Bucket::Tag, EntryRef) { --size_; });
   buckets_.shrink();
 }
 
@@ -89,8 +90,8 @@ void Table::relocate(std::size_t bucket) {
   for (Bucket* link = &buckets_[bucket]; link->next() != nullptr; link = link->next()) {
     link->relink(static_cast<Bucket*>(heap_.relocate(link->next(), sizeof(Bucket))));
   }
-  for_each(bucket, [this](Slot& slot) {
-    slot.set_entry(static_cast<Entry*>(heap_.relocate(slot.entry(), slot.entry()->byte_size())));
+  for_each(bucket, [this](EntryRef& ref) {
+    ref.set_entry(static_cast<Entry*>(heap_.relocate(ref.entry(), ref.entry()->byte_size())));
   });
 }
 
@@ -99,7 +100,7 @@ bool Table::prefetch_entry(std::uint64_t hash, int links) const {
   const Bucket* bucket = &buckets_[bucket_of(hash)];
   for (; links > 1 && bucket->next() != nullptr; --links) bucket = bucket->next();
   if (auto matches = bucket->match(Bucket::tag_of(hash))) {
-    const auto* entry = reinterpret_cast<const char*>(bucket->slot(matches.take()).entry());
+    const auto* entry = reinterpret_cast<const char*>(bucket->ref(matches.take()).entry());
     for (const int ahead : {0, 64, 120}) prefetch_line(entry + ahead);
     return false;
   }
@@ -108,21 +109,21 @@ bool Table::prefetch_entry(std::uint64_t hash, int links) const {
   return true;
 }
 
-void Table::append(Bucket& first, Bucket::Tag tag, Slot slot) {
+void Table::append(Bucket& first, Bucket::Tag tag, EntryRef ref) {
   Bucket* last = &first;
   while (last->next() != nullptr) last = last->next();
-  if (last->size() == Bucket::kSlots) {
+  if (last->size() == Bucket::kCapacity) {
     last->link(new (heap_.allocate(sizeof(Bucket))) Bucket);
     last = last->next();
     ++linked_;
   }
-  last->push(tag, slot);
+  last->push(tag, ref);
 }
 
-void Table::drain(std::size_t bucket, FunctionRef<void(Bucket::Tag, Slot)> take) {
+void Table::empty_bucket(std::size_t bucket, FunctionRef<void(Bucket::Tag, EntryRef)> take) {
   Bucket link = std::exchange(buckets_[bucket], Bucket{});
   while (true) {
-    for (unsigned i = 0; i < link.size(); ++i) take(link.tag(i), link.slot(i));
+    for (unsigned i = 0; i < link.size(); ++i) take(link.tag(i), link.ref(i));
     Bucket* next = link.next();
     if (next == nullptr) return;
     link = *next;

@@ -31,22 +31,22 @@ class Table {
     return bucket < buckets_.size() ? bucket : bucket & (mask_ >> 1);
   }
 
-  Slot* find(std::uint64_t hash, std::string_view key) {
+  EntryRef* find(std::uint64_t hash, std::string_view key) {
     if (size_ == 0) return nullptr;
     for (Bucket* bucket = &buckets_[bucket_of(hash)]; bucket != nullptr; bucket = bucket->next()) {
       for (auto matches = bucket->match(Bucket::tag_of(hash)); matches;) {
-        Slot& slot = bucket->slot(matches.take());
-        if (slot.entry()->key() == key) return &slot;
+        EntryRef& ref = bucket->ref(matches.take());
+        if (ref.entry()->key() == key) return &ref;
       }
     }
     return nullptr;
   }
 
   // Of an entry that the table holds.
-  Slot& slot_of(std::uint64_t hash, const Entry* entry);
+  EntryRef& ref_of(std::uint64_t hash, const Entry* entry);
 
   // The key must be absent, and there must be a bucket.
-  void insert(std::uint64_t hash, Slot slot);
+  void insert(std::uint64_t hash, EntryRef ref);
   void erase(std::uint64_t hash, const Entry* entry);
 
   bool crowded() const { return size_ >= buckets_.size() * kMaxLoad; }
@@ -65,7 +65,7 @@ class Table {
   template <typename Visit>
   void for_each(std::size_t bucket, Visit&& visit) {
     for (Bucket* link = &buckets_[bucket]; link != nullptr; link = link->next()) {
-      for (unsigned i = 0; i < link->size(); ++i) visit(link->slot(i));
+      for (unsigned i = 0; i < link->size(); ++i) visit(link->ref(i));
     }
   }
 
@@ -87,9 +87,9 @@ class Table {
   static constexpr std::size_t kMaxLoad = 5;
   static constexpr std::size_t kMinLoad = 2;
 
-  void append(Bucket& first, Bucket::Tag tag, Slot slot);
+  void append(Bucket& first, Bucket::Tag tag, EntryRef ref);
   // Empties a bucket, passing each of its slots on.
-  void drain(std::size_t bucket, FunctionRef<void(Bucket::Tag, Slot)> take);
+  void empty_bucket(std::size_t bucket, FunctionRef<void(Bucket::Tag, EntryRef)> take);
   void free_link(Bucket* link);
   void update_mask() { mask_ = std::bit_ceil(buckets_.size()) - 1; }
 

@@ -11,7 +11,7 @@ std::uint64_t basic::longest_string(const Call& call) {
   return static_cast<std::uint64_t>(call.settings().clients.proto_max_bulk_len);
 }
 
-void basic::announce_if_replacing(const Db& db, std::string_view key) {
+void basic::announce_if_replacing(const DbView& db, std::string_view key) {
   if (db.peek(key) != nullptr) db.keyspace().announce_created(db.index(), key);
 }
 

@@ -32,6 +32,6 @@ std::uint64_t longest_string(const Call& call);
 
 // A value that arrives whole, by RENAME, COPY or RESTORE, makes a new key even where there was one.
 // Call this before storing it.
-void announce_if_replacing(const Db& db, std::string_view key);
+void announce_if_replacing(const DbView& db, std::string_view key);
 
 }  // namespace mayfly::basic

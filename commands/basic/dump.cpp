@@ -13,13 +13,13 @@ namespace {
 // Builds one record's value outside the database.
 class DraftSink final : public RecordSink {
  public:
-  explicit DraftSink(const Db& db) : db_{db} {}
+  explicit DraftSink(const DbView& db) : db_{db} {}
 
   void begin(const RecordHeader& header) override {
     draft_.emplace(heap_of(db_), header.key, header.type, header.deadline);
   }
   void add(const Element& element) override {
-    if (outcome_ && !add_element(draft_->cell(), db_.rules(), element)) {
+    if (outcome_ && !add_element(draft_->writer(), db_.rules(), element)) {
       outcome_ = Error{"a member or field is repeated"};
     }
   }
@@ -28,7 +28,7 @@ class DraftSink final : public RecordSink {
   Draft& draft() { return *draft_; }
 
  private:
-  const Db& db_;
+  const DbView& db_;
   std::optional<Draft> draft_;
   Status outcome_;
 };
@@ -107,9 +107,9 @@ void dump(Call& call) {
   const Entry* entry = call.db().find(call.arg(1));
   if (entry == nullptr) return call.reply().null();
   PayloadWriter writer;
-  const UnixTime horizon = call.db().horizon();
-  const Status written =
-      write_record(record_header(call.db().index(), *entry, horizon), *entry, writer, horizon);
+  const UnixTime hide_before = call.db().hide_before();
+  const Status written = write_record(record_header(call.db().index(), *entry, hide_before), *entry,
+                                      writer, hide_before);
   MAYFLY_CHECK(written);
   call.reply().bulk(writer.payload());
 }

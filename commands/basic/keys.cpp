@@ -33,7 +33,7 @@ void exists(Call& call) {
 void touch(Call& call) {
   Access access = call.access();
   access.touches = true;
-  const Db db{call.services().keyspace, call.db().index(), access};
+  const DbView db{call.services().keyspace, call.db().index(), access};
   count_keys(call, [&](auto key) { return db.find(key) != nullptr; });
 }
 
@@ -79,7 +79,7 @@ void copy(Call& call) {
   }
   const auto key = call.arg(2);
   if (*index == call.db().index() && key == call.arg(1)) return call.reply().error(kSameObject);
-  const Db target = call.db(*index);
+  const DbView target = call.db(*index);
   const Entry* source = read_source(call.db(), call.arg(1));
   if (source == nullptr || (!replace && target.find(key) != nullptr))
     return call.reply().integer(0);
@@ -94,7 +94,7 @@ void move(Call& call) {
   const auto index = database_arg(call, 2);
   if (!index) return;
   if (*index == call.db().index()) return call.reply().error(kSameObject);
-  const Db target = call.db(*index);
+  const DbView target = call.db(*index);
   const Entry* source = call.db().find(key);
   if (source == nullptr || target.find(key) != nullptr) return call.reply().integer(0);
   target.take(call.db(), *source, key);

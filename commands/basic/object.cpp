@@ -10,7 +10,8 @@ namespace {
 const Entry* subject(Call& call) {
   Access access = call.access();
   access.reading = false;
-  const Entry* entry = Db{call.services().keyspace, call.db().index(), access}.peek(call.arg(2));
+  const Entry* entry =
+      DbView{call.services().keyspace, call.db().index(), access}.peek(call.arg(2));
   if (entry == nullptr) call.reply().null();
   return entry;
 }
@@ -51,7 +52,7 @@ void memory_usage(Call& call) {
     if (!samples) return;
     if (*samples < 0) return call.reply().error(kSyntaxError);
   }
-  if (const Entry* entry = subject(call)) call.reply().count(entry->memory() + sizeof(Slot));
+  if (const Entry* entry = subject(call)) call.reply().count(entry->memory() + sizeof(EntryRef));
 }
 
 constexpr KeyPositions kKeyAfterSubcommand{2, 2, 1};

@@ -80,12 +80,12 @@ std::string spoken_name(const Command& row) {
 }
 
 std::string table_cell(std::string_view text) {
-  std::string cell;
+  std::string writer;
   for (const char letter : text) {
-    if (letter == '|') cell += '\\';
-    cell += letter;
+    if (letter == '|') writer += '\\';
+    writer += letter;
   }
-  return cell;
+  return writer;
 }
 
 std::string section(const Named& group, const std::vector<const Command*>& rows) {

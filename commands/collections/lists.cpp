@@ -10,7 +10,7 @@
 namespace mayfly::collections {
 namespace {
 
-template <Direction kFrom, Db::IfMissing kIfMissing>
+template <Direction kFrom, DbView::IfMissing kIfMissing>
 void push(Call& call) {
   Edit<List> list{call.db(), call.arg(1), kIfMissing};
   if (call.refuse_wrong_type(list)) return;
@@ -163,7 +163,7 @@ void lpos(Call& call) {
   if (!search) return;
   const auto list = call.db().read<List>(call.arg(1));
   if (call.refuse_wrong_type(list)) return;
-  const std::size_t mark = call.reply().mark();
+  const std::size_t position = call.reply().position();
   std::size_t seen = 0;
   std::size_t given = 0;
   if (list) {
@@ -176,7 +176,7 @@ void lpos(Call& call) {
       return ++given != search->count.value_or(1);
     });
   }
-  if (search->count) return call.reply().array_since(mark, given);
+  if (search->count) return call.reply().array_since(position, given);
   if (given == 0) call.reply().null();
 }
 
@@ -210,14 +210,14 @@ constexpr Command kRows[] = {
      .syntax = "key element [RANK rank] [COUNT count] [MAXLEN length]",
      .summary = "Finds where an item is in a list."},
     {.name = "lpush",
-     .run = push<Direction::forward, Db::IfMissing::create>,
+     .run = push<Direction::forward, DbView::IfMissing::create>,
      .arity = -3,
      .flags = kWrite | kDenyOom | kFast,
      .keys = kOneKey,
      .syntax = "key element [element ...]",
      .summary = "Puts each item in turn at the front of a list."},
     {.name = "lpushx",
-     .run = push<Direction::forward, Db::IfMissing::leave>,
+     .run = push<Direction::forward, DbView::IfMissing::leave>,
      .arity = -3,
      .flags = kWrite | kDenyOom | kFast,
      .keys = kOneKey,
@@ -252,14 +252,14 @@ constexpr Command kRows[] = {
      .syntax = "key start stop",
      .summary = "Keeps only the items from one index to another."},
     {.name = "rpush",
-     .run = push<Direction::backward, Db::IfMissing::create>,
+     .run = push<Direction::backward, DbView::IfMissing::create>,
      .arity = -3,
      .flags = kWrite | kDenyOom | kFast,
      .keys = kOneKey,
      .syntax = "key element [element ...]",
      .summary = "Puts each item in turn at the back of a list."},
     {.name = "rpushx",
-     .run = push<Direction::backward, Db::IfMissing::leave>,
+     .run = push<Direction::backward, DbView::IfMissing::leave>,
      .arity = -3,
      .flags = kWrite | kDenyOom | kFast,
      .keys = kOneKey,

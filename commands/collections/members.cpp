@@ -51,7 +51,7 @@ void sample_with_repeats(const Found<T>& found, std::size_t count, Random& rando
 
 // Redis 7.4 gives 17 digits here for a large sorted set, and the fewest everywhere else.
 void write_scanned_score(Reply& reply, double score, const Entry& zset) {
-  if (!zset.boxed()) return reply.bulk(NumberText{score});
+  if (!zset.is_large()) return reply.bulk(NumberText{score});
   char text[32];
   const auto written = std::to_chars(text, std::end(text), score, std::chars_format::general, 17);
   reply.bulk({text, written.ptr});

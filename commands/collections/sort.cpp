@@ -81,7 +81,7 @@ void visit_store_key(Args args, KeyVisitor visit) {
 
 // "#" is the element itself. Otherwise the element takes the place of the first "*", to name a
 // string or, with "->field" after it, a hash.
-MaybeText look_up(const Db& db, std::string_view pattern, std::string_view element) {
+MaybeText look_up(const DbView& db, std::string_view pattern, std::string_view element) {
   if (pattern == "#") return element;
   const std::size_t star = pattern.find('*');
   if (star == pattern.npos) return std::nullopt;
@@ -125,7 +125,7 @@ std::vector<Row> read_rows(const Entry& entry, const SortOptions& options,
 }
 
 // Sorts and applies LIMIT. Returns false if a weight is not a number.
-bool sort_rows(const Db& db, const SortOptions& options, std::vector<Row>& rows) {
+bool sort_rows(const DbView& db, const SortOptions& options, std::vector<Row>& rows) {
   for (Row& row : rows) {
     const MaybeText weight = look_up(db, options.by.value_or("#"), row.element);
     if (options.alpha) {

@@ -96,7 +96,7 @@ void set_scores(Call& call, Edit<SortedSet>& zset, const AddOptions& options) {
 void add(Call& call, const AddOptions& implied) {
   const auto options = add_args(call, implied);
   if (!options) return;
-  const auto if_missing = options->xx ? Db::IfMissing::leave : Db::IfMissing::create;
+  const auto if_missing = options->xx ? DbView::IfMissing::leave : DbView::IfMissing::create;
   Edit<SortedSet> zset{call.db(), call.arg(1), if_missing};
   if (call.refuse_wrong_type(zset)) return;
   if (!zset) return options->incr ? call.reply().null() : call.reply().integer(0);

@@ -96,7 +96,7 @@ void function_list(Call& call) {
       return reply.error(fmt::format("ERR Unknown argument {}", call.arg(i)));
     }
   }
-  const std::size_t start = reply.mark();
+  const std::size_t start = reply.position();
   std::size_t listed = 0;
   for (const auto& [name, library] : scripts_of(call).functions().libraries()) {
     if (pattern && !glob_matches(*pattern, lower_case(name))) continue;

@@ -29,10 +29,10 @@ void Reply::verbatim(std::string_view text) {
   raw("\r\n");
 }
 
-void Reply::array_since(std::size_t mark, std::size_t size) {
+void Reply::array_since(std::size_t position, std::size_t size) {
   std::array<char, resp::kMaxHeader> text{};
   char* end = resp::put_header(text.data(), '*', static_cast<std::int64_t>(size));
-  out_.insert(mark, {text.data(), end});
+  out_.insert(position, {text.data(), end});
 }
 
 void Reply::line(char type, std::string_view text) {

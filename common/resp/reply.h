@@ -65,10 +65,10 @@ class Reply {
   }
 
   // For an array whose size is known only afterwards: take a mark, write the elements, then this.
-  std::size_t mark() const { return out_.size(); }
-  void array_since(std::size_t mark, std::size_t size);
-  std::string_view since(std::size_t mark) const {
-    return out_.view().substr(std::min(mark, out_.size()));
+  std::size_t position() const { return out_.size(); }
+  void array_since(std::size_t position, std::size_t size);
+  std::string_view since(std::size_t position) const {
+    return out_.view().substr(std::min(position, out_.size()));
   }
 
   // Bytes that are RESP already.

@@ -14,7 +14,7 @@ namespace mayfly::ctl {
 // An error from `end` is the node's, and `finish` repeats it.
 class KeySender final : public RecordSink {
  public:
-  explicit KeySender(Connection& node) : node_{node} {}
+  explicit KeySender(NodeConnection& node) : node_{node} {}
 
   void begin(const RecordHeader& header) override;
   void add(const Element& element) override { payload_.add(element); }
@@ -25,7 +25,7 @@ class KeySender final : public RecordSink {
   std::uint64_t accepted() const { return accepted_; }
 
  private:
-  Connection& node_;
+  NodeConnection& node_;
   PayloadWriter payload_;
   std::string key_;
   Deadline deadline_;

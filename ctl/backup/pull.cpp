@@ -15,12 +15,12 @@ constexpr std::string_view kMarkPrefix = "$EOF:";
 constexpr std::size_t kMarkSize = 40;
 constexpr std::size_t kLongestLine = 4096;
 
-Status read_more(Connection& node) {
+Status read_more(NodeConnection& node) {
   return interrupted() ? Error{"interrupted"} : node.read_more();
 }
 
 // Until the snapshot is ready, a node sends bare newlines to show that it is alive.
-Result<std::string> read_announcement(Connection& node) {
+Result<std::string> read_announcement(NodeConnection& node) {
   ByteBuffer& input = node.input();
   for (Status status = node.flush();; status = read_more(node)) {
     if (!status) return status.error();
@@ -34,7 +34,7 @@ Result<std::string> read_announcement(Connection& node) {
 }
 
 // The snapshot has either its size before it, or the same random mark before and after it.
-Status receive(Connection& node, std::string_view announcement, File& file) {
+Status receive(NodeConnection& node, std::string_view announcement, File& file) {
   const bool marked = announcement.starts_with(kMarkPrefix) &&
                       announcement.size() == kMarkPrefix.size() + kMarkSize;
   const std::int64_t size =
@@ -59,7 +59,7 @@ Status receive(Connection& node, std::string_view announcement, File& file) {
 }
 
 Status download(const Target& target, File& file) {
-  auto node = Connection::open(target);
+  auto node = NodeConnection::open(target);
   if (!node) return node.error();
   if (const auto reply = node->ask({"REPLCONF", "capa", "eof"}); !reply) return reply.error();
   // Redis before 6.2 refuses this, and merely sends its stream after the snapshot.

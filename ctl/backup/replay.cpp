@@ -14,7 +14,7 @@
 #include "persistence/rdb/reader.h"
 #include "persistence/snapshot_job.h"
 #include "replica/applier.h"
-#include "replication/stream.h"
+#include "replication/replication_log.h"
 #include "server/node.h"
 #include "store/keyspace.h"
 #include "store/loader.h"
@@ -28,7 +28,7 @@ class InlineWorker final : public Worker {
     job();
     if (then) completions_.push_back(std::move(then));
   }
-  void drain() override {
+  void wait_until_idle() override {
     for (const Task& then : std::exchange(completions_, {})) then();
   }
 
@@ -57,8 +57,8 @@ class Replay {
         settings_{settings_with(databases)},
         progress_{"Replaying", generation.bytes()},
         time_{generation.cut_at} {
-    stream_.reset(generation.start);
-    stream_.activate();
+    repl_log_.reset(generation.start);
+    repl_log_.activate();
   }
 
   Outcome load_base() {
@@ -81,7 +81,7 @@ class Replay {
   }
 
   Outcome apply_stream(ReplayLimit limit) {
-    Applier applier{services_, stream_};
+    Applier applier{services_, repl_log_};
     const Offset end = limit.offset.value_or(generation_.end.offset);
     while (applier.status()) {
       if (interrupted()) return interruption();
@@ -92,11 +92,11 @@ class Replay {
       if (limit.time && chunk.time > *limit.time) break;
       time_ = chunk.time;
       applier.receive(chunk.bytes.substr(0, static_cast<std::size_t>(end - chunk.offset)));
-      work([&](Slice& slice) { return applier.advance(slice); });
-      work([&](Slice& slice) { return keyspace_.tend(slice); });
-      stream_.trim();
+      work([&](TimeBudget& budget) { return applier.advance(budget); });
+      work([&](TimeBudget& budget) { return keyspace_.maintain(budget); });
+      repl_log_.trim();
       progress_.show(generation_.base_bytes +
-                     static_cast<std::uint64_t>(stream_.offset() - generation_.start.offset));
+                     static_cast<std::uint64_t>(repl_log_.offset() - generation_.start.offset));
       if (chunk.offset + chunk.bytes.size() > end) break;
     }
     time_ = limit.time.value_or(time_);
@@ -110,20 +110,20 @@ class Replay {
     SnapshotJob job{keyspace_, worker_, std::move(out), metadata, time_};
     while (!job.ended()) {
       if (interrupted()) return interruption();
-      Slice slice{clock_};
-      job.advance(slice);
-      worker_.drain();
+      TimeBudget budget{clock_};
+      job.advance(budget);
+      worker_.wait_until_idle();
     }
     return job.status() ? Outcome{Exit::ok} : job.status().error();
   }
 
-  Replayed result(Outcome outcome) const { return {std::move(outcome), stream_.offset(), time_}; }
+  Replayed result(Outcome outcome) const { return {std::move(outcome), repl_log_.offset(), time_}; }
 
  private:
-  void work(FunctionRef<bool(Slice&)> step) {
-    for (bool more = true; more; worker_.drain()) {
-      Slice slice{clock_};
-      more = step(slice);
+  void work(FunctionRef<bool(TimeBudget&)> step) {
+    for (bool more = true; more; worker_.wait_until_idle()) {
+      TimeBudget budget{clock_};
+      more = step(budget);
     }
   }
 
@@ -136,8 +136,8 @@ class Replay {
   Random random_{std::random_device{}()};
   InlineWorker worker_;
   Keyspace keyspace_{settings_, clock_, random_, worker_};
-  Stream stream_{settings_.replication, random_};
-  Effects effects_{stream_};
+  ReplicationLog repl_log_{settings_.replication, random_};
+  Effects effects_{repl_log_};
   NoSubscribers publisher_;
   Services services_{keyspace_, settings_,  clock_,    random_, all_commands(),
                      effects_,  publisher_, executor_, scripts_};

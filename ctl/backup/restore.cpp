@@ -53,7 +53,7 @@ class Demands final : public RecordSink {
 
 class Restoration {
  public:
-  Restoration(const SnapshotFile& file, Connection& node, const RestorePlan& plan,
+  Restoration(const SnapshotFile& file, NodeConnection& node, const RestorePlan& plan,
               Milliseconds wait)
       : file_{file}, node_{node}, plan_{plan}, replica_wait_{wait} {}
 
@@ -191,7 +191,7 @@ class Restoration {
                                reply->text));
   }
 
-  Status command(Connection::Words words) {
+  Status command(NodeConnection::Words words) {
     const auto reply = node_.ask(words);
     return reply ? Status{} : reply.error();
   }
@@ -270,7 +270,7 @@ class Restoration {
   }
 
   const SnapshotFile& file_;
-  Connection& node_;
+  NodeConnection& node_;
   const RestorePlan& plan_;
   Milliseconds replica_wait_;
   Demands demands_;
@@ -285,7 +285,7 @@ class Restoration {
 Restored restore_snapshot(const std::string& path, const Target& node, const RestorePlan& plan) {
   const auto file = SnapshotFile::open(path);
   if (!file) return {file.error()};
-  auto connection = Connection::open(node);
+  auto connection = NodeConnection::open(node);
   if (!connection) return {connection.error()};
   return Restoration{*file, *connection, plan, node.access.timeout / 2 + 1ms}.run();
 }

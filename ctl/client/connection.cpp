@@ -6,8 +6,8 @@
 
 namespace mayfly::ctl {
 
-Result<Connection> Connection::open(const Target& target) {
-  Connection connection{target};
+Result<NodeConnection> NodeConnection::open(const Target& target) {
+  NodeConnection connection{target};
   auto socket = Socket::connect(target);
   if (!socket) return connection.failure("cannot connect: " + socket.error().message);
   connection.socket_ = std::move(*socket);
@@ -20,12 +20,12 @@ Result<Connection> Connection::open(const Target& target) {
   return connection;
 }
 
-Result<ReplyValue> Connection::call(Args command) {
+Result<ReplyValue> NodeConnection::call(Args command) {
   send(command);
   return receive();
 }
 
-Result<ReplyValue> Connection::ask(Args command) {
+Result<ReplyValue> NodeConnection::ask(Args command) {
   auto reply = call(command);
   if (!reply || !reply->is_error()) return reply;
   if (reply->text.starts_with("NOAUTH")) {
@@ -34,22 +34,24 @@ Result<ReplyValue> Connection::ask(Args command) {
   return failure(fmt::format("{} failed: {}", command[0], reply->text));
 }
 
-Result<NodeInfo> Connection::info(std::string_view section) {
+Result<NodeInfo> NodeConnection::info(std::string_view section) {
   const auto reply = ask({"INFO", section});
   if (!reply) return reply.error();
   return NodeInfo{reply->text};
 }
 
-Status Connection::flush() {
+Status NodeConnection::flush() {
   if (!health_ || output_.empty()) return health_;
   const Status written = socket_->write(output_.view(), timeout_);
   output_.clear();
   return note(written);
 }
 
-Status Connection::read_more() { return health_ ? note(socket_->read(input_, timeout_)) : health_; }
+Status NodeConnection::read_more() {
+  return health_ ? note(socket_->read(input_, timeout_)) : health_;
+}
 
-Result<ReplyValue> Connection::receive() {
+Result<ReplyValue> NodeConnection::receive() {
   for (Status status = flush();; status = read_more()) {
     if (!status) return status.error();
     std::string_view rest = input_.view();
@@ -62,23 +64,23 @@ Result<ReplyValue> Connection::receive() {
   }
 }
 
-Error Connection::failure(std::string_view what) const {
+Error NodeConnection::failure(std::string_view what) const {
   return {fmt::format("{}: {}", printable(address_.text()), printable(what, 1000))};
 }
 
-Status Connection::note(const Status& transport) {
+Status NodeConnection::note(const Status& transport) {
   if (!transport) health_ = failure(transport.error().message);
   return health_;
 }
 
-Result<ReplyValue> ask(const Target& target, Connection::Words command) {
-  auto connection = Connection::open(target);
+Result<ReplyValue> ask(const Target& target, NodeConnection::Words command) {
+  auto connection = NodeConnection::open(target);
   if (!connection) return connection.error();
   return connection->ask(command);
 }
 
 Result<NodeInfo> info_of(const Target& target, std::string_view section) {
-  auto connection = Connection::open(target);
+  auto connection = NodeConnection::open(target);
   if (!connection) return connection.error();
   return connection->info(section);
 }

@@ -14,12 +14,12 @@
 namespace mayfly::ctl {
 
 // Every Error names the node. Once the transport has failed or timed out, all calls fail.
-class Connection {
+class NodeConnection {
  public:
   using Words = std::initializer_list<std::string_view>;
 
   // Connects, and authenticates if there is a password.
-  static Result<Connection> open(const Target& target);
+  static Result<NodeConnection> open(const Target& target);
 
   // An error reply is a value here, and an Error means that the outcome is unknown.
   Result<ReplyValue> call(Args command);
@@ -46,7 +46,7 @@ class Connection {
   Error failure(std::string_view what) const;
 
  private:
-  explicit Connection(const Target& target)
+  explicit NodeConnection(const Target& target)
       : address_{target.address}, timeout_{target.access.timeout} {}
 
   Status note(const Status& transport);
@@ -60,7 +60,7 @@ class Connection {
 };
 
 // Opens a connection for one command. An error reply is an Error.
-Result<ReplyValue> ask(const Target& target, Connection::Words command);
+Result<ReplyValue> ask(const Target& target, NodeConnection::Words command);
 Result<NodeInfo> info_of(const Target& target, std::string_view section = "default");
 
 }  // namespace mayfly::ctl

@@ -13,9 +13,9 @@ namespace {
 constexpr Milliseconds kGrace = 2s;
 
 // The primary may know the heir by another address than this client does.
-Address name_of(const Topology::Node& heir, const NodeInfo& primary) {
-  if (const auto member = Address::parse(heir.info->text("failover_self"))) return *member;
-  const Address& known = heir.target.address;
+Address name_of(const Topology::Node& successor, const NodeInfo& primary) {
+  if (const auto member = Address::parse(successor.info->text("failover_self"))) return *member;
+  const Address& known = successor.target.address;
   std::vector<Address> on_that_port;
   for (const Address& replica : primary.replicas()) {
     if (replica.port == known.port) on_that_port.push_back(replica);
@@ -25,13 +25,13 @@ Address name_of(const Topology::Node& heir, const NodeInfo& primary) {
 
 }  // namespace
 
-Result<Address> hand_over(const Topology& topology, const Topology::Node* heir) {
+Result<Address> hand_over(const Topology& topology, const Topology::Node* successor) {
   const Topology::Node& old = *topology.primary();
   const Milliseconds timeout = old.target.access.timeout;
   const NumberText limit{timeout.count()};
-  const Address name = heir != nullptr ? name_of(*heir, *old.info) : Address{};
+  const Address name = successor != nullptr ? name_of(*successor, *old.info) : Address{};
   const auto asked =
-      heir != nullptr
+      successor != nullptr
           ? ask(old.target, {"FAILOVER", "TO", name.host, NumberText{name.port}, "TIMEOUT", limit})
           : ask(old.target, {"FAILOVER", "TIMEOUT", limit});
   if (!asked) return asked.error();
@@ -39,7 +39,7 @@ Result<Address> hand_over(const Topology& topology, const Topology::Node* heir) 
   Address successor;
   const auto another_serves = [&] {
     for (const Topology::Node& node : topology.nodes) {
-      if (&node == &old || !node.info || (heir != nullptr && &node != heir)) continue;
+      if (&node == &old || !node.info || (successor != nullptr && &node != successor)) continue;
       const auto info = info_of(node.target);
       successor = node.target.address;
       if (info && info->takes_writes()) return true;

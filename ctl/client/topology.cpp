@@ -32,7 +32,7 @@ void add_linked(std::vector<Address>& addresses, const NodeInfo& info) {
 }
 
 // SENTINEL lists members that are down too, and at addresses that this client can reach.
-void add_members(std::vector<Address>& addresses, Connection& node, std::string_view group) {
+void add_members(std::vector<Address>& addresses, NodeConnection& node, std::string_view group) {
   for (const std::string_view list : {"SENTINELS", "REPLICAS"}) {
     const auto entries = node.ask({"SENTINEL", list, group});
     if (!entries) continue;
@@ -51,7 +51,7 @@ const Node* Topology::primary() const {
 }
 
 Result<Topology> discover(const Target& seed) {
-  auto connection = Connection::open(seed);
+  auto connection = NodeConnection::open(seed);
   if (!connection) return connection.error();
   const auto first = connection->info();
   if (!first) return first.error();

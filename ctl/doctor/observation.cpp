@@ -26,7 +26,7 @@ std::uint64_t count_in(const ReplyValue& map, std::string_view name) {
 }
 
 // The reading with the shortest round trip is the surest.
-Status read_clock(Connection& connection, Observation& seen) {
+Status read_clock(NodeConnection& connection, Observation& seen) {
   constexpr int kReadings = 5;
   const SystemClock clock;
   seen.clock_doubt = Milliseconds::max();
@@ -44,7 +44,7 @@ Status read_clock(Connection& connection, Observation& seen) {
 }
 
 // It waits for a survey that began after `since`, on the node's clock.
-Status read_survey(Connection& connection, std::int64_t since_ms, Observation& seen) {
+Status read_survey(NodeConnection& connection, std::int64_t since_ms, Observation& seen) {
   Result<ReplyValue> survey = Error{};
   const auto is_fresh = [&] {
     survey = connection.ask({"MEMORY", "SURVEY"});
@@ -67,7 +67,7 @@ Status read_survey(Connection& connection, std::int64_t since_ms, Observation& s
 }
 
 Status read_node(const Target& target, const NodeInfo& earlier, Observation& seen) {
-  auto connection = Connection::open(target);
+  auto connection = NodeConnection::open(target);
   if (!connection) return connection.error();
   const auto info = connection->info();
   if (!info) return info.error();

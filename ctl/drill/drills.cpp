@@ -26,7 +26,7 @@ void kill(Exercise& run) {
 // It wakes to find a write waiting, and must see that its lease has gone before it runs it.
 void freeze(Exercise& run) {
   const std::size_t old = run.primary();
-  auto client = Connection::open(run.target(old));
+  auto client = NodeConnection::open(run.target(old));
   run.inflict(Action::freeze, old);
   run.await_successor(old);
   run.linger(kRope);

@@ -23,7 +23,7 @@ constexpr std::string_view kActionWords[] = {
     "is thawed",          "is cut off from the other nodes",
     "is connected again", "loses all its files"};
 
-void send_seed(Connection& primary, const std::string& key, std::uint64_t number) {
+void send_seed(NodeConnection& primary, const std::string& key, std::uint64_t number) {
   switch (number % 5) {
     case 0:
       return primary.send({"SET", key, "seed"});
@@ -39,7 +39,7 @@ void send_seed(Connection& primary, const std::string& key, std::uint64_t number
 }
 
 // Whether each key is absent.
-Result<std::vector<bool>> absences(Connection& node, const std::vector<std::string>& keys) {
+Result<std::vector<bool>> absences(NodeConnection& node, const std::vector<std::string>& keys) {
   std::vector<bool> absent;
   for (std::size_t sent = 0; absent.size() < keys.size();) {
     const std::size_t end = std::min(keys.size(), sent + kPipeline);
@@ -165,7 +165,7 @@ std::string Exercise::seed_key(std::uint64_t number) const {
 }
 
 Status Exercise::seed() {
-  auto primary = Connection::open(target(primary_));
+  auto primary = NodeConnection::open(target(primary_));
   if (!primary) return primary.error();
   for (std::uint64_t i = 0; i < kSeeds; ++i) {
     send_seed(*primary, seed_key(i), i);
@@ -181,7 +181,7 @@ Status Exercise::seed() {
 }
 
 Status Exercise::audit() {
-  auto primary = Connection::open(target(primary_));
+  auto primary = NodeConnection::open(target(primary_));
   if (!primary) return primary.error();
   std::vector<std::string> keys;
   for (const Write& write : history_.writes) keys.push_back(load_->key_of(write));

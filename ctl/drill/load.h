@@ -36,8 +36,8 @@ class Load {
     Write write;
     std::int64_t brief_deadline = 0;
   };
-  Attempt send_write(Connection& connection, std::size_t node);
-  Result<bool> finish_write(Connection& connection, Attempt attempt);
+  Attempt send_write(NodeConnection& connection, std::size_t node);
+  Result<bool> finish_write(NodeConnection& connection, Attempt attempt);
 
   // No write is under way once this returns.
   void pause_writes();
@@ -50,7 +50,7 @@ class Load {
  private:
   void write_to(const std::stop_token& stop, std::size_t node, const Target& target);
   void read_from(const std::stop_token& stop, std::size_t node, const Target& target);
-  Result<NodeState> look(Connection& connection);
+  Result<NodeState> look(NodeConnection& connection);
   std::string brief_key(std::int64_t deadline) const;
 
   SystemClock clock_;

@@ -11,8 +11,8 @@ namespace {
 // After a rewrite, what was logged while it ran is in both generations.
 Offset own_end(const Generation& generation, const Generation* next) {
   if (next == nullptr) return generation.end.offset;
-  const StreamState& end = generation.end;
-  const StreamState& cut = next->start;
+  const ReplicationState& end = generation.end;
+  const ReplicationState& cut = next->start;
   const bool shared =
       cut.id == end.id || (cut.id == end.previous_id && cut.offset <= end.previous_end);
   return shared ? std::min(cut.offset, end.offset) : end.offset;

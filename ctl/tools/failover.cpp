@@ -22,7 +22,8 @@ class Failover final : public Tool {
  public:
   void declare(Options& options) override {
     options.positional("NODE", node_, "Any node: HOST:PORT or a redis:// URL.");
-    options.text("--to", "NODE", heir_, "The replica to promote; otherwise the primary chooses.");
+    options.text("--to", "NODE", successor_,
+                 "The replica to promote; otherwise the primary chooses.");
     access_.declare(options);
     options.examples(R"(  mayflyctl failover
   mayflyctl failover 10.0.0.1:6379 --to 10.0.0.2:6379)");
@@ -31,17 +32,17 @@ class Failover final : public Tool {
   Outcome run(Console& console) override {
     const auto seed = Target::parse(node_, access_);
     if (!seed) return {Exit::usage, seed.error()};
-    const auto wanted = Target::parse(heir_.empty() ? node_ : heir_, seed->access);
+    const auto wanted = Target::parse(successor_.empty() ? node_ : successor_, seed->access);
     if (!wanted) return {Exit::usage, wanted.error()};
     const auto topology = discover(*seed);
     if (!topology) return topology.error();
     const Topology::Node* primary = topology->primary();
     if (primary == nullptr) return Error{"no primary answers; `mayflyctl status` says why"};
-    const auto heir = heir_.empty() ? nullptr : find(*topology, *wanted);
-    if (!heir) return heir.error();
+    const auto successor = successor_.empty() ? nullptr : find(*topology, *wanted);
+    if (!successor) return successor.error();
 
     const Address& old = primary->target.address;
-    const auto successor = *heir == primary ? old : hand_over(*topology, *heir);
+    const auto successor = *successor == primary ? old : hand_over(*topology, *successor);
     if (!successor) return successor.error();
     if (*successor == old) {
       console.line("{} is the primary already.", old.text());
@@ -54,7 +55,7 @@ class Failover final : public Tool {
 
  private:
   std::string node_ = kDefaultNode;
-  std::string heir_;
+  std::string successor_;
   Access access_;
 };
 

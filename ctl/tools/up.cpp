@@ -130,10 +130,10 @@ class Up final : public Tool {
     const auto first_serves = [&] {
       const auto topology = discover(first);
       if (!topology || topology->primary() == nullptr) return false;
-      const auto heir = std::ranges::find(topology->nodes, first.address,
-                                          [](const auto& node) { return node.target.address; });
-      if (&*heir == topology->primary()) return heir->info->takes_writes();
-      if (const auto done = hand_over(*topology, &*heir); !done) status = done.error();
+      const auto successor = std::ranges::find(
+          topology->nodes, first.address, [](const auto& node) { return node.target.address; });
+      if (&*successor == topology->primary()) return successor->info->takes_writes();
+      if (const auto done = hand_over(*topology, &*successor); !done) status = done.error();
       return false;
     };
     if (!wait_until(first_serves, 30s, 50ms))

@@ -38,7 +38,7 @@ NodeDigest digest_in(const ReplyValue& reply) {
 }
 
 // INFO comes first: a node that was past the entry then, and still has no result, never will.
-Answer ask_for(Result<Connection>& node, std::string_view id, std::int64_t offset) {
+Answer ask_for(Result<NodeConnection>& node, std::string_view id, std::int64_t offset) {
   using enum Answer::Next;
   if (!node) return {node.error()};
   const auto info = node->info("replication");
@@ -57,8 +57,8 @@ Answer ask_for(Result<Connection>& node, std::string_view id, std::int64_t offse
 }
 
 // The primary's answer is the first.
-std::vector<Answer> run_round(std::vector<Result<Connection>>& nodes, Milliseconds patience) {
-  Result<Connection>& primary = nodes.front();
+std::vector<Answer> run_round(std::vector<Result<NodeConnection>>& nodes, Milliseconds patience) {
+  Result<NodeConnection>& primary = nodes.front();
   if (!primary) return {{primary.error()}};
   const auto id = primary->call({"VERIFY", "BEGIN"});
   if (!id) return {{id.error()}};
@@ -112,9 +112,9 @@ Result<Agreement> compare(const Target& primary, std::span<const Target> replica
                           Milliseconds patience) {
   const SystemClock clock;
   const SteadyTime end = clock.steady() + patience;
-  std::vector<Result<Connection>> nodes;
-  nodes.push_back(Connection::open(primary));
-  for (const Target& replica : replicas) nodes.push_back(Connection::open(replica));
+  std::vector<Result<NodeConnection>> nodes;
+  nodes.push_back(NodeConnection::open(primary));
+  for (const Target& replica : replicas) nodes.push_back(NodeConnection::open(replica));
 
   std::vector<Answer> answers;
   const auto conclusive = [&] {

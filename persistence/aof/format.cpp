@@ -22,7 +22,7 @@ std::string numbered_key(char prefix, std::uint64_t number) {
   return key;
 }
 
-void put_state(ByteBuffer& out, const StreamState& state) {
+void put_state(ByteBuffer& out, const ReplicationState& state) {
   put_string(out, state.id);
   put_string(out, state.previous_id);
   put_fixed(out, state.previous_end);
@@ -31,7 +31,7 @@ void put_state(ByteBuffer& out, const StreamState& state) {
   put_fixed(out, state.db);
 }
 
-StreamState read_state(Input& input) {
+ReplicationState read_state(Input& input) {
   return {.id = std::string{input.take(input.length())},
           .previous_id = std::string{input.take(input.length())},
           .previous_end = input.fixed<Offset>(),

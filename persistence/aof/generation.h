@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "common/clock.h"
-#include "common/stream_state.h"
+#include "common/replication_state.h"
 
 namespace mayfly {
 
@@ -15,8 +15,8 @@ using GenerationId = std::uint64_t;
 struct Generation {
   GenerationId id = 0;
   std::uint64_t base_bytes = 0;
-  StreamState start;  // At the base's cut.
-  StreamState end;    // After the last chunk, with the latest ids and term.
+  ReplicationState start;  // At the base's cut.
+  ReplicationState end;    // After the last chunk, with the latest ids and term.
   UnixTime cut_at{};
   UnixTime written_at{};               // The last chunk's time, or else the cut's.
   std::optional<UnixTime> retired_at;  // When the next generation took over.

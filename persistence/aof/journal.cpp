@@ -27,12 +27,12 @@ Error not_at_end(Offset offset, Offset end) {
 }
 
 // Whether a chunk's own record is enough to get from one state to the other.
-bool same_history(const StreamState& before, const StreamState& after) {
+bool same_history(const ReplicationState& before, const ReplicationState& after) {
   return before.id == after.id && before.previous_id == after.previous_id &&
          before.previous_end == after.previous_end && before.term == after.term;
 }
 
-void advance(Generation& generation, const StreamChunk& chunk, const StreamState& after) {
+void advance(Generation& generation, const StreamChunk& chunk, const ReplicationState& after) {
   generation.end = after;
   if (!chunk.bytes.empty()) generation.written_at = chunk.time;
 }
@@ -81,12 +81,12 @@ Result<GenerationReader> Journal::read(GenerationId id) {
   return Error{fmt::format("the AOF has no generation {}", id)};
 }
 
-Status Journal::append(const StreamChunk& chunk, const StreamState& after, Durability durability) {
+Status Journal::append(const StreamChunk& chunk, const ReplicationState& after, WriteMode mode) {
   MAYFLY_CHECK(after.offset == chunk.offset + chunk.bytes.size());
   if (Status ready = prepare_to_change(); !ready) return ready;
   const bool to_current = !pending_ || lineage_ == Lineage::continued;
   if (to_current && generations_.empty()) return Error{"the AOF has no base yet"};
-  const StreamState& before = to_current ? generations_.back().end : pending_->end;
+  const ReplicationState& before = to_current ? generations_.back().end : pending_->end;
   if (chunk.offset != before.offset) return not_at_end(chunk.offset, before.offset);
 
   const std::string key = stream_key(chunk.offset);
@@ -104,7 +104,7 @@ Status Journal::append(const StreamChunk& chunk, const StreamState& after, Durab
     changes.push_back({kManifestFamily, kManifestKey, manifest});
   }
 
-  const bool syncing = durability == Durability::synced;
+  const bool syncing = mode == WriteMode::synced;
   Status written;
   if (!changes.empty()) {
     written = checked(store_->write({changes.data(), changes.size()},
@@ -124,7 +124,7 @@ Status Journal::sync() {
   return std::exchange(unsynced_, false) ? checked(store_->sync()) : Status{};
 }
 
-Status Journal::begin_generation(const StreamState& cut, UnixTime cut_at, Lineage lineage) {
+Status Journal::begin_generation(const ReplicationState& cut, UnixTime cut_at, Lineage lineage) {
   MAYFLY_CHECK(cut.offset >= Offset{0});
   abandon_generation();
   if (Status ready = prepare_to_change(); !ready) return ready;
@@ -173,11 +173,11 @@ void Journal::abandon_generation() {
   if (prepare_to_change()) (void)checked(store_->drop(id));
 }
 
-Chore Journal::base_flush() const {
+DeferredStep Journal::base_flush() const {
   return [store = store_, id = pending_->id] { return store->flush(id); };
 }
 
-Chore Journal::take_removal() {
+DeferredStep Journal::take_removal() {
   if (to_remove_.empty()) return {};
   return [store = store_, families = std::exchange(to_remove_, {})] {
     return drop_families(*store, families);

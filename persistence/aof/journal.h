@@ -13,7 +13,7 @@
 
 namespace mayfly {
 
-enum class Durability : std::uint8_t {
+enum class WriteMode : std::uint8_t {
   written,  // With the operating system, so it survives `kill -9`.
   synced,   // On the disk, like everything appended before it.
 };
@@ -28,7 +28,7 @@ enum class Lineage : std::uint8_t {
 };
 
 // A slow step that another thread may take while the journal goes on. It can outlive the journal.
-using Chore = std::function<Status()>;
+using DeferredStep = std::function<Status()>;
 
 // Calls wait for the disk, and are for one thread at a time: a Worker's.
 //
@@ -57,12 +57,12 @@ class Journal {
 
   // Adds a chunk where the last one ended. `after` is the stream's state at the chunk's end; new
   // ids or a new term in it are recorded atomically with the bytes, of which there may be none.
-  Status append(const StreamChunk& chunk, const StreamState& after, Durability durability);
+  Status append(const StreamChunk& chunk, const ReplicationState& after, WriteMode mode);
   // Makes all that was appended `synced`. It costs nothing if it already is.
   Status sync();
 
   // Starts a pending generation, in place of any other, whose base is the keyspace at `cut`.
-  Status begin_generation(const StreamState& cut, UnixTime cut_at, Lineage lineage);
+  Status begin_generation(const ReplicationState& cut, UnixTime cut_at, Lineage lineage);
   // The base's next bytes, checksum included. Pieces of 64 to 256 KB are cheapest.
   Status append_base(std::string_view bytes);
   // Makes the pending generation the current one, atomically and durably, and then prunes. A
@@ -71,13 +71,13 @@ class Journal {
   void abandon_generation();
 
   // Makes the pending generation's base durable, as far as it has been appended by then.
-  Chore base_flush() const;
+  DeferredStep base_flush() const;
   // Says that such a chore succeeded after the last `append_base`, which shortens the switch.
   void note_base_flushed() { base_flushed_ = true; }
   // From now on, pruned generations stay on the disk until their `take_removal` is run.
   void defer_removals() { defers_removals_ = true; }
   // Empty if there is nothing to remove. What it leaves, the next repair or opening removes.
-  Chore take_removal();
+  DeferredStep take_removal();
 
   // Removes from the disk the generations that were retired `history` ago or earlier.
   Status prune(UnixTime now, Milliseconds history);

@@ -3,7 +3,7 @@
 namespace mayfly {
 
 Status JournalTail::append(std::span<const std::shared_ptr<const QueuedChunk>> chunks,
-                           Durability durability) {
+                           WriteMode mode) {
   // Without its own generation, the run must not be added to that of another history.
   if (lineage_ == Lineage::replaced && !base_) return base_;
   LazyJournal& journal = *journal_;
@@ -12,18 +12,18 @@ Status JournalTail::append(std::span<const std::shared_ptr<const QueuedChunk>> c
     if (!status || chunk->number <= appended_) continue;
     const Offset start{number_of(chunk->after.offset) - std::ssize(chunk->bytes)};
     status = journal->append({start, chunk->time, chunk->bytes}, chunk->after,
-                             chunk == chunks.back() ? durability : Durability::written);
+                             chunk == chunks.back() ? mode : WriteMode::written);
     if (status) appended_ = chunk->number;
   }
-  if (status && durability == Durability::synced) status = journal->sync();
+  if (status && mode == WriteMode::synced) status = journal->sync();
   if (!status) base_ = status;
   return status;
 }
 
-Chore JournalTail::begin_base(const StreamState& cut, UnixTime cut_at) {
+DeferredStep JournalTail::begin_base(const ReplicationState& cut, UnixTime cut_at) {
   base_ = journal_->open();
   if (base_) base_ = (*journal_)->begin_generation(cut, cut_at, lineage_);
-  return base_ ? (*journal_)->base_flush() : Chore{};
+  return base_ ? (*journal_)->base_flush() : DeferredStep{};
 }
 
 Status JournalTail::append_base(std::string_view bytes) {
@@ -45,7 +45,7 @@ void JournalTail::abandon_base() {
   base_ = Error{"the rewrite has ended"};
 }
 
-Chore JournalTail::prune(UnixTime now, Milliseconds history) {
+DeferredStep JournalTail::prune(UnixTime now, Milliseconds history) {
   if (lineage_ == Lineage::replaced) return {};
   if (Status pruned = (*journal_)->prune(now, history); !pruned) base_ = std::move(pruned);
   return (*journal_)->take_removal();

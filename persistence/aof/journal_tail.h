@@ -15,7 +15,7 @@ struct QueuedChunk {
   std::uint64_t number = 0;  // Counts up from 1 within a run.
   UnixTime time{};
   std::string bytes;
-  StreamState after;
+  ReplicationState after;
 };
 
 // For the AOF's worker only.
@@ -26,17 +26,17 @@ class JournalTail {
       : journal_{std::move(journal)}, lineage_{lineage} {}
 
   // Skips the chunks that it already has, so a retry simply offers them all again.
-  Status append(std::span<const std::shared_ptr<const QueuedChunk>> chunks, Durability durability);
+  Status append(std::span<const std::shared_ptr<const QueuedChunk>> chunks, WriteMode mode);
   // Starts a generation at the end of the chunks so far, and gives its `Journal::base_flush`. The
   // two calls after it report any error, and the chore is then empty.
-  Chore begin_base(const StreamState& cut, UnixTime cut_at);
+  DeferredStep begin_base(const ReplicationState& cut, UnixTime cut_at);
   Status append_base(std::string_view bytes);
   // `flush` is how that chore went, after the last piece.
   Status switch_to_base(const Status& flush, UnixTime now, Milliseconds history);
   void abandon_base();
 
   // Gives the removal of what it, or a switch, has pruned.
-  Chore prune(UnixTime now, Milliseconds history);
+  DeferredStep prune(UnixTime now, Milliseconds history);
 
  private:
   std::shared_ptr<LazyJournal> journal_;

@@ -15,7 +15,7 @@ class AuxFields {
  private:
   void apply_to_stream(std::string_view name, std::string_view value);
 
-  StreamState stream_{.offset = Offset{-1}};
+  ReplicationState stream_{.offset = Offset{-1}};
   bool has_db_ = false;
 };
 

@@ -6,15 +6,15 @@
 #include <vector>
 
 #include "common/clock.h"
-#include "common/stream_state.h"
+#include "common/replication_state.h"
 
 namespace mayfly {
 
 struct RdbMetadata {
-  UnixTime saved_at{};                 // Other servers record whole seconds.
-  std::optional<StreamState> stream;   // Absent when the file cannot resume the stream.
-  std::vector<std::string> functions;  // The source of each library.
-  bool has_field_deadlines = false;    // Whether any hash has them.
+  UnixTime saved_at{};                     // Other servers record whole seconds.
+  std::optional<ReplicationState> stream;  // Absent when the file cannot resume the stream.
+  std::vector<std::string> functions;      // The source of each library.
+  bool has_field_deadlines = false;        // Whether any hash has them.
 
   // "mayfly", "redis" or "valkey". A writer that is given none names this program.
   std::string writer_name;

@@ -24,7 +24,7 @@ Status check_sender(const Group& group, const Message& message) {
     return Error{fmt::format("a peer lists the members '{}', not '{}'",
                              printable(message.roster, 512), group.roster)};
   }
-  if (std::max({message.from, message.to, message.sender.heir.value_or(0)}) >= group.size()) {
+  if (std::max({message.from, message.to, message.sender.successor.value_or(0)}) >= group.size()) {
     return Error{"a peer names a member that is not in the list"};
   }
   if (message.to != group.self) {
@@ -48,7 +48,7 @@ Election::Election(Group group, Start start, SteadyTime now)
       random_{start.seed},
       run_{random_() | 1},
       now_{now},
-      facts_{.rank = start.loaded, .progress_at = now},
+      local_{.rank = start.loaded, .progress_at = now},
       peers_(group_.size()) {
   set_profile(start.profile);
   resume(start);
@@ -75,9 +75,9 @@ void Election::set_profile(Profile profile) {
   profile_ = std::move(profile);
 }
 
-Output Election::step(SteadyTime now, const Facts& facts) {
+Output Election::step(SteadyTime now, const LocalState& local) {
   now_ = now;
-  facts_ = facts;
+  local_ = local;
   for (const Message& message : inbox_) handle(message);
   inbox_.clear();
 
@@ -93,12 +93,12 @@ Output Election::step(SteadyTime now, const Facts& facts) {
   }
   if (health_ == Health::termless || vote_is_saved()) output.messages = std::exchange(outbox_, {});
 
-  output.orders = orders();
-  if (orders_.has_lease(now_) && output.orders.has_lease(now_)) {
-    orders_.lease_end = output.orders.lease_end;
+  output.desired_role = desired_role();
+  if (desired_role_.has_lease(now_) && output.desired_role.has_lease(now_)) {
+    desired_role_.lease_end = output.desired_role.lease_end;
   }
-  output.wake_data_plane = orders_ != output.orders;
-  orders_ = output.orders;
+  output.wake_data_plane = desired_role_ != output.desired_role;
+  desired_role_ = output.desired_role;
   output.wake_at = wake_time();
   return output;
 }
@@ -110,7 +110,7 @@ void Election::handle(const Message& message) {
   peer.heard_at = now_;
 
   if (sender.term > term_) raise_term(sender.term);
-  if (sender.ended > ended_) end_term(sender.ended, sender.heir);
+  if (sender.ended > ended_) end_term(sender.ended, sender.successor);
   if (is_answer(message.kind) && message.to_run != run_) return;
   if (message.kind == Kind::term_query) return answer(message, Kind::term_answer);
   if (message.kind == Kind::term_answer) peer.term_answer = sender.health;
@@ -156,7 +156,7 @@ void Election::become(Role role) {
   role_since_ = now_;
   broadcast_at_ = kLongAgo;
   for (Peer& peer : peers_) {
-    peer.backs_until = peer.whole_backs_until = kLongAgo;
+    peer.backs_until = peer.intact_backs_until = kLongAgo;
     peer.counted = 0;
   }
 }
@@ -167,8 +167,8 @@ void Election::record_backing(const Message& message) {
   const SteadyTime until =
       message.stamp + lease_length(std::min(group_.timeout, message.sender.timeout));
   peer.backs_until = std::max(peer.backs_until, until);
-  if (message.sender.health != Health::whole) return;
-  peer.whole_backs_until = std::max(peer.whole_backs_until, until);
+  if (message.sender.health != Health::intact) return;
+  peer.intact_backs_until = std::max(peer.intact_backs_until, until);
   peer.counted = message.sender.run;
 }
 
@@ -199,7 +199,7 @@ Duration Election::broadcast_period() const {
   if (role_ == Role::follower) return 2 * beat();
   if (role_ != Role::leader) return beat() / 2;
   // Answers carry positions, so a young handover asks often whether the heir has caught up.
-  const bool hurry = handover_state_ == HandoverState::waiting && facts_.drained == handovers_ &&
+  const bool hurry = handover_state_ == HandoverState::waiting && local_.paused == handovers_ &&
                      now_ < hurry_until_;
   return hurry ? kPoll : beat();
 }
@@ -210,14 +210,14 @@ Report Election::report() const {
           .term = term_,
           .role = role_,
           .health = health_,
-          .rank = facts_.rank,
+          .rank = local_.rank,
           .timeout = group_.timeout,
           .stalled = stalled(),
           .cut_off = !hears_majority(),
           .serving = now_ < lease_end(),
           .forced = now_ < forced_until_,
           .ended = ended_,
-          .heir = heir_,
+          .successor = successor_,
           .profile = profile_};
 }
 
@@ -225,8 +225,8 @@ Ballot Election::ballot() const {
   return {.member = group_.own_name(),
           .term = term_,
           .vote = vote_,
-          .recovering = health_ != Health::whole,
-          .durability = facts_.durability,
+          .recovering = health_ != Health::intact,
+          .durability = local_.durability,
           .boot_id = boot_id_,
           .promise = now_ < settled_at_ ? first_promise_ : group_.timeout};
 }
@@ -243,23 +243,23 @@ bool Election::vote_is_saved() const {
   return saved_ && saved_->term == term_ && saved_->vote == vote_;
 }
 
-Orders Election::orders() const {
-  Orders orders{.term = term_};
+DesiredRole Election::desired_role() const {
+  DesiredRole desired_role{.term = term_};
   if (saved_) {
-    orders.recorded =
+    desired_role.recorded =
         std::max(saved_->durability, saving_ ? saving_->durability : Durability::none);
   }
   if (role_ == Role::leader) {
-    orders.duty = Duty::lead;
-    orders.lease_end = lease_end();
-    for (MemberId id = 0; id < group_.size(); ++id) orders.counted[id] = peers_[id].counted;
-    if (handover_state_ == HandoverState::waiting) orders.pause = handovers_;
+    desired_role.role = ReplicationRole::primary;
+    desired_role.lease_end = lease_end();
+    for (MemberId id = 0; id < group_.size(); ++id) desired_role.counted[id] = peers_[id].counted;
+    if (handover_state_ == HandoverState::waiting) desired_role.pause = handovers_;
   } else if (leader_ && term_is_open_ && vote_is_saved()) {
-    orders.duty = Duty::follow;
-    orders.primary = *leader_;
-    orders.addresses = peers_[*leader_].report.profile.addresses;
+    desired_role.role = ReplicationRole::replica;
+    desired_role.primary = *leader_;
+    desired_role.addresses = peers_[*leader_].report.profile.addresses;
   }
-  return orders;
+  return desired_role;
 }
 
 SteadyTime Election::wake_time() const {
@@ -270,12 +270,12 @@ SteadyTime Election::wake_time() const {
   also(settled_at_);
   if (role_ == Role::follower) {
     also(quiet_until_);
-    also(time_to_stand());
+    also(time_to_campaign());
     if (recovery_target_ && leader_) also(now_ + beat() / 4);
   }
   if (role_ == Role::leader) {
-    const bool draining = handover_state_ == HandoverState::waiting && facts_.drained != handovers_;
-    if (!term_is_open_ || draining) also(now_ + kPoll);
+    const bool pausing = handover_state_ == HandoverState::waiting && local_.paused != handovers_;
+    if (!term_is_open_ || pausing) also(now_ + kPoll);
   }
   if (handover_state_ == HandoverState::waiting) also(handover_.deadline);
   return wake;

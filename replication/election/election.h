@@ -26,8 +26,8 @@
 #include "common/function_ref.h"
 #include "common/random.h"
 #include "replication/election/ballot.h"
+#include "replication/election/desired_role.h"
 #include "replication/election/message.h"
-#include "replication/election/orders.h"
 #include "replication/election/status.h"
 
 namespace mayfly::election {
@@ -50,15 +50,16 @@ struct Output {
   // Write it with `write_ballot`, best on another thread, retrying until that succeeds; then call
   // `ballot_saved`. No other is given until then.
   std::optional<Ballot> ballot;
-  Orders orders;
+  DesiredRole desired_role;
   bool wake_data_plane = false;  // The orders changed by more than the renewal of a live lease.
   SteadyTime wake_at;
 };
 
 struct HandoverRequest {
-  std::optional<MemberId> heir;  // Or whoever catches up first.
+  std::optional<MemberId> successor;  // Or whoever catches up first.
   SteadyTime deadline = kNever;
-  bool force = false;  // At the deadline, tell `heir` to stand anyway. It still needs the votes.
+  bool force =
+      false;  // At the deadline, tell `successor` to stand anyway. It still needs the votes.
 };
 
 class Election {
@@ -70,8 +71,8 @@ class Election {
   void ballot_saved();
   void set_profile(Profile profile);
 
-  // `facts` must not change until the orders are in force, which `Exchange::step` sees to.
-  Output step(SteadyTime now, const Facts& facts);
+  // `local` must not change until the orders are in force, which `Exchange::step` sees to.
+  Output step(SteadyTime now, const LocalState& local);
 
   Status hand_over(const HandoverRequest& request);
   Status abort_handover();
@@ -95,8 +96,8 @@ class Election {
     std::optional<SteadyTime> heard_at;
     std::optional<Health> term_answer;
     // What it has granted to this member's present role.
-    SteadyTime backs_until = kLongAgo;        // By any vote or promise.
-    SteadyTime whole_backs_until = kLongAgo;  // By one given while not recovering.
+    SteadyTime backs_until = kLongAgo;         // By any vote or promise.
+    SteadyTime intact_backs_until = kLongAgo;  // By one given while not recovering.
     RunId counted = 0;
   };
 
@@ -112,12 +113,12 @@ class Election {
   Report report() const;
   Ballot ballot() const;
   bool vote_is_saved() const;
-  Orders orders() const;
+  DesiredRole desired_role() const;
   SteadyTime wake_time() const;
   Duration beat() const;
   bool in_contact(MemberId id) const;
   bool hears_majority() const;
-  bool stalled() const { return now_ - facts_.progress_at >= kStallLimit; }
+  bool stalled() const { return now_ - local_.progress_at >= kStallLimit; }
   std::size_t count_peers(FunctionRef<bool(MemberId)> test) const;
 
   // voting.cpp
@@ -126,25 +127,25 @@ class Election {
   bool would_vote_for(const Report& candidate) const;
   bool is_preferred(MemberId id) const;
   bool may_serve(MemberId id) const;
-  SteadyTime time_to_stand() const;
+  SteadyTime time_to_campaign() const;
   void hold_back(Duration wait);
   void campaign();
-  void stand();
+  void become_candidate();
   bool has_won() const;
 
   // leading.cpp
   void follow(const Message& heartbeat);
-  void take_office();
+  void become_leader();
   void lead();
-  void step_down(std::optional<MemberId> heir);
-  void end_term(Term term, std::optional<MemberId> heir);
+  void step_down(std::optional<MemberId> successor);
+  void end_term(Term term, std::optional<MemberId> successor);
   SteadyTime backed_until(SteadyTime Peer::* backing) const;
   SteadyTime lease_end() const;
   std::optional<MemberId> live_leader() const;
 
   // handover.cpp
   void advance_handover();
-  std::optional<MemberId> ready_heir() const;
+  std::optional<MemberId> ready_successor() const;
 
   // recovery.cpp
   void resume(const Start& start);
@@ -162,7 +163,7 @@ class Election {
   Random random_;
   RunId run_;
   SteadyTime now_;
-  Facts facts_;
+  LocalState local_;
   std::vector<Peer> peers_;  // By id. This member's own is unused.
 
   Term term_{};
@@ -183,7 +184,7 @@ class Election {
   SteadyTime promised_until_;
   Term promised_term_{};
   Term ended_{};
-  std::optional<MemberId> heir_;
+  std::optional<MemberId> successor_;
 
   SteadyTime quiet_until_;  // Others may be about to win, so do not stand.
   SteadyTime next_yield_ = kLongAgo;
@@ -201,7 +202,7 @@ class Election {
   std::vector<Message> outbox_;
   std::uint64_t sequence_ = 0;
   SteadyTime broadcast_at_ = kLongAgo;  // The last one; `kLongAgo` asks for another at once.
-  Orders orders_;
+  DesiredRole desired_role_;
   std::string refusal_;
   SteadyTime refused_at_ = kLongAgo;
 };

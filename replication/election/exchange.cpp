@@ -6,8 +6,8 @@ namespace mayfly::election {
 
 Output Exchange::step(Election& election, SteadyTime now) {
   const std::lock_guard lock{mutex_};
-  Output output = election.step(now, facts_);
-  orders_ = output.orders;
+  Output output = election.step(now, local_);
+  desired_role_ = output.desired_role;
   return output;
 }
 
@@ -16,9 +16,9 @@ void Exchange::publish(GroupStatus status) {
   std::swap(status_, status);
 }
 
-Orders Exchange::orders() const {
+DesiredRole Exchange::desired_role() const {
   const std::lock_guard lock{mutex_};
-  return orders_;
+  return desired_role_;
 }
 
 GroupStatus Exchange::status() const {
@@ -28,39 +28,39 @@ GroupStatus Exchange::status() const {
 
 SteadyTime Exchange::lease_end(Term term) const {
   const std::lock_guard lock{mutex_};
-  return orders_.term == term ? orders_.lease_end : kLongAgo;
+  return desired_role_.term == term ? desired_role_.lease_end : kLongAgo;
 }
 
 bool Exchange::acknowledge(Term link_term, LogPosition held) {
   const std::lock_guard lock{mutex_};
   // Even when frozen: the log does hold it, and a candidate should rank as high as it can.
-  facts_.rank.position = held;
+  local_.rank.position = held;
   return follows(link_term);
 }
 
 bool Exchange::may_replace(Term link_term, LogPosition cut) const {
   const std::lock_guard lock{mutex_};
-  return follows(link_term) && cut.term == link_term && cut >= facts_.rank.position;
+  return follows(link_term) && cut.term == link_term && cut >= local_.rank.position;
 }
 
 void Exchange::appended(LogPosition end) {
   const std::lock_guard lock{mutex_};
-  facts_.rank.position = end;
+  local_.rank.position = end;
 }
 
-void Exchange::drained(std::uint64_t pause) {
+void Exchange::paused(std::uint64_t pause) {
   const std::lock_guard lock{mutex_};
-  facts_.drained = pause;
+  local_.paused = pause;
 }
 
 void Exchange::progress(SteadyTime now) {
   const std::lock_guard lock{mutex_};
-  facts_.progress_at = now;
+  local_.progress_at = now;
 }
 
 void Exchange::set_durability(Durability durability) {
   const std::lock_guard lock{mutex_};
-  facts_.durability = durability;
+  local_.durability = durability;
 }
 
 }  // namespace mayfly::election

@@ -4,7 +4,7 @@
 // so raising the term, freezing acknowledgements and comparing logs are one atomic act: an
 // acknowledgement is either seen by the comparison or refused, however busy the keyspace thread is.
 //
-// THE DATA PLANE'S DUTIES. It reads `orders` when woken, and at least every 100 ms.
+// THE DATA PLANE'S DUTIES. It reads `desired_role` when woken, and at least every 100 ms.
 //
 // Always
 //  - Call `progress` at least every 100 ms, unless the reply gate is stuck. A full sync that is
@@ -12,7 +12,7 @@
 //  - When duty, term or primary changes, first close the link and the feeds, and the connections
 //    with held replies. A link or feed belongs to one term, and never outlives it.
 //  - Report a greater durability once it is true of all the data. Before lowering it, report the
-//    lower one and wait until `Orders::recorded` is no greater.
+//    lower one and wait until `DesiredRole::recorded` is no greater.
 //
 // To follow
 //  1. Connect, and name this member, its `Election::run` and the term before PSYNC.
@@ -24,14 +24,14 @@
 //
 // To lead
 //  1. Stop applying, take a new replication id, and append the opening entry, which carries the
-//     term. Make a `CommitMark` with the offset of its end.
+//     term. Make a `CommitOffset` with the offset of its end.
 //  2. Call `appended` for every batch, the opening entry first, BEFORE any feed gets its bytes.
 //  3. Accept a member's link only if it names this term. Cut a full sync after its request.
 //  4. For each batch, read its requests, then the clock, then `lease_end`. Without the lease, be
 //     fenced. Outside quorum mode, check again before releasing the replies to a batch of writes.
-//  5. In quorum mode hold every reply, to reads too, until `CommitMark::committed` reaches it.
+//  5. In quorum mode hold every reply, to reads too, until `CommitOffset::committed` reaches it.
 //  6. While `pause` is set append nothing, not even a DEL or a PING. Once `appended` is up to date
-//     and the gate holds no reply, call `drained`.
+//     and the gate holds no reply, call `paused`.
 //
 // Why a full sync loses nothing committed: the cut follows the opening entry of an elected primary,
 // so it holds all that earlier terms committed. But within one term an old cut would take back what
@@ -41,8 +41,8 @@
 #include <cstdint>
 #include <mutex>
 
+#include "replication/election/desired_role.h"
 #include "replication/election/election.h"
-#include "replication/election/orders.h"
 #include "replication/election/status.h"
 
 namespace mayfly::election {
@@ -50,7 +50,7 @@ namespace mayfly::election {
 class Exchange {
  public:
   // `loaded` has the rank given to `Start`, and the present as `progress_at`.
-  explicit Exchange(const Facts& loaded) : facts_{loaded} {}
+  explicit Exchange(const LocalState& loaded) : local_{loaded} {}
 
   // For the election's thread.
 
@@ -60,7 +60,7 @@ class Exchange {
 
   // For the keyspace thread.
 
-  Orders orders() const;
+  DesiredRole desired_role() const;
   GroupStatus status() const;
 
   // `kLongAgo` unless this member still leads `term`.
@@ -70,16 +70,18 @@ class Exchange {
   [[nodiscard]] bool may_replace(Term link_term, LogPosition cut) const;
 
   void appended(LogPosition end);
-  void drained(std::uint64_t pause);
+  void paused(std::uint64_t pause);
   void progress(SteadyTime now);
   void set_durability(Durability durability);
 
  private:
-  bool follows(Term term) const { return orders_.duty == Duty::follow && orders_.term == term; }
+  bool follows(Term term) const {
+    return desired_role_.role == ReplicationRole::replica && desired_role_.term == term;
+  }
 
   mutable std::mutex mutex_;
-  Facts facts_;
-  Orders orders_;
+  LocalState local_;
+  DesiredRole desired_role_;
   GroupStatus status_;
 };
 

@@ -8,15 +8,17 @@ namespace mayfly::election {
 Status Election::hand_over(const HandoverRequest& request) {
   if (role_ != Role::leader) return Error{"this member is not the primary"};
   if (handover_state_ == HandoverState::waiting) return Error{"a handover is already in progress"};
-  if (request.force && (!request.heir || request.deadline == kNever)) {
+  if (request.force && (!request.successor || request.deadline == kNever)) {
     return Error{"a forced handover needs an heir and a deadline"};
   }
-  const auto fit = [&](MemberId id) { return may_serve(id) && request.heir.value_or(id) == id; };
+  const auto fit = [&](MemberId id) {
+    return may_serve(id) && request.successor.value_or(id) == id;
+  };
   if (count_peers(fit) == 0) {
     return Error{
         fmt::format("{} another member that is in contact, not stalled, and of a "
                     "priority other than 0",
-                    request.heir ? "the heir must be" : "a handover needs")};
+                    request.successor ? "the heir must be" : "a handover needs")};
   }
   handover_ = request;
   handover_state_ = HandoverState::waiting;
@@ -41,7 +43,7 @@ void Election::advance_handover() {
   }
   if (handover_state_ == HandoverState::electing) {
     const auto leader = live_leader();
-    const bool won = leader && leader == handover_.heir;
+    const bool won = leader && leader == handover_.successor;
     if (won && peers_[*leader].report.serving) {
       handover_state_ = HandoverState::done;
     } else if ((leader && !won) || now_ >= handover_.deadline) {
@@ -51,23 +53,23 @@ void Election::advance_handover() {
   if (handover_state_ != HandoverState::waiting) return;
 
   const bool late = now_ >= handover_.deadline;
-  const auto heir = late && handover_.force ? handover_.heir : ready_heir();
-  if (role_ == Role::leader && heir) {
-    step_down(heir);
-    handover_ = {.heir = heir, .deadline = now_ + 2 * group_.timeout};
+  const auto successor = late && handover_.force ? handover_.successor : ready_successor();
+  if (role_ == Role::leader && successor) {
+    step_down(successor);
+    handover_ = {.successor = successor, .deadline = now_ + 2 * group_.timeout};
     handover_state_ = HandoverState::electing;
   } else if (role_ != Role::leader || late) {
     handover_state_ = HandoverState::failed;
   }
 }
 
-std::optional<MemberId> Election::ready_heir() const {
-  if (!term_is_open_ || facts_.drained != handovers_) return std::nullopt;
+std::optional<MemberId> Election::ready_successor() const {
+  if (!term_is_open_ || local_.paused != handovers_) return std::nullopt;
   std::optional<MemberId> best;
   for (MemberId id = 0; id < group_.size(); ++id) {
     const Report& peer = peers_[id].report;
-    if (id == group_.self || handover_.heir.value_or(id) != id || !may_serve(id)) continue;
-    if (peer.health != Health::whole || peer.rank != facts_.rank) continue;
+    if (id == group_.self || handover_.successor.value_or(id) != id || !may_serve(id)) continue;
+    if (peer.health != Health::intact || peer.rank != local_.rank) continue;
     if (!best || peer.profile.priority < peers_[*best].report.profile.priority) best = id;
   }
   return best;

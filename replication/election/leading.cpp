@@ -30,10 +30,10 @@ void Election::follow(const Message& heartbeat) {
   answer(heartbeat, Kind::promise);
 }
 
-void Election::take_office() {
+void Election::become_leader() {
   become(Role::leader);
   // Its log is now the group's, whatever it once held.
-  health_ = Health::whole;
+  health_ = Health::intact;
   recovery_target_.reset();
   candidacies_ = 0;
   forced_until_ = kLongAgo;
@@ -42,7 +42,7 @@ void Election::take_office() {
 }
 
 void Election::lead() {
-  if (!term_is_open_ && facts_.rank.position.term == term_) {
+  if (!term_is_open_ && local_.rank.position.term == term_) {
     term_is_open_ = true;
     broadcast_at_ = kLongAgo;
   }
@@ -62,20 +62,20 @@ void Election::lead() {
   }
 }
 
-void Election::step_down(std::optional<MemberId> heir) {
+void Election::step_down(std::optional<MemberId> successor) {
   become(Role::follower);
-  end_term(term_, heir);
+  end_term(term_, successor);
 }
 
 // The lease of `term` was given up before anybody was told, so promises to it protect nothing.
-void Election::end_term(Term term, std::optional<MemberId> heir) {
+void Election::end_term(Term term, std::optional<MemberId> successor) {
   ended_ = term;
-  heir_ = heir;
+  successor_ = successor;
   if (promised_term_ <= term && health_ != Health::termless) promised_until_ = kLongAgo;
   if (term < term_) return;
   if (role_ != Role::follower) become(Role::follower);
   leader_.reset();
-  quiet_until_ = now_ + (heir ? Duration{group_.timeout} : beat());
+  quiet_until_ = now_ + (successor ? Duration{group_.timeout} : beat());
 }
 
 // Until when a majority, this member included, backs it.
@@ -91,7 +91,7 @@ SteadyTime Election::backed_until(SteadyTime Peer::* backing) const {
 
 SteadyTime Election::lease_end() const {
   if (role_ != Role::leader || caretaker_) return kLongAgo;
-  return backed_until(&Peer::whole_backs_until);
+  return backed_until(&Peer::intact_backs_until);
 }
 
 std::optional<MemberId> Election::live_leader() const {

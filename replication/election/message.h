@@ -18,7 +18,7 @@ enum class Role : std::uint8_t { follower, pre_candidate, candidate, leader };
 
 // How far a member's memory can be trusted.
 enum class Health : std::uint8_t {
-  whole,
+  intact,
   recovering,  // It may hold less than it acknowledged.
   termless,    // It has also forgotten its term and vote.
 };
@@ -63,7 +63,7 @@ struct Report {
   bool serving = false;    // It leads, and holds the lease.
   bool forced = false;     // An operator told it not to wait for absent members.
   Term ended{};            // The latest term whose primary is known to have given up its lease,
-  std::optional<MemberId> heir;  // and whom that primary told to stand.
+  std::optional<MemberId> successor;  // and whom that primary told to stand.
   Profile profile;
 
   bool operator==(const Report&) const = default;

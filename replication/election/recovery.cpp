@@ -28,7 +28,7 @@ void Election::resume(const Start& start) {
     term_ = ballot->term;
     vote_ = ballot->vote;
     first_promise_ = std::max(first_promise_, ballot->promise);
-    health_ = holds_all_it_acknowledged(*ballot, start) ? Health::whole : Health::recovering;
+    health_ = holds_all_it_acknowledged(*ballot, start) ? Health::intact : Health::recovering;
   }
   settled_at_ = group_.size() == 1 ? now_ : now_ + first_promise_;
   promised_until_ = quiet_until_ = settled_at_;
@@ -47,9 +47,9 @@ void Election::recover() {
       broadcast_at_ = kLongAgo;
     }
   }
-  if (recovery_target_ && facts_.rank.position >= *recovery_target_) {
+  if (recovery_target_ && local_.rank.position >= *recovery_target_) {
     recovery_target_.reset();
-    health_ = Health::whole;
+    health_ = Health::intact;
   }
 }
 

@@ -35,12 +35,13 @@ std::string Election::why_no_primary() const {
   if (leader && report_of(*leader).serving) return {};
 
   const auto present = [&](MemberId id) { return id == group_.self || in_contact(id); };
-  const auto whole = [&](MemberId id) {
-    return present(id) && report_of(id).health == Health::whole;
+  const auto intact = [&](MemberId id) {
+    return present(id) && report_of(id).health == Health::intact;
   };
   const std::string absent = names_of([&](MemberId id) { return !present(id); });
-  const std::string recovering = names_of([&](MemberId id) { return present(id) && !whole(id); });
-  const bool too_few_whole = count_peers(whole) + (whole(group_.self) ? 1 : 0) < group_.majority();
+  const std::string recovering = names_of([&](MemberId id) { return present(id) && !intact(id); });
+  const bool too_few_intact =
+      count_peers(intact) + (intact(group_.self) ? 1 : 0) < group_.majority();
 
   if (const std::size_t count = count_peers(present) + 1; count < group_.majority()) {
     return fmt::format("no majority: {} of {} members in contact, {} needed; not heard from: {}",
@@ -50,13 +51,13 @@ std::string Election::why_no_primary() const {
     return fmt::format("{} has the latest data but priority 0, and is passing it on",
                        group_.members[*leader]);
   }
-  if (too_few_whole && !leader && !absent.empty()) {
+  if (too_few_intact && !leader && !absent.empty()) {
     return fmt::format(
         "too many members are new or may have lost data ({}); waiting for {}, or for an operator "
         "to force an election",
         recovering, absent);
   }
-  if (leader && too_few_whole) {
+  if (leader && too_few_intact) {
     return fmt::format("{} was elected, and has no lease until more members recover ({})",
                        group_.members[*leader], recovering);
   }

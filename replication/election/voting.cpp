@@ -13,7 +13,7 @@ constexpr int kMaxPatience = 8;
 }  // namespace
 
 bool Election::would_vote_for(const Report& candidate) const {
-  return role_ != Role::leader && now_ >= promised_until_ && candidate.rank >= facts_.rank;
+  return role_ != Role::leader && now_ >= promised_until_ && candidate.rank >= local_.rank;
 }
 
 void Election::consider_pre_vote(const Message& request) {
@@ -48,13 +48,13 @@ bool Election::may_serve(MemberId id) const {
 bool Election::is_preferred(MemberId id) const {
   const Report& peer = peers_[id].report;
   if (!may_serve(id) || peer.cut_off || peer.health == Health::termless) return false;
-  if (peer.rank != facts_.rank) return peer.rank > facts_.rank;
+  if (peer.rank != local_.rank) return peer.rank > local_.rank;
   return profile_.priority == 0 || std::tuple{peer.health, peer.profile.priority, id} <
                                        std::tuple{health_, profile_.priority, group_.self};
 }
 
 // Members take turns, the most advanced first, so the first try is nearly always the only one.
-SteadyTime Election::time_to_stand() const {
+SteadyTime Election::time_to_campaign() const {
   if (health_ == Health::termless || stalled()) return kNever;
   const SteadyTime free_at = std::max(quiet_until_, promised_until_);
   const auto ahead = count_peers([&](MemberId id) { return is_preferred(id); });
@@ -70,29 +70,30 @@ void Election::hold_back(Duration wait) { quiet_until_ = std::max(quiet_until_, 
 
 void Election::campaign() {
   if (role_ == Role::follower) {
-    const bool is_heir = heir_ == group_.self && ended_ == term_ && health_ != Health::termless;
-    if (is_heir && now_ >= promised_until_) {
-      stand();
-    } else if (now_ >= time_to_stand()) {
+    const bool is_successor =
+        successor_ == group_.self && ended_ == term_ && health_ != Health::termless;
+    if (is_successor && now_ >= promised_until_) {
+      become_candidate();
+    } else if (now_ >= time_to_campaign()) {
       become(Role::pre_candidate);
     }
   }
   if (role_ == Role::pre_candidate) {
-    if (time_to_stand() == kNever) return become(Role::follower);
-    if (has_won()) stand();
+    if (time_to_campaign() == kNever) return become(Role::follower);
+    if (has_won()) become_candidate();
   }
   if (role_ != Role::candidate) return;
   if (!vote_is_saved()) {
     candidacy_end_ = now_ + group_.timeout * candidacies_;
   } else if (has_won()) {
-    take_office();
+    become_leader();
   } else if (now_ >= candidacy_end_) {
     become(Role::follower);
     hold_back(beat() * static_cast<int>(random_.below(64)) / 64);
   }
 }
 
-void Election::stand() {
+void Election::become_candidate() {
   raise_term(Term{number_of(term_) + 1});
   vote_ = group_.own_name();
   candidacies_ = std::min(candidacies_ + 1, kMaxPatience);
@@ -101,8 +102,9 @@ void Election::stand() {
 
 bool Election::has_won() const {
   const auto backs = [&](MemberId id) { return now_ < peers_[id].backs_until; };
-  const auto whole = count_peers([&](MemberId id) { return now_ < peers_[id].whole_backs_until; });
-  if (whole + (health_ == Health::whole ? 1 : 0) >= group_.majority()) return true;
+  const auto intact =
+      count_peers([&](MemberId id) { return now_ < peers_[id].intact_backs_until; });
+  if (intact + (health_ == Health::intact ? 1 : 0) >= group_.majority()) return true;
 
   // The votes of recovering members prove only that this is the most advanced of those who voted.
   const std::size_t votes = count_peers(backs) + 1;

@@ -34,8 +34,8 @@ Report read_report(Fields& fields) {
   report.forced = fields.flag("forced");
   report.ended = Term{static_cast<std::uint64_t>(
       fields.number("ended term", 0, static_cast<std::int64_t>(number_of(report.term))))};
-  if (const auto heir = fields.number("heir", -1, kLastMember); heir >= 0) {
-    report.heir = static_cast<MemberId>(heir);
+  if (const auto successor = fields.number("heir", -1, kLastMember); successor >= 0) {
+    report.successor = static_cast<MemberId>(successor);
   }
   report.profile.priority = static_cast<std::uint32_t>(fields.number("priority", 0, UINT32_MAX));
   while (fields.more() && report.profile.addresses.size() < kMaxAddresses) {
@@ -76,7 +76,7 @@ std::string encode_message(const Message& message) {
                                  std::to_string(sender.serving),
                                  std::to_string(sender.forced),
                                  std::to_string(number_of(sender.ended)),
-                                 sender.heir ? std::to_string(*sender.heir) : "-1",
+                                 sender.successor ? std::to_string(*sender.successor) : "-1",
                                  std::to_string(sender.profile.priority)};
   for (const Address& address : sender.profile.addresses) {
     words.push_back(address.host);

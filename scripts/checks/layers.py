@@ -9,8 +9,8 @@ from scripts.checks.includes import Include, includes_of
 LAYERS = (
     ("common",),
     ("store",),
-    ("persistence",),
     ("replication",),
+    ("persistence",),
     ("commands",),
     ("primary", "replica"),
     ("server",),
@@ -21,7 +21,7 @@ RANK = {folder: rank for rank, row in enumerate(LAYERS) for folder in row}
 
 # A library's header prefix, and the only folders that may include it. Their tests may too.
 HOMES = {
-    "boost/asio": ("server/net", "server/http", "ctl"),
+    "boost/asio": ("server/net", "server/http", "server/process", "ctl"),
     "boost/beast": ("server/http",),
     "rocksdb/": ("persistence/aof",),
 }

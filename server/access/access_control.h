@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include "common/part.h"
 #include "server/access/denial_log.h"
 #include "server/access/users.h"
-#include "server/part.h"
 
 namespace mayfly {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "server/info.h"
+#include "common/info.h"
 
 namespace mayfly {
 namespace {

@@ -6,7 +6,7 @@
 #include "commands/executor.h"
 #include "common/numbers.h"
 #include "common/settings/config.h"
-#include "replication/feeds.h"
+#include "primary/feeds.h"
 #include "server/admin/arguments.h"
 #include "server/admin/families.h"
 #include "server/clients/blocking.h"
@@ -58,7 +58,7 @@ void replicaof(Call& call) {
 void role(Call& call) {
   Node& node = Session::of(call).node();
   Reply& reply = call.reply();
-  const std::int64_t offset = number_of(node.stream().offset());
+  const std::int64_t offset = number_of(node.repl_log().offset());
   if (!node.roles().appears_primary()) {
     constexpr std::string_view kStates[] = {"connect", "connecting", "sync", "sync", "connected"};
     const Replica& replica = node.roles().replica();
@@ -73,7 +73,7 @@ void role(Call& call) {
   reply.array(3);
   reply.bulk("master");
   reply.integer(offset);
-  const std::size_t mark = reply.mark();
+  const std::size_t position = reply.position();
   std::size_t count = 0;
   node.feeds().for_each([&](const Feed& feed) {
     if (feed.stage() != Feed::Stage::streaming) return;
@@ -83,7 +83,7 @@ void role(Call& call) {
     reply.bulk(NumberText{feed.hello().address.port});
     reply.bulk(NumberText{number_of(feed.applied().value_or(Offset{}))});
   });
-  reply.array_since(mark, count);
+  reply.array_since(position, count);
 }
 
 void take_acknowledgement(Call& call) {
@@ -167,7 +167,7 @@ void psync(Call& call) {
     }
     if (node.roles().is_primary())
       return call.reply().error("ERR PSYNC FAILOVER can't be sent to a master.");
-    if (call.arg(1) != node.stream().state().id) {
+    if (call.arg(1) != node.repl_log().state().id) {
       return call.reply().error("ERR PSYNC FAILOVER replid must match my replid.");
     }
     node.roles().promote();
@@ -244,9 +244,9 @@ std::optional<FailoverPlan> failover_plan(Call& call) {
       if (timeout == 0ms) call.reply().error("ERR FAILOVER timeout must be greater than 0");
       if (timeout.value_or(0ms) == 0ms) return std::nullopt;
       plan.deadline = call.services().clock.steady() + *timeout;
-    } else if (call.arg_is(i, "to") && i + 2 < call.argc() && !plan.heir) {
-      plan.heir = address_arg(call, i + 1);
-      if (!plan.heir) return std::nullopt;
+    } else if (call.arg_is(i, "to") && i + 2 < call.argc() && !plan.successor) {
+      plan.successor = address_arg(call, i + 1);
+      if (!plan.successor) return std::nullopt;
       i += 2;
     } else if (call.arg_is(i, "force") && !plan.force) {
       plan.force = true;
@@ -255,7 +255,7 @@ std::optional<FailoverPlan> failover_plan(Call& call) {
       return std::nullopt;
     }
   }
-  if (!plan.force || (plan.heir && plan.deadline != kNever)) return plan;
+  if (!plan.force || (plan.successor && plan.deadline != kNever)) return plan;
   call.reply().error(
       "ERR FAILOVER with force option requires both a timeout and target HOST and IP.");
   return std::nullopt;

@@ -2,13 +2,13 @@
 
 #include "commands/command_table.h"
 #include "commands/scripting/scripts.h"
+#include "common/info.h"
 #include "common/settings/config.h"
 #include "server/admin/config_file.h"
 #include "server/admin/families.h"
 #include "server/clients/blocking.h"
 #include "server/clients/dispatcher.h"
 #include "server/clients/session.h"
-#include "server/info.h"
 #include "server/node.h"
 #include "server/shutdown.h"
 

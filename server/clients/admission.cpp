@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/info.h"
 #include "common/settings/settings.h"
 #include "primary/evictor.h"
-#include "replication/feeds.h"
-#include "server/info.h"
+#include "primary/feeds.h"
 #include "server/node.h"
 #include "server/persistence/persistence.h"
 #include "server/roles/roles.h"
@@ -23,20 +23,21 @@ void Admission::refresh() {
     pause_ = std::max(pause_, pausing.pause);
   }
   Roles& roles = node_.roles();
-  const Standing standing = roles.assess(now_);
+  const RoleRestrictions restrictions = roles.assess(now_);
   access_ = {node_.clock().now(), roles.may_delete() ? ExpiredKeys::reap : ExpiredKeys::hide};
 
   const auto& storage = node_.persistence().condition();
-  write_refusal_ = standing.write_refusal.empty() ? write_refusal() : standing.write_refusal;
-  read_refusal_ = standing.read_refusal;
+  write_refusal_ =
+      restrictions.write_refusal.empty() ? write_refusal() : restrictions.write_refusal;
+  read_refusal_ = restrictions.read_refusal;
   refused_ = (node_.settings().eviction.maxmemory > 0 ? kDenyOom : 0) |
              (write_refusal_.empty() ? 0 : kWrite) | (read_refusal_.empty() ? 0 : kReadOnly);
-  required_ = (roles.loading() ? kLoading : 0) | (standing.stale ? kStale : 0);
+  required_ = (roles.loading() ? kLoading : 0) | (restrictions.stale ? kStale : 0);
   waiting_ = pause_ == Pause::none ? 0 : kWrite | kMayReplicate;
   if (write_refusal_.empty() && (storage.congested || node_.snapshots().congested())) {
     waiting_ |= kWrite | kMayReplicate;
   }
-  held_ = standing.held;
+  held_ = restrictions.held;
 }
 
 std::string_view Admission::write_refusal() const {

@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "commands/command.h"
-#include "server/part.h"
-#include "store/db.h"
+#include "common/part.h"
+#include "store/db_view.h"
 
 namespace mayfly {
 

@@ -5,9 +5,9 @@
 
 #include "commands/command_table.h"
 #include "commands/executor.h"
+#include "common/info.h"
 #include "server/clients/clients.h"
 #include "server/clients/dispatcher.h"
-#include "server/info.h"
 #include "server/node.h"
 #include "store/keyspace.h"
 
@@ -43,7 +43,7 @@ void Blocking::mute(Session& session) { waiters_.at(&session).muted = true; }
 bool Blocking::unblock(Session& session, std::string_view error) {
   const auto found = waiters_.find(&session);
   if (found == waiters_.end()) return false;
-  const std::size_t reply_start = session.reply.mark();
+  const std::size_t reply_start = session.reply.position();
   if (!error.empty()) {
     session.reply.error(error);
   } else if (found->second.attempt) {
@@ -70,7 +70,7 @@ SteadyTime Blocking::advance(SteadyTime now) {
   if (waiters_.empty()) return kNever;
   for (Session* session : std::vector{attempting_}) {
     const Waiter& waiter = waiters_.at(session);
-    const std::size_t reply_start = session->reply.mark();
+    const std::size_t reply_start = session->reply.position();
     if (!waiter.attempt(session->reply, Time::remains)) continue;
     waiter.discard_if_muted(reply_start);
     release(*session);
@@ -155,7 +155,7 @@ bool Blocking::serve_line(DbIndex db, const std::string& key) {
   access.reading = false;
   Line& line = keys_.find(db, key)->line;
   for (auto next = line.begin();;) {
-    const Entry* entry = Db{node_.keyspace(), db, access}.peek(key);
+    const Entry* entry = DbView{node_.keyspace(), db, access}.peek(key);
     if (entry == nullptr) return true;
     Waiter& waiter = **next;
     const bool last = ++next == line.end();
@@ -165,7 +165,7 @@ bool Blocking::serve_line(DbIndex db, const std::string& key) {
       const Command& command = *all_commands().resolve(request.args);
       if (node_.services().executor.awaits_snapshot(session, command, request.args)) return false;
       waiter.asked_again = false;
-      const std::size_t reply_start = session.reply.mark();
+      const std::size_t reply_start = session.reply.position();
       if (admission.holds(kWrite)) session.outbox().hold();
       const Meter::Repeat repeat{node_.services().executor.meter()};
       // The user may have lost the right while it waited.

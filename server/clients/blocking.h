@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "commands/command.h"
+#include "common/part.h"
 #include "common/resp/reply.h"
-#include "server/part.h"
 #include "store/change_observer.h"
 #include "store/key_map.h"
 #include "store/record.h"

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "common/info.h"
 #include "common/settings/settings.h"
-#include "replication/feeds.h"
-#include "server/info.h"
+#include "primary/feeds.h"
 #include "server/node.h"
 #include "server/roles/roles.h"
 
@@ -73,7 +73,7 @@ SteadyTime Clients::advance(SteadyTime now) {
   // Replicas go first: a reply may be waiting for them.
   std::ranges::partition(flushing_, [](Session* session) { return session->feed() != nullptr; });
   for (Session* session : flushing_) {
-    session->outbox().release(node_.stream().offset(), passed);
+    session->outbox().release(node_.repl_log().offset(), passed);
     flush(*session, now);
   }
   flushing_.clear();
@@ -86,10 +86,10 @@ void Clients::flush_while_busy() {
   const auto passed = node_.roles().gate();
   for (Session* session : std::vector{to_flush_}) {
     if (session->in_command() || session->reply.overflowed()) continue;
-    session->outbox().release(node_.stream().offset(), passed);
+    session->outbox().release(node_.repl_log().offset(), passed);
     session->flush();
     // Those that come and go meanwhile must not fill `maxclients`, and lock out SCRIPT KILL.
-    if (session->closed() && session->feed() == nullptr && !session->books.listed_for_resume) {
+    if (session->closed() && session->feed() == nullptr && !session->accounting.listed_for_resume) {
       std::erase(to_flush_, session);
       destroy(*session);
     }
@@ -102,14 +102,14 @@ void Clients::flush(Session& session, SteadyTime now) {
   enforce_output_limit(session, now);
   if (session.closed()) return destroy(session);
   count_memory(session);
-  session.books.listed_for_flush = false;
+  session.accounting.listed_for_flush = false;
   if (session.outbox().holding() || session.feed() != nullptr) flush_soon(session);
 }
 
 void Clients::destroy(Session& session) {
   node_.forget(session);
   if (session.feed() != nullptr) node_.feeds().close(*session.feed());
-  memory_ -= session.books.counted_memory;
+  memory_ -= session.accounting.counted_memory;
   sessions_.erase(session.id());
 }
 
@@ -119,7 +119,7 @@ void Clients::enforce_output_limit(Session& session, SteadyTime now) {
   auto unsent = static_cast<std::int64_t>(session.unsent_bytes());
   // What the backlog would keep anyway costs nothing.
   if (session.feed() != nullptr && unsent <= node_.settings().replication.backlog_size) unsent = 0;
-  SteadyTime& since = session.books.over_soft_limit_since;
+  SteadyTime& since = session.accounting.over_soft_limit_since;
   since = limit.soft > 0 && unsent >= limit.soft ? std::min(since, now) : kNever;
   const bool over_soft = since != kNever && now - since > limit.soft_time;
   const bool overflowed = session.reply.overflowed();
@@ -134,7 +134,7 @@ void Clients::enforce_output_limit(Session& session, SteadyTime now) {
 
 void Clients::count_memory(Session& session) {
   const std::size_t memory = session.feed() != nullptr ? 0 : session.memory();
-  memory_ += memory - std::exchange(session.books.counted_memory, memory);
+  memory_ += memory - std::exchange(session.accounting.counted_memory, memory);
 }
 
 std::size_t Clients::memory_limit() const {
@@ -148,8 +148,9 @@ void Clients::evict_largest() {
   std::size_t evictable = 0;
   for_each([&](Session& session) {
     if (session.state.no_evict || session.feed() != nullptr) return;
-    evictable += session.books.counted_memory;
-    if (largest == nullptr || session.books.counted_memory > largest->books.counted_memory) {
+    evictable += session.accounting.counted_memory;
+    if (largest == nullptr ||
+        session.accounting.counted_memory > largest->accounting.counted_memory) {
       largest = &session;
     }
   });

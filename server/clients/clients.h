@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "common/part.h"
 #include "server/clients/session.h"
-#include "server/part.h"
 
 namespace mayfly {
 
@@ -29,14 +29,15 @@ class Clients final : public Part {
  public:
   explicit Clients(Node& node) : node_{node} {}
 
-  // The caller gives the session its Wire at once. One that is not welcome gets an error and ends.
+  // The caller gives the session its Connection at once. One that is not welcome gets an error and
+  // ends.
   Session& accept(Endpoints endpoints);
   Session* find(std::uint64_t id);
   // Those that are not closed, oldest first.
   void for_each(FunctionRef<void(Session&)> visit);
 
   void flush_soon(Session& session) {
-    if (!std::exchange(session.books.listed_for_flush, true)) to_flush_.push_back(&session);
+    if (!std::exchange(session.accounting.listed_for_flush, true)) to_flush_.push_back(&session);
   }
   // From within a long script. It spares the sessions that the interrupted turn may be using.
   void flush_while_busy();

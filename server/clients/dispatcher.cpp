@@ -21,7 +21,7 @@ namespace {
 // After this much of one client's backlog, the others get their turn.
 constexpr std::size_t kFairShare = std::size_t{64} << 10;
 
-constexpr RequestLimits kStrangersLimits{.max_bulk = 16 << 10, .max_args = 10};
+constexpr RequestLimits kUnauthenticatedLimits{.max_bulk = 16 << 10, .max_args = 10};
 
 // A web page can make a browser connect to this port, and choose much of what it sends: the method
 // and body of an HTTP request, or parts of a TLS handshake.
@@ -38,7 +38,7 @@ Dispatcher::Dispatcher(Node& node)
     : node_{node},
       executor_{node.services().executor},
       admission_{node.admission()},
-      stream_{node.stream()} {}
+      repl_log_{node.repl_log()} {}
 
 std::size_t Dispatcher::serve(Session& session, std::string_view input,
                               const std::vector<const Batch*>& parsed) {
@@ -54,12 +54,12 @@ std::size_t Dispatcher::serve(Session& session, std::string_view input,
       resume_soon(session);
       break;
     }
-    const bool stranger = !session.login.authenticated;
+    const bool unauthenticated = !session.login.authenticated;
     const Batch& batch = ready != parsed.end() ? **ready++ : own;
     const auto stop = &batch != &own
                           ? Batch::Stop::full
                           : own.parse(session.parser(), input.substr(used), all_commands(),
-                                      stranger ? kStrangersLimits : limits);
+                                      unauthenticated ? kUnauthenticatedLimits : limits);
     batch.prefetch(node_.keyspace().database(session.db));
     admission_.refresh();
     session.state.last_active = admission_.now();
@@ -72,10 +72,12 @@ std::size_t Dispatcher::serve(Session& session, std::string_view input,
       used += item.size;
     }
     if (!session.login.authenticated) ready = parsed.end();
-    if (stranger && session.login.authenticated) continue;  // What was too large may not be now.
+    if (unauthenticated && session.login.authenticated)
+      continue;  // What was too large may not be now.
     if (stop == Batch::Stop::malformed && session.halt() == Session::Halt::none) {
       std::string why = session.parser().error();
-      if (stranger && why.starts_with("invalid ")) why.replace(0, why.find(' '), "unauthenticated");
+      if (unauthenticated && why.starts_with("invalid "))
+        why.replace(0, why.find(' '), "unauthenticated");
       session.reply.error("ERR Protocol error: " + why);
       session.end_after_reply();
     }
@@ -105,7 +107,7 @@ bool Dispatcher::dispatch(Session& session, const Batch::Item& item) {
   const bool skipped = session.state.replies == Replies::skip_next;
   if (skipped) session.state.replies = Replies::on;
   const bool is_replica = session.feed() != nullptr;
-  const std::size_t reply_start = session.reply.mark();
+  const std::size_t reply_start = session.reply.position();
 
   if (command == nullptr) {
     refuse_unresolved(session, args);
@@ -139,11 +141,11 @@ bool Dispatcher::dispatch(Session& session, const Batch::Item& item) {
 void Dispatcher::execute(Session& session, const Command& command, Request request) {
   Access access = admission_.access();
   access.touches = !session.state.no_touch;
-  const Offset before = stream_.offset();
+  const Offset before = repl_log_.offset();
   session.state.last_command = &command;
   session.begin_command();
   executor_.execute(session, command, request, access);
-  if (stream_.offset() != before) session.state.last_write = stream_.offset();
+  if (repl_log_.offset() != before) session.state.last_write = repl_log_.offset();
 }
 
 // The body of an HTTP request would read as commands.
@@ -175,7 +177,7 @@ void Dispatcher::serve_others() {
 }
 
 void Dispatcher::resume_soon(Session& session) {
-  if (!std::exchange(session.books.listed_for_resume, true)) to_resume_.push_back(&session);
+  if (!std::exchange(session.accounting.listed_for_resume, true)) to_resume_.push_back(&session);
 }
 
 SteadyTime Dispatcher::advance(SteadyTime now) {
@@ -189,7 +191,7 @@ SteadyTime Dispatcher::advance(SteadyTime now) {
   }
   if (!to_resume_.empty()) {
     for (Session* session : std::exchange(to_resume_, {})) {
-      session->books.listed_for_resume = false;
+      session->accounting.listed_for_resume = false;
       if (!session->closed()) session->resume();
     }
   }
@@ -198,7 +200,7 @@ SteadyTime Dispatcher::advance(SteadyTime now) {
 
 void Dispatcher::forget(Session& session) {
   if (!session.closed()) return;
-  if (session.books.listed_for_resume) std::erase(to_resume_, &session);
+  if (session.accounting.listed_for_resume) std::erase(to_resume_, &session);
   std::erase(parked_, &session);
 }
 

@@ -6,15 +6,15 @@
 #include <vector>
 
 #include "commands/batch.h"
+#include "common/part.h"
 #include "common/worker.h"
 #include "server/clients/admission.h"
-#include "server/part.h"
 
 namespace mayfly {
 
 class Executor;
 class Node;
-class Stream;
+class ReplicationLog;
 
 class Dispatcher final : public Part {
  public:
@@ -47,7 +47,7 @@ class Dispatcher final : public Part {
   Node& node_;
   Executor& executor_;
   Admission& admission_;
-  Stream& stream_;
+  ReplicationLog& repl_log_;
   Batch batch_;
   Batch batch_while_busy_;
   bool busy_ = false;

@@ -1,8 +1,8 @@
 #include "server/clients/pubsub.h"
 
 #include "common/glob.h"
+#include "common/info.h"
 #include "server/clients/session.h"
-#include "server/info.h"
 
 namespace mayfly {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "commands/publisher.h"
 #include "common/function_ref.h"
+#include "common/part.h"
 #include "common/string_map.h"
-#include "server/part.h"
 
 namespace mayfly {
 

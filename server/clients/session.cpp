@@ -17,7 +17,7 @@ namespace mayfly {
 namespace {
 
 // Until a client has logged in, this stands for client-output-pause and client-read-ahead.
-constexpr std::size_t kStrangersBuffer = std::size_t{16} << 10;
+constexpr std::size_t kUnauthenticatedBuffer = std::size_t{16} << 10;
 
 }  // namespace
 
@@ -27,16 +27,16 @@ Session::Session(Node& node, std::uint64_t id, Endpoints endpoints)
       id_{id},
       endpoints_{std::move(endpoints)},
       created_{node.clock().steady()},
-      output_pause_{kStrangersBuffer} {
+      output_pause_{kUnauthenticatedBuffer} {
   state.last_active = created_;
   state.hello.address.host = endpoints_.remote.host;
   node.part<AccessControl>().log_out(*this);
 }
 
-std::unique_ptr<Wire> Session::take_wire() {
-  auto wire = std::move(wire_);
+std::unique_ptr<Connection> Session::take_connection() {
+  auto connection = std::move(connection_);
   close();
-  return wire;
+  return connection;
 }
 
 ClientType Session::type() const {
@@ -72,7 +72,7 @@ void Session::end_after_reply() {
 void Session::close() {
   if (closed()) return;
   halt_ = Halt::closed;
-  wire_.reset();
+  connection_.reset();
   node_.clients().flush_soon(*this);
 }
 
@@ -101,7 +101,7 @@ void Session::resume() {
 
 std::size_t Session::serve(std::string_view input, const std::vector<const Batch*>& parsed) {
   output_pause_ = static_cast<std::size_t>(node_.settings().clients.output_pause);
-  if (!login.authenticated) output_pause_ = kStrangersBuffer;
+  if (!login.authenticated) output_pause_ = kUnauthenticatedBuffer;
   reply.set_limit(node_.clients().reply_limit(*this));
   return node_.dispatcher().serve(*this, input, parsed);
 }
@@ -126,7 +126,7 @@ void Session::after_serving() {
         id_, endpoints_.remote.text());
   }
   if (input_ended_ && halt_ == Halt::blocked) return close();
-  if (input_ended_ && runnable() && !books.listed_for_resume) end_after_reply();
+  if (input_ended_ && runnable() && !accounting.listed_for_resume) end_after_reply();
   node_.clients().flush_soon(*this);
 }
 
@@ -139,9 +139,9 @@ bool Session::has_read_ahead() const {
 // left.
 bool Session::wants_input() const {
   if (input_ended_ || halt_ >= Halt::ending) return false;
-  if (books.listed_for_resume || in_command_) return false;
+  if (accounting.listed_for_resume || in_command_) return false;
   if (runnable() || halt_ == Halt::blocked) return true;
-  return login.authenticated ? !has_read_ahead() : input_.size() < kStrangersBuffer;
+  return login.authenticated ? !has_read_ahead() : input_.size() < kUnauthenticatedBuffer;
 }
 
 std::string_view Session::output() {
@@ -195,9 +195,9 @@ void Session::append_pushes() {
 }
 
 void Session::flush() {
-  if (wire_) wire_->wake();
+  if (connection_) connection_->wake();
   if (feed_ != nullptr && feed_->ended()) return close();
-  if (halt_ == Halt::ending && bytes().empty() && (!wire_ || wire_->finish())) close();
+  if (halt_ == Halt::ending && bytes().empty() && (!connection_ || connection_->finish())) close();
 }
 
 void Session::shed_buffers() {

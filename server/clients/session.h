@@ -13,9 +13,9 @@
 #include "commands/call.h"
 #include "commands/caller.h"
 #include "commands/publisher.h"
-#include "common/peer.h"
+#include "common/connection.h"
 #include "common/resp/request_parser.h"
-#include "replication/feed.h"
+#include "primary/feed.h"
 #include "server/access/login.h"
 #include "server/clients/outbox.h"
 
@@ -59,7 +59,7 @@ struct ClientState {
 enum class ClientType : std::uint8_t { normal, pubsub, replica };
 
 // The Outbox is a base so that it exists before the Caller, whose Reply writes to it.
-class Session final : private Outbox, public Caller, public Peer {
+class Session final : private Outbox, public Caller, public ConnectionHandler {
  public:
   // Why its next request is not being run.
   enum class Halt : std::uint8_t {
@@ -75,9 +75,9 @@ class Session final : private Outbox, public Caller, public Peer {
   // Of a command that has kNeedsSession.
   static Session& of(Call& call) { return static_cast<Session&>(call.caller()); }
 
-  void connect(std::unique_ptr<Wire> wire) { wire_ = std::move(wire); }
+  void connect(std::unique_ptr<Connection> connection) { connection_ = std::move(connection); }
   // Closes the session, but hands over its connection.
-  std::unique_ptr<Wire> take_wire();
+  std::unique_ptr<Connection> take_connection();
 
   Node& node() { return node_; }
   std::uint64_t id() const { return id_; }
@@ -149,7 +149,7 @@ class Session final : private Outbox, public Caller, public Peer {
     bool listed_for_resume = false;
     std::size_t counted_memory = 0;
     SteadyTime over_soft_limit_since = kNever;
-  } books;
+  } accounting;
 
  private:
   std::size_t serve(std::string_view input, const std::vector<const Batch*>& parsed = {});
@@ -172,7 +172,7 @@ class Session final : private Outbox, public Caller, public Peer {
   bool in_command_ = false;
   bool input_ended_ = false;
   bool warned_ = false;  // That it does not take its replies.
-  std::unique_ptr<Wire> wire_;
+  std::unique_ptr<Connection> connection_;
 };
 
 }  // namespace mayfly

@@ -6,11 +6,11 @@
 
 #include "commands/command_table.h"
 #include "commands/executor.h"
+#include "common/info.h"
 #include "common/settings/config.h"
 #include "common/settings/setting.h"
 #include "server/clients/session.h"
 #include "server/diagnosis/redaction.h"
-#include "server/info.h"
 #include "server/node.h"
 
 namespace mayfly {

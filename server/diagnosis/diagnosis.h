@@ -7,11 +7,11 @@
 #include <string>
 
 #include "commands/meter.h"
+#include "common/part.h"
 #include "server/diagnosis/key_watch.h"
 #include "server/diagnosis/monitors.h"
 #include "server/diagnosis/slow_log.h"
 #include "server/diagnosis/stall_history.h"
-#include "server/part.h"
 
 namespace mayfly {
 

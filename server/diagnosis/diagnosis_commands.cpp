@@ -8,10 +8,10 @@
 
 #include "commands/command_table.h"
 #include "commands/executor.h"
+#include "common/info.h"
 #include "server/admin/families.h"
 #include "server/clients/session.h"
 #include "server/diagnosis/diagnosis.h"
-#include "server/info.h"
 #include "server/node.h"
 #include "store/keyspace.h"
 

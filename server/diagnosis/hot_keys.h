@@ -11,7 +11,7 @@
 #include "commands/command.h"
 #include "common/clock.h"
 #include "common/random.h"
-#include "common/stream_state.h"
+#include "common/replication_state.h"
 
 namespace mayfly {
 

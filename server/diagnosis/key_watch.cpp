@@ -30,9 +30,9 @@ SteadyTime KeyWatch::advance(SteadyTime now) {
     survey_.emplace(keyspace_);
     survey_began_ = now;
   }
-  Slice slice{keyspace_.clock()};
-  next_slice_ = now + 5 * Slice::kLength;
-  if (!survey_->advance(slice)) {
+  TimeBudget budget{keyspace_.clock()};
+  next_slice_ = now + 5 * TimeBudget::kLength;
+  if (!survey_->advance(budget)) {
     report_ = survey_->report();
     survey_.reset();
     next_slice_ = now + std::max<SteadyTime::duration>(4 * (now - survey_began_), 1s);

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "common/replication_state.h"
 #include "common/resp/request.h"
-#include "common/stream_state.h"
 
 namespace mayfly {
 

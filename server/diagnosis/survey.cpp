@@ -20,12 +20,12 @@ constexpr std::size_t kSecondsAhead = 24 * 60 * 60;
 Survey::Survey(Keyspace& keyspace)
     : keyspace_{keyspace}, started_{keyspace.clock().now()}, expiring_(kSecondsAhead) {}
 
-bool Survey::advance(Slice& slice) {
-  while (db_ < keyspace_.database_count() && slice.step()) {
+bool Survey::advance(TimeBudget& budget) {
+  while (db_ < keyspace_.database_count() && budget.step()) {
     Table& table = keyspace_.database(db_).table();
     cursor_ = table.size() == 0 ? 0 : table.scan(cursor_, [&](std::size_t bucket) {
-      table.for_each(bucket, [](const Slot& slot) { prefetch_line(slot.entry()); });
-      table.for_each(bucket, [&](const Slot& slot) { note(*slot.entry()); });
+      table.for_each(bucket, [](const EntryRef& ref) { prefetch_line(ref.entry()); });
+      table.for_each(bucket, [&](const EntryRef& ref) { note(*ref.entry()); });
     });
     if (cursor_ == 0) ++db_;
   }
@@ -38,7 +38,7 @@ void Survey::note(const Entry& entry) {
   const auto second = static_cast<std::size_t>((entry.deadline().ms() - unix_ms(started_)) / 1000);
   if (second < kSecondsAhead) ++expiring_[second];
 
-  const std::size_t memory = entry.memory() + sizeof(Slot);
+  const std::size_t memory = entry.memory() + sizeof(EntryRef);
   if (largest_.size() == kLargestKept && memory <= largest_.back().memory) return;
   SurveyReport::Key key{db_, printable(entry.key(), kLongestName), entry.type(), memory,
                         record_header(db_, entry).size};

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "common/slice.h"
+#include "common/time_budget.h"
 #include "store/record.h"
 
 namespace mayfly {
@@ -50,7 +50,7 @@ class Survey {
   explicit Survey(Keyspace& keyspace);
 
   // Returns whether there is more to do.
-  bool advance(Slice& slice);
+  bool advance(TimeBudget& budget);
   // So far. Keys come in the order of their hashes, so a part of a database is a fair sample of it.
   SurveyReport report() const;
 

@@ -12,7 +12,7 @@ namespace {
 
 void link(Call& call) {
   if (Membership* membership = joined_group(call)) {
-    membership->accept_link(Session::of(call).take_wire());
+    membership->accept_link(Session::of(call).take_connection());
   }
 }
 

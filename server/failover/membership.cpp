@@ -5,16 +5,16 @@
 #include <utility>
 
 #include "commands/call.h"
+#include "common/info.h"
 #include "common/log.h"
 #include "common/settings/settings.h"
+#include "primary/feeds.h"
 #include "replica/handshake.h"
-#include "replication/feeds.h"
+#include "replication/election/elector.h"
+#include "replication/election/group_report.h"
 #include "replication/term_entry.h"
 #include "server/clients/admission.h"
-#include "server/failover/elector.h"
-#include "server/failover/group_report.h"
 #include "server/failover/sentinel.h"
-#include "server/info.h"
 #include "server/node.h"
 #include "server/persistence/persistence.h"
 #include "server/roles/roles.h"
@@ -39,7 +39,9 @@ Profile profile_of(const Settings& settings) {
   return profile;
 }
 
-LogPosition end_of(const Stream& stream) { return {stream.state().term, stream.offset()}; }
+LogPosition end_of(const ReplicationLog& repl_log) {
+  return {repl_log.state().term, repl_log.offset()};
+}
 
 }  // namespace
 
@@ -68,7 +70,7 @@ Result<Group> group_of(const Settings& settings) {
 }
 
 Membership::Membership(Node& node)
-    : node_{node}, group_{*group_of(node.settings())}, holdings_{node} {}
+    : node_{node}, group_{*group_of(node.settings())}, durable_{node} {}
 
 Membership::~Membership() = default;
 
@@ -83,7 +85,7 @@ Status Membership::join() {
     if (auto written = write_ballot(world.folder, **ballot); !written) return written;
   }
   const Start start{.ballot = *ballot,
-                    .loaded = {end_of(node_.stream()), node_.keyspace().size() > 0},
+                    .loaded = {end_of(node_.repl_log()), node_.keyspace().size() > 0},
                     .from_aof = from_aof,
                     .boot_id = world.election->boot_id(),
                     .seed = node_.services().random(),
@@ -97,7 +99,7 @@ Status Membership::join() {
 
 void Membership::retire() {
   if (!joined()) return;
-  if (const Status marked = elector_->retire(end_of(node_.stream())); !marked) {
+  if (const Status marked = elector_->retire(end_of(node_.repl_log())); !marked) {
     log::warning("The ballot was not marked as clean: {}", marked.error().message);
   }
 }
@@ -106,69 +108,73 @@ bool Membership::in_quorum_mode() const {
   return node_.settings().failover.ack == ReplicationAck::quorum;
 }
 
-Standing Membership::assess(SteadyTime now, Standing standing) {
-  serving_ = mark_ && now < elector_->exchange().lease_end(orders_.term);
-  if (mark_) standing.held = kWrite | kMayReplicate | (in_quorum_mode() ? kReadOnly : 0);
-  if (serving_ || !joined()) return standing;
-  standing.write_refusal = write_refusal_;
+RoleRestrictions Membership::assess(SteadyTime now, RoleRestrictions restrictions) {
+  serving_ = commit_ && now < elector_->exchange().lease_end(desired_role_.term);
+  if (commit_) restrictions.held = kWrite | kMayReplicate | (in_quorum_mode() ? kReadOnly : 0);
+  if (serving_ || !joined()) return restrictions;
+  restrictions.write_refusal = write_refusal_;
   // What it holds may be stale, or may be writes that the next primary will never have.
   if (in_quorum_mode() && node_.roles().replica().stage() != Replica::Stage::streaming) {
-    standing.read_refusal = read_refusal_;
+    restrictions.read_refusal = read_refusal_;
   }
-  return standing;
+  return restrictions;
 }
 
 std::optional<Offset> Membership::gate() {
-  if (!mark_) return holdings_.passed();
-  if (const auto held = holdings_.claim(orders_.recorded)) mark_->held_locally(held->offset);
+  if (!commit_) return durable_.passed();
+  if (const auto held = durable_.claim(desired_role_.recorded)) commit_->held_locally(held->offset);
   node_.feeds().for_each([this](const Feed& feed) {
     const ReplicaHello& hello = feed.hello();
     const auto member = group_.find(hello.member);
     if (member && feed.applied())
-      mark_->acknowledged({*member, hello.run, hello.term}, *feed.applied());
+      commit_->acknowledged({*member, hello.run, hello.term}, *feed.applied());
   });
   if (in_quorum_mode()) {
-    const auto committed = mark_->committed();
-    return committed ? std::optional{std::min(*committed, holdings_.passed())} : std::nullopt;
+    const auto committed = commit_->committed();
+    return committed ? std::optional{std::min(*committed, durable_.passed())} : std::nullopt;
   }
-  const bool leased = node_.clock().steady() < elector_->exchange().lease_end(orders_.term);
-  return leased ? std::optional{holdings_.passed()} : std::nullopt;
+  const bool leased = node_.clock().steady() < elector_->exchange().lease_end(desired_role_.term);
+  return leased ? std::optional{durable_.passed()} : std::nullopt;
 }
 
 void Membership::note_appended() {
-  const LogPosition end = end_of(node_.stream());
-  if (mark_ && std::exchange(noted_, end.offset) != end.offset) elector_->exchange().appended(end);
+  const LogPosition end = end_of(node_.repl_log());
+  if (commit_ && std::exchange(noted_, end.offset) != end.offset)
+    elector_->exchange().appended(end);
 }
 
 bool Membership::welcomes(const ReplicaHello& hello) const {
-  return mark_ && hello.term == orders_.term && group_.find(hello.member);
+  return commit_ && hello.term == desired_role_.term && group_.find(hello.member);
 }
 
 std::optional<Offset> Membership::acknowledgement() {
-  const auto held = holdings_.claim(orders_.recorded);
-  if (!held || !elector_->exchange().acknowledge(orders_.term, *held)) return std::nullopt;
+  const auto held = durable_.claim(desired_role_.recorded);
+  if (!held || !elector_->exchange().acknowledge(desired_role_.term, *held)) return std::nullopt;
   return held->offset;
 }
 
 // A primary takes links only once its term is open, so that is the term of any cut that it sends.
 bool Membership::may_replace(Offset cut) {
-  return elector_->exchange().may_replace(orders_.term, {orders_.term, cut});
+  return elector_->exchange().may_replace(desired_role_.term, {desired_role_.term, cut});
 }
 
-void Membership::accept_link(std::unique_ptr<Wire> wire) { elector_->accept(std::move(wire)); }
+void Membership::accept_link(std::unique_ptr<Connection> connection) {
+  elector_->accept(std::move(connection));
+}
 
 Status Membership::hand_over(const FailoverPlan& plan) {
   // Writes are paused meanwhile, so the wait for an heir is never endless.
   const SteadyTime deadline =
       plan.deadline != kNever ? plan.deadline : node_.clock().steady() + kStallLimit;
   HandoverRequest request{.deadline = deadline, .force = plan.force};
-  if (plan.heir) {
-    request.heir = member_at(status_, *plan.heir);
-    if (!request.heir) return Error{"the target is not a member of the group"};
+  if (plan.successor) {
+    request.successor = member_at(status_, *plan.successor);
+    if (!request.successor) return Error{"the target is not a member of the group"};
   }
   Status begun = elector_->ask([&](Election& election) { return election.hand_over(request); });
   if (!begun) return begun;
-  log::notice("Handing over to {}", plan.heir ? plan.heir->text() : "the first member to catch up");
+  log::notice("Handing over to {}",
+              plan.successor ? plan.successor->text() : "the first member to catch up");
   status_.handover = HandoverState::waiting;
   pause_for_handover();
   return {};
@@ -192,74 +198,78 @@ SteadyTime Membership::advance(SteadyTime now) {
   if (!joined()) return kNever;
   Exchange& exchange = elector_->exchange();
   note_appended();
-  if (const auto durability = holdings_.durability(); durability != durability_) {
+  if (const auto durability = durable_.durability(); durability != durability_) {
     exchange.set_durability(durability_ = durability);
-    node_.environment().election->stir();
+    node_.environment().election->wake();
   }
   report_progress(now);
   // The AOF's turn comes after the replica's, which has yet to acknowledge what that stored.
-  const Offset passed = holdings_.passed();
-  bool changed = std::exchange(last_passed_, passed) != passed && !mark_;
+  const Offset passed = durable_.passed();
+  bool changed = std::exchange(last_passed_, passed) != passed && !commit_;
 
   // A load that has destroyed the old data has to end first.
-  if (Orders orders = exchange.orders(); !node_.roles().loading()) {
-    orders_.lease_end = orders.lease_end;
-    changed |= orders != orders_;
-    if (orders != orders_) obey(orders);
+  if (DesiredRole desired_role = exchange.desired_role(); !node_.roles().loading()) {
+    desired_role_.lease_end = desired_role.lease_end;
+    changed |= desired_role != desired_role_;
+    if (desired_role != desired_role_) apply(desired_role);
   }
-  changed |= mark_ && serving_ != orders_.has_lease(now);
+  changed |= commit_ && serving_ != desired_role_.has_lease(now);
   if (elector_->take_news() || now >= status_taken_at_ + 100ms) take_status();
   changed |= pause_for_handover();
   return changed ? now : kNever;
 }
 
-void Membership::obey(const Orders& orders) {
-  const bool same_post = orders.duty == orders_.duty && orders.term == orders_.term &&
-                         orders.primary == orders_.primary && orders.addresses == orders_.addresses;
-  orders_ = orders;
+void Membership::apply(const DesiredRole& desired_role) {
+  const bool same_post = desired_role.role == desired_role_.role &&
+                         desired_role.term == desired_role_.term &&
+                         desired_role.primary == desired_role_.primary &&
+                         desired_role.addresses == desired_role_.addresses;
+  desired_role_ = desired_role;
   if (!same_post) {
-    if (mark_) log::warning("No longer the primary");
-    mark_.reset();
+    if (commit_) log::warning("No longer the primary");
+    commit_.reset();
     serving_ = false;
     node_.feeds().end_all("the group's primary is changing");
-    const bool follows = orders.duty == Duty::follow && !orders.addresses.empty();
+    const bool follows =
+        desired_role.role == ReplicationRole::replica && !desired_role.addresses.empty();
     node_.roles().demote(
-        follows ? std::optional{orders.addresses.front()} : std::nullopt,
-        {.member = group_.own_name(), .run = elector_->run(), .term = orders.term});
-    if (orders.duty == Duty::lead) take_office();
+        follows ? std::optional{desired_role.addresses.front()} : std::nullopt,
+        {.member = group_.own_name(), .run = elector_->run(), .term = desired_role.term});
+    if (desired_role.role == ReplicationRole::primary) become_leader();
   }
-  if (mark_) mark_->obey(orders);
+  if (commit_) commit_->apply(desired_role);
 }
 
-void Membership::take_office() {
-  log::notice("Elected for term {}", number_of(orders_.term));
-  Stream& stream = node_.stream();
-  stream.activate();
+void Membership::become_leader() {
+  log::notice("Elected for term {}", number_of(desired_role_.term));
+  ReplicationLog& repl_log = node_.repl_log();
+  repl_log.activate();
   node_.roles().promote();
-  stream.append(term_entry(orders_.term));
-  stream.set_term(orders_.term);
-  mark_.emplace(group_, end_of(stream));
-  elector_->exchange().appended(end_of(stream));
-  node_.environment().election->stir();
+  repl_log.append(term_entry(desired_role_.term));
+  repl_log.set_term(desired_role_.term);
+  commit_.emplace(group_, end_of(repl_log));
+  elector_->exchange().appended(end_of(repl_log));
+  node_.environment().election->wake();
 }
 
 // Writers stay paused until the heir is known, so that those who are then refused find it at once.
 bool Membership::pause_for_handover() {
-  const bool wanted = orders_.pause != 0 || handing_over();
+  const bool wanted = desired_role_.pause != 0 || handing_over();
   if (wanted) node_.admission().pause(PauseReason::failover, Pause::writes);
   if (!wanted && paused_) node_.admission().unpause(PauseReason::failover);
   const bool changed = std::exchange(paused_, wanted) != wanted;
-  const bool released = last_gate_ == node_.stream().offset() || !serving_;
-  if (orders_.pause != 0 && !changed && released) elector_->exchange().drained(orders_.pause);
+  const bool released = last_gate_ == node_.repl_log().offset() || !serving_;
+  if (desired_role_.pause != 0 && !changed && released)
+    elector_->exchange().paused(desired_role_.pause);
   return changed;
 }
 
 // A primary makes no progress while replies wait behind a gate that does not move.
 void Membership::report_progress(SteadyTime now) {
   const auto passed = gate();
-  bool moving = std::exchange(last_gate_, passed) != passed || passed == node_.stream().offset();
+  bool moving = std::exchange(last_gate_, passed) != passed || passed == node_.repl_log().offset();
   // Without the lease the gate is shut for want of others, who may need this leader to recover.
-  moving |= mark_ && !serving_;
+  moving |= commit_ && !serving_;
   node_.feeds().for_each([&](const Feed& feed) {
     moving |= in_quorum_mode() && !feed.hello().member.empty() && !feed.applied();
   });
@@ -294,7 +304,7 @@ void Membership::report(Info& info) {
   report_group(out, elector_->exchange().status(), node_.clock().steady());
   out.counter("failover_elections", elections_);
   out.text("replication_ack", in_quorum_mode() ? "quorum" : "async");
-  if (mark_) out.gauge("committed_offset", number_of(mark_->committed().value_or(Offset{})));
+  if (commit_) out.gauge("committed_offset", number_of(commit_->committed().value_or(Offset{})));
 }
 
 Status Membership::reconfigure() {

@@ -6,13 +6,13 @@
 #include <optional>
 #include <string>
 
-#include "common/peer.h"
-#include "replication/election/commit_mark.h"
+#include "common/connection.h"
+#include "common/part.h"
+#include "replication/election/commit_offset.h"
 #include "replication/election/status.h"
-#include "server/failover/holdings.h"
-#include "server/part.h"
+#include "server/failover/durable_offset.h"
 #include "server/roles/planned_failover.h"
-#include "server/roles/standing.h"
+#include "server/roles/role_restrictions.h"
 
 namespace mayfly {
 
@@ -47,7 +47,7 @@ class Membership final : public Part {
   bool serving() const { return serving_; }
 
   // Adds what the group demands to the role's own standing.
-  Standing assess(SteadyTime now, Standing standing);
+  RoleRestrictions assess(SteadyTime now, RoleRestrictions restrictions);
   std::optional<Offset> gate();
   // Before any feed gets bytes.
   void note_appended();
@@ -56,10 +56,10 @@ class Membership final : public Part {
   // What a follower may tell its primary that it holds.
   std::optional<Offset> acknowledgement();
   bool may_replace(Offset cut);
-  void history_replaced() { holdings_.start_over(); }
+  void history_replaced() { durable_.start_over(); }
 
   // These need the node to have joined.
-  void accept_link(std::unique_ptr<Wire> wire);
+  void accept_link(std::unique_ptr<Connection> connection);
   Status hand_over(const FailoverPlan& plan);
   Status abort_handover();
   Status force_election();
@@ -71,21 +71,21 @@ class Membership final : public Part {
 
  private:
   bool in_quorum_mode() const;
-  void obey(const election::Orders& orders);
-  void take_office();
+  void apply(const election::DesiredRole& desired_role);
+  void become_leader();
   bool pause_for_handover();
   void report_progress(SteadyTime now);
   void take_status();
 
   Node& node_;
   election::Group group_;
-  Holdings holdings_;
+  DurableOffset durable_;
   std::unique_ptr<Elector> elector_;
-  election::Orders orders_;
+  election::DesiredRole desired_role_;
   election::GroupStatus status_;
   SteadyTime status_taken_at_{};
   std::optional<election::MemberId> last_primary_;
-  std::optional<election::CommitMark> mark_;  // While it leads.
+  std::optional<election::CommitOffset> commit_;  // While it leads.
   bool serving_ = false;
   bool paused_ = false;
   Offset noted_{};

@@ -73,13 +73,13 @@ class Query {
   void write_replica(MemberId id) {
     const MemberStatus& member = status().members[id];
     const bool in_step = status().primary && member.report.rank.position.term == status().term &&
-                         member.report.health == Health::whole;
+                         member.report.health == Health::intact;
     const auto primary = membership_->last_primary();
     const Address followed = primary ? address(*primary) : Address{"?", 0};
     write(address(id).text(), id,
-          !member.in_contact                      ? "s_down,slave,disconnected"
-          : member.report.health != Health::whole ? "s_down,slave"
-                                                  : "slave",
+          !member.in_contact                       ? "s_down,slave,disconnected"
+          : member.report.health != Health::intact ? "s_down,slave"
+                                                   : "slave",
           {{"role-reported", "slave"},
            {"master-link-status", member.in_contact && in_step ? "ok" : "err"},
            {"master-host", followed.host},

@@ -6,10 +6,10 @@
 #include <deque>
 #include <list>
 
+#include "common/info.h"
 #include "common/settings/settings.h"
 #include "server/http/http_connection.h"
 #include "server/http/site.h"
-#include "server/info.h"
 #include "server/net/acceptors.h"
 #include "server/net/loop_thread.h"
 #include "server/net/tls.h"

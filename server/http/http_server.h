@@ -3,8 +3,8 @@
 
 #include <memory>
 
+#include "common/part.h"
 #include "common/result.h"
-#include "server/part.h"
 
 namespace mayfly {
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "commands/latency_histogram.h"
+#include "common/info.h"
 #include "server/http/health.h"
-#include "server/info.h"
 
 namespace mayfly {
 

@@ -5,10 +5,10 @@
 #include <optional>
 #include <string>
 
+#include "common/info.h"
 #include "server/diagnosis/key_watch.h"
 #include "server/http/health.h"
 #include "server/http/history.h"
-#include "server/info.h"
 
 namespace mayfly {
 

@@ -8,7 +8,7 @@ namespace mayfly {
 
 void EventLoop::run(Turn turn) {
   turn_ = std::move(turn);
-  stir();
+  wake();
   const auto even_when_idle = boost::asio::make_work_guard(io_);
   io_.run();
 }
@@ -17,7 +17,7 @@ void EventLoop::post(Task task) {
   boost::asio::post(io_, [this, task = std::move(task)] {
     if (nested_) return put_off_.push_back(task);
     task();
-    stir();
+    wake();
   });
 }
 
@@ -33,28 +33,28 @@ void EventLoop::poll_sockets() {
   }
   nested_ = false;
   for (Task& task : std::exchange(put_off_, {})) post(std::move(task));
-  stir();
+  wake();
 }
 
 // It runs after the handlers that are ready now, so one turn serves a whole round of them.
 void EventLoop::schedule_turn() {
-  stirred_ = true;
+  turn_scheduled_ = true;
   boost::asio::post(io_, [this] { take_turn(); });
 }
 
 // Setting the timer is a system call, so it is only ever moved earlier.
 void EventLoop::take_turn() {
-  stirred_ = false;
+  turn_scheduled_ = false;
   if (nested_) return;
   const SteadyTime next = turn_();
-  if (next <= std::chrono::steady_clock::now()) return stir();
+  if (next <= std::chrono::steady_clock::now()) return wake();
   if (next >= timer_set_for_) return;
   timer_set_for_ = next;
   timer_.expires_at(next);
   timer_.async_wait([this](const boost::system::error_code& cancelled) {
     if (cancelled) return;
     timer_set_for_ = kNever;
-    stir();
+    wake();
   });
 }
 

@@ -21,8 +21,8 @@ class EventLoop {
   // Until `stop`.
   void run(Turn turn);
   // Something has happened that the logic should get a turn for.
-  void stir() {
-    if (!stirred_) schedule_turn();
+  void wake() {
+    if (!turn_scheduled_) schedule_turn();
   }
 
   // From within a handler or a turn: runs the I/O that is ready. Tasks and turns wait for later.
@@ -40,7 +40,7 @@ class EventLoop {
   boost::asio::steady_timer timer_{io_};
   Turn turn_;
   SteadyTime timer_set_for_ = kNever;
-  bool stirred_ = false;
+  bool turn_scheduled_ = false;
   bool nested_ = false;
   std::vector<Task> put_off_;
 };

@@ -4,15 +4,15 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include "server/clients/session.h"
-#include "server/net/connection.h"
+#include "server/net/io_batch.h"
 #include "server/net/loop_thread.h"
-#include "server/net/mail.h"
+#include "server/net/socket.h"
 #include "server/node.h"
 
 namespace mayfly {
 namespace {
 
-using Kind = Mail::Kind;
+using Kind = IoBatch::Kind;
 
 constexpr std::size_t kWindow = std::size_t{256} << 10;
 // The last bytes of a session that was cut short get this long to leave.
@@ -24,18 +24,18 @@ struct Window {
   std::size_t owed = 0;
 
   bool open() const { return in_flight < kWindow; }
-  void took(std::size_t count, Mail& mail, std::uint64_t connection) {
+  void took(std::size_t count, IoBatch& batch, std::uint64_t connection) {
     owed += count;
-    if (owed >= kWindow / 4) mail.add_credit(connection, std::exchange(owed, 0));
+    if (owed >= kWindow / 4) batch.add_credit(connection, std::exchange(owed, 0));
   }
 };
 
 // Stands in for a session on an I/O thread.
-struct FarPeer final : Peer {
-  FarPeer(Mailbox& to_node, std::uint64_t connection) : mailbox{to_node}, id{connection} {}
+struct SessionProxy final : ConnectionHandler {
+  SessionProxy(IoQueue& to_node, std::uint64_t number) : queue{to_node}, id{number} {}
 
   void receive(std::string_view bytes) override {
-    mailbox.draft().add(Kind::bytes, id, bytes);
+    queue.draft().add(Kind::bytes, id, bytes);
     window.in_flight += bytes.size();
     wants_wake(*this);
   }
@@ -43,123 +43,123 @@ struct FarPeer final : Peer {
   std::string_view output() override { return unsent.view(); }
   void sent(std::size_t count) override {
     unsent.consume(count);
-    window.took(count, mailbox.draft(), id);
+    window.took(count, queue.draft(), id);
     report_if_finished();
   }
   void input_ended() override {
     ended = true;
-    mailbox.draft().add(Kind::input_ended, id);
+    queue.draft().add(Kind::input_ended, id);
   }
   void disconnected(std::string_view why) override {
-    mailbox.draft().add(Kind::closed, id, why);
-    wire.reset();
+    queue.draft().add(Kind::closed, id, why);
+    connection.reset();
   }
   void report_if_finished() {
-    if (unsent.empty() && std::exchange(finishing, false)) mailbox.draft().add(Kind::closed, id);
+    if (unsent.empty() && std::exchange(finishing, false)) queue.draft().add(Kind::closed, id);
   }
 
-  Mailbox& mailbox;
+  IoQueue& queue;
   std::uint64_t id;
-  std::function<void(FarPeer&)> wants_wake;
+  std::function<void(SessionProxy&)> wants_wake;
   Window window;
   ByteBuffer unsent;
   bool ended = false;
   bool finishing = false;
   bool listed = false;
-  std::unique_ptr<MovableWire> wire;
+  std::unique_ptr<MovableConnection> connection;
 };
 
 }  // namespace
 
 // One I/O thread, and the node's end of its connections.
-class IoThreads::Lane {
+class IoThreads::IoThread {
  public:
-  explicit Lane(EventLoop& node_loop) : node_loop_{node_loop} {
-    thread_.start("mayfly-io", [this] { return far_turn(); });
+  explicit IoThread(EventLoop& node_loop) : node_loop_{node_loop} {
+    thread_.start("mayfly-io", [this] { return io_turn(); });
   }
-  ~Lane() { thread_.stop(); }
+  ~IoThread() { thread_.stop(); }
 
-  std::unique_ptr<Wire> open(Transport transport, Session& session) {
+  std::unique_ptr<Connection> open(Transport transport, Session& session) {
     const std::uint64_t id = ++last_id_;
     to_thread_.draft().add_task([this, id, transport = std::move(transport)] {
-      FarPeer& far = *(far_[id] = std::make_unique<FarPeer>(to_node_, id));
-      far.wants_wake = [this](FarPeer& which) { wake_soon(which); };
-      far.wire = mayfly::wire_of(thread_.loop(), transport, far);
-      wake_soon(far);
+      SessionProxy& proxy = *(session_proxies_[id] = std::make_unique<SessionProxy>(to_node_, id));
+      proxy.wants_wake = [this](SessionProxy& which) { wake_soon(which); };
+      proxy.connection = mayfly::connection_of(thread_.loop(), transport, proxy);
+      wake_soon(proxy);
     });
-    return std::make_unique<NearWire>(*this, id, session);
+    return std::make_unique<SocketProxy>(*this, id, session);
   }
 
-  void send_mail() {
+  void send_batches() {
     if (to_thread_.send()) thread_.loop().post([] {});
   }
-  void read_mail_soon() {
-    boost::asio::post(node_loop_.io(), [this] { read_mail(); });
+  void read_batches_soon() {
+    boost::asio::post(node_loop_.io(), [this] { read_batches(); });
   }
 
  private:
   // Stands in for a socket on the keyspace thread.
-  class NearWire final : public MovableWire {
+  class SocketProxy final : public MovableConnection {
    public:
-    NearWire(Lane& lane, std::uint64_t id, Session& session)
-        : lane_{lane}, id_{id}, session_{session} {
-      lane_.near_[id] = this;
+    SocketProxy(IoThread& thread, std::uint64_t id, Session& session)
+        : io_thread_{thread}, id_{id}, session_{session} {
+      io_thread_.socket_proxies_[id] = this;
     }
-    ~NearWire() override {
-      lane_.near_.erase(id_);
-      mail().add(Kind::closed, id_);
+    ~SocketProxy() override {
+      io_thread_.socket_proxies_.erase(id_);
+      batch().add(Kind::closed, id_);
     }
 
     void wake() override {
       while (window_.open()) {
         const auto bytes = session_.output().substr(0, kWindow);
         if (bytes.empty()) break;
-        mail().add(Kind::bytes, id_, bytes);
+        batch().add(Kind::bytes, id_, bytes);
         window_.in_flight += bytes.size();
         session_.sent(bytes.size());
       }
       if (!has_backlog() || !session_.wants_input() || std::exchange(delivering_, true)) return;
-      boost::asio::post(lane_.node_loop_.io(), [&lane = lane_, id = id_] {
-        const auto found = lane.near_.find(id);
-        if (found != lane.near_.end()) found->second->deliver_backlog();
-        lane.node_loop_.stir();
+      boost::asio::post(io_thread_.node_loop_.io(), [&thread = io_thread_, id = id_] {
+        const auto found = thread.socket_proxies_.find(id);
+        if (found != thread.socket_proxies_.end()) found->second->deliver_backlog();
+        thread.node_loop_.wake();
       });
     }
 
     bool finish() override {
       if (std::exchange(finishing_, true)) return false;
-      mail().add_task([&lane = lane_, id = id_] {
-        FarPeer& far = *lane.far_.at(id);
-        far.finishing = true;
-        far.report_if_finished();
+      batch().add_task([&thread = io_thread_, id = id_] {
+        SessionProxy& proxy = *thread.session_proxies_.at(id);
+        proxy.finishing = true;
+        proxy.report_if_finished();
       });
       return false;
     }
 
     void give_up(std::function<void(Transport)> take) override {
-      mail().add_task([&lane = lane_, id = id_, take = std::move(take)] {
-        FarPeer& far = *lane.far_.at(id);
-        if (far.wire) far.wire->give_up(take);
+      batch().add_task([&thread = io_thread_, id = id_, take = std::move(take)] {
+        SessionProxy& proxy = *thread.session_proxies_.at(id);
+        if (proxy.connection) proxy.connection->give_up(take);
       });
     }
 
-    // Any of the Peer's calls here may destroy this.
-    void take(const Mail::Note& note) {
-      if (note.kind == Kind::closed) return session_.disconnected(note.bytes);
+    // Any of the ConnectionHandler's calls here may destroy this.
+    void take(const IoBatch::IoEvent& event) {
+      if (event.kind == Kind::closed) return session_.disconnected(event.bytes);
       const bool welcome = !has_backlog() && session_.wants_input();
-      if (note.kind == Kind::input_ended && welcome) return session_.input_ended();
-      if (note.kind == Kind::bytes && welcome) {
-        window_.took(note.size, mail(), id_);
-        return session_.receive(note.bytes, note.parsed);
+      if (event.kind == Kind::input_ended && welcome) return session_.input_ended();
+      if (event.kind == Kind::bytes && welcome) {
+        window_.took(event.size, batch(), id_);
+        return session_.receive(event.bytes, event.parsed);
       }
-      if (note.kind == Kind::credit) window_.in_flight -= note.size;
-      ended_ |= note.kind == Kind::input_ended;
-      unread_.append(note.bytes);
+      if (event.kind == Kind::credit) window_.in_flight -= event.size;
+      ended_ |= event.kind == Kind::input_ended;
+      unread_.append(event.bytes);
       wake();
     }
 
    private:
-    Mail& mail() { return lane_.to_thread_.draft(); }
+    IoBatch& batch() { return io_thread_.to_thread_.draft(); }
     bool has_backlog() const { return !unread_.empty() || ended_; }
 
     void deliver_backlog() {
@@ -169,98 +169,99 @@ class IoThreads::Lane {
         return;
       }
       const ByteBuffer bytes = std::exchange(unread_, {});
-      window_.took(bytes.size(), mail(), id_);
+      window_.took(bytes.size(), batch(), id_);
       session_.receive(bytes.view());
     }
 
-    Lane& lane_;
+    IoThread& io_thread_;
     std::uint64_t id_;
     Session& session_;
     Window window_;
-    ByteBuffer unread_;   // It came while the Peer wanted no input.
-    bool ended_ = false;  // The input has, and the Peer is yet to be told.
+    ByteBuffer unread_;   // It came while the ConnectionHandler wanted no input.
+    bool ended_ = false;  // The input has, and the ConnectionHandler is yet to be told.
     bool delivering_ = false;
     bool finishing_ = false;
   };
 
   // On the keyspace thread. It counts as a socket's I/O, so it runs within a long script too.
-  void read_mail() {
-    to_node_.read([this](const Mail::Note& note) {
-      if (const auto found = near_.find(note.connection); found != near_.end()) {
-        found->second->take(note);
+  void read_batches() {
+    to_node_.read([this](const IoBatch::IoEvent& event) {
+      if (const auto found = socket_proxies_.find(event.connection);
+          found != socket_proxies_.end()) {
+        found->second->take(event);
       }
     });
-    node_loop_.stir();
+    node_loop_.wake();
   }
 
   // The rest is on the I/O thread.
 
-  void wake_soon(FarPeer& far) {
-    if (!std::exchange(far.listed, true)) to_wake_.push_back(far.id);
+  void wake_soon(SessionProxy& proxy) {
+    if (!std::exchange(proxy.listed, true)) to_wake_.push_back(proxy.id);
   }
 
-  SteadyTime far_turn() {
-    to_thread_.read([this](const Mail::Note& note) {
-      FarPeer& far = *far_.at(note.connection);
-      if (note.kind == Kind::bytes) far.unsent.append(note.bytes);
-      if (note.kind == Kind::credit) far.window.in_flight -= note.size;
-      if (note.kind == Kind::closed) {
-        far.ended = true;
-        closing_.emplace_back(far.id, std::chrono::steady_clock::now() + kLongestFarewell);
+  SteadyTime io_turn() {
+    to_thread_.read([this](const IoBatch::IoEvent& event) {
+      SessionProxy& proxy = *session_proxies_.at(event.connection);
+      if (event.kind == Kind::bytes) proxy.unsent.append(event.bytes);
+      if (event.kind == Kind::credit) proxy.window.in_flight -= event.size;
+      if (event.kind == Kind::closed) {
+        proxy.ended = true;
+        closing_.emplace_back(proxy.id, std::chrono::steady_clock::now() + kLongestFarewell);
       }
-      wake_soon(far);
+      wake_soon(proxy);
     });
     tell_node();
     for (const std::uint64_t id : to_wake_) {
-      FarPeer& far = *far_.at(id);
-      far.listed = false;
-      if (far.wire) far.wire->wake();
+      SessionProxy& proxy = *session_proxies_.at(id);
+      proxy.listed = false;
+      if (proxy.connection) proxy.connection->wake();
     }
     to_wake_.clear();
     tell_node();
     std::erase_if(closing_, [this](const auto& closing) {
-      const FarPeer& far = *far_.at(closing.first);
-      const bool over =
-          !far.wire || far.unsent.empty() || std::chrono::steady_clock::now() >= closing.second;
-      return over && far_.erase(closing.first) > 0;
+      const SessionProxy& proxy = *session_proxies_.at(closing.first);
+      const bool over = !proxy.connection || proxy.unsent.empty() ||
+                        std::chrono::steady_clock::now() >= closing.second;
+      return over && session_proxies_.erase(closing.first) > 0;
     });
     return closing_.empty() ? kNever : closing_.front().second;
   }
 
   void tell_node() {
     to_node_.draft().parse(all_commands());
-    if (to_node_.send()) read_mail_soon();
+    if (to_node_.send()) read_batches_soon();
   }
 
   EventLoop& node_loop_;
-  Mailbox to_thread_;
-  Mailbox to_node_;
-  boost::unordered_flat_map<std::uint64_t, NearWire*> near_;
+  IoQueue to_thread_;
+  IoQueue to_node_;
+  boost::unordered_flat_map<std::uint64_t, SocketProxy*> socket_proxies_;
   std::uint64_t last_id_ = 0;
 
   LoopThread thread_;
-  boost::unordered_flat_map<std::uint64_t, std::unique_ptr<FarPeer>> far_;
+  boost::unordered_flat_map<std::uint64_t, std::unique_ptr<SessionProxy>> session_proxies_;
   std::vector<std::uint64_t> to_wake_;
   std::vector<std::pair<std::uint64_t, SteadyTime>> closing_;
 };
 
 IoThreads::IoThreads(EventLoop& node_loop, std::size_t count) : node_loop_{node_loop} {
-  while (lanes_.size() < count) lanes_.push_back(std::make_unique<Lane>(node_loop));
+  while (threads_.size() < count) threads_.push_back(std::make_unique<IoThread>(node_loop));
 }
 
 IoThreads::~IoThreads() = default;
 
-std::unique_ptr<Wire> IoThreads::wire_of(Transport transport, Session& session) {
-  if (lanes_.empty()) return mayfly::wire_of(node_loop_, std::move(transport), session);
-  return lanes_[next_++ % lanes_.size()]->open(std::move(transport), session);
+std::unique_ptr<Connection> IoThreads::connection_of(Transport transport, Session& session) {
+  if (threads_.empty()) return mayfly::connection_of(node_loop_, std::move(transport), session);
+  return threads_[next_++ % threads_.size()]->open(std::move(transport), session);
 }
 
-void IoThreads::send_mail() {
-  for (const auto& lane : lanes_) lane->send_mail();
+void IoThreads::send_batches() {
+  for (const auto& thread : threads_) thread->send_batches();
 }
 
 void IoThreads::read_on_soon() {
-  for (const auto& lane : lanes_) lane->read_mail_soon();
+  for (const auto& thread : threads_) thread->read_batches_soon();
 }
 
 }  // namespace mayfly

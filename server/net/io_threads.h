@@ -1,8 +1,8 @@
 // `io-threads`: threads that do the reading, writing, TLS and parsing of clients' sockets.
 //
-// A session then talks to a stand-in Wire. What all the stand-ins of one thread have to say in a
-// turn goes to it as one piece of mail, and so does what comes back, so the threads share only two
-// queues. Each direction of a connection has a window, which keeps a slow reader's bytes from
+// A session then talks to a stand-in Connection. What all the stand-ins of one thread have to say
+// in a turn goes to it as one piece of mail, and so does what comes back, so the threads share only
+// two queues. Each direction of a connection has a window, which keeps a slow reader's bytes from
 // piling up where no limit would see them.
 #pragma once
 
@@ -22,18 +22,18 @@ class IoThreads {
   IoThreads(EventLoop& node_loop, std::size_t count);
   ~IoThreads();
 
-  // With no threads, the Wire is the socket itself.
-  std::unique_ptr<Wire> wire_of(Transport transport, Session& session);
+  // With no threads, the Connection is the socket itself.
+  std::unique_ptr<Connection> connection_of(Transport transport, Session& session);
   // After each of the node's turns.
-  void send_mail();
+  void send_batches();
   // From within a long script, which may have come in the same piece of mail as others' requests.
   void read_on_soon();
 
  private:
-  class Lane;
+  class IoThread;
 
   EventLoop& node_loop_;
-  std::vector<std::unique_ptr<Lane>> lanes_;
+  std::vector<std::unique_ptr<IoThread>> threads_;
   std::size_t next_ = 0;
 };
 

@@ -47,8 +47,11 @@ void keep_alive(int socket, std::chrono::seconds after) {
 
 class SocketListener final : public Listener {
  public:
-  SocketListener(EventLoop& loop, Node& node, WireMaker make_wire)
-      : loop_{loop}, node_{node}, tls_{node.part<Tls>()}, make_wire_{std::move(make_wire)} {}
+  SocketListener(EventLoop& loop, Node& node, ConnectionMaker make_connection)
+      : loop_{loop},
+        node_{node},
+        tls_{node.part<Tls>()},
+        make_connection_{std::move(make_connection)} {}
 
   ~SocketListener() override {
     if (!socket_file_.empty()) unlink(socket_file_.c_str());
@@ -163,14 +166,14 @@ class SocketListener final : public Listener {
           tls_.server_context(), TlsSession::Side::accepting, transport.descriptor);
     }
     Session& session = node_.clients().accept(std::move(endpoints));
-    session.connect(make_wire_(std::move(transport), session));
-    loop_.stir();
+    session.connect(make_connection_(std::move(transport), session));
+    loop_.wake();
   }
 
   EventLoop& loop_;
   Node& node_;
   Tls& tls_;
-  WireMaker make_wire_;
+  ConnectionMaker make_connection_;
   std::list<Port> ports_;
   std::string socket_file_;
   SteadyTime next_complaint_{};
@@ -178,8 +181,9 @@ class SocketListener final : public Listener {
 
 }  // namespace
 
-Result<std::unique_ptr<Listener>> listen(EventLoop& loop, Node& node, WireMaker make_wire) {
-  auto listener = std::make_unique<SocketListener>(loop, node, std::move(make_wire));
+Result<std::unique_ptr<Listener>> listen(EventLoop& loop, Node& node,
+                                         ConnectionMaker make_connection) {
+  auto listener = std::make_unique<SocketListener>(loop, node, std::move(make_connection));
   if (const Status opened = listener->open(); !opened) return opened.error();
   return std::unique_ptr<Listener>{std::move(listener)};
 }

@@ -14,13 +14,14 @@ class Node;
 class Session;
 
 // Gives a new client's connection to the thread that is to serve it.
-using WireMaker = std::function<std::unique_ptr<Wire>(Transport, Session&)>;
+using ConnectionMaker = std::function<std::unique_ptr<Connection>(Transport, Session&)>;
 
 class Listener {
  public:
   virtual ~Listener() = default;
 };
 
-Result<std::unique_ptr<Listener>> listen(EventLoop& loop, Node& node, WireMaker make_wire);
+Result<std::unique_ptr<Listener>> listen(EventLoop& loop, Node& node,
+                                         ConnectionMaker make_connection);
 
 }  // namespace mayfly

@@ -4,7 +4,7 @@
 #include <memory>
 #include <mutex>
 
-#include "server/part.h"
+#include "common/part.h"
 
 struct ssl_ctx_st;
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <memory>
 
-#include "common/peer.h"
+#include "common/connection.h"
 #include "server/net/tls_session.h"
 
 namespace mayfly {
@@ -14,10 +14,11 @@ struct Transport {
   std::shared_ptr<TlsSession> tls;
 };
 
-// Every Wire that a Listener gives a session is one.
-class MovableWire : public Wire {
+// Every Connection that a Listener gives a session is one.
+class MovableConnection : public Connection {
  public:
-  // Its Peer is not called again. `take` is called on the socket's thread, unless that has closed.
+  // Its ConnectionHandler is not called again. `take` is called on the socket's thread, unless that
+  // has closed.
   virtual void give_up(std::function<void(Transport)> take) = 0;
 };
 

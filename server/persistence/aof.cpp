@@ -50,7 +50,7 @@ void Aof::history_replaced() {
 }
 
 void Aof::stop_writing() {
-  if (writer_) writer_->flush(Durability::synced);
+  if (writer_) writer_->flush(WriteMode::synced);
   cancel_rewrite();
   rewrite_scheduled_ = false;
   writer_.reset();
@@ -74,7 +74,7 @@ void Aof::start_rewrite() {
       .expired = SnapshotRequest::Expired::keep,
       .begin =
           [this] {
-            node_.stream().activate();
+            node_.repl_log().activate();
             if (!writer_) writer_.emplace(node_, journal_, Lineage::replaced, changed_);
             new_base_ = writer_->begin_base();
             return new_base_->target();
@@ -142,12 +142,12 @@ Status Aof::finish() {
     if (!rewrites_.running()) start_rewrite();
     rewrites_.complete();
     while (rewrites_.running()) {
-      node_.environment().file_worker.drain();
-      node_.environment().aof_worker.drain();
+      node_.environment().file_worker.wait_until_idle();
+      node_.environment().aof_worker.wait_until_idle();
     }
   }
-  if (base_) writer_->flush(Durability::synced);
-  node_.environment().aof_worker.drain();
+  if (base_) writer_->flush(WriteMode::synced);
+  node_.environment().aof_worker.wait_until_idle();
   return status();
 }
 

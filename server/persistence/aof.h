@@ -6,9 +6,9 @@
 #include <optional>
 #include <string>
 
-#include "server/info.h"
+#include "common/info.h"
+#include "persistence/snapshot_series.h"
 #include "server/persistence/aof_writer.h"
-#include "server/persistence/snapshot_series.h"
 
 namespace mayfly {
 

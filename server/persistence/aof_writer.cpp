@@ -23,8 +23,8 @@ AofWriter::AofWriter(Node& node, std::shared_ptr<LazyJournal> journal, Lineage l
       worker_{node.environment().aof_worker},
       tail_{std::make_shared<JournalTail>(std::move(journal), lineage)},
       changed_{std::move(changed)},
-      reader_{node.stream(), node.stream().offset()},
-      collected_{node.stream().state()},
+      reader_{node.repl_log(), node.repl_log().offset()},
+      collected_{node.repl_log().state()},
       written_{collected_.offset},
       marks_{written_, written_} {}
 
@@ -34,19 +34,19 @@ SteadyTime AofWriter::advance(SteadyTime now) {
   if (in_flight_ > 0) return kNever;
   if (!status_) {
     if (now < next_retry_) return next_retry_;
-    flush(Durability::synced);
+    flush(WriteMode::synced);
     return kNever;
   }
   const AppendFsync mode = node_.settings().persistence.appendfsync;
   const bool syncing = mode == AppendFsync::always || sync_wanted_;
-  if (open_ || !sealed_.empty()) flush(syncing ? Durability::synced : Durability::written);
+  if (open_ || !sealed_.empty()) flush(syncing ? WriteMode::synced : WriteMode::written);
 
   // The periodic sync is a job of its own, so that the replies before it need not wait for it.
   const bool unsynced = marks_.synced < reader_.position();
   const bool periodic = mode == AppendFsync::everysec && now >= next_sync_;
   if (unsynced && (syncing ? in_flight_ == 0 : periodic)) {
     next_sync_ = now + 1s;
-    flush(Durability::synced);
+    flush(WriteMode::synced);
   }
   sync_wanted_ = false;
   if (now >= next_prune_) prune();
@@ -54,7 +54,7 @@ SteadyTime AofWriter::advance(SteadyTime now) {
 }
 
 void AofWriter::collect() {
-  const StreamState& state = node_.stream().state();
+  const ReplicationState& state = node_.repl_log().state();
   if (collected_ == state) return;
   const SteadyTime now = node_.clock().steady();
   if (open_ && (now - opened_at_ >= kLongestChunk || open_->bytes.size() >= kLargestChunk)) seal();
@@ -77,25 +77,25 @@ void AofWriter::seal() {
   sealed_.push_back(std::exchange(open_, nullptr));
 }
 
-void AofWriter::flush(Durability durability) {
+void AofWriter::flush(WriteMode mode) {
   collect();
   if (open_) seal();
   ++in_flight_;
   auto status = std::make_shared<Status>();
-  worker_.post([tail = tail_, chunks = sealed_, durability,
-                status] { *status = tail->append(chunks, durability); },
-               lifetime_.guard([this, last = chunks_, end = reader_.position(), durability,
-                                status] { committed(last, end, durability, std::move(*status)); }));
+  worker_.post(
+      [tail = tail_, chunks = sealed_, mode, status] { *status = tail->append(chunks, mode); },
+      lifetime_.guard([this, last = chunks_, end = reader_.position(), mode, status] {
+        committed(last, end, mode, std::move(*status));
+      }));
 }
 
-void AofWriter::committed(std::uint64_t last_chunk, Offset end, Durability durability,
-                          Status status) {
+void AofWriter::committed(std::uint64_t last_chunk, Offset end, WriteMode mode, Status status) {
   --in_flight_;
   if (status) {
     if (!status_) log::notice("The AOF can be written again");
     std::erase_if(sealed_, [&](const auto& chunk) { return chunk->number <= last_chunk; });
     written_ = end;
-    if (durability == Durability::synced) marks_.synced = end;
+    if (mode == WriteMode::synced) marks_.synced = end;
     move_gate();
   } else {
     if (status_) log::error("The AOF is failing: {}", status.error().message);
@@ -113,13 +113,13 @@ void AofWriter::move_gate() {
 
 std::unique_ptr<NewBase> AofWriter::begin_base() {
   collect();
-  if (open_ || !sealed_.empty()) flush(Durability::written);
+  if (open_ || !sealed_.empty()) flush(WriteMode::written);
   return std::make_unique<NewBase>(node_, tail_);
 }
 
 void AofWriter::prune() {
   next_prune_ = kNever;
-  auto removal = std::make_shared<Chore>();
+  auto removal = std::make_shared<DeferredStep>();
   worker_.post(
       [tail = tail_, removal, time = node_.clock().now(),
        history = node_.settings().persistence.aof_history] {

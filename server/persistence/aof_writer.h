@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "persistence/aof/journal_tail.h"
-#include "replication/stream.h"
+#include "replication/replication_log.h"
 #include "server/persistence/new_base.h"
 #include "server/persistence/persistence.h"
 
@@ -22,7 +22,7 @@ class AofWriter {
 
   SteadyTime advance(SteadyTime now);
   // Posts all that the stream has, whatever is in flight.
-  void flush(Durability durability);
+  void flush(WriteMode mode);
   void hasten_sync() { sync_wanted_ = true; }
 
   // At a snapshot's cut: starts a generation there.
@@ -36,7 +36,7 @@ class AofWriter {
  private:
   void collect();
   void seal();
-  void committed(std::uint64_t last_chunk, Offset end, Durability durability, Status status);
+  void committed(std::uint64_t last_chunk, Offset end, WriteMode mode, Status status);
   void move_gate();
   void prune();
 
@@ -44,8 +44,8 @@ class AofWriter {
   Worker& worker_;
   std::shared_ptr<JournalTail> tail_;
   Task changed_;
-  Stream::Reader reader_;
-  StreamState collected_;              // The stream's state at the reader's position.
+  ReplicationLog::Reader reader_;
+  ReplicationState collected_;         // The stream's state at the reader's position.
   std::shared_ptr<QueuedChunk> open_;  // The chunk that is still growing, if any.
   SteadyTime opened_at_{};
   std::vector<std::shared_ptr<const QueuedChunk>> sealed_;  // Until they are known to be written.

@@ -6,7 +6,7 @@
 #include "common/log.h"
 #include "common/settings/settings.h"
 #include "persistence/dump_target.h"
-#include "replication/feeds.h"
+#include "primary/feeds.h"
 #include "server/node.h"
 #include "store/keyspace.h"
 

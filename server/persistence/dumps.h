@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "server/info.h"
-#include "server/persistence/snapshot_series.h"
+#include "common/info.h"
+#include "persistence/snapshot_series.h"
 
 namespace mayfly {
 

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "common/settings/settings.h"
-#include "replication/stream.h"
+#include "replication/replication_log.h"
 #include "server/node.h"
 
 namespace mayfly {
@@ -29,10 +29,10 @@ class NewBase::Target final : public BlockTarget {
 };
 
 NewBase::NewBase(Node& node, std::shared_ptr<JournalTail> tail)
-    : node_{node}, cut_{node.stream().offset()} {
+    : node_{node}, cut_{node.repl_log().offset()} {
   shared_->tail = std::move(tail);
   node.environment().aof_worker.post(
-      [shared = shared_, cut = node.stream().state(), time = node.clock().now()] {
+      [shared = shared_, cut = node.repl_log().state(), time = node.clock().now()] {
         shared->flush = shared->tail->begin_base(cut, time);
       },
       lifetime_.guard([this] { may_flush_ = shared_->flush != nullptr; }));

@@ -37,8 +37,8 @@ class NewBase {
     std::shared_ptr<JournalTail> tail;
     std::atomic<std::uint64_t> size = 0;
     // Each is handed from one worker to the other through a completion.
-    Chore flush;
-    Chore removal;
+    DeferredStep flush;
+    DeferredStep removal;
     Status status;
   };
 

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string_view>
 
+#include "common/part.h"
 #include "common/position.h"
-#include "server/part.h"
 
 namespace mayfly {
 

@@ -6,7 +6,7 @@
 
 #include "common/log.h"
 #include "common/settings/settings.h"
-#include "replication/stream.h"
+#include "replication/replication_log.h"
 #include "server/node.h"
 #include "store/keyspace.h"
 
@@ -48,14 +48,14 @@ BlockSource blocks_of(std::shared_ptr<LazyJournal> journal, GenerationId id, Hal
 
 Recovery::Recovery(Node& node, std::shared_ptr<LazyJournal> journal)
     : node_{node}, journal_{std::move(journal)}, began_{node.clock().steady()} {
-  auto stored = std::make_shared<Result<Stored>>(Stored{});
+  auto stored = std::make_shared<Result<LoadPlan>>(LoadPlan{});
   node.environment().aof_worker.post(
       [stored, settings = node.settings().persistence, &folder = node.environment().folder,
-       journal = journal_] { *stored = find_stored(settings, folder, *journal); },
+       journal = journal_] { *stored = plan_load(settings, folder, *journal); },
       lifetime_.guard([this, stored] { begin(*stored); }));
 }
 
-void Recovery::begin(Result<Stored>& stored) {
+void Recovery::begin(Result<LoadPlan>& stored) {
   if (!stored) return end(stored.error());
   found_ = std::move(*stored);
   Worker& worker = node_.environment().aof_worker;
@@ -74,10 +74,10 @@ void Recovery::begin(Result<Stored>& stored) {
 }
 
 bool Recovery::advance() {
-  Slice slice{node_.clock()};
-  if (applier_) return replay(slice);
+  TimeBudget budget{node_.clock()};
+  if (applier_) return replay(budget);
   if (!snapshot_) return false;
-  if (snapshot_->advance(slice)) return true;
+  if (snapshot_->advance(budget)) return true;
   if (!snapshot_->ended()) return false;
   snapshot_loaded();
   return true;
@@ -85,40 +85,40 @@ bool Recovery::advance() {
 
 void Recovery::snapshot_loaded() {
   const Status status = snapshot_->status();
-  const std::optional<StreamState> recorded = snapshot_->metadata().stream;
+  const std::optional<ReplicationState> recorded = snapshot_->metadata().stream;
   keys_skipped_ = snapshot_->loader().skipped();
   snapshot_.reset();
   if (!status || !found_.generation) {
-    if (status && recorded) node_.stream().reset(*recorded);
+    if (status && recorded) node_.repl_log().reset(*recorded);
     return end(status);
   }
   // Under the last ids, with the base's place. The replay refills the backlog.
   const Generation& generation = *found_.generation;
-  StreamState start = generation.end;
+  ReplicationState start = generation.end;
   start.offset = generation.start.offset;
   start.db = generation.start.db;
-  node_.stream().reset(std::move(start));
+  node_.repl_log().reset(std::move(start));
   chunks_.emplace(node_.environment().aof_worker, blocks_of(journal_, generation.id, Half::stream));
-  applier_.emplace(node_.services(), node_.stream());
+  applier_.emplace(node_.services(), node_.repl_log());
 }
 
-bool Recovery::replay(Slice& slice) {
+bool Recovery::replay(TimeBudget& budget) {
   constexpr std::size_t kBytesAtOnce = std::size_t{32} << 10;
   while (true) {
-    if (applier_->advance(slice)) return true;
+    if (applier_->advance(budget)) return true;
     const auto bytes = chunks_->peek().substr(0, kBytesAtOnce);
     if (bytes.empty() || !applier_->status()) break;
     applier_->receive(bytes);
     chunks_->consume(bytes.size());
-    if (slice.over()) return true;
+    if (budget.over()) return true;
   }
   if (applier_->status() && !chunks_->ended()) return false;
   Status status = applier_->status() ? chunks_->status() : applier_->status();
   if (status && applier_->mid_unit()) {
     status = Error{fmt::format("it ends inside a command or a transaction, after offset {}",
-                               number_of(node_.stream().offset()))};
+                               number_of(node_.repl_log().offset()))};
   }
-  node_.stream().set_term(found_.generation->end.term);
+  node_.repl_log().set_term(found_.generation->end.term);
   applier_.reset();
   chunks_.reset();
   end(status);

@@ -5,9 +5,9 @@
 #include <memory>
 #include <optional>
 
+#include "persistence/load_plan.h"
 #include "persistence/snapshot_load.h"
 #include "replica/applier.h"
-#include "server/persistence/stored.h"
 
 namespace mayfly {
 
@@ -23,22 +23,22 @@ class Recovery {
 
   bool ended() const { return ended_; }
   const Status& status() const { return status_; }
-  const Stored& found() const { return found_; }
+  const LoadPlan& found() const { return found_; }
 
   std::uint64_t bytes_loaded() const;
   std::uint64_t bytes_total() const;
   std::uint64_t keys_skipped() const { return keys_skipped_; }
 
  private:
-  void begin(Result<Stored>& stored);
+  void begin(Result<LoadPlan>& stored);
   void snapshot_loaded();
-  bool replay(Slice& slice);
+  bool replay(TimeBudget& budget);
   void end(const Status& status);
 
   Node& node_;
   std::shared_ptr<LazyJournal> journal_;
   SteadyTime began_;
-  Stored found_;
+  LoadPlan found_;
   std::optional<SnapshotLoad> snapshot_;
   std::optional<BlockReader> chunks_;
   std::optional<Applier> applier_;

@@ -81,8 +81,8 @@ void Storage::prepare_to_finish(FinalSave save) {
   drained_for_shutdown_ = saves_at_end(save) && node_.roles().may_delete();
   const UnixTime asked_at = node_.clock().now();
   for (bool drained = !drained_for_shutdown_; !drained;) {
-    Slice slice{node_.clock()};
-    drained = node_.roles().drain(asked_at, slice);
+    TimeBudget budget{node_.clock()};
+    drained = node_.roles().drain(asked_at, budget);
   }
 }
 
@@ -92,14 +92,14 @@ Status Storage::finish(FinalSave save) {
   Status status = aof_.finish();
   refresh();
   if (!status) log::error("The AOF is not complete: {}", status.error().message);
-  stored_all_ = status && condition_.marks && condition_.marks->synced == node_.stream().offset();
+  stored_all_ = status && condition_.marks && condition_.marks->synced == node_.repl_log().offset();
   if (saves_at_end(save)) {
     // A member must be able to resume, or it could not vouch for what it has acknowledged.
     const bool keeps = drained_for_shutdown_ || !node_.settings().failover.peers.empty();
     status = dumps_.save(keeps ? Dumps::Expired::keep : Dumps::Expired::skip);
     stored_all_ = static_cast<bool>(status);
   }
-  node_.environment().file_worker.drain();
+  node_.environment().file_worker.wait_until_idle();
   return save == FinalSave::never ? Status{} : status;
 }
 

@@ -2,7 +2,7 @@
 
 #include "common/log.h"
 #include "common/settings/config.h"
-#include "replication/feeds.h"
+#include "primary/feeds.h"
 #include "server/clients/admission.h"
 #include "server/node.h"
 #include "server/roles/roles.h"
@@ -11,13 +11,13 @@ namespace mayfly {
 
 Status PlannedFailover::begin(FailoverPlan plan) {
   if (node_.feeds().empty()) return Error{"ERR FAILOVER requires connected replicas."};
-  if (plan.heir) {
-    const Feed* heir = nullptr;
+  if (plan.successor) {
+    const Feed* successor = nullptr;
     node_.feeds().for_each([&](const Feed& feed) {
-      if (feed.hello().address == *plan.heir) heir = &feed;
+      if (feed.hello().address == *plan.successor) successor = &feed;
     });
-    if (heir == nullptr) return Error{"ERR FAILOVER target HOST and PORT is not a replica."};
-    if (heir->stage() != Feed::Stage::streaming) {
+    if (successor == nullptr) return Error{"ERR FAILOVER target HOST and PORT is not a replica."};
+    if (successor->stage() != Feed::Stage::streaming) {
       return Error{"ERR FAILOVER target replica is not online."};
     }
   }
@@ -51,23 +51,23 @@ SteadyTime PlannedFailover::advance(SteadyTime now) {
     return under_way() ? kNever : now;
   }
 
-  std::optional<Address> heir;
-  const Offset last = node_.stream().offset();
+  std::optional<Address> successor;
+  const Offset last = node_.repl_log().offset();
   node_.feeds().for_each([&](const Feed& feed) {
     const Address& address = feed.hello().address;
-    if (feed.applied() == last && address == plan_.heir.value_or(address)) heir = address;
+    if (feed.applied() == last && address == plan_.successor.value_or(address)) successor = address;
   });
-  if (!heir || roles.gate() != last) {
+  if (!successor || roles.gate() != last) {
     if (now < plan_.deadline) return plan_.deadline;
     if (!plan_.force) {
       abort("no replica caught up in time");
       return now;
     }
-    heir = plan_.heir;
+    successor = plan_.successor;
   }
   stage_ = Stage::handing_over;
-  node_.config().settings.replication.replicaof = heir;
-  roles.demote(heir, {.hands_over = true});
+  node_.config().settings.replication.replicaof = successor;
+  roles.demote(successor, {.hands_over = true});
   return now;
 }
 

@@ -14,7 +14,7 @@ namespace mayfly {
 class Node;
 
 struct FailoverPlan {
-  std::optional<Address> heir;  // If none is named, the first replica to catch up.
+  std::optional<Address> successor;  // If none is named, the first replica to catch up.
   SteadyTime deadline = kNever;
   bool force = false;  // At the deadline, hand over all the same.
 };

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "common/info.h"
 #include "common/settings/settings.h"
-#include "replication/feeds.h"
+#include "primary/feeds.h"
 #include "server/failover/membership.h"
-#include "server/info.h"
 #include "server/node.h"
 #include "server/persistence/persistence.h"
 #include "server/roles/roles.h"
@@ -29,8 +29,8 @@ void report_link(Node& node, Info::Writer& out) {
   out.text("master_link_status", up ? "up" : "down");
   out.gauge("master_last_io_seconds_ago", up ? seconds_since(replica.last_heard(), now) : -1);
   out.flag("master_sync_in_progress", syncing);
-  out.gauge("slave_read_repl_offset", number_of(node.stream().offset()));
-  out.gauge("slave_repl_offset", number_of(node.stream().offset()));
+  out.gauge("slave_read_repl_offset", number_of(node.repl_log().offset()));
+  out.gauge("slave_repl_offset", number_of(node.repl_log().offset()));
   if (syncing) out.gauge("master_sync_read_bytes", replica.sync_bytes_done());
   if (!up) {
     out.gauge("master_link_down_since_seconds", seconds_since(replica.down_since(), now));
@@ -62,18 +62,18 @@ void report_feeds(Node& node, Info::Writer& out) {
 
 // INFO counts offsets as the wire does, where the first byte is number 1.
 void report_stream(Node& node, Info::Writer& out) {
-  const Stream& stream = node.stream();
-  const StreamState& state = stream.state();
+  const ReplicationLog& repl_log = node.repl_log();
+  const ReplicationState& state = repl_log.state();
   const bool branched = !state.previous_id.empty();
   out.text("master_replid", state.id);
   out.text("master_replid2", branched ? state.previous_id : std::string(40, '0'));
   out.gauge("master_repl_offset", number_of(state.offset));
   out.gauge("second_repl_offset", branched ? number_of(state.previous_end) + 1 : -1);
-  out.flag("repl_backlog_active", stream.active());
+  out.flag("repl_backlog_active", repl_log.active());
   out.gauge("repl_backlog_size", node.settings().replication.backlog_size);
   out.gauge("repl_backlog_first_byte_offset",
-            stream.active() ? number_of(stream.backlog_start()) + 1 : 0);
-  out.gauge("repl_backlog_histlen", state.offset - stream.backlog_start());
+            repl_log.active() ? number_of(repl_log.backlog_start()) + 1 : 0);
+  out.gauge("repl_backlog_histlen", state.offset - repl_log.backlog_start());
 }
 
 void report_loading(Node& node, Info::Writer out) {

@@ -3,14 +3,14 @@
 #include <utility>
 
 #include "commands/call.h"
+#include "common/info.h"
 #include "common/log.h"
 #include "common/settings/config.h"
-#include "replication/feeds.h"
+#include "primary/feeds.h"
 #include "server/clients/admission.h"
 #include "server/clients/blocking.h"
 #include "server/clients/clients.h"
 #include "server/failover/membership.h"
-#include "server/info.h"
 #include "server/node.h"
 #include "server/persistence/persistence.h"
 #include "server/roles/replication_report.h"
@@ -21,7 +21,7 @@ namespace mayfly {
 Roles::Roles(Node& node)
     : node_{node},
       primary_{node.keyspace(), node.services().effects},
-      replica_{{node.services(), node.stream(), *this, node.environment().dialer,
+      replica_{{node.services(), node.repl_log(), *this, node.environment().dialer,
                 node.environment().file_worker, node.environment().folder}},
       failover_{node} {
   if (!node.settings().failover.peers.empty()) group_ = std::make_unique<Membership>(node);
@@ -53,10 +53,10 @@ void Roles::promote() {
   if (std::exchange(is_primary_, true)) return;
   replica_.follow(std::nullopt);
   node_.config().settings.replication.replicaof.reset();
-  if (node_.stream().active()) node_.stream().branch();
+  if (node_.repl_log().active()) node_.repl_log().branch();
   history_renamed();
   node_.services().effects.set_recording(true);
-  log::notice("Now a primary, at offset {}", number_of(node_.stream().offset()));
+  log::notice("Now a primary, at offset {}", number_of(node_.repl_log().offset()));
 }
 
 void Roles::demote(std::optional<Address> primary, LinkPurpose purpose) {
@@ -70,22 +70,22 @@ void Roles::demote(std::optional<Address> primary, LinkPurpose purpose) {
   replica_.follow(std::move(primary), std::move(purpose));
 }
 
-Standing Roles::assess(SteadyTime now) {
-  Standing standing;
+RoleRestrictions Roles::assess(SteadyTime now) {
+  RoleRestrictions restrictions;
   if (!is_primary_) {
-    standing.write_refusal = kReadOnlyReplica;
-    standing.stale = !node_.settings().replication.serve_stale_data &&
-                     replica_.stage() != Replica::Stage::streaming;
+    restrictions.write_refusal = kReadOnlyReplica;
+    restrictions.stale = !node_.settings().replication.serve_stale_data &&
+                         replica_.stage() != Replica::Stage::streaming;
   } else if (node_.persistence().condition().marks) {
-    standing.held = kWrite | kMayReplicate;
+    restrictions.held = kWrite | kMayReplicate;
   }
-  return group_ ? group_->assess(now, standing) : standing;
+  return group_ ? group_->assess(now, restrictions) : restrictions;
 }
 
 std::optional<Offset> Roles::gate() {
   if (group_) return group_->gate();
   const auto& marks = node_.persistence().condition().marks;
-  return marks ? marks->passed : node_.stream().offset();
+  return marks ? marks->passed : node_.repl_log().offset();
 }
 
 void Roles::before_feeding() {
@@ -109,9 +109,9 @@ bool Roles::ready_to_leave() {
   if (group_ && group_->handing_over()) return false;
   bool level = true;
   node_.feeds().for_each([&](const Feed& feed) {
-    if (feed.applied() && *feed.applied() < node_.stream().offset()) level = false;
+    if (feed.applied() && *feed.applied() < node_.repl_log().offset()) level = false;
   });
-  return !is_primary_ || (level && gate() == node_.stream().offset()) ||
+  return !is_primary_ || (level && gate() == node_.repl_log().offset()) ||
          node_.persistence().condition().aof_failing;
 }
 
@@ -120,23 +120,25 @@ bool Roles::may_delete() const {
          node_.admission().paused() == Pause::none && !node_.persistence().condition().aof_failing;
 }
 
-bool Roles::drain(UnixTime time, Slice& slice) { return primary_.reaper().reap_all(time, slice); }
+bool Roles::drain(UnixTime time, TimeBudget& budget) {
+  return primary_.reaper().reap_all(time, budget);
+}
 
-std::optional<StreamState> Roles::stream_state() const {
-  return node_.stream().active() ? std::optional{node_.stream().state()} : std::nullopt;
+std::optional<ReplicationState> Roles::replication_state() const {
+  return node_.repl_log().active() ? std::optional{node_.repl_log().state()} : std::nullopt;
 }
 
 SteadyTime Roles::advance(SteadyTime now) {
   if (!started_) return kNever;
   const SteadyTime next = is_primary_ ? lead(now) : replica_.advance(now);
-  node_.feeds().tend(node_.clock().steady());
+  node_.feeds().maintain(node_.clock().steady());
   return std::min(next, failover_.advance(now));
 }
 
 SteadyTime Roles::lead(SteadyTime now) {
   if (draining_) {
-    Slice slice{node_.clock()};
-    draining_ = may_delete() && !drain(node_.clock().now(), slice);
+    TimeBudget budget{node_.clock()};
+    draining_ = may_delete() && !drain(node_.clock().now(), budget);
     return now;
   }
   const SteadyTime next = may_delete() ? primary_.advance(now) : kNever;
@@ -146,22 +148,22 @@ SteadyTime Roles::lead(SteadyTime now) {
 
 // A PING would move the offset that a paused primary is waiting for its replicas to reach.
 void Roles::speak_to_replicas(SteadyTime now) {
-  Stream& stream = node_.stream();
+  ReplicationLog& repl_log = node_.repl_log();
   const auto period = node_.settings().replication.ping_period;
   const bool asked = std::exchange(acknowledgements_wanted_, false);
-  if (node_.feeds().empty() || !stream.active()) {
+  if (node_.feeds().empty() || !repl_log.active()) {
     next_ping_ = now + period;
     return;
   }
   if (asked && !(group_ && group_->handing_over()) &&
-      acknowledgements_asked_at_ != stream.offset()) {
-    stream.append(encode_request({"REPLCONF", "GETACK", "*"}));
-    acknowledgements_asked_at_ = stream.offset();
+      acknowledgements_asked_at_ != repl_log.offset()) {
+    repl_log.append(encode_request({"REPLCONF", "GETACK", "*"}));
+    acknowledgements_asked_at_ = repl_log.offset();
   }
   next_ping_ = std::min(next_ping_, now + period);
   if (now < next_ping_ || !may_delete()) return;
   next_ping_ = now + period;
-  stream.append(encode_request({"PING"}));
+  repl_log.append(encode_request({"PING"}));
 }
 
 bool Roles::may_replace(Offset cut) { return !group_ || group_->may_replace(cut); }
@@ -172,7 +174,7 @@ void Roles::history_ending() {
 }
 
 void Roles::history_replaced() {
-  if (group_ && node_.stream().state().term == Term{}) {
+  if (group_ && node_.repl_log().state().term == Term{}) {
     // To go on would be to vote as if it still held what it has acknowledged.
     return node_.environment().stopped(Error{"the primary's snapshot did not load"});
   }
@@ -188,7 +190,7 @@ bool Roles::congested() const {
 
 std::optional<ReplicaHost::Acknowledgement> Roles::acknowledgement() {
   const auto& marks = node_.persistence().condition().marks;
-  const auto held = group_ ? group_->acknowledgement() : node_.stream().offset();
+  const auto held = group_ ? group_->acknowledgement() : node_.repl_log().offset();
   if (!held) return std::nullopt;
   return Acknowledgement{*held, marks ? std::optional{marks->synced} : std::nullopt};
 }

@@ -6,12 +6,12 @@
 #include <string_view>
 
 #include "commands/command.h"
+#include "common/part.h"
 #include "persistence/snapshot_queue.h"
 #include "primary/primary.h"
 #include "replica/replica.h"
-#include "server/part.h"
 #include "server/roles/planned_failover.h"
-#include "server/roles/standing.h"
+#include "server/roles/role_restrictions.h"
 
 namespace mayfly {
 
@@ -43,7 +43,7 @@ class Roles final : public Part, public CutSource, private ReplicaHost {
   void demote(std::optional<Address> primary, LinkPurpose purpose = {});
 
   // For the batch of commands that is about to run.
-  Standing assess(SteadyTime now);
+  RoleRestrictions assess(SteadyTime now);
   // The offset up to which held replies may go out.
   std::optional<Offset> gate();
   // Before any feed gets bytes.
@@ -59,8 +59,8 @@ class Roles final : public Part, public CutSource, private ReplicaHost {
 
   bool may_cut() const override { return !loading(); }
   bool may_delete() const override;
-  bool drain(UnixTime time, Slice& slice) override;
-  std::optional<StreamState> stream_state() const override;
+  bool drain(UnixTime time, TimeBudget& budget) override;
+  std::optional<ReplicationState> replication_state() const override;
 
   SteadyTime advance(SteadyTime now) override;
   void report(Info& info) override;

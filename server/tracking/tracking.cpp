@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "commands/executor.h"
+#include "common/info.h"
 #include "common/settings/settings.h"
-#include "common/slice.h"
-#include "server/info.h"
+#include "common/time_budget.h"
 #include "server/node.h"
 #include "store/keyspace.h"
 
@@ -51,7 +51,7 @@ void Tracking::ran(Call& call) {
 
 void Tracking::remember(const Tracker& reader, const Call& call, std::string_view key) {
   const Access unnoticed{call.now(), ExpiredKeys::hide, false, false};
-  const Entry* entry = Db{node_.keyspace(), call.db().index(), unnoticed}.peek(key);
+  const Entry* entry = DbView{node_.keyspace(), call.db().index(), unnoticed}.peek(key);
   const std::size_t held = keys_.weight();
   const Deadline changes_at =
       entry != nullptr ? std::min(entry->deadline(), entry->field_deadline()) : Deadline{};
@@ -111,11 +111,11 @@ SteadyTime Tracking::advance(SteadyTime now) {
   just_flushed_ = false;
   broadcasts_.send();
   const UnixTime time = node_.clock().now();
-  Slice slice{node_.clock()};
+  TimeBudget budget{node_.clock()};
   while (keys_.first_deadline().is_due(time) || over_limit()) {
     tell_readers(keys_.first_deadline().is_due(time) ? keys_.take_soonest() : keys_.take_oldest(),
                  Agent::node);
-    if (!slice.step()) return now;
+    if (!budget.step()) return now;
   }
   const Milliseconds left{keys_.first_deadline().ms() - unix_ms(time)};
   return left < 1s ? now + left + 1ms : kNever;

@@ -6,7 +6,7 @@
 #include <memory>
 #include <string_view>
 
-#include "server/part.h"
+#include "common/part.h"
 #include "server/tracking/broadcasts.h"
 #include "server/tracking/tracked_keys.h"
 #include "server/tracking/tracker.h"

@@ -31,52 +31,55 @@ inline SweptPolicy::Bits AdaptivePolicy::used(Bits bits, const Entry& entry) {
   return learner_.used(bits);
 }
 
-Mark AdaptivePolicy::admit(std::uint64_t hash, const Entry& entry) {
+PolicyBits AdaptivePolicy::admit(std::uint64_t hash, const Entry& entry) {
   if (learner_.arrive()) tick();
   if (++admitted_ % kAdmissionsPerSweep == 0) sweep_part(learner_.keys() / kAdmissionsPerSweep);
   const auto ghost = learner_.recall(hash);
   return seal(ghost ? used(*ghost, entry) : learner_.stamped(0));
 }
 
-Mark AdaptivePolicy::touch(Mark mark, std::uint64_t /*hash*/, const Entry& entry) {
-  return seal(used(open(mark), entry));
+PolicyBits AdaptivePolicy::touch(PolicyBits policy_bits, std::uint64_t /*hash*/,
+                                 const Entry& entry) {
+  return seal(used(open(policy_bits), entry));
 }
 
-void AdaptivePolicy::removed(Mark mark, std::uint64_t hash, const Entry& /*entry*/, Cause cause) {
+void AdaptivePolicy::removed(PolicyBits policy_bits, std::uint64_t hash, const Entry& /*entry*/,
+                             Cause cause) {
   if (cause != Cause::evicted) return;
   const std::size_t keys = keyspace().size();
-  if (learner_.evicted(hash, open(mark), keys)) learner_.learn(keys, sampler().keys_in(scope()));
+  if (learner_.evicted(hash, open(policy_bits), keys))
+    learner_.learn(keys, sampler().keys_in(scope()));
 }
 
 // Victims are chosen several at a time, so that their entries are fetched from memory together.
-Policy::Choice AdaptivePolicy::choose(Slice& slice) {
+Policy::Choice AdaptivePolicy::choose(TimeBudget& budget) {
   if (const auto victim = sampler().take(scope())) return *victim;
   const std::size_t victims = std::clamp<std::size_t>(
       sampler().keys_in(scope()) / (8 * kSamplesPerVictim), 1, kMostVictimsAtOnce);
   const UnixTime now = keyspace().clock().now();
   const auto ticks = static_cast<unsigned>(std::min<std::size_t>(ticks_made_, kTicksPerTurnover));
   const double tick_ms = 1000 * (start_of(0) - start_of(ticks)) / std::max(ticks, 1U);
-  const auto by_promise = [&](Slot slot) { return rank(slot, now, tick_ms); };
+  const auto by_promise = [&](EntryRef ref) { return rank(ref, now, tick_ms); };
   do {
     if (!sampler().sample(scope(), victims * kSamplesPerVictim, victims, Sampler::Reads::entries,
-                          by_promise, slice)) {
+                          by_promise, budget)) {
       return {Choice::Outcome::none};
     }
     if (const auto victim = sampler().take(scope())) return *victim;
-  } while (!slice.over());
+  } while (!budget.over());
   return {Choice::Outcome::out_of_time};
 }
 
-double AdaptivePolicy::rank(Slot slot, UnixTime now, double tick_ms) {
-  double worth = learner_.appraise(open(slot.mark()));
-  if (slot.has_deadline()) {
+double AdaptivePolicy::rank(EntryRef ref, UnixTime now, double tick_ms) {
+  double worth = learner_.appraise(open(ref.policy_bits()));
+  if (ref.has_deadline()) {
     const double life_ms =
-        static_cast<double>(slot.entry()->deadline().ms()) - static_cast<double>(unix_ms(now));
+        static_cast<double>(ref.entry()->deadline().ms()) - static_cast<double>(unix_ms(now));
     worth = HitLearner::within_life(worth, life_ms, tick_ms);
   }
   if (settings().goal == EvictionGoal::misses) {
     constexpr std::size_t kTableShare = 16;
-    worth /= static_cast<double>(slot.entry()->memory() + kTableShare);
+    worth /= static_cast<double>(ref.entry()->memory() + kTableShare);
   }
   return worth;
 }

@@ -13,10 +13,11 @@ class AdaptivePolicy final : public SweptPolicy {
  public:
   explicit AdaptivePolicy(Keyspace& keyspace);
 
-  Mark admit(std::uint64_t hash, const Entry& entry) override;
-  Mark touch(Mark mark, std::uint64_t hash, const Entry& entry) override;
-  void removed(Mark mark, std::uint64_t hash, const Entry& entry, Cause cause) override;
-  Choice choose(Slice& slice) override;
+  PolicyBits admit(std::uint64_t hash, const Entry& entry) override;
+  PolicyBits touch(PolicyBits policy_bits, std::uint64_t hash, const Entry& entry) override;
+  void removed(PolicyBits policy_bits, std::uint64_t hash, const Entry& entry,
+               Cause cause) override;
+  Choice choose(TimeBudget& budget) override;
   std::size_t memory() const override { return learner_.memory(); }
 
  private:
@@ -38,7 +39,7 @@ class AdaptivePolicy final : public SweptPolicy {
 
   Bits used(Bits bits, const Entry& entry);
   void tick();
-  double rank(Slot slot, UnixTime now, double tick_ms);
+  double rank(EntryRef ref, UnixTime now, double tick_ms);
 
   HitLearner learner_;
   unsigned swept_at_ = 0;

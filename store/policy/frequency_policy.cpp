@@ -19,22 +19,23 @@ inline unsigned FrequencyPolicy::counter(Bits bits) const {
   return static_cast<unsigned>(std::max<std::int64_t>(bits / kTicks - decay, 0));
 }
 
-Mark FrequencyPolicy::admit(std::uint64_t /*hash*/, const Entry& /*entry*/) {
+PolicyBits FrequencyPolicy::admit(std::uint64_t /*hash*/, const Entry& /*entry*/) {
   return seal(stamped(kFirstFrequency));
 }
 
-Mark FrequencyPolicy::touch(Mark mark, std::uint64_t /*hash*/, const Entry& /*entry*/) {
-  const unsigned count = counter(open(mark));
+PolicyBits FrequencyPolicy::touch(PolicyBits policy_bits, std::uint64_t /*hash*/,
+                                  const Entry& /*entry*/) {
+  const unsigned count = counter(open(policy_bits));
   const std::uint64_t earned = std::max(count, kFirstFrequency) - kFirstFrequency;
   const std::uint64_t odds = earned * static_cast<std::uint64_t>(settings().lfu_log_factor) + 1;
   const bool rises = count < UINT8_MAX && random_.below(odds) == 0;
   return seal(stamped(count + (rises ? 1 : 0)));
 }
 
-Policy::Choice FrequencyPolicy::choose(Slice& slice) {
-  const auto by_frequency = [this](Slot slot) { return counter(open(slot.mark())); };
+Policy::Choice FrequencyPolicy::choose(TimeBudget& budget) {
+  const auto by_frequency = [this](EntryRef ref) { return counter(open(ref.policy_bits())); };
   return sampler().choose(scope(), static_cast<std::size_t>(settings().samples), by_frequency,
-                          slice);
+                          budget);
 }
 
 // With only an idle time to go by, the key is taken to have been used once, that long ago.

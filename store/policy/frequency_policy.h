@@ -14,9 +14,9 @@ class FrequencyPolicy final : public SweptPolicy {
  public:
   explicit FrequencyPolicy(Keyspace& keyspace);
 
-  Mark admit(std::uint64_t hash, const Entry& entry) override;
-  Mark touch(Mark mark, std::uint64_t hash, const Entry& entry) override;
-  Choice choose(Slice& slice) override;
+  PolicyBits admit(std::uint64_t hash, const Entry& entry) override;
+  PolicyBits touch(PolicyBits policy_bits, std::uint64_t hash, const Entry& entry) override;
+  Choice choose(TimeBudget& budget) override;
 
  private:
   static constexpr unsigned kTicks = 128;

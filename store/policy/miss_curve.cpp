@@ -81,7 +81,7 @@ void MissCurve::replaced(DbIndex db) {
   }
 }
 
-void MissCurve::tend() {
+void MissCurve::maintain() {
   const EvictionSettings& settings = keyspace_.settings().eviction;
   const std::int64_t wanted = settings.miss_ratio_curve ? settings.maxmemory : 0;
   if (std::exchange(maxmemory_, wanted) != wanted) restart();

@@ -7,7 +7,7 @@
 #include <memory>
 #include <vector>
 
-#include "common/stream_state.h"
+#include "common/replication_state.h"
 
 namespace mayfly {
 
@@ -48,7 +48,7 @@ class MissCurve {
   void replaced(DbIndex db);
 
   // Follows the settings and the clock.
-  void tend();
+  void maintain();
 
  private:
   class Sample;

@@ -19,7 +19,7 @@ bool ModelCache::read(Name name, bool refill_follows) {
     erase_at(found->second);
     return false;
   }
-  key.mark = touch(key.mark);
+  key.policy_bits = touch(key.policy_bits);
   key.skips_write = refill_follows;
   return true;
 }
@@ -27,11 +27,11 @@ bool ModelCache::read(Name name, bool refill_follows) {
 void ModelCache::write(Name name, std::uint64_t bytes, Milliseconds ttl) {
   if (bytes > capacity_) return erase(name);  // It would only push out all the others.
   const auto [found, added] = places_.try_emplace(id_of(name), keys_.size());
-  if (added) keys_.push_back({.name = name, .mark = admit(name.hash)});
+  if (added) keys_.push_back({.name = name, .policy_bits = admit(name.hash)});
   Key& key = keys_[found->second];
   bytes_ += bytes - std::exchange(key.bytes, bytes);
   const bool skips = std::exchange(key.skips_write, false);
-  if (!added && !skips) key.mark = touch(key.mark);
+  if (!added && !skips) key.policy_bits = touch(key.policy_bits);
   if (!skips || key.ttl == 0ms || ttl == 0ms) {
     key.ttl = ttl;
     key.deadline =
@@ -57,7 +57,7 @@ HitLearner::Bits ModelCache::admit(std::uint64_t hash) {
     learner_.recount(keys_.size());
     learner_.tick();
     if (learner_.now() % HitLearner::kTicksPerTurnover == 0) {
-      for (Key& key : keys_) key.mark = learner_.aged(key.mark);
+      for (Key& key : keys_) key.policy_bits = learner_.aged(key.policy_bits);
       const auto began = std::exchange(turnover_began_, now_);
       tick_ms_ = began == UnixTime{} ? 0 : static_cast<double>(unix_ms(now_) - unix_ms(began));
       tick_ms_ = std::max(tick_ms_, 0.0) / HitLearner::kTicksPerTurnover;
@@ -67,17 +67,17 @@ HitLearner::Bits ModelCache::admit(std::uint64_t hash) {
   return ghost ? touch(*ghost) : learner_.stamped(0);
 }
 
-HitLearner::Bits ModelCache::touch(HitLearner::Bits mark) {
-  learner_.count_hit(mark);
-  return learner_.used(mark);
+HitLearner::Bits ModelCache::touch(HitLearner::Bits policy_bits) {
+  learner_.count_hit(policy_bits);
+  return learner_.used(policy_bits);
 }
 
 double ModelCache::rank(const Key& key) {
-  double worth = learner_.appraise(key.mark);
+  double worth = learner_.appraise(key.policy_bits);
   if (key.deadline.is_due(now_)) return std::numeric_limits<double>::lowest();
   if (settings_->policy != EvictionPolicy::allkeys_adaptive &&
       settings_->policy != EvictionPolicy::volatile_adaptive) {
-    return -static_cast<double>(learner_.age_of(key.mark));
+    return -static_cast<double>(learner_.age_of(key.policy_bits));
   }
   if (key.deadline.is_set()) {
     const auto life_ms = static_cast<double>(key.deadline.ms() - unix_ms(now_));
@@ -98,7 +98,8 @@ void ModelCache::evict() {
   }
   const Key key = keys_[victim];
   erase_at(victim);
-  if (!key.deadline.is_due(now_) && learner_.evicted(key.name.hash, key.mark, keys_.size())) {
+  if (!key.deadline.is_due(now_) &&
+      learner_.evicted(key.name.hash, key.policy_bits, keys_.size())) {
     learner_.learn(keys_.size(), keys_.size());
   }
 }

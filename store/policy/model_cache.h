@@ -9,8 +9,8 @@
 #include "common/deadline.h"
 #include "common/function_ref.h"
 #include "common/random.h"
+#include "common/replication_state.h"
 #include "common/settings/eviction_settings.h"
-#include "common/stream_state.h"
 #include "store/policy/hit_learner.h"
 
 namespace mayfly {
@@ -48,14 +48,14 @@ class ModelCache {
     std::uint64_t bytes = 0;
     Milliseconds ttl{};
     Deadline deadline{};
-    HitLearner::Bits mark = 0;
+    HitLearner::Bits policy_bits = 0;
     bool skips_write = false;
   };
 
   static std::uint64_t id_of(Name name) { return name.hash + name.db; }
 
   HitLearner::Bits admit(std::uint64_t hash);
-  HitLearner::Bits touch(HitLearner::Bits mark);
+  HitLearner::Bits touch(HitLearner::Bits policy_bits);
   double rank(const Key& key);
   void evict();
   void erase_at(std::size_t place);

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "common/slice.h"
+#include "common/time_budget.h"
 #include "store/bucket.h"
 #include "store/change_observer.h"
 #include "store/record.h"
@@ -14,8 +14,8 @@ namespace mayfly {
 
 class Keyspace;
 
-// A policy keeps what it knows of a key in the key's Mark. It runs on replicas too, which only
-// never ask it to choose. A key's hash is the same in every database.
+// A policy keeps what it knows of a key in the key's PolicyBits. It runs on replicas too, which
+// only never ask it to choose. A key's hash is the same in every database.
 class Policy {
  public:
   struct Choice {
@@ -29,28 +29,28 @@ class Policy {
   virtual ~Policy() = default;
 
   // The mark of a new key, of one that was just used, and of one loaded with this history.
-  virtual Mark admit(std::uint64_t hash, const Entry& entry) = 0;
-  virtual Mark touch(Mark mark, std::uint64_t hash, const Entry& entry) = 0;
-  virtual Mark restore(const AccessHistory& history) = 0;
+  virtual PolicyBits admit(std::uint64_t hash, const Entry& entry) = 0;
+  virtual PolicyBits touch(PolicyBits policy_bits, std::uint64_t hash, const Entry& entry) = 0;
+  virtual PolicyBits restore(const AccessHistory& history) = 0;
   // An LFU policy gives a frequency, and every other at least an idle time.
-  virtual AccessHistory history(Mark mark) const = 0;
+  virtual AccessHistory history(PolicyBits policy_bits) const = 0;
 
   // The mark of a key that moves to another name or database.
-  virtual Mark carry(Mark mark) const = 0;
+  virtual PolicyBits carry(PolicyBits policy_bits) const = 0;
   virtual void swapped(DbIndex first, DbIndex second) = 0;
 
   // A read found nothing under this hash.
   virtual void missed(std::uint64_t /*hash*/) {}
   // Called before the entry is freed.
-  virtual void removed(Mark /*mark*/, std::uint64_t /*hash*/, const Entry& /*entry*/,
+  virtual void removed(PolicyBits /*mark*/, std::uint64_t /*hash*/, const Entry& /*entry*/,
                        Cause /*cause*/) {}
 
   // The key to evict next, which the caller then does. `none` if the policy allows no eviction.
-  virtual Choice choose(Slice& slice) = 0;
+  virtual Choice choose(TimeBudget& budget) = 0;
 
   // Called at least ten times a second, to read the clock and age marks. Returns whether it wants
   // another slice at once.
-  virtual bool tend(Slice& slice) = 0;
+  virtual bool maintain(TimeBudget& budget) = 0;
 
   // What it has allocated in proportion to the keys, which counts in `used_memory`.
   virtual std::size_t memory() const = 0;

@@ -14,36 +14,37 @@ constexpr std::int64_t kKeysPerActivity = 16;
 
 }  // namespace
 
-inline Mark RecencyPolicy::stamp(std::int64_t activity) {
+inline PolicyBits RecencyPolicy::stamp(std::int64_t activity) {
   if ((until_tick_ -= activity) < 0) [[unlikely]] {
     tick();
   }
   return seal(clock_.now());
 }
 
-Mark RecencyPolicy::admit(std::uint64_t /*hash*/, const Entry& /*entry*/) {
+PolicyBits RecencyPolicy::admit(std::uint64_t /*hash*/, const Entry& /*entry*/) {
   return stamp(kNewKeyActivity);
 }
 
-Mark RecencyPolicy::touch(Mark /*mark*/, std::uint64_t /*hash*/, const Entry& /*entry*/) {
+PolicyBits RecencyPolicy::touch(PolicyBits /*mark*/, std::uint64_t /*hash*/,
+                                const Entry& /*entry*/) {
   return stamp(1);
 }
 
-Policy::Choice RecencyPolicy::choose(Slice& slice) {
+Policy::Choice RecencyPolicy::choose(TimeBudget& budget) {
   const auto samples = static_cast<std::size_t>(settings().samples);
-  const auto by_recency = [this](Slot slot) {
-    return static_cast<double>(clock_.moment(open(slot.mark())));
+  const auto by_recency = [this](EntryRef ref) {
+    return static_cast<double>(clock_.moment(open(ref.policy_bits())));
   };
-  const auto by_lot = [this](Slot) { return keyspace().random().fraction(); };
+  const auto by_lot = [this](EntryRef) { return keyspace().random().fraction(); };
   switch (settings().policy) {
     case EvictionPolicy::allkeys_lru:
     case EvictionPolicy::volatile_lru:
-      return sampler().choose(scope(), samples, by_recency, slice);
+      return sampler().choose(scope(), samples, by_recency, budget);
     case EvictionPolicy::allkeys_random:
     case EvictionPolicy::volatile_random:
-      return sampler().choose(scope(), Bucket::kSlots, by_lot, slice);
+      return sampler().choose(scope(), Bucket::kCapacity, by_lot, budget);
     case EvictionPolicy::volatile_ttl:
-      return choose_earliest_deadline(slice);
+      return choose_earliest_deadline(budget);
     default:
       return {Choice::Outcome::none};
   }
@@ -64,7 +65,7 @@ void RecencyPolicy::tick() {
   sweep_part(RecencyClock::kTicksPerSweep / 2);
 }
 
-Policy::Choice RecencyPolicy::choose_earliest_deadline(Slice& slice) {
+Policy::Choice RecencyPolicy::choose_earliest_deadline(TimeBudget& budget) {
   do {
     DbIndex first = 0;
     Deadline bound;
@@ -77,19 +78,19 @@ Policy::Choice RecencyPolicy::choose_earliest_deadline(Slice& slice) {
     if (!bound.is_set()) return {Choice::Outcome::none};
     Database& database = keyspace().database(first);
     const std::size_t bucket = database.index().earliest_bucket();
-    const Slot* slot = database.correct_bound(bucket);
-    if (slot != nullptr && slot->entry()->deadline() == bound) {
-      return {Choice::Outcome::victim, first, slot->entry()};
+    const EntryRef* ref = database.correct_bound(bucket);
+    if (ref != nullptr && ref->entry()->deadline() == bound) {
+      return {Choice::Outcome::victim, first, ref->entry()};
     }
     // A hash's field comes first, and the index cannot see past it.
     if (database.index().bound(bucket) == bound) {
-      const auto by_deadline = [](Slot each) {
+      const auto by_deadline = [](EntryRef each) {
         return static_cast<double>(each.entry()->deadline().ms());
       };
       return sampler().choose(scope(), static_cast<std::size_t>(settings().samples), by_deadline,
-                              slice);
+                              budget);
     }
-  } while (slice.step());
+  } while (budget.step());
   return {Choice::Outcome::out_of_time};
 }
 

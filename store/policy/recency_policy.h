@@ -10,9 +10,9 @@ class RecencyPolicy final : public SweptPolicy {
  public:
   explicit RecencyPolicy(Keyspace& keyspace) : SweptPolicy{keyspace} {}
 
-  Mark admit(std::uint64_t hash, const Entry& entry) override;
-  Mark touch(Mark mark, std::uint64_t hash, const Entry& entry) override;
-  Choice choose(Slice& slice) override;
+  PolicyBits admit(std::uint64_t hash, const Entry& entry) override;
+  PolicyBits touch(PolicyBits policy_bits, std::uint64_t hash, const Entry& entry) override;
+  Choice choose(TimeBudget& budget) override;
 
  private:
   Bits encode(const AccessHistory& history) const override;
@@ -23,9 +23,9 @@ class RecencyPolicy final : public SweptPolicy {
   void end_sweep() override { clock_.end_sweep(); }
   Bits aged(Bits bits) const override { return clock_.aged(bits); }
 
-  Mark stamp(std::int64_t activity);
+  PolicyBits stamp(std::int64_t activity);
   void tick();
-  Choice choose_earliest_deadline(Slice& slice);
+  Choice choose_earliest_deadline(TimeBudget& budget);
 
   std::int64_t until_tick_ = 0;
   RecencyClock clock_;

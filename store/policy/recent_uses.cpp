@@ -36,18 +36,18 @@ Status RecentUses::apply_report(std::string_view report) {
 
     if (use.db >= keyspace_.database_count()) continue;
     Table& table = keyspace_.database(use.db).table();
-    Slot* slot = table.find(table.hash(key), key);
-    if (slot == nullptr) continue;
+    EntryRef* ref = table.find(table.hash(key), key);
+    if (ref == nullptr) continue;
     AccessHistory history{.idle_seconds = 0};
     if (use.has_frequency != 0) history.frequency = use.frequency;
-    slot->set_mark(keyspace_.policy().restore(history));
+    ref->set_policy_bits(keyspace_.policy().restore(history));
   }
   return {};
 }
 
-void RecentUses::append(DbIndex db, std::string_view key, Mark mark) {
+void RecentUses::append(DbIndex db, std::string_view key, PolicyBits policy_bits) {
   if (key.size() > UINT16_MAX) return;
-  const auto frequency = keyspace_.policy().history(mark).frequency;
+  const auto frequency = keyspace_.policy().history(policy_bits).frequency;
   const Use use{db, static_cast<std::uint16_t>(key.size()), frequency.has_value(),
                 frequency.value_or(0)};
   report_.append(reinterpret_cast<const char*>(&use), sizeof use).append(key);

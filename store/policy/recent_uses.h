@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "common/replication_state.h"
 #include "common/result.h"
-#include "common/stream_state.h"
 #include "store/bucket.h"
 
 namespace mayfly {
@@ -19,9 +19,9 @@ class RecentUses {
  public:
   explicit RecentUses(Keyspace& keyspace) : keyspace_{keyspace} {}
 
-  void note(DbIndex db, std::string_view key, Mark mark) {
+  void note(DbIndex db, std::string_view key, PolicyBits policy_bits) {
     if (report_.size() < limit_) [[unlikely]] {
-      append(db, key, mark);
+      append(db, key, policy_bits);
     }
   }
 
@@ -32,7 +32,7 @@ class RecentUses {
   Status apply_report(std::string_view report);
 
  private:
-  void append(DbIndex db, std::string_view key, Mark mark);
+  void append(DbIndex db, std::string_view key, PolicyBits policy_bits);
 
   Keyspace& keyspace_;
   std::string report_;

@@ -39,8 +39,8 @@ void Replay::advance(std::chrono::nanoseconds by) {
   if (clock_.steady() < next_upkeep_) return;
   next_upkeep_ = clock_.steady() + 100ms;
   for (bool more = true; more;) {
-    Slice slice{clock_};
-    more = keyspace_.tend(slice);
+    TimeBudget budget{clock_};
+    more = keyspace_.maintain(budget);
   }
 }
 
@@ -48,8 +48,8 @@ bool Replay::make_room() {
   const auto limit = static_cast<std::size_t>(settings_.eviction.maxmemory);
   while (limit > 0 && keyspace_.used_memory() > limit) {
     if (reap_one()) continue;
-    Slice slice{clock_};
-    const auto choice = keyspace_.policy().choose(slice);
+    TimeBudget budget{clock_};
+    const auto choice = keyspace_.policy().choose(budget);
     if (choice.outcome == Policy::Choice::Outcome::none) return false;
     if (choice.entry != nullptr) keyspace_.remove(choice.db, *choice.entry, Cause::evicted);
   }
@@ -66,9 +66,9 @@ bool Replay::reap_one() {
   for (const DbIndex db : keyspace_.in_use()) {
     Database& database = keyspace_.database(db);
     while (database.index().earliest().is_due(access_.now)) {
-      const Slot* slot = database.correct_bound(database.index().earliest_bucket());
-      if (slot == nullptr || !slot->entry()->deadline().is_due(access_.now)) continue;
-      keyspace_.remove(db, *slot->entry(), Cause::expired);
+      const EntryRef* ref = database.correct_bound(database.index().earliest_bucket());
+      if (ref == nullptr || !ref->entry()->deadline().is_due(access_.now)) continue;
+      keyspace_.remove(db, *ref->entry(), Cause::expired);
       return true;
     }
   }

@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "common/settings/settings.h"
-#include "store/db.h"
+#include "store/db_view.h"
 #include "store/keyspace.h"
 
 namespace mayfly {
@@ -31,13 +31,13 @@ class Replay {
   double miss_ratio();
   Keyspace& keyspace() { return keyspace_; }
   EvictionSettings& settings() { return settings_.eviction; }
-  Db db(DbIndex index = 0) { return Db{keyspace_, index, access_}; }
+  DbView db(DbIndex index = 0) { return DbView{keyspace_, index, access_}; }
 
  private:
   class AtOnce final : public Worker {
    public:
     void post(Task job, Task then) override;
-    void drain() override {}
+    void wait_until_idle() override {}
   };
 
   bool reap_one();

@@ -18,14 +18,14 @@ std::size_t keys_of(const Database& database, Scope scope) {
   return scope == Scope::all_keys ? database.size() : database.keys_with_deadline();
 }
 
-bool in_scope(Slot slot, Scope scope) { return scope == Scope::all_keys || slot.has_deadline(); }
+bool in_scope(EntryRef ref, Scope scope) { return scope == Scope::all_keys || ref.has_deadline(); }
 
-std::uintptr_t address_of(Slot slot) { return reinterpret_cast<std::uintptr_t>(slot.entry()); }
+std::uintptr_t address_of(EntryRef ref) { return reinterpret_cast<std::uintptr_t>(ref.entry()); }
 
 // The header and a short name, which may straddle two cache lines.
-void prefetch_name(Slot slot) {
-  prefetch_line(slot.entry());
-  prefetch_line(reinterpret_cast<const char*>(slot.entry()) + 31);
+void prefetch_name(EntryRef ref) {
+  prefetch_line(ref.entry());
+  prefetch_line(reinterpret_cast<const char*>(ref.entry()) + 31);
 }
 
 }  // namespace
@@ -38,9 +38,10 @@ std::optional<Policy::Choice> Sampler::take(Scope scope) {
     Table& table = keyspace_.database(best.db).table();
     if (best.bucket >= table.bucket_count()) continue;
     const Entry* entry = nullptr;
-    table.for_each(best.bucket, [&](Slot slot) {
-      if (address_of(slot) == best.address && slot.mark() == best.mark && in_scope(slot, scope)) {
-        entry = slot.entry();
+    table.for_each(best.bucket, [&](EntryRef ref) {
+      if (address_of(ref) == best.address && ref.policy_bits() == best.policy_bits &&
+          in_scope(ref, scope)) {
+        entry = ref.entry();
       }
     });
     if (entry != nullptr) return Policy::Choice{Outcome::victim, best.db, entry};
@@ -49,13 +50,13 @@ std::optional<Policy::Choice> Sampler::take(Scope scope) {
 }
 
 bool Sampler::sample(Scope scope, std::size_t count, std::size_t keep, Reads reads, Rank rank,
-                     Slice& slice) {
+                     TimeBudget& budget) {
   const std::size_t keys = keys_in(scope);
   if (keys == 0) return false;
   seen_.clear();
   for (std::size_t left = std::min(count, keys); left > 0;) {
     const std::size_t run = keyspace_.in_use().size() == 1 ? left : std::min(left, kRun);
-    if (!advance_hand(draw_database(scope, keys), scope, run, slice)) break;
+    if (!advance_hand(draw_database(scope, keys), scope, run, budget)) break;
     left -= run;
   }
   // The processor drops prefetches that it has no room for, so they run only a little ahead.
@@ -63,24 +64,24 @@ bool Sampler::sample(Scope scope, std::size_t count, std::size_t keep, Reads rea
   std::size_t fetched = reads == Reads::entries ? 0 : seen_.size();
   for (std::size_t i = 0; i < seen_.size(); ++i) {
     for (; fetched < std::min(i + kEntriesAhead, seen_.size()); ++fetched) {
-      prefetch_line(seen_[fetched].slot.entry());
+      prefetch_line(seen_[fetched].ref.entry());
     }
-    offer(seen_[i], rank(seen_[i].slot), keep);
+    offer(seen_[i], rank(seen_[i].ref), keep);
   }
   return true;
 }
 
 // The victim comes from earlier samples, so that its entry has had time to reach the cache.
-Policy::Choice Sampler::choose(Scope scope, std::size_t count, Rank rank, Slice& slice) {
+Policy::Choice Sampler::choose(Scope scope, std::size_t count, Rank rank, TimeBudget& budget) {
   auto victim = take(scope);
   while (!victim) {
-    if (!sample(scope, std::max(count, kPoolSize), kPoolSize, Reads::marks, rank, slice)) {
+    if (!sample(scope, std::max(count, kPoolSize), kPoolSize, Reads::all_bits, rank, budget)) {
       return {Outcome::none};
     }
     victim = take(scope);
-    if (!victim && slice.over()) return {Outcome::out_of_time};
+    if (!victim && budget.over()) return {Outcome::out_of_time};
   }
-  sample(scope, count, kPoolSize, Reads::marks, rank, slice);
+  sample(scope, count, kPoolSize, Reads::all_bits, rank, budget);
   return *victim;
 }
 
@@ -102,7 +103,7 @@ DbIndex Sampler::draw_database(Scope scope, std::size_t keys) {
   return in_use.back();
 }
 
-bool Sampler::advance_hand(DbIndex db, Scope scope, std::size_t count, Slice& slice) {
+bool Sampler::advance_hand(DbIndex db, Scope scope, std::size_t count, TimeBudget& budget) {
   Database& database = keyspace_.database(db);
   Table& table = database.table();
   Hand& hand = hands_[db];
@@ -117,13 +118,13 @@ bool Sampler::advance_hand(DbIndex db, Scope scope, std::size_t count, Slice& sl
     const std::size_t bucket = hand.bucket++;
     table.prefetch_bucket(std::min(bucket + kBucketsAhead, table.bucket_count() - 1));
     const std::size_t before = seen_.size();
-    table.for_each(bucket, [&](Slot slot) {
-      if (in_scope(slot, scope)) seen_.push_back({slot, bucket, db});
+    table.for_each(bucket, [&](EntryRef ref) {
+      if (in_scope(ref, scope)) seen_.push_back({ref, bucket, db});
     });
     hand.owed -= static_cast<std::ptrdiff_t>(seen_.size() - before);
     if (seen_.size() > before) continue;
     if (scope == Scope::keys_with_deadline) database.correct_bound(bucket);
-    if (++barren % kRun == 0 && !slice.step()) {
+    if (++barren % kRun == 0 && !budget.step()) {
       hand.owed = 0;
       return false;
     }
@@ -144,8 +145,8 @@ void Sampler::offer(const Seen& seen, double rank, std::size_t keep) {
       pool_[place] = pool_[place + 1];
     }
   }
-  pool_[place] = {rank, address_of(seen.slot), seen.bucket, seen.db, seen.slot.mark()};
-  prefetch_name(seen.slot);
+  pool_[place] = {rank, address_of(seen.ref), seen.bucket, seen.db, seen.ref.policy_bits()};
+  prefetch_name(seen.ref);
 }
 
 }  // namespace mayfly

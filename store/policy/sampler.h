@@ -23,9 +23,9 @@ class Sampler {
   static constexpr std::size_t kPoolSize = 16;
 
   // The lowest rank goes first.
-  using Rank = FunctionRef<double(Slot)>;
+  using Rank = FunctionRef<double(EntryRef)>;
   // Whether ranking reads the entry, which is then fetched ahead, or the mark alone.
-  enum class Reads : std::uint8_t { marks, entries };
+  enum class Reads : std::uint8_t { all_bits, entries };
 
   explicit Sampler(Keyspace& keyspace);
 
@@ -34,9 +34,9 @@ class Sampler {
   // Ranks about `count` more keys, and keeps the best `keep` of them and the pool. A database is
   // sampled in proportion to its keys. Returns false if no key is in scope.
   bool sample(Scope scope, std::size_t count, std::size_t keep, Reads reads, Rank rank,
-              Slice& slice);
+              TimeBudget& budget);
   // Takes a victim, and samples `count` marks for it.
-  Policy::Choice choose(Scope scope, std::size_t count, Rank rank, Slice& slice);
+  Policy::Choice choose(Scope scope, std::size_t count, Rank rank, TimeBudget& budget);
   void clear() { pooled_ = 0; }
 
   std::size_t keys_in(Scope scope) const;
@@ -47,21 +47,21 @@ class Sampler {
     std::uintptr_t address;
     std::size_t bucket;
     DbIndex db;
-    Mark mark;
+    PolicyBits policy_bits;
   };
   struct Hand {
     std::size_t bucket = 0;
     std::ptrdiff_t owed = 0;  // Buckets are read whole, so one visit may pay for the next.
   };
   struct Seen {
-    Slot slot;
+    EntryRef ref;
     std::size_t bucket;
     DbIndex db;
   };
 
   DbIndex draw_database(Scope scope, std::size_t keys);
   // Adds to `seen_`. Returns false if time ran out.
-  bool advance_hand(DbIndex db, Scope scope, std::size_t count, Slice& slice);
+  bool advance_hand(DbIndex db, Scope scope, std::size_t count, TimeBudget& budget);
   void offer(const Seen& seen, double rank, std::size_t keep);
 
   Keyspace& keyspace_;

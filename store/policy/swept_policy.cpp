@@ -17,12 +17,12 @@ void SweptPolicy::swapped(DbIndex first, DbIndex second) {
   for (auto& [db, cursor] : unswept_) db = db == first ? second : db == second ? first : db;
 }
 
-bool SweptPolicy::tend(Slice& slice) {
+bool SweptPolicy::maintain(TimeBudget& budget) {
   seconds_ = count_of<std::chrono::seconds>(keyspace_.clock().steady() - start_);
   keep_time();
   while (sweeping()) {
     sweep_step();
-    if (!slice.step()) return true;
+    if (!budget.step()) return true;
   }
   return false;
 }
@@ -63,8 +63,8 @@ void SweptPolicy::sweep_part(std::size_t parts) {
 }
 
 // A table that was flushed during a snapshot is never swept, and may outlast the old policy.
-SweptPolicy::Bits SweptPolicy::translate(Mark mark) const {
-  return encode(previous_ ? previous_->history(mark) : AccessHistory{});
+SweptPolicy::Bits SweptPolicy::translate(PolicyBits policy_bits) const {
+  return encode(previous_ ? previous_->history(policy_bits) : AccessHistory{});
 }
 
 bool SweptPolicy::sweeping() {
@@ -84,7 +84,8 @@ void SweptPolicy::sweep_step() {
   auto& [db, cursor] = unswept_.back();
   Table& table = keyspace_.database(db).table();
   cursor = table.scan(cursor, [&](std::size_t bucket) {
-    table.for_each(bucket, [this](Slot& slot) { slot.set_mark(carry(slot.mark())); });
+    table.for_each(bucket,
+                   [this](EntryRef& ref) { ref.set_policy_bits(carry(ref.policy_bits())); });
   });
   if (cursor != 0) return;
   unswept_.pop_back();

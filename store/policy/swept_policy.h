@@ -19,11 +19,11 @@ class SweptPolicy : public Policy {
   // The counter of a key that has been used once, on the scale of AccessHistory::frequency.
   static constexpr unsigned kFirstFrequency = 5;
 
-  Mark restore(const AccessHistory& history) final { return seal(encode(history)); }
-  AccessHistory history(Mark mark) const final { return decode(open(mark)); }
-  Mark carry(Mark mark) const final { return seal(aged(open(mark))); }
+  PolicyBits restore(const AccessHistory& history) final { return seal(encode(history)); }
+  AccessHistory history(PolicyBits policy_bits) const final { return decode(open(policy_bits)); }
+  PolicyBits carry(PolicyBits policy_bits) const final { return seal(aged(open(policy_bits))); }
   void swapped(DbIndex first, DbIndex second) final;
-  bool tend(Slice& slice) final;
+  bool maintain(TimeBudget& budget) final;
   std::size_t memory() const override { return 0; }
 
   // Before any other use.
@@ -36,25 +36,25 @@ class SweptPolicy : public Policy {
 
   explicit SweptPolicy(Keyspace& keyspace);
 
-  Bits open(Mark mark) const {
-    if ((mark & kGeneration) != generation_) [[unlikely]] {
-      return translate(mark);
+  Bits open(PolicyBits policy_bits) const {
+    if ((policy_bits & kGeneration) != generation_) [[unlikely]] {
+      return translate(policy_bits);
     }
-    return mark & (kGeneration - 1);
+    return policy_bits & (kGeneration - 1);
   }
-  Mark seal(Bits bits) const { return static_cast<Mark>(bits | generation_); }
+  PolicyBits seal(Bits bits) const { return static_cast<PolicyBits>(bits | generation_); }
 
   Keyspace& keyspace() const { return keyspace_; }
   const EvictionSettings& settings() const { return settings_; }
   Sampler& sampler() { return sampler_; }
   Scope scope() const;
-  // The monotonic clock at the last `tend`, in seconds since the policy began.
+  // The monotonic clock at the last `maintain`, in seconds since the policy began.
   std::int64_t seconds() const { return seconds_; }
   // The same clock, read now.
   double precise_seconds() const;
 
-  // For a clock that traffic drives, and which may outrun `tend`: does one of `parts` of a sweep,
-  // if one is due. It changes marks, so no Bits may be kept across it.
+  // For a clock that traffic drives, and which may outrun `maintain`: does one of `parts` of a
+  // sweep, if one is due. It changes marks, so no Bits may be kept across it.
   void sweep_part(std::size_t parts);
 
  private:
@@ -67,7 +67,7 @@ class SweptPolicy : public Policy {
 
   virtual Bits encode(const AccessHistory& history) const = 0;
   virtual AccessHistory decode(Bits bits) const = 0;
-  // Called by each `tend`.
+  // Called by each `maintain`.
   virtual void keep_time() = 0;
   virtual bool sweep_due() const = 0;
   // Between these two, every mark is either made anew or passed through `aged`.
@@ -75,7 +75,7 @@ class SweptPolicy : public Policy {
   virtual void end_sweep() = 0;
   virtual Bits aged(Bits bits) const = 0;
 
-  Bits translate(Mark mark) const;
+  Bits translate(PolicyBits policy_bits) const;
   // Starts a sweep if one is due, and returns whether one is running.
   bool sweeping();
   void sweep_step();

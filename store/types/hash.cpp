@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "store/types/large_table.h"
 #include "store/types/packed.h"
-#include "store/types/table_box.h"
 #include "store/types/timed_table.h"
 
 namespace mayfly {
@@ -26,11 +26,12 @@ Element element_of(const Entry& entry, const PackedItem& item) {
 }
 
 Element element_of(const Entry& entry, const Element& stored) {
-  return entry.variant() ? entry.box<TimedTable>().timed(stored) : stored;
+  return entry.variant() ? entry.large_value<TimedTable>().timed(stored) : stored;
 }
 
 const MemberTable& table_of(const Entry& entry) {
-  return entry.variant() ? entry.box<TimedTable>().fields() : entry.box<TableBox>().table;
+  return entry.variant() ? entry.large_value<TimedTable>().fields()
+                         : entry.large_value<LargeTable>().table;
 }
 
 template <typename Visit>
@@ -46,17 +47,17 @@ Deadline representable(Deadline deadline) {
 }  // namespace
 
 std::string_view Hash::encoding() const {
-  if (entry_->boxed()) return "hashtable";
+  if (entry_->is_large()) return "hashtable";
   return entry_->variant() ? "listpackex" : "listpack";
 }
 
 std::size_t Hash::held() const {
-  return entry_->boxed() ? table_of(*entry_).size() : PackedPairs{*entry_}.size();
+  return entry_->is_large() ? table_of(*entry_).size() : PackedPairs{*entry_}.size();
 }
 
 std::size_t Hash::hidden() const {
-  if (!entry_->variant() || horizon_ == kNoHorizon) return 0;
-  if (entry_->boxed()) return entry_->box<TimedTable>().count_due(horizon_);
+  if (!entry_->variant() || hide_before_ == kHideNothing) return 0;
+  if (entry_->is_large()) return entry_->large_value<TimedTable>().count_due(hide_before_);
   std::size_t count = 0;
   for_each_packed(*entry_, [&](const Element& field) { count += shows(field) ? 0 : 1; });
   return count;
@@ -67,10 +68,10 @@ std::vector<std::string> Hash::hidden_names(std::size_t most) const {
   const auto note = [&](const Element& field) {
     if (!shows(field) && names.size() < most) names.emplace_back(field.name);
   };
-  if (!entry_->boxed()) {
+  if (!entry_->is_large()) {
     for_each_packed(*entry_, note);
   } else if (entry_->variant()) {
-    entry_->box<TimedTable>().for_each_by_deadline({0, std::min(most, hidden())}, note);
+    entry_->large_value<TimedTable>().for_each_by_deadline({0, std::min(most, hidden())}, note);
   }
   return names;
 }
@@ -81,9 +82,9 @@ Deadline Hash::earliest_deadline() const {
   const auto note = [&](const Element& field) {
     if (shows(field)) earliest = std::min(earliest, field.deadline);
   };
-  if (entry_->boxed()) {
+  if (entry_->is_large()) {
     const std::size_t first = hidden();
-    entry_->box<TimedTable>().for_each_by_deadline({first, first + 1}, note);
+    entry_->large_value<TimedTable>().for_each_by_deadline({first, first + 1}, note);
   } else {
     for_each_packed(*entry_, note);
   }
@@ -92,7 +93,7 @@ Deadline Hash::earliest_deadline() const {
 
 std::optional<Element> Hash::find(std::string_view field) const {
   std::optional<Element> found;
-  if (!entry_->boxed()) {
+  if (!entry_->is_large()) {
     if (const auto item = PackedPairs{*entry_}.find(field)) found = element_of(*entry_, *item);
   } else if (const auto value = table_of(*entry_).find(field)) {
     found = element_of(*entry_, Element{.name = field, .value = *value});
@@ -109,13 +110,13 @@ void Hash::for_each(ElementVisitor visit) const {
   const auto visit_shown = [&](const Element& field) {
     if (shows(field)) visit(field);
   };
-  if (!entry_->boxed()) return for_each_packed(*entry_, visit_shown);
+  if (!entry_->is_large()) return for_each_packed(*entry_, visit_shown);
   if (!entry_->variant()) return table_of(*entry_).for_each(visit);
   table_of(*entry_).for_each([&](const Element& each) { visit_shown(element_of(*entry_, each)); });
 }
 
 std::uint64_t Hash::scan(std::uint64_t cursor, ElementVisitor visit) const {
-  if (!entry_->boxed()) {
+  if (!entry_->is_large()) {
     for_each(visit);
     return 0;
   }
@@ -126,7 +127,7 @@ std::uint64_t Hash::scan(std::uint64_t cursor, ElementVisitor visit) const {
 
 void Hash::visit_random(Random& random, ElementVisitor visit) const {
   while (true) {
-    const Element field = entry_->boxed()
+    const Element field = entry_->is_large()
                               ? element_of(*entry_, table_of(*entry_).random(random))
                               : element_of(*entry_, *PackedPairs{*entry_}.at(random.below(held())));
     if (shows(field)) return visit(field);
@@ -138,15 +139,15 @@ void Hash::Editor::expect(std::size_t fields) {
 }
 
 void Hash::Editor::expect_deadlines() {
-  if (cell_.entry().variant()) return;
-  if (cell_.entry().boxed()) {
-    cell_.set_box(std::make_unique<TimedTable>(cell_.take_box()));
-    return cell_.set_variant(true);
+  if (writer_.entry().variant()) return;
+  if (writer_.entry().is_large()) {
+    writer_.set_large_value(std::make_unique<TimedTable>(writer_.take_large_value()));
+    return writer_.set_variant(true);
   }
   std::vector<std::pair<std::string, std::string>> fields;
   view().for_each([&](const Element& each) { fields.emplace_back(each.name, each.value); });
-  cell_.splice(0, cell_.entry().bytes().size(), 0);
-  cell_.set_variant(true);
+  writer_.splice(0, writer_.entry().bytes().size(), 0);
+  writer_.set_variant(true);
   for (const auto& [name, value] : fields) set(name, value);
 }
 
@@ -154,13 +155,13 @@ bool Hash::Editor::set(std::string_view field, std::string_view value, Deadline 
   if (deadline.is_set()) expect_deadlines();
   expire_if_hidden(field);
   deadline = representable(deadline);
-  if (!cell_.entry().boxed()) {
+  if (!writer_.entry().is_large()) {
     if (const auto added = set_packed(field, value, deadline)) return *added;
     unpack();
   }
-  if (!cell_.entry().variant()) return cell_.box<TableBox>().table.put(field, value);
-  cell_.box<TimedTable>().set_deadline(field, deadline);
-  return cell_.box<TimedTable>().fields().put(field, value);
+  if (!writer_.entry().variant()) return writer_.large_value<LargeTable>().table.put(field, value);
+  writer_.large_value<TimedTable>().set_deadline(field, deadline);
+  return writer_.large_value<TimedTable>().fields().put(field, value);
 }
 
 std::optional<bool> Hash::Editor::set_packed(std::string_view field, std::string_view value,
@@ -169,25 +170,26 @@ std::optional<bool> Hash::Editor::set_packed(std::string_view field, std::string
     return std::nullopt;
   }
   std::string with_stamp;
-  if (cell_.entry().variant()) value = with_stamp = stamped(deadline, value);
-  const PackedPairs packed{cell_.entry()};
+  if (writer_.entry().variant()) value = with_stamp = stamped(deadline, value);
+  const PackedPairs packed{writer_.entry()};
   if (!packed.has_room(field, value)) return std::nullopt;
   const auto old = packed.find(field);
   if (old) {
-    PackedPairs::set_value(cell_, *old, value);
+    PackedPairs::set_value(writer_, *old, value);
   } else {
-    PackedPairs::insert(cell_, packed.end_offset(), field, value);
+    PackedPairs::insert(writer_, packed.end_offset(), field, value);
   }
-  expect(PackedPairs{cell_.entry()}.size());
+  expect(PackedPairs{writer_.entry()}.size());
   return !old;
 }
 
 void Hash::Editor::set_deadline(std::string_view field, Deadline deadline) {
   expect_deadlines();
   deadline = representable(deadline);
-  if (cell_.entry().boxed()) return cell_.box<TimedTable>().set_deadline(field, deadline);
-  const PackedItem item = *PackedPairs{cell_.entry()}.find(field);
-  bytes::store(cell_.bytes() + item.end - item.value.size(), deadline);
+  if (writer_.entry().is_large())
+    return writer_.large_value<TimedTable>().set_deadline(field, deadline);
+  const PackedItem item = *PackedPairs{writer_.entry()}.find(field);
+  bytes::store(writer_.bytes() + item.end - item.value.size(), deadline);
 }
 
 bool Hash::Editor::erase(std::string_view field) {
@@ -196,28 +198,28 @@ bool Hash::Editor::erase(std::string_view field) {
 }
 
 void Hash::Editor::expire_if_hidden(std::string_view field) {
-  if (!cell_.entry().variant() || expiry_ == nullptr) return;
-  const auto held = Hash{cell_.entry()}.find(field);
+  if (!writer_.entry().variant() || expiry_ == nullptr) return;
+  const auto held = Hash{writer_.entry()}.find(field);
   if (!held || view().shows(*held)) return;
   erase_held(field);
   expiry_->field_expired(field);
 }
 
 bool Hash::Editor::erase_held(std::string_view field) {
-  if (!cell_.entry().boxed()) return PackedPairs::erase(cell_, field);
-  if (!cell_.entry().variant()) return cell_.box<TableBox>().table.erase(field);
-  cell_.box<TimedTable>().set_deadline(field, {});
-  return cell_.box<TimedTable>().fields().erase(field);
+  if (!writer_.entry().is_large()) return PackedPairs::erase(writer_, field);
+  if (!writer_.entry().variant()) return writer_.large_value<LargeTable>().table.erase(field);
+  writer_.large_value<TimedTable>().set_deadline(field, {});
+  return writer_.large_value<TimedTable>().fields().erase(field);
 }
 
 void Hash::Editor::unpack() {
-  if (cell_.entry().boxed()) return;
-  const Hash all{cell_.entry()};
-  auto fields = TableBox::of(all, rules_.hash_seed);
-  if (!cell_.entry().variant()) return cell_.set_box(std::move(fields));
+  if (writer_.entry().is_large()) return;
+  const Hash all{writer_.entry()};
+  auto fields = LargeTable::of(all, rules_.hash_seed);
+  if (!writer_.entry().variant()) return writer_.set_large_value(std::move(fields));
   auto timed = std::make_unique<TimedTable>(std::move(fields));
   all.for_each([&](const Element& each) { timed->set_deadline(each.name, each.deadline); });
-  cell_.set_box(std::move(timed));
+  writer_.set_large_value(std::move(timed));
 }
 
 }  // namespace mayfly

@@ -14,15 +14,15 @@
 
 namespace mayfly {
 
-// Fields that are due at `horizon` are hidden: only `hidden` and `hidden_names` tell of them.
+// Fields that are due at `hide_before` are hidden: only `hidden` and `hidden_names` tell of them.
 class Hash {
  public:
   static constexpr ValueType kType = ValueType::hash;
   // A later deadline is moved to this one, which is the latest that Redis accepts for a field.
   static constexpr Deadline kLatestDeadline = Deadline::at_ms((std::int64_t{1} << 46) - 1);
 
-  explicit Hash(const Entry& entry, UnixTime horizon = kNoHorizon)
-      : entry_{&entry}, horizon_{horizon} {}
+  explicit Hash(const Entry& entry, UnixTime hide_before = kHideNothing)
+      : entry_{&entry}, hide_before_{hide_before} {}
 
   std::string_view encoding() const;
   std::size_t size() const { return held() - hidden(); }
@@ -41,11 +41,11 @@ class Hash {
   // No argument may view the hash itself. A hidden field that is written or erased expires first.
   class Editor {
    public:
-    Editor(Cell& cell, const EditRules& rules, FieldExpiry* expiry = nullptr)
-        : cell_{cell}, rules_{rules}, expiry_{expiry} {}
+    Editor(EntryWriter& writer, const EditRules& rules, FieldExpiry* expiry = nullptr)
+        : writer_{writer}, rules_{rules}, expiry_{expiry} {}
 
     Hash view() const {
-      return Hash{cell_.entry(), expiry_ != nullptr ? expiry_->horizon() : kNoHorizon};
+      return Hash{writer_.entry(), expiry_ != nullptr ? expiry_->hide_before() : kHideNothing};
     }
     bool empty() const { return view().held() == 0; }
 
@@ -67,17 +67,17 @@ class Hash {
     bool erase_held(std::string_view field);
     void unpack();
 
-    Cell& cell_;
+    EntryWriter& writer_;
     EditRules rules_;
     FieldExpiry* expiry_;
   };
 
  private:
   std::size_t held() const;
-  bool shows(const Element& field) const { return !field.deadline.is_due(horizon_); }
+  bool shows(const Element& field) const { return !field.deadline.is_due(hide_before_); }
 
   const Entry* entry_;
-  UnixTime horizon_;
+  UnixTime hide_before_;
 };
 
 }  // namespace mayfly

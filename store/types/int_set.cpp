@@ -42,35 +42,35 @@ std::size_t IntSet::lower_bound(std::int64_t number) const {
   return low;
 }
 
-void IntSet::widen(Cell& cell, std::size_t width) {
-  const IntSet old{cell.entry()};
+void IntSet::widen(EntryWriter& writer, std::size_t width) {
+  const IntSet old{writer.entry()};
   const std::size_t old_width = old.width();
   const std::size_t size = old.size();
-  cell.splice(old.all_.size(), 0, 1 + size * width - old.all_.size());
-  char* numbers = bytes::store(cell.bytes(), static_cast<std::uint8_t>(width));
+  writer.splice(old.all_.size(), 0, 1 + size * width - old.all_.size());
+  char* numbers = bytes::store(writer.bytes(), static_cast<std::uint8_t>(width));
   for (std::size_t i = size; i-- > 0;) {
     write(numbers + i * width, width, read(numbers + i * old_width, old_width));
   }
 }
 
-bool IntSet::insert(Cell& cell, std::int64_t number) {
-  if (width_of(number) > IntSet{cell.entry()}.width()) widen(cell, width_of(number));
-  const IntSet set{cell.entry()};
+bool IntSet::insert(EntryWriter& writer, std::int64_t number) {
+  if (width_of(number) > IntSet{writer.entry()}.width()) widen(writer, width_of(number));
+  const IntSet set{writer.entry()};
   const std::size_t width = set.width();
   const std::size_t index = set.lower_bound(number);
   if (set.holds_at(index, number)) return false;
-  write(cell.splice(1 + index * width, 0, width), width, number);
+  write(writer.splice(1 + index * width, 0, width), width, number);
   return true;
 }
 
-bool IntSet::erase(Cell& cell, std::int64_t number) {
-  const IntSet set{cell.entry()};
+bool IntSet::erase(EntryWriter& writer, std::int64_t number) {
+  const IntSet set{writer.entry()};
   const std::size_t index = set.lower_bound(number);
   if (!set.holds_at(index, number)) return false;
   if (set.size() == 1) {
-    cell.splice(0, set.all_.size(), 0);
+    writer.splice(0, set.all_.size(), 0);
   } else {
-    cell.splice(1 + index * set.width(), set.width(), 0);
+    writer.splice(1 + index * set.width(), set.width(), 0);
   }
   return true;
 }

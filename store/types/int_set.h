@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "store/cell.h"
+#include "store/entry_writer.h"
 
 namespace mayfly {
 
@@ -22,8 +22,8 @@ class IntSet {
   bool contains(std::int64_t number) const { return holds_at(lower_bound(number), number); }
 
   // Each returns whether the set changed.
-  static bool insert(Cell& cell, std::int64_t number);
-  static bool erase(Cell& cell, std::int64_t number);
+  static bool insert(EntryWriter& writer, std::int64_t number);
+  static bool erase(EntryWriter& writer, std::int64_t number);
 
  private:
   std::size_t width() const { return all_.empty() ? 0 : static_cast<std::size_t>(all_[0]); }
@@ -31,7 +31,7 @@ class IntSet {
   bool holds_at(std::size_t index, std::int64_t number) const {
     return index < size() && at(index) == number;
   }
-  static void widen(Cell& cell, std::size_t width);
+  static void widen(EntryWriter& writer, std::size_t width);
 
   std::string_view all_;
 };

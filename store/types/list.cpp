@@ -55,29 +55,29 @@ ItemRun run_of(const Entry& entry) {
 }
 
 // Returns false, having done nothing, if the entry has no room.
-bool insert_packed(Cell& cell, std::size_t index, std::string_view item) {
-  const Header header = header_of(cell.entry());
+bool insert_packed(EntryWriter& writer, std::size_t index, std::string_view item) {
+  const Header header = header_of(writer.entry());
   const std::size_t size = ItemRun::size_of(item);
   const std::size_t weight = header.weight + weight_of(item);
-  if (std::max(cell.entry().bytes().size(), sizeof header) + size > Entry::kMaxInlineValue ||
+  if (std::max(writer.entry().bytes().size(), sizeof header) + size > Entry::kMaxInlineValue ||
       !std::in_range<std::uint16_t>(weight)) {
     return false;
   }
-  const std::size_t at = sizeof header + run_of(cell.entry()).offset_of(index);
-  ItemRun::write(header.count == 0 ? cell.splice(0, 0, at + size) + at : cell.splice(at, 0, size),
-                 item);
-  bytes::store(cell.bytes(), Header{static_cast<std::uint16_t>(header.count + 1),
-                                    static_cast<std::uint16_t>(weight)});
+  const std::size_t at = sizeof header + run_of(writer.entry()).offset_of(index);
+  ItemRun::write(
+      header.count == 0 ? writer.splice(0, 0, at + size) + at : writer.splice(at, 0, size), item);
+  bytes::store(writer.bytes(), Header{static_cast<std::uint16_t>(header.count + 1),
+                                      static_cast<std::uint16_t>(weight)});
   return true;
 }
 
-void erase_packed(Cell& cell, RankRange range) {
-  Header header = header_of(cell.entry());
+void erase_packed(EntryWriter& writer, RankRange range) {
+  Header header = header_of(writer.entry());
   if (range.size() == header.count) {
-    cell.splice(0, cell.entry().bytes().size(), 0);
+    writer.splice(0, writer.entry().bytes().size(), 0);
     return;
   }
-  const ItemRun run = run_of(cell.entry());
+  const ItemRun run = run_of(writer.entry());
   std::size_t size = 0;
   run.visit_while(range, Direction::forward, [&](std::string_view item) {
     size += ItemRun::size_of(item);
@@ -85,14 +85,14 @@ void erase_packed(Cell& cell, RankRange range) {
     --header.count;
     return true;
   });
-  cell.splice(sizeof header + run.offset_of(range.first), size, 0);
-  bytes::store(cell.bytes(), header);
+  writer.splice(sizeof header + run.offset_of(range.first), size, 0);
+  bytes::store(writer.bytes(), header);
 }
 
 }  // namespace
 
 std::size_t List::size() const {
-  return entry_->boxed() ? entry_->box<LongList>().size() : header_of(*entry_).count;
+  return entry_->is_large() ? entry_->large_value<LongList>().size() : header_of(*entry_).count;
 }
 
 std::string_view List::at(std::size_t index) const {
@@ -105,7 +105,8 @@ std::string_view List::at(std::size_t index) const {
 }
 
 void List::visit_while(RankRange range, Direction direction, Searcher visit) const {
-  if (entry_->boxed()) return entry_->box<LongList>().visit_while(range, direction, visit);
+  if (entry_->is_large())
+    return entry_->large_value<LongList>().visit_while(range, direction, visit);
   run_of(*entry_).visit_while(range, direction, visit);
 }
 
@@ -132,8 +133,8 @@ void List::Editor::replace(std::size_t index, std::string_view item) {
 }
 
 void List::Editor::erase(RankRange range) {
-  if (!cell_.entry().boxed()) return erase_packed(cell_, range);
-  auto& list = cell_.box<LongList>();
+  if (!writer_.entry().is_large()) return erase_packed(writer_, range);
+  auto& list = writer_.large_value<LongList>();
   list.visit_while(range, Direction::forward, [&](std::string_view item) {
     list.weight -= weight_of(item);
     return true;
@@ -144,8 +145,8 @@ void List::Editor::erase(RankRange range) {
 
 // Like Redis, it counts the new items' bytes without their overhead.
 void List::Editor::expect(std::span<const std::string_view> items) {
-  if (cell_.entry().boxed()) return;
-  const Header header = header_of(cell_.entry());
+  if (writer_.entry().is_large()) return;
+  const Header header = header_of(writer_.entry());
   const Limits limits{rules_.encoding.list_max_listpack_size};
   std::size_t weight = kEmptyListpack + header.weight;
   for (const auto item : items) weight += item.size();
@@ -153,11 +154,11 @@ void List::Editor::expect(std::span<const std::string_view> items) {
 }
 
 void List::Editor::put(std::size_t index, std::string_view item) {
-  if (!cell_.entry().boxed()) {
-    if (insert_packed(cell_, index, item)) return;
+  if (!writer_.entry().is_large()) {
+    if (insert_packed(writer_, index, item)) return;
     unpack();
   }
-  auto& list = cell_.box<LongList>();
+  auto& list = writer_.large_value<LongList>();
   list.insert(index, item);
   list.weight += weight_of(item);
 }
@@ -165,21 +166,21 @@ void List::Editor::put(std::size_t index, std::string_view item) {
 void List::Editor::unpack() {
   auto list = std::make_unique<LongList>();
   view().for_each([&](const Element& each) { list->insert(list->size(), each.name); });
-  list->weight = header_of(cell_.entry()).weight;
-  cell_.set_box(std::move(list));
+  list->weight = header_of(writer_.entry()).weight;
+  writer_.set_large_value(std::move(list));
 }
 
 void List::Editor::pack_if_small() {
-  const auto& list = cell_.box<LongList>();
+  const auto& list = writer_.large_value<LongList>();
   const Limits limits{rules_.encoding.list_max_listpack_size};
   const std::size_t most_weight = limits.count == SIZE_MAX ? limits.weight / 2 : limits.weight;
   if (kEmptyListpack + list.weight > most_weight || list.size() > limits.count / 2 ||
       sizeof(Header) + list.packed_size() > Entry::kMaxInlineValue) {
     return;
   }
-  const auto box = cell_.take_box();
+  const auto large_value = writer_.take_large_value();
   if (list.size() == 0) return;
-  char* out = cell_.splice(0, 0, sizeof(Header) + list.packed_size());
+  char* out = writer_.splice(0, 0, sizeof(Header) + list.packed_size());
   out = bytes::store(out, Header{static_cast<std::uint16_t>(list.size()),
                                  static_cast<std::uint16_t>(list.weight)});
   list.visit_while({0, list.size()}, Direction::forward, [&](std::string_view item) {

@@ -19,7 +19,7 @@ class List {
 
   explicit List(const Entry& entry) : entry_{&entry} {}
 
-  std::string_view encoding() const { return entry_->boxed() ? "quicklist" : "listpack"; }
+  std::string_view encoding() const { return entry_->is_large() ? "quicklist" : "listpack"; }
   std::size_t size() const;
   RankRange all() const { return {0, size()}; }
   std::string_view at(std::size_t index) const;
@@ -30,9 +30,9 @@ class List {
   // No argument may view the list itself.
   class Editor {
    public:
-    Editor(Cell& cell, const EditRules& rules) : cell_{cell}, rules_{rules} {}
+    Editor(EntryWriter& writer, const EditRules& rules) : writer_{writer}, rules_{rules} {}
 
-    List view() const { return List{cell_.entry()}; }
+    List view() const { return List{writer_.entry()}; }
     bool empty() const { return view().size() == 0; }
 
     // Each item in turn goes to the front, if that is the direction they are read in, or the back.
@@ -49,7 +49,7 @@ class List {
     void unpack();
     void pack_if_small();
 
-    Cell& cell_;
+    EntryWriter& writer_;
     EditRules rules_;
   };
 

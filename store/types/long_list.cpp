@@ -7,7 +7,7 @@ namespace {
 
 ItemRun run_of(const Chunk& leaf) { return {leaf.view(), leaf.count()}; }
 
-class ItemWalk final : public Box::Walk {
+class ItemWalk final : public LargeValue::Walk {
  public:
   explicit ItemWalk(const LongList& list) : list_{list} {}
 
@@ -30,7 +30,9 @@ class ItemWalk final : public Box::Walk {
 
 }  // namespace
 
-std::unique_ptr<Box::Walk> LongList::walk() const { return std::make_unique<ItemWalk>(*this); }
+std::unique_ptr<LargeValue::Walk> LongList::walk() const {
+  return std::make_unique<ItemWalk>(*this);
+}
 
 void LongList::visit_while(RankRange range, Direction direction, List::Searcher visit) const {
   const bool forward = direction == Direction::forward;

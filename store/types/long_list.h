@@ -4,18 +4,18 @@
 #include <cstddef>
 #include <string_view>
 
-#include "store/box.h"
+#include "store/large_value.h"
 #include "store/types/counted_tree.h"
 #include "store/types/list.h"
 
 namespace mayfly {
 
 // Its functions are List's, and are described there.
-class LongList final : public Box {
+class LongList final : public LargeValue {
  public:
   std::size_t memory() const override { return allocation_size(sizeof *this) + tree_.memory(); }
   std::uint64_t size() const override { return tree_.size(); }
-  std::unique_ptr<Box> clone() const override { return std::make_unique<LongList>(*this); }
+  std::unique_ptr<LargeValue> clone() const override { return std::make_unique<LongList>(*this); }
   std::unique_ptr<Walk> walk() const override;
 
   // The sum of its items' ItemRun sizes.

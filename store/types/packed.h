@@ -6,7 +6,7 @@
 #include <optional>
 #include <string_view>
 
-#include "store/cell.h"
+#include "store/entry_writer.h"
 #include "store/types/bytes.h"
 
 namespace mayfly {
@@ -75,32 +75,33 @@ class Packed {
   }
 
   // There must be room.
-  static void insert(Cell& cell, std::size_t at, std::string_view name,
+  static void insert(EntryWriter& writer, std::size_t at, std::string_view name,
                      std::string_view value = {}) {
-    const std::size_t count = Packed{cell.entry()}.size();
+    const std::size_t count = Packed{writer.entry()}.size();
     const std::size_t size = size_of(name, value);
-    char* out = count == 0 ? cell.splice(0, 0, at + size) + at : cell.splice(at, 0, size);
+    char* out = count == 0 ? writer.splice(0, 0, at + size) + at : writer.splice(at, 0, size);
     out = bytes::put_string(out, name);
     if (kPaired) bytes::put_string(out, value);
-    bytes::store(cell.bytes(), static_cast<Count>(count + 1));
+    bytes::store(writer.bytes(), static_cast<Count>(count + 1));
   }
 
-  static void set_value(Cell& cell, const PackedItem& item, std::string_view value) {
+  static void set_value(EntryWriter& writer, const PackedItem& item, std::string_view value) {
     const std::size_t old_size = bytes::string_size(item.value);
-    bytes::put_string(cell.splice(item.end - old_size, old_size, bytes::string_size(value)), value);
+    bytes::put_string(writer.splice(item.end - old_size, old_size, bytes::string_size(value)),
+                      value);
   }
 
   // Removes the `count` items from `at` to `end`.
-  static void erase(Cell& cell, std::size_t at, std::size_t end, std::size_t count = 1) {
-    const std::size_t left = Packed{cell.entry()}.size() - count;
+  static void erase(EntryWriter& writer, std::size_t at, std::size_t end, std::size_t count = 1) {
+    const std::size_t left = Packed{writer.entry()}.size() - count;
     if (left == 0) at = 0;
-    cell.splice(at, end - at, 0);
-    if (left > 0) bytes::store(cell.bytes(), static_cast<Count>(left));
+    writer.splice(at, end - at, 0);
+    if (left > 0) bytes::store(writer.bytes(), static_cast<Count>(left));
   }
 
-  static bool erase(Cell& cell, std::string_view name) {
-    const auto item = Packed{cell.entry()}.find(name);
-    if (item) erase(cell, item->at, item->end);
+  static bool erase(EntryWriter& writer, std::string_view name) {
+    const auto item = Packed{writer.entry()}.find(name);
+    if (item) erase(writer, item->at, item->end);
     return item.has_value();
   }
 

@@ -19,7 +19,7 @@ auto up_to(double score, std::string_view member) {
   };
 }
 
-class RankWalk final : public Box::Walk {
+class RankWalk final : public LargeValue::Walk {
  public:
   explicit RankWalk(const RankedMembers& members) : members_{members} {}
 
@@ -52,14 +52,16 @@ std::size_t RankedMembers::count_where(const Before& before) const {
   return place.first_rank + Leaves::count_before(place.leaf, before);
 }
 
-std::unique_ptr<Box> RankedMembers::clone() const {
+std::unique_ptr<LargeValue> RankedMembers::clone() const {
   auto copy = std::make_unique<RankedMembers>(table_.seed());
   for_each({0, size()}, Direction::forward,
            [&](const Element& each) { copy->set(each.name, each.score); });
   return copy;
 }
 
-std::unique_ptr<Box::Walk> RankedMembers::walk() const { return std::make_unique<RankWalk>(*this); }
+std::unique_ptr<LargeValue::Walk> RankedMembers::walk() const {
+  return std::make_unique<RankWalk>(*this);
+}
 
 std::optional<double> RankedMembers::score(std::string_view member) const {
   const auto value = table_.find(member);

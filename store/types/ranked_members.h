@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "store/box.h"
+#include "store/large_value.h"
 #include "store/types/counted_tree.h"
 #include "store/types/member_table.h"
 #include "store/types/sorted_set.h"
@@ -13,7 +13,7 @@
 namespace mayfly {
 
 // Its functions are SortedSet's, and are described there.
-class RankedMembers final : public Box {
+class RankedMembers final : public LargeValue {
  public:
   explicit RankedMembers(std::uint64_t seed) : table_{seed} {}
 
@@ -21,7 +21,7 @@ class RankedMembers final : public Box {
     return allocation_size(sizeof *this) + table_.memory() + tree_.memory();
   }
   std::uint64_t size() const override { return table_.size(); }
-  std::unique_ptr<Box> clone() const override;
+  std::unique_ptr<LargeValue> clone() const override;
   std::unique_ptr<Walk> walk() const override;
 
   std::optional<double> score(std::string_view member) const;

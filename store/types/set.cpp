@@ -4,13 +4,13 @@
 
 #include "common/numbers.h"
 #include "store/types/int_set.h"
+#include "store/types/large_table.h"
 #include "store/types/packed.h"
-#include "store/types/table_box.h"
 
 namespace mayfly {
 namespace {
 
-const MemberTable& table_of(const Entry* entry) { return entry->box<TableBox>().table; }
+const MemberTable& table_of(const Entry* entry) { return entry->large_value<LargeTable>().table; }
 
 }  // namespace
 
@@ -58,7 +58,7 @@ void Set::Editor::expect(std::size_t members, std::string_view first) {
   if (view().form() == Form::table) return;
   const bool too_many_integers = exceeds(members, rules_.encoding.set_max_intset_entries);
   const bool too_many_names = exceeds(members, rules_.encoding.set_max_listpack_entries);
-  if (empty()) cell_.set_variant(too_many_integers || !parse_integer(first));
+  if (empty()) writer_.set_variant(too_many_integers || !parse_integer(first));
   if (view().form() == Form::names ? too_many_names : too_many_integers) unpack();
 }
 
@@ -71,7 +71,7 @@ bool Set::Editor::add(std::string_view member) {
 }
 
 bool Set::Editor::add_integer(std::int64_t number) {
-  if (!IntSet::insert(cell_, number)) return false;
+  if (!IntSet::insert(writer_, number)) return false;
   const std::size_t size = view().size();
   if (exceeds(size, rules_.encoding.set_max_intset_entries) || size == IntSet::kMaxSize) unpack();
   return true;
@@ -79,36 +79,36 @@ bool Set::Editor::add_integer(std::int64_t number) {
 
 bool Set::Editor::add_name(std::string_view member) {
   if (view().form() == Form::names) {
-    const PackedNames packed{cell_.entry()};
+    const PackedNames packed{writer_.entry()};
     if (packed.find(member)) return false;
     if (!exceeds(packed.size() + 1, rules_.encoding.set_max_listpack_entries) &&
         !exceeds(member.size(), rules_.encoding.set_max_listpack_value) &&
         packed.has_room(member)) {
-      PackedNames::insert(cell_, packed.end_offset(), member);
+      PackedNames::insert(writer_, packed.end_offset(), member);
       return true;
     }
     unpack();
   }
-  return cell_.box<TableBox>().table.put(member, {});
+  return writer_.large_value<LargeTable>().table.put(member, {});
 }
 
 bool Set::Editor::erase(std::string_view member) {
-  if (view().form() == Form::table) return cell_.box<TableBox>().table.erase(member);
-  if (view().form() == Form::names) return PackedNames::erase(cell_, member);
+  if (view().form() == Form::table) return writer_.large_value<LargeTable>().table.erase(member);
+  if (view().form() == Form::names) return PackedNames::erase(writer_, member);
   const auto number = parse_integer(member);
-  return number && IntSet::erase(cell_, *number);
+  return number && IntSet::erase(writer_, *number);
 }
 
 void Set::Editor::spell_out_integers() {
-  const IntSet packed{cell_.entry()};
+  const IntSet packed{writer_.entry()};
   if (exceeds(packed.size() + 1, rules_.encoding.set_max_listpack_entries)) return unpack();
   std::vector<std::int64_t> numbers(packed.size());
   for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = packed.at(i);
-  cell_.splice(0, cell_.entry().bytes().size(), 0);
-  cell_.set_variant(true);
+  writer_.splice(0, writer_.entry().bytes().size(), 0);
+  writer_.set_variant(true);
   for (const std::int64_t number : numbers) add_name(NumberText{number});
 }
 
-void Set::Editor::unpack() { cell_.set_box(TableBox::of(view(), rules_.hash_seed)); }
+void Set::Editor::unpack() { writer_.set_large_value(LargeTable::of(view(), rules_.hash_seed)); }
 
 }  // namespace mayfly

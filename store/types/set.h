@@ -29,9 +29,9 @@ class Set {
   // No argument may view the set itself.
   class Editor {
    public:
-    Editor(Cell& cell, const EditRules& rules) : cell_{cell}, rules_{rules} {}
+    Editor(EntryWriter& writer, const EditRules& rules) : writer_{writer}, rules_{rules} {}
 
-    Set view() const { return Set{cell_.entry()}; }
+    Set view() const { return Set{writer_.entry()}; }
     bool empty() const { return view().size() == 0; }
 
     // Takes at once the form that suits this many members, of which `first` is the first.
@@ -46,7 +46,7 @@ class Set {
     void spell_out_integers();
     void unpack();
 
-    Cell& cell_;
+    EntryWriter& writer_;
     EditRules rules_;
   };
 
@@ -54,7 +54,7 @@ class Set {
   enum class Form : std::uint8_t { integers, names, table };
 
   Form form() const {
-    if (entry_->boxed()) return Form::table;
+    if (entry_->is_large()) return Form::table;
     return entry_->variant() ? Form::names : Form::integers;
   }
 

@@ -32,7 +32,7 @@ class PackedScore {
   std::uint64_t bits_;
 };
 
-const RankedMembers& members_of(const Entry* entry) { return entry->box<RankedMembers>(); }
+const RankedMembers& members_of(const Entry* entry) { return entry->large_value<RankedMembers>(); }
 
 Element element_of(const PackedItem& item) {
   return {.name = item.name, .score = PackedScore::read(item.value)};
@@ -50,33 +50,33 @@ std::size_t count_leading(const PackedPairs& packed, const Before& before) {
   return count;
 }
 
-void insert_in_order(Cell& cell, std::string_view member, double score) {
-  auto next = PackedPairs{cell.entry()}.begin();
+void insert_in_order(EntryWriter& writer, std::string_view member, double score) {
+  auto next = PackedPairs{writer.entry()}.begin();
   while (next != PackedPairs::end() && precedes(*next, score, member)) ++next;
-  PackedPairs::insert(cell, next->at, member, PackedScore{score}.view());
+  PackedPairs::insert(writer, next->at, member, PackedScore{score}.view());
 }
 
 }  // namespace
 
 std::size_t SortedSet::size() const {
-  return entry_->boxed() ? members_of(entry_).size() : PackedPairs{*entry_}.size();
+  return entry_->is_large() ? members_of(entry_).size() : PackedPairs{*entry_}.size();
 }
 
 std::optional<double> SortedSet::score(std::string_view member) const {
-  if (entry_->boxed()) return members_of(entry_).score(member);
+  if (entry_->is_large()) return members_of(entry_).score(member);
   const auto item = PackedPairs{*entry_}.find(member);
   return item ? std::optional{PackedScore::read(item->value)} : std::nullopt;
 }
 
 std::size_t SortedSet::count_before(const ScoreBound& bound) const {
-  if (entry_->boxed()) return members_of(entry_).count_before(bound);
+  if (entry_->is_large()) return members_of(entry_).count_before(bound);
   return count_leading(PackedPairs{*entry_}, [&](const PackedItem& item) {
     return bound.follows(PackedScore::read(item.value));
   });
 }
 
 std::size_t SortedSet::count_before(double score, std::string_view member) const {
-  if (entry_->boxed()) return members_of(entry_).count_before(score, member);
+  if (entry_->is_large()) return members_of(entry_).count_before(score, member);
   return count_leading(PackedPairs{*entry_},
                        [&](const PackedItem& item) { return precedes(item, score, member); });
 }
@@ -108,7 +108,7 @@ Element SortedSet::at(std::size_t rank) const {
 }
 
 void SortedSet::for_each(RankRange range, Direction direction, ElementVisitor visit) const {
-  if (entry_->boxed()) return members_of(entry_).for_each(range, direction, visit);
+  if (entry_->is_large()) return members_of(entry_).for_each(range, direction, visit);
   auto item = PackedPairs{*entry_}.at(range.first);
   if (direction == Direction::forward || range.size() == 1) {
     for (std::size_t i = 0; i < range.size(); ++i, ++item) visit(element_of(*item));
@@ -120,13 +120,13 @@ void SortedSet::for_each(RankRange range, Direction direction, ElementVisitor vi
 }
 
 std::uint64_t SortedSet::scan(std::uint64_t cursor, ElementVisitor visit) const {
-  if (entry_->boxed()) return members_of(entry_).scan(cursor, visit);
+  if (entry_->is_large()) return members_of(entry_).scan(cursor, visit);
   for_each(visit);
   return 0;
 }
 
 void SortedSet::visit_random(Random& random, ElementVisitor visit) const {
-  if (entry_->boxed()) return members_of(entry_).visit_random(random, visit);
+  if (entry_->is_large()) return members_of(entry_).visit_random(random, visit);
   visit(at(random.below(size())));
 }
 
@@ -135,8 +135,8 @@ void SortedSet::Editor::expect(std::size_t members) {
 }
 
 std::optional<double> SortedSet::Editor::set(std::string_view member, double score) {
-  if (!cell_.entry().boxed()) {
-    const PackedPairs packed{cell_.entry()};
+  if (!writer_.entry().is_large()) {
+    const PackedPairs packed{writer_.entry()};
     const auto item = packed.find(member);
     const auto old = item ? std::optional{PackedScore::read(item->value)} : std::nullopt;
     if (old == score) return old;
@@ -144,32 +144,32 @@ std::optional<double> SortedSet::Editor::set(std::string_view member, double sco
         item || !(exceeds(packed.size() + 1, rules_.encoding.zset_max_listpack_entries) ||
                   exceeds(member.size(), rules_.encoding.zset_max_listpack_value));
     if (allowed && packed.has_room(member, PackedScore{score}.view())) {
-      if (item) PackedPairs::erase(cell_, item->at, item->end);
-      insert_in_order(cell_, member, score);
+      if (item) PackedPairs::erase(writer_, item->at, item->end);
+      insert_in_order(writer_, member, score);
       return old;
     }
     unpack();
   }
-  return cell_.box<RankedMembers>().set(member, score);
+  return writer_.large_value<RankedMembers>().set(member, score);
 }
 
 bool SortedSet::Editor::erase(std::string_view member) {
-  if (cell_.entry().boxed()) return cell_.box<RankedMembers>().erase(member);
-  return PackedPairs::erase(cell_, member);
+  if (writer_.entry().is_large()) return writer_.large_value<RankedMembers>().erase(member);
+  return PackedPairs::erase(writer_, member);
 }
 
 void SortedSet::Editor::erase(RankRange range) {
-  if (cell_.entry().boxed()) return cell_.box<RankedMembers>().erase(range);
+  if (writer_.entry().is_large()) return writer_.large_value<RankedMembers>().erase(range);
   if (range.size() == 0) return;
-  const PackedPairs packed{cell_.entry()};
-  PackedPairs::erase(cell_, packed.at(range.first)->at, packed.at(range.end)->at, range.size());
+  const PackedPairs packed{writer_.entry()};
+  PackedPairs::erase(writer_, packed.at(range.first)->at, packed.at(range.end)->at, range.size());
 }
 
 void SortedSet::Editor::unpack() {
-  if (cell_.entry().boxed()) return;
-  auto box = std::make_unique<RankedMembers>(rules_.hash_seed);
-  view().for_each([&](const Element& each) { box->set(each.name, each.score); });
-  cell_.set_box(std::move(box));
+  if (writer_.entry().is_large()) return;
+  auto large_value = std::make_unique<RankedMembers>(rules_.hash_seed);
+  view().for_each([&](const Element& each) { large_value->set(each.name, each.score); });
+  writer_.set_large_value(std::move(large_value));
 }
 
 }  // namespace mayfly

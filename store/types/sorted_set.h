@@ -31,7 +31,7 @@ class SortedSet {
 
   explicit SortedSet(const Entry& entry) : entry_{&entry} {}
 
-  std::string_view encoding() const { return entry_->boxed() ? "skiplist" : "listpack"; }
+  std::string_view encoding() const { return entry_->is_large() ? "skiplist" : "listpack"; }
   std::size_t size() const;
   std::optional<double> score(std::string_view member) const;
 
@@ -50,9 +50,9 @@ class SortedSet {
   // No argument may view the set itself.
   class Editor {
    public:
-    Editor(Cell& cell, const EditRules& rules) : cell_{cell}, rules_{rules} {}
+    Editor(EntryWriter& writer, const EditRules& rules) : writer_{writer}, rules_{rules} {}
 
-    SortedSet view() const { return SortedSet{cell_.entry()}; }
+    SortedSet view() const { return SortedSet{writer_.entry()}; }
     bool empty() const { return view().size() == 0; }
 
     // Leaves the packed form at once if this many members would not fit it.
@@ -65,7 +65,7 @@ class SortedSet {
    private:
     void unpack();
 
-    Cell& cell_;
+    EntryWriter& writer_;
     EditRules rules_;
   };
 

@@ -10,13 +10,13 @@
 namespace mayfly {
 namespace {
 
-class LongString final : public Box {
+class LongString final : public LargeValue {
  public:
   std::size_t memory() const override {
     return allocation_size(sizeof *this) + allocation_size(bytes.capacity());
   }
   std::uint64_t size() const override { return bytes.size(); }
-  std::unique_ptr<Box> clone() const override { return std::make_unique<LongString>(*this); }
+  std::unique_ptr<LargeValue> clone() const override { return std::make_unique<LongString>(*this); }
   std::unique_ptr<Walk> walk() const override { return std::make_unique<Pieces>(view()); }
 
   std::string_view view() const { return {bytes.data(), bytes.size()}; }
@@ -44,7 +44,7 @@ class LongString final : public Box {
 
 }  // namespace
 
-std::string_view String::boxed_view() const { return entry_->box<LongString>().view(); }
+std::string_view String::large_view() const { return entry_->large_value<LongString>().view(); }
 
 std::string_view String::encoding() const {
   constexpr std::size_t kLongestEmbstr = 44;
@@ -53,49 +53,49 @@ std::string_view String::encoding() const {
 }
 
 std::span<char> String::Editor::bytes() {
-  cell_.set_variant(true);
-  if (cell_.entry().boxed()) return cell_.box<LongString>().bytes;
-  return {cell_.bytes(), view().size()};
+  writer_.set_variant(true);
+  if (writer_.entry().is_large()) return writer_.large_value<LongString>().bytes;
+  return {writer_.bytes(), view().size()};
 }
 
 void String::Editor::resize(std::size_t size) {
-  cell_.set_variant(true);
-  if (reserve(size)) return cell_.box<LongString>().bytes.resize(size);
+  writer_.set_variant(true);
+  if (reserve(size)) return writer_.large_value<LongString>().bytes.resize(size);
   const std::size_t kept = std::min(size, view().size());
-  std::fill_n(cell_.splice(kept, view().size() - kept, size - kept), size - kept, '\0');
+  std::fill_n(writer_.splice(kept, view().size() - kept, size - kept), size - kept, '\0');
 }
 
 void String::Editor::append(std::string_view bytes) {
-  cell_.set_variant(true);
+  writer_.set_variant(true);
   if (reserve(view().size() + bytes.size())) {
-    auto& held = cell_.box<LongString>().bytes;
+    auto& held = writer_.large_value<LongString>().bytes;
     held.insert(held.end(), bytes.begin(), bytes.end());
   } else {
-    copy_bytes(bytes, cell_.splice(view().size(), 0, bytes.size()));
+    copy_bytes(bytes, writer_.splice(view().size(), 0, bytes.size()));
   }
 }
 
 void String::Editor::assign(std::string_view bytes) {
-  if (cell_.entry().boxed()) cell_.take_box();
+  if (writer_.entry().is_large()) writer_.take_large_value();
   if (bytes.size() <= Entry::kMaxInlineValue) {
-    copy_bytes(bytes, cell_.splice(0, view().size(), bytes.size()));
+    copy_bytes(bytes, writer_.splice(0, view().size(), bytes.size()));
   } else {
-    cell_.splice(0, view().size(), 0);
+    writer_.splice(0, view().size(), 0);
     append(bytes);
   }
-  cell_.set_variant(false);
+  writer_.set_variant(false);
 }
 
 bool String::Editor::reserve(std::size_t size) {
-  if (!cell_.entry().boxed()) {
+  if (!writer_.entry().is_large()) {
     if (size <= Entry::kMaxInlineValue) return false;
-    auto box = std::make_unique<LongString>();
-    box->bytes.reserve(size);
-    box->bytes.assign(view().begin(), view().end());
-    cell_.set_box(std::move(box));
+    auto large_value = std::make_unique<LongString>();
+    large_value->bytes.reserve(size);
+    large_value->bytes.assign(view().begin(), view().end());
+    writer_.set_large_value(std::move(large_value));
   }
   // Growing by a quarter keeps appending linear, and wastes less of `maxmemory` than doubling.
-  auto& held = cell_.box<LongString>().bytes;
+  auto& held = writer_.large_value<LongString>().bytes;
   if (size > held.capacity()) held.reserve(std::max(size, held.size() + held.size() / 4));
   return true;
 }

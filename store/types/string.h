@@ -15,18 +15,18 @@ class String {
 
   explicit String(const Entry& entry) : entry_{&entry} {}
 
-  std::string_view view() const { return entry_->boxed() ? boxed_view() : entry_->bytes(); }
+  std::string_view view() const { return entry_->is_large() ? large_view() : entry_->bytes(); }
   std::string_view encoding() const;
 
   // No argument may view the string itself. After `bytes`, `resize` or `append`, OBJECT ENCODING
   // says "raw", as it does in Redis.
   class Editor {
    public:
-    Editor(Cell& cell, const EditRules& /*rules*/) : cell_{cell} {}
+    Editor(EntryWriter& writer, const EditRules& /*rules*/) : writer_{writer} {}
 
     // A string of no bytes is still a value.
     static bool empty() { return false; }
-    std::string_view view() const { return String{cell_.entry()}.view(); }
+    std::string_view view() const { return String{writer_.entry()}.view(); }
 
     std::span<char> bytes();
     // Added bytes are zero.
@@ -38,11 +38,11 @@ class String {
     // Room for `size` bytes, boxing the string if need be. Returns whether it is boxed.
     bool reserve(std::size_t size);
 
-    Cell& cell_;
+    EntryWriter& writer_;
   };
 
  private:
-  std::string_view boxed_view() const;
+  std::string_view large_view() const;
 
   const Entry* entry_;
 };

@@ -9,7 +9,7 @@ namespace {
 // Exact, since a field's deadline has fewer bits than a double.
 Deadline deadline_of(double score) { return Deadline::at_ms(static_cast<std::int64_t>(score)); }
 
-class TimedWalk final : public Box::Walk {
+class TimedWalk final : public LargeValue::Walk {
  public:
   explicit TimedWalk(const TimedTable& table) : table_{table} {}
 
@@ -25,20 +25,23 @@ class TimedWalk final : public Box::Walk {
 
 }  // namespace
 
-TimedTable::TimedTable(std::unique_ptr<Box> table_box)
-    : fields_{std::move(table_box)}, deadlines_{std::make_unique<RankedMembers>(fields().seed())} {}
+TimedTable::TimedTable(std::unique_ptr<LargeValue> large_table)
+    : fields_{std::move(large_table)},
+      deadlines_{std::make_unique<RankedMembers>(fields().seed())} {}
 
 std::size_t TimedTable::memory() const {
   return allocation_size(sizeof *this) + fields_->memory() + deadlines_->memory();
 }
 
-std::unique_ptr<Box> TimedTable::clone() const {
+std::unique_ptr<LargeValue> TimedTable::clone() const {
   auto copy = std::make_unique<TimedTable>(fields_->clone());
   copy->deadlines_ = deadlines_->clone();
   return copy;
 }
 
-std::unique_ptr<Box::Walk> TimedTable::walk() const { return std::make_unique<TimedWalk>(*this); }
+std::unique_ptr<LargeValue::Walk> TimedTable::walk() const {
+  return std::make_unique<TimedWalk>(*this);
+}
 
 Element TimedTable::timed(Element field) const {
   if (const auto score = deadlines().score(field.name)) field.deadline = deadline_of(*score);

@@ -5,24 +5,24 @@
 #include <memory>
 #include <string_view>
 
+#include "store/types/large_table.h"
 #include "store/types/ranked_members.h"
-#include "store/types/table_box.h"
 
 namespace mayfly {
 
 // It wraps the plain form, so a hash's first deadline costs O(1). The deadlines are the scores of a
 // sorted set of the fields that have one.
-class TimedTable final : public Box {
+class TimedTable final : public LargeValue {
  public:
-  explicit TimedTable(std::unique_ptr<Box> table_box);
+  explicit TimedTable(std::unique_ptr<LargeValue> large_table);
 
   std::size_t memory() const override;
   std::uint64_t size() const override { return fields_->size(); }
-  std::unique_ptr<Box> clone() const override;
+  std::unique_ptr<LargeValue> clone() const override;
   std::unique_ptr<Walk> walk() const override;
 
-  const MemberTable& fields() const { return static_cast<const TableBox&>(*fields_).table; }
-  MemberTable& fields() { return static_cast<TableBox&>(*fields_).table; }
+  const MemberTable& fields() const { return static_cast<const LargeTable&>(*fields_).table; }
+  MemberTable& fields() { return static_cast<LargeTable&>(*fields_).table; }
 
   // An element of `fields`, with its deadline.
   Element timed(Element field) const;
@@ -35,8 +35,8 @@ class TimedTable final : public Box {
  private:
   const RankedMembers& deadlines() const { return static_cast<const RankedMembers&>(*deadlines_); }
 
-  std::unique_ptr<Box> fields_;
-  std::unique_ptr<Box> deadlines_;
+  std::unique_ptr<LargeValue> fields_;
+  std::unique_ptr<LargeValue> deadlines_;
 };
 
 }  // namespace mayfly

@@ -12,7 +12,7 @@ namespace mayfly {
 namespace {
 
 template <typename Use>
-auto with_collection(const Entry& entry, UnixTime horizon, const Use& use) {
+auto with_collection(const Entry& entry, UnixTime hide_before, const Use& use) {
   switch (entry.type()) {
     case ValueType::list:
       return use(List{entry});
@@ -21,64 +21,64 @@ auto with_collection(const Entry& entry, UnixTime horizon, const Use& use) {
     case ValueType::zset:
       return use(SortedSet{entry});
     default:
-      return use(Hash{entry, horizon});
+      return use(Hash{entry, hide_before});
   }
 }
 
-std::size_t size_of(const Entry& entry, UnixTime horizon) {
+std::size_t size_of(const Entry& entry, UnixTime hide_before) {
   if (entry.type() == ValueType::string) return String{entry}.view().size();
-  return with_collection(entry, horizon, [](const auto& value) { return value.size(); });
+  return with_collection(entry, hide_before, [](const auto& value) { return value.size(); });
 }
 
 }  // namespace
 
 std::string_view encoding_name(const Entry& entry) {
   if (entry.type() == ValueType::string) return String{entry}.encoding();
-  return with_collection(entry, kNoHorizon, [](const auto& value) { return value.encoding(); });
+  return with_collection(entry, kHideNothing, [](const auto& value) { return value.encoding(); });
 }
 
-bool all_fields_due(const Entry& entry, UnixTime horizon) {
-  return entry.has_timed_fields() && Hash{entry, horizon}.size() == 0;
+bool all_fields_due(const Entry& entry, UnixTime hide_before) {
+  return entry.has_timed_fields() && Hash{entry, hide_before}.size() == 0;
 }
 
-RecordHeader record_header(DbIndex db, const Entry& entry, UnixTime horizon) {
+RecordHeader record_header(DbIndex db, const Entry& entry, UnixTime hide_before) {
   return {.db = db,
           .key = entry.key(),
           .type = entry.type(),
           .deadline = entry.deadline(),
-          .size = size_of(entry, horizon),
+          .size = size_of(entry, hide_before),
           .has_field_deadlines =
-              entry.has_timed_fields() && Hash{entry, horizon}.earliest_deadline().is_set()};
+              entry.has_timed_fields() && Hash{entry, hide_before}.earliest_deadline().is_set()};
 }
 
 Status write_record(const RecordHeader& header, const Entry& entry, RecordSink& sink,
-                    UnixTime horizon) {
+                    UnixTime hide_before) {
   sink.begin(header);
   if (entry.type() == ValueType::string) {
     sink.add({.name = String{entry}.view()});
   } else {
     const auto add = [&](const Element& element) { sink.add(element); };
-    with_collection(entry, horizon, [&](const auto& value) { value.for_each(add); });
+    with_collection(entry, hide_before, [&](const auto& value) { value.for_each(add); });
   }
   return sink.end();
 }
 
-bool add_element(Cell& cell, const EditRules& rules, const Element& element) {
-  switch (cell.entry().type()) {
+bool add_element(EntryWriter& writer, const EditRules& rules, const Element& element) {
+  switch (writer.entry().type()) {
     case ValueType::string:
-      String::Editor{cell, rules}.append(element.name);
-      cell.set_variant(false);
+      String::Editor{writer, rules}.append(element.name);
+      writer.set_variant(false);
       break;
     case ValueType::list:
-      List::Editor{cell, rules}.push_back(element.name);
+      List::Editor{writer, rules}.push_back(element.name);
       break;
     case ValueType::set:
-      return Set::Editor{cell, rules}.add(element.name);
+      return Set::Editor{writer, rules}.add(element.name);
     case ValueType::zset:
       return !std::isnan(element.score) &&
-             !SortedSet::Editor{cell, rules}.set(element.name, element.score);
+             !SortedSet::Editor{writer, rules}.set(element.name, element.score);
     case ValueType::hash:
-      return Hash::Editor{cell, rules}.set(element.name, element.value, element.deadline);
+      return Hash::Editor{writer, rules}.set(element.name, element.value, element.deadline);
   }
   return true;
 }

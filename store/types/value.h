@@ -3,7 +3,7 @@
 // Each type T (String, Hash, List, Set, SortedSet) is a cheap read-only view, and has:
 //   static constexpr ValueType kType;
 //   explicit T(const Entry&);
-//   class Editor, with Editor(Cell&, const EditRules&) and bool empty() const.
+//   class Editor, with Editor(EntryWriter&, const EditRules&) and bool empty() const.
 // An inline value of no bytes is the empty collection.
 #pragma once
 
@@ -12,7 +12,7 @@
 
 #include "common/function_ref.h"
 #include "common/settings/keyspace_settings.h"
-#include "store/cell.h"
+#include "store/entry_writer.h"
 #include "store/record.h"
 
 namespace mayfly {
@@ -23,12 +23,12 @@ struct EditRules {
 };
 
 // A horizon is the instant at which a hash's due fields are hidden. At this one, none is.
-inline constexpr UnixTime kNoHorizon = UnixTime::min();
+inline constexpr UnixTime kHideNothing = UnixTime::min();
 
 // What the editor of a hash in a database needs of it.
 class FieldExpiry {
  public:
-  virtual UnixTime horizon() const = 0;
+  virtual UnixTime hide_before() const = 0;
   virtual void field_expired(std::string_view field) = 0;
 
  protected:
@@ -41,15 +41,15 @@ using ElementVisitor = FunctionRef<void(const Element&)>;
 std::string_view encoding_name(const Entry& entry);
 
 // Whether it is a hash with no field left to show.
-bool all_fields_due(const Entry& entry, UnixTime horizon);
+bool all_fields_due(const Entry& entry, UnixTime hide_before);
 
 // With no access history.
-RecordHeader record_header(DbIndex db, const Entry& entry, UnixTime horizon = kNoHorizon);
+RecordHeader record_header(DbIndex db, const Entry& entry, UnixTime hide_before = kHideNothing);
 // The whole record, in one go.
 Status write_record(const RecordHeader& header, const Entry& entry, RecordSink& sink,
-                    UnixTime horizon = kNoHorizon);
+                    UnixTime hide_before = kHideNothing);
 
 // Adds a record's next element to a value. Returns false if it has that member or field already.
-bool add_element(Cell& cell, const EditRules& rules, const Element& element);
+bool add_element(EntryWriter& writer, const EditRules& rules, const Element& element);
 
 }  // namespace mayfly

@@ -138,9 +138,9 @@ TEST(Reply, AnnouncesAnArrayAfterItsElements) {
   ByteBuffer out;
   Reply reply{out};
   reply.ok();
-  const auto mark = reply.mark();
+  const auto position = reply.position();
   reply.bulk("a");
-  reply.array_since(mark, 1);
+  reply.array_since(position, 1);
   EXPECT_EQ(out.view(), "+OK\r\n*1\r\n$1\r\na\r\n");
 }
 

@@ -13,7 +13,7 @@
 #include "common/numbers.h"
 #include "common/text.h"
 #include "replica/applier.h"
-#include "replication/stream.h"
+#include "replication/replication_log.h"
 #include "server/node.h"
 #include "tests/fuzz/sample_requests.h"
 #include "tests/fuzz/target.h"
@@ -129,14 +129,14 @@ void run_stream(std::string_view input) {
   // The primary that it names does not exist, so its keyspace and its stream are left to us.
   Cluster cluster{{.flags = fmt::format("{} --replicaof nowhere 1", kSmallLimits)}};
   Node& node = cluster.primary().node();
-  node.stream().activate();
-  const Offset start = node.stream().offset();
-  Applier applier{node.services(), node.stream()};
+  node.repl_log().activate();
+  const Offset start = node.repl_log().offset();
+  Applier applier{node.services(), node.repl_log()};
   for (const auto piece : {input.substr(0, input.size() / 2), input.substr(input.size() / 2)}) {
     applier.receive(piece);
     for (bool more = true; more;) {
-      Slice slice{node.clock()};
-      more = applier.advance(slice);
+      TimeBudget budget{node.clock()};
+      more = applier.advance(budget);
     }
   }
   const std::string passed_on = cluster.primary().stream_bytes(start);
@@ -149,8 +149,8 @@ Seeds stream_seeds() {
   Seeds seeds;
   for (const std::string& commands : command_seeds()) {
     Cluster cluster{{.flags = std::string{kSmallLimits}}};
-    cluster.primary().node().stream().activate();
-    const Offset start = cluster.primary().node().stream().offset();
+    cluster.primary().node().repl_log().activate();
+    const Offset start = cluster.primary().node().repl_log().offset();
     if (play(commands, cluster)) seeds.push_back(cluster.primary().stream_bytes(start));
   }
   return seeds;

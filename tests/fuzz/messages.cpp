@@ -51,7 +51,7 @@ Seeds resp_seeds() {
 Result<election::Message> message_in(std::string_view input) {
   RequestParser parser;
   std::vector<std::string_view> args;
-  if (!parser.parse(input, args, election::kWireLimits).whole() || args.empty()) return Error{};
+  if (!parser.parse(input, args, election::kWireLimits).intact() || args.empty()) return Error{};
   return election::decode_message(args);
 }
 
@@ -75,7 +75,7 @@ Seeds election_seeds() {
                                   .sender = {.run = 7,
                                              .term = Term{3},
                                              .timeout = 400ms,
-                                             .heir = 2,
+                                             .successor = 2,
                                              .profile = {.addresses = {{"a", 1}}}}});
     MAYFLY_CHECK(static_cast<bool>(message_in(encoded)));
     std::string_view rest = encoded;

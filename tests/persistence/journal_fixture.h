@@ -53,10 +53,10 @@ class JournalFixture : public testing::Test {
     failing ? disk.fail_after(0) : disk.heal();
   }
 
-  Status append(std::string_view bytes, Durability durability = Durability::written) {
-    StreamState after = state;
+  Status append(std::string_view bytes, WriteMode mode = WriteMode::written) {
+    ReplicationState after = state;
     after.offset = state.offset + bytes.size();
-    Status appended = journal->append({state.offset, now, bytes}, after, durability);
+    Status appended = journal->append({state.offset, now, bytes}, after, mode);
     if (appended) state = after;
     return appended;
   }
@@ -78,7 +78,7 @@ class JournalFixture : public testing::Test {
   FaultyDisk disk;
   std::shared_ptr<MemoryJournalStore> memory;  // Null for RocksDB.
   std::unique_ptr<Journal> journal;
-  StreamState state{.id = std::string(40, 'a'), .offset = Offset{100}};
+  ReplicationState state{.id = std::string(40, 'a'), .offset = Offset{100}};
   UnixTime now{1'800'000'000s};
 };
 

@@ -53,15 +53,15 @@ TEST_P(AnyJournal, IdsCanChangeWithoutBytes) {
            .previous_id = state.id,
            .previous_end = state.offset,
            .offset = state.offset};
-  const StreamState promoted = state;
-  ASSERT_OK(append("", Durability::synced));
+  const ReplicationState promoted = state;
+  ASSERT_OK(append("", WriteMode::synced));
   ASSERT_OK(cut_power());
   EXPECT_EQ(journal->current()->end, promoted);
 }
 
 TEST_P(AnyJournal, APowerCutTakesOnlyUnsyncedChunksAndTheirTerm) {
   ASSERT_OK(append("one"));
-  ASSERT_OK(append("two", Durability::synced));
+  ASSERT_OK(append("two", WriteMode::synced));
   ASSERT_OK(append("three"));
   ASSERT_OK(journal->sync());
   state.term = Term{9};
@@ -95,7 +95,7 @@ TEST_P(AnyJournal, AnUnfinishedRewriteLosesNothing) {
   ASSERT_OK(append("one"));
   journal->abandon_generation();
   ASSERT_OK(begin("interrupted"));
-  ASSERT_OK(append("two", Durability::synced));
+  ASSERT_OK(append("two", WriteMode::synced));
   ASSERT_OK(cut_power());
   EXPECT_EQ(current(), "base|onetwo");
   ASSERT_OK(rewrite("next"));
@@ -107,7 +107,7 @@ TEST_P(AnyJournal, AFullSyncSwitchesHistoriesAtOnce) {
   for (const bool finished : {false, true}) {
     state = {.id = std::string(40, 'c'), .offset = Offset{7}, .term = Term{3}};
     ASSERT_OK(begin("their base", Lineage::replaced));
-    ASSERT_OK(append("theirs", Durability::synced));
+    ASSERT_OK(append("theirs", WriteMode::synced));
     if (finished) {
       ASSERT_OK(journal->switch_generation(now, 0ms));
     }
@@ -145,7 +145,7 @@ TEST_P(AnyJournal, RecoversByItselfFromAFullDisk) {
   EXPECT_FALSE(journal->sync());
 
   fail_writes(false);
-  ASSERT_OK(append("two and more", Durability::synced));
+  ASSERT_OK(append("two and more", WriteMode::synced));
   ASSERT_OK(cut_power());
   EXPECT_EQ(current(), "base|onetwo and more");
 }

@@ -14,12 +14,12 @@ using testing::IsEmpty;
 using testing::Pair;
 
 const RdbMetadata kMetadata{.saved_at = UnixTime{1'800'000'000'123ms},
-                            .stream = StreamState{.id = std::string(40, 'a'),
-                                                  .previous_id = std::string(40, 'b'),
-                                                  .previous_end = Offset{70},
-                                                  .offset = Offset{5'000'000'000},
-                                                  .term = Term{4},
-                                                  .db = 3},
+                            .stream = ReplicationState{.id = std::string(40, 'a'),
+                                                       .previous_id = std::string(40, 'b'),
+                                                       .previous_end = Offset{70},
+                                                       .offset = Offset{5'000'000'000},
+                                                       .term = Term{4},
+                                                       .db = 3},
                             .writer_name = "mayfly",
                             .writer_version = "0.1.0"};
 

@@ -43,7 +43,7 @@ class RocksJournal : public JournalFixture {
   // every generation reads the same but for the bar. Gives what was acknowledged.
   std::string run_until_failure(std::string text) {
     const auto add = [&](const std::string& bytes) {
-      if (!append(bytes, Durability::synced)) return false;
+      if (!append(bytes, WriteMode::synced)) return false;
       text += bytes;
       return true;
     };
@@ -101,7 +101,7 @@ TEST_F(RocksJournal, AKillLosesNothingThatWasAppended) {
 }
 
 TEST_F(RocksJournal, ATornTailIsDropped) {
-  ASSERT_OK(append("whole", Durability::synced));
+  ASSERT_OK(append("whole", WriteMode::synced));
   ASSERT_OK(append(std::string(100'000, 'x')));
   ASSERT_OK(cut_power(0.9));
   ASSERT_OK(append(" next"));
@@ -218,12 +218,12 @@ TEST(RocksJournalFormat, TheCommittedFixtureStillReads) {
   const std::string base = read_file(MAYFLY_FIXTURES "/rdb/mayfly-0.1.rdb");
   EXPECT_EQ(contents(**journal, 1), base + "|*2\r\n$3\r\nDEL\r\n$1\r\nx\r\n");
   EXPECT_EQ(contents(**journal, 2), base + "|*2\r\n$6\r\nSELECT\r\n$1\r\n2\r\n");
-  const StreamState end{.id = std::string(40, 'c'),
-                        .previous_id = std::string(40, 'a'),
-                        .previous_end = Offset{5'000'000'020},
-                        .offset = Offset{5'000'000'043},
-                        .term = Term{5},
-                        .db = 2};
+  const ReplicationState end{.id = std::string(40, 'c'),
+                             .previous_id = std::string(40, 'a'),
+                             .previous_end = Offset{5'000'000'020},
+                             .offset = Offset{5'000'000'043},
+                             .term = Term{5},
+                             .db = 2};
   EXPECT_EQ((*journal)->current()->end, end);
   EXPECT_EQ((*journal)->current()->written_at, UnixTime{1'800'000'003s});
 }

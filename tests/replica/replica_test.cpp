@@ -156,28 +156,28 @@ TEST(Promotion, TheNewPrimaryReapsAndItsSiblingResumes) {
   cluster.primary().kill();
   cluster.advance(1s);
 
-  Machine& heir = cluster.replica(0);
-  heir.take_stream();
-  EXPECT_THAT(heir.run("REPLICAOF NO ONE"), IsOk());
-  cluster.replica(1).run("REPLICAOF " + heir.host_and_port());
+  Machine& successor = cluster.replica(0);
+  successor.take_stream();
+  EXPECT_THAT(successor.run("REPLICAOF NO ONE"), IsOk());
+  cluster.replica(1).run("REPLICAOF " + successor.host_and_port());
   cluster.advance(1s);
-  EXPECT_THAT(heir.take_stream(), testing::Contains("DEL session"));
+  EXPECT_THAT(successor.take_stream(), testing::Contains("DEL session"));
   EXPECT_THAT(cluster.replica(1).run("DBSIZE"), IsInteger(0));
-  EXPECT_EQ(heir.number("sync_full"), 0);
+  EXPECT_EQ(successor.number("sync_full"), 0);
 }
 
 TEST(Promotion, AnOldPrimaryThatWroteMoreTakesAFullSync) {
   Cluster cluster{{.replicas = 1}};
-  Machine& heir = cluster.replica(0);
-  heir.run("REPLICAOF NO ONE");
+  Machine& successor = cluster.replica(0);
+  successor.run("REPLICAOF NO ONE");
   cluster.settle();
   cluster.primary().run("SET doomed 1");
-  heir.run("SET kept 123456789");
+  successor.run("SET kept 123456789");
 
-  cluster.primary().run("REPLICAOF " + heir.host_and_port());
-  ASSERT_TRUE(catches_up(cluster, cluster.primary(), heir));
+  cluster.primary().run("REPLICAOF " + successor.host_and_port());
+  ASSERT_TRUE(catches_up(cluster, cluster.primary(), successor));
   EXPECT_THAT(strings_of(cluster.primary().run("KEYS *")), ElementsAre("kept"));
-  EXPECT_EQ(heir.number("sync_full"), 1);
+  EXPECT_EQ(successor.number("sync_full"), 1);
 }
 
 }  // namespace

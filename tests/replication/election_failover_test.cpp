@@ -152,7 +152,7 @@ TEST(Handover, IsQuickAndKeepsEveryEntry) {
   for (std::uint64_t seed = 0; seed < 10; ++seed) {
     Running group{seed % 2 == 0 ? 3U : 5U, seed};
     const auto log = group[0].log;
-    group.hand_over({.heir = 2});
+    group.hand_over({.successor = 2});
     EXPECT_LT(group.downtime(), 30ms);
     EXPECT_EQ(group.primary(), 2U);
     EXPECT_TRUE(std::equal(log.begin(), log.end(), group.committed().begin()));
@@ -165,13 +165,13 @@ TEST(Handover, WaitsForALaggingHeirUntilAbortedOrOutOfTime) {
   Running group;
   group[2].unreachable_data = true;
   ASSERT_TRUE(group.commit_a_write());
-  group.hand_over({.heir = 2});
+  group.hand_over({.successor = 2});
   EXPECT_FALSE(group.commit_a_write(1s));
   EXPECT_FALSE(group[0].election->hand_over({}));
   ASSERT_TRUE(group[0].election->abort_handover());
   EXPECT_TRUE(group.commit_a_write());
 
-  group.hand_over({.heir = 2, .deadline = group.clock(0) + 200ms});
+  group.hand_over({.successor = 2, .deadline = group.clock(0) + 200ms});
   EXPECT_TRUE(group.commit_a_write());
   EXPECT_EQ(group.status(0).handover, HandoverState::failed);
   EXPECT_EQ(group.status(0).term, Term{1});
@@ -179,7 +179,7 @@ TEST(Handover, WaitsForALaggingHeirUntilAbortedOrOutOfTime) {
 
 TEST(Handover, CannotBeAbortedOnceTheHeirIsTold) {
   Running group;
-  group.hand_over({.heir = 2});
+  group.hand_over({.successor = 2});
   ASSERT_TRUE(group.run_until([&] { return !group.primary(); }));
   group.crash(2);
   EXPECT_THAT(group[0].election->abort_handover().error().message, HasSubstr("too late"));
@@ -192,7 +192,7 @@ TEST(Handover, ByForceCannotElectAnHeirThatLacksCommittedWrites) {
   Running group;
   group[2].unreachable_data = true;
   ASSERT_TRUE(group.commit_a_write());
-  group.hand_over({.heir = 2, .deadline = group.clock(0) + 50ms, .force = true});
+  group.hand_over({.successor = 2, .deadline = group.clock(0) + 50ms, .force = true});
   ASSERT_TRUE(group.commit_a_write());
   EXPECT_GT(group.status(0).term, Term{1});
   EXPECT_NE(group.primary(), 2U);
@@ -202,7 +202,7 @@ TEST(Handover, NeedsAPrimaryAndAFitHeir) {
   Running group{3, 1, {1, 0, 100}};
   EXPECT_FALSE(group[2].election->hand_over({}));
   for (const MemberId unfit : {0U, 1U, 9U}) EXPECT_FALSE(group[0].election->hand_over({unfit}));
-  EXPECT_FALSE(group[0].election->hand_over({.heir = 2, .force = true}));
+  EXPECT_FALSE(group[0].election->hand_over({.successor = 2, .force = true}));
   EXPECT_FALSE(group[0].election->abort_handover());
 }
 

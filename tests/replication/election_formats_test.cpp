@@ -31,12 +31,12 @@ Message sample_message() {
                  .sequence = 9,
                  .term = Term{7},
                  .role = Role::leader,
-                 .health = Health::whole,
+                 .health = Health::intact,
                  .rank = {{Term{7}, Offset{1234}}, true},
                  .timeout = 400ms,
                  .serving = true,
                  .ended = Term{6},
-                 .heir = 1,
+                 .successor = 1,
                  .profile = {100, {{"inside", 6379}, {"::1", 7001}}}}};
 }
 
@@ -58,10 +58,10 @@ TEST(ElectionWire, EveryKindSurvivesTheTrip) {
     message.sender.stalled = (kind & 1) != 0;
     message.sender.forced = (kind & 2) != 0;
     message.sender.cut_off = (kind & 4) != 0;
-    if (kind > 4) message.sender.heir.reset();
+    if (kind > 4) message.sender.successor.reset();
     const std::string bytes = encode_message(message);
     std::vector<std::string_view> args;
-    ASSERT_TRUE(RequestParser{}.parse(bytes, args, kWireLimits).whole());
+    ASSERT_TRUE(RequestParser{}.parse(bytes, args, kWireLimits).intact());
     const auto decoded = decode_message(args);
     ASSERT_TRUE(decoded) << decoded.error().message;
     EXPECT_EQ(*decoded, message);

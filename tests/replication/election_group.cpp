@@ -39,7 +39,7 @@ void SimulatedGroup::start(MemberId id) {
   member.election = std::make_unique<Election>(
       test_group(size(), id, member.timeout),
       Start{member.ballot, loaded, member.from_aof, "boot", random_(), member.profile}, clock(id));
-  member.exchange = std::make_unique<Exchange>(Facts{loaded, clock(id), Durability::machine});
+  member.exchange = std::make_unique<Exchange>(LocalState{loaded, clock(id), Durability::machine});
   step(id);
   post(id, Thread::keyspace, up_to(kTick), [this, id] { tick(id); });
 }
@@ -54,8 +54,8 @@ void SimulatedGroup::crash(MemberId id, Loss loss) {
   Member& member = members_[id];
   ++member.life;
   member.election.reset();
-  member.mark.reset();
-  member.obeyed = {};
+  member.commit.reset();
+  member.applied = {};
   member.frozen_until = member.busy_until = {};
   if (loss == Loss::nothing) return;
   member.damaged = true;
@@ -71,7 +71,7 @@ void SimulatedGroup::isolate(MemberId id) {
 void SimulatedGroup::step(MemberId id) {
   Member& member = members_[id];
   Output output = member.exchange->step(*member.election, clock(id));
-  check_leadership(id, output.orders);
+  check_leadership(id, output.desired_role);
   for (Message& message : output.messages) {
     const MemberId to = message.to;
     transmit(id, to, Thread::election, [this, message = std::move(message)] {
@@ -89,7 +89,7 @@ void SimulatedGroup::step(MemberId id) {
       step(id);
     });
   }
-  if (output.wake_data_plane) post(id, Thread::keyspace, 100us, [this, id] { obey(id); });
+  if (output.wake_data_plane) post(id, Thread::keyspace, 100us, [this, id] { apply(id); });
 
   require(output.wake_at > clock(id), "a member asked to be woken in the past");
   const auto sleep = (output.wake_at - clock(id)) / member.clock_rate + 1us;
@@ -150,7 +150,7 @@ bool SimulatedGroup::commit_a_write(Duration limit) {
 }
 
 bool SimulatedGroup::has_lease(MemberId id) const {
-  return members_[id].election && members_[id].exchange->orders().has_lease(clock(id));
+  return members_[id].election && members_[id].exchange->desired_role().has_lease(clock(id));
 }
 
 std::optional<MemberId> SimulatedGroup::primary() const {
@@ -170,11 +170,11 @@ bool SimulatedGroup::converged() const {
   });
 }
 
-void SimulatedGroup::check_leadership(MemberId id, const Orders& orders) {
-  if (orders.duty != Duty::lead) return;
+void SimulatedGroup::check_leadership(MemberId id, const DesiredRole& desired_role) {
+  if (desired_role.role != ReplicationRole::primary) return;
   const RunId run = members_[id].election->run();
-  require(leaders_.emplace(orders.term, run).first->second == run, "a term had two leaders");
-  if (!orders.has_lease(clock(id))) return;
+  require(leaders_.emplace(desired_role.term, run).first->second == run, "a term had two leaders");
+  if (!desired_role.has_lease(clock(id))) return;
   require(members_[id].profile.priority != 0, "a member of priority 0 held the lease");
   require(holds_committed(id), "a primary lacked a committed entry");
   for (MemberId other = 0; other < size(); ++other) {
@@ -191,33 +191,34 @@ void SimulatedGroup::require(bool condition, const char* rule) {
 
 void SimulatedGroup::tick(MemberId id) {
   members_[id].exchange->progress(clock(id));
-  obey(id);
+  apply(id);
   post(id, Thread::keyspace, kTick, [this, id] { tick(id); });
 }
 
-void SimulatedGroup::obey(MemberId id) {
+void SimulatedGroup::apply(MemberId id) {
   Member& member = members_[id];
-  const Orders orders = member.exchange->orders();
-  if (orders.duty != member.obeyed.duty || orders.term != member.obeyed.term) member.mark.reset();
-  if (orders.duty == Duty::follow && orders != member.obeyed) {
-    transmit(id, orders.primary, Thread::keyspace, [this, primary = orders.primary] {
-      if (members_[primary].mark) feed(primary);
+  const DesiredRole desired_role = member.exchange->desired_role();
+  if (desired_role.role != member.applied.role || desired_role.term != member.applied.term)
+    member.commit.reset();
+  if (desired_role.role == ReplicationRole::replica && desired_role != member.applied) {
+    transmit(id, desired_role.primary, Thread::keyspace, [this, primary = desired_role.primary] {
+      if (members_[primary].commit) feed(primary);
     });
   }
-  member.obeyed = orders;
-  if (orders.duty != Duty::lead) return;
+  member.applied = desired_role;
+  if (desired_role.role != ReplicationRole::primary) return;
 
-  if (!member.mark) {
+  if (!member.commit) {
     append(id);
-    member.mark.emplace(member.election->group(), end_of(member.log));
+    member.commit.emplace(member.election->group(), end_of(member.log));
   }
-  if (orders.pause != 0) {
-    member.exchange->drained(orders.pause);
-  } else if (orders.has_lease(clock(id))) {
+  if (desired_role.pause != 0) {
+    member.exchange->paused(desired_role.pause);
+  } else if (desired_role.has_lease(clock(id))) {
     append(id);
   }
-  member.mark->obey(orders);
-  member.mark->held_locally(end_of(member.log).offset);
+  member.commit->apply(desired_role);
+  member.commit->held_locally(end_of(member.log).offset);
   note_commit(id);
   feed(id);
 }
@@ -225,13 +226,13 @@ void SimulatedGroup::obey(MemberId id) {
 void SimulatedGroup::append(MemberId id) {
   Member& member = members_[id];
   // The serial number of an opening entry is 0.
-  member.log.push_back(number_of(member.obeyed.term) << 32 | (member.mark ? ++serial_ : 0));
+  member.log.push_back(number_of(member.applied.term) << 32 | (member.commit ? ++serial_ : 0));
   member.exchange->appended(end_of(member.log));
 }
 
 void SimulatedGroup::feed(MemberId id) {
   const auto log = std::make_shared<Log>(members_[id].log);
-  const Term term = members_[id].obeyed.term;
+  const Term term = members_[id].applied.term;
   for (MemberId to = 0; to < size(); ++to) {
     if (to == id || members_[to].unreachable_data) continue;
     transmit(id, to, Thread::keyspace, [=, this] { apply(to, id, term, *log); });
@@ -241,23 +242,23 @@ void SimulatedGroup::feed(MemberId id) {
 // A log that does not extend the member's own is a full sync, perhaps from an old cut.
 void SimulatedGroup::apply(MemberId id, MemberId from, Term term, const Log& log) {
   Member& member = members_[id];
-  if (member.obeyed.duty != Duty::follow || member.obeyed.term != term) return;
+  if (member.applied.role != ReplicationRole::replica || member.applied.term != term) return;
   if (!starts_with(log, member.log) && !member.exchange->may_replace(term, end_of(log))) return;
   member.log = log;
   if (!member.exchange->acknowledge(term, end_of(log))) return;
   const LinkIdentity link{id, member.election->run(), term};
   transmit(id, from, Thread::keyspace, [=, this, offset = end_of(log).offset] {
-    if (!members_[from].mark) return;
-    members_[from].mark->acknowledged(link, offset);
+    if (!members_[from].commit) return;
+    members_[from].commit->acknowledged(link, offset);
     note_commit(from);
   });
 }
 
 void SimulatedGroup::note_commit(MemberId id) {
   const Member& member = members_[id];
-  const auto mark = member.mark->committed();
-  if (!mark) return;
-  const Log log(member.log.begin(), member.log.begin() + number_of(*mark));
+  const auto commit = member.commit->committed();
+  if (!commit) return;
+  const Log log(member.log.begin(), member.log.begin() + number_of(*commit));
   if (starts_with(committed_, log)) return;
   require(starts_with(log, committed_), "a committed entry was replaced");
   committed_ = log;

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "replication/election/commit_mark.h"
+#include "replication/election/commit_offset.h"
 #include "replication/election/exchange.h"
 
 namespace mayfly::election {
@@ -47,8 +47,8 @@ class SimulatedGroup {
     std::unique_ptr<Exchange> exchange;
     std::uint64_t life = 0;
     std::uint64_t alarm = 0;
-    Orders obeyed;
-    std::optional<CommitMark> mark;
+    DesiredRole applied;
+    std::optional<CommitOffset> commit;
   };
 
   SimulatedGroup(std::size_t size, std::uint64_t seed);
@@ -95,11 +95,11 @@ class SimulatedGroup {
   void transmit(MemberId from, MemberId to, Thread thread, std::function<void()> action);
   Duration up_to(Duration limit);
   bool has_lease(MemberId id) const;
-  void check_leadership(MemberId id, const Orders& orders);
+  void check_leadership(MemberId id, const DesiredRole& desired_role);
   void require(bool condition, const char* rule);
 
   void tick(MemberId id);
-  void obey(MemberId id);
+  void apply(MemberId id);
   void append(MemberId id);
   void feed(MemberId id);
   void apply(MemberId id, MemberId from, Term term, const Log& log);

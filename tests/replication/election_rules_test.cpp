@@ -12,7 +12,7 @@ constexpr LogPosition at(std::uint64_t term, std::int64_t offset) {
   return {Term{term}, Offset{offset}};
 }
 
-Start whole_start() {
+Start intact_start() {
   return {.ballot = Ballot{"n0:1", Term{3}, "", false, Durability::machine, "boot", 400ms},
           .loaded = {at(3, 100), true},
           .from_aof = true,
@@ -21,7 +21,7 @@ Start whole_start() {
 
 // Member 0, whose disk is instant unless `disk_works` is cleared.
 struct Solo {
-  explicit Solo(Start start = whole_start(), std::size_t size = 3)
+  explicit Solo(Start start = intact_start(), std::size_t size = 3)
       : election{test_group(size, 0), start, now}, exchange{{start.loaded, now}} {
     step();
   }
@@ -52,7 +52,7 @@ struct Solo {
             Report{.run = 10 + from,
                    .sequence = ++sequence,
                    .term = Term{term},
-                   .health = Health::whole,
+                   .health = Health::intact,
                    .rank = {end, true},
                    .timeout = 400ms}};
   }
@@ -73,7 +73,7 @@ struct Solo {
   }
 
   // Stands in term 4.
-  void stand() {
+  void become_candidate() {
     wait(1s);
     for (MemberId id = 1; id < election.group().majority(); ++id)
       hear(message(Kind::pre_vote, id, 3));
@@ -106,7 +106,7 @@ TEST(Vote, NoneIsGrantedForOneTimeoutAfterAStartOrAHeartbeat) {
 }
 
 TEST(Vote, ALongerPromiseOfAnEarlierRunIsKept) {
-  Start start = whole_start();
+  Start start = intact_start();
   start.ballot->promise = 2s;
   Solo solo{start};
   EXPECT_EQ(solo.ballot.promise, 2s);
@@ -118,7 +118,7 @@ TEST(Vote, GoesToOneCandidateATermEvenAcrossARestart) {
   Solo solo;
   solo.wait(400ms);
   ASSERT_TRUE(solo.votes_for(1, 4));
-  Start start = whole_start();
+  Start start = intact_start();
   start.ballot = solo.ballot;
   Solo again{start};
   again.wait(400ms);
@@ -156,8 +156,8 @@ TEST(Vote, SeesEveryAcknowledgementAndFreezesTheRest) {
 }
 
 TEST(Vote, GoesStaleAfterALeasesLength) {
-  Solo solo{whole_start(), 5};
-  solo.stand();
+  Solo solo{intact_start(), 5};
+  solo.become_candidate();
   solo.hear(solo.message(Kind::vote, 1, 4));
   solo.wait(360ms);
   solo.hear(solo.message(Kind::vote, 2, 4));
@@ -178,7 +178,7 @@ TEST(PreVote, RaisesNoTerm) {
 
 TEST(Lease, RunsFromTheSendingOfAHeartbeatThatWholeMembersAnswered) {
   Solo solo;
-  solo.stand();
+  solo.become_candidate();
   solo.hear(solo.message(Kind::vote, 1, 4));
   const SteadyTime sent_at = solo.now;
   Message promise = solo.message(Kind::promise, 1, 4);
@@ -206,12 +206,12 @@ TEST(Lease, RunsFromTheSendingOfAHeartbeatThatWholeMembersAnswered) {
 TEST(Follow, BeginsAfterTheOpeningEntryAndRefusesAnOlderCut) {
   Solo solo;
   solo.hear(solo.message(Kind::heartbeat, 1, 4, at(3, 90)));
-  EXPECT_EQ(solo.exchange.orders().duty, Duty::wait);
+  EXPECT_EQ(solo.exchange.desired_role().role, ReplicationRole::none);
   Message heartbeat = solo.message(Kind::heartbeat, 1, 4, at(4, 95));
   heartbeat.sender.profile.addresses = {{"inside", 6379}};
   solo.hear(heartbeat);
-  EXPECT_EQ(solo.exchange.orders().duty, Duty::follow);
-  EXPECT_EQ(solo.exchange.orders().addresses, heartbeat.sender.profile.addresses);
+  EXPECT_EQ(solo.exchange.desired_role().role, ReplicationRole::replica);
+  EXPECT_EQ(solo.exchange.desired_role().addresses, heartbeat.sender.profile.addresses);
 
   EXPECT_FALSE(solo.exchange.may_replace(Term{4}, at(3, 200)));
   EXPECT_FALSE(solo.exchange.may_replace(Term{3}, at(3, 200)));
@@ -222,7 +222,7 @@ TEST(Follow, BeginsAfterTheOpeningEntryAndRefusesAnOlderCut) {
 
 TEST(Start, TrustsTheLogOnlyIfItMustHoldAllThatWasAcknowledged) {
   const auto health = [](const std::function<void(Start&)>& change) {
-    Start start = whole_start();
+    Start start = intact_start();
     change(start);
     return Solo{start}.own().health;
   };
@@ -238,10 +238,10 @@ TEST(Start, TrustsTheLogOnlyIfItMustHoldAllThatWasAcknowledged) {
       start.ballot->stopped_at = end;
     });
   };
-  EXPECT_EQ(health([](Start& start) { start.boot_id = "later"; }), Health::whole);
-  EXPECT_EQ(unsynced("boot"), Health::whole);
+  EXPECT_EQ(health([](Start& start) { start.boot_id = "later"; }), Health::intact);
+  EXPECT_EQ(unsynced("boot"), Health::intact);
   EXPECT_EQ(unsynced("later"), Health::recovering);
-  EXPECT_EQ(stopped(at(3, 100)), Health::whole);
+  EXPECT_EQ(stopped(at(3, 100)), Health::intact);
   EXPECT_EQ(stopped(at(3, 101)), Health::recovering);
   EXPECT_EQ(health([](Start& start) { start.from_aof = false; }), Health::recovering);
   EXPECT_EQ(health([](Start& start) { start.loaded = {}; }), Health::recovering);
@@ -252,7 +252,7 @@ TEST(Start, TrustsTheLogOnlyIfItMustHoldAllThatWasAcknowledged) {
 }
 
 TEST(Start, TakesTheCleanMarkOffTheDisk) {
-  Start start = whole_start();
+  Start start = intact_start();
   start.ballot = Solo{}.election.final_ballot(at(3, 100));
   ASSERT_EQ(start.ballot->stopped_at, at(3, 100));
   const Solo solo{start};
@@ -261,7 +261,7 @@ TEST(Start, TakesTheCleanMarkOffTheDisk) {
 }
 
 TEST(Recovering, EndsAtAnOffsetReportedToThisRun) {
-  Start start = whole_start();
+  Start start = intact_start();
   start.from_aof = false;
   Solo solo{start};
   Message old = solo.message(Kind::heartbeat, 1, 3, at(3, 100));
@@ -323,22 +323,22 @@ TEST(Membership, TheListIsCheckedAndItsOrderAndCaseIgnored) {
   EXPECT_FALSE(Group::make("g", {"a", "b", "c", "d", "e", "f", "g", "h"}, "a"));
 }
 
-TEST(CommitMark, CountsRecoveredMembersOfThisTermFromTheOpeningEntry) {
-  CommitMark mark{test_group(3, 0), at(4, 100)};
-  mark.obey({.duty = Duty::lead, .term = Term{4}, .counted = {0, 11, 0}});
-  mark.held_locally(Offset{300});
-  mark.acknowledged({1, 11, Term{4}}, Offset{99});
-  mark.acknowledged({1, 11, Term{3}}, Offset{200});
-  mark.acknowledged({2, 12, Term{4}}, Offset{250});
-  mark.acknowledged({6, 16, Term{4}}, Offset{200});
-  EXPECT_EQ(mark.committed(), std::nullopt);
+TEST(CommitOffset, CountsRecoveredMembersOfThisTermFromTheOpeningEntry) {
+  CommitOffset commit{test_group(3, 0), at(4, 100)};
+  commit.apply({.role = ReplicationRole::primary, .term = Term{4}, .counted = {0, 11, 0}});
+  commit.held_locally(Offset{300});
+  commit.acknowledged({1, 11, Term{4}}, Offset{99});
+  commit.acknowledged({1, 11, Term{3}}, Offset{200});
+  commit.acknowledged({2, 12, Term{4}}, Offset{250});
+  commit.acknowledged({6, 16, Term{4}}, Offset{200});
+  EXPECT_EQ(commit.committed(), std::nullopt);
 
-  mark.acknowledged({1, 11, Term{4}}, Offset{100});
-  EXPECT_EQ(mark.committed(), Offset{100});
-  mark.acknowledged({1, 77, Term{4}}, Offset{300});
-  EXPECT_EQ(mark.committed(), Offset{100});
-  mark.obey({.duty = Duty::lead, .term = Term{4}, .counted = {0, 11, 12}});
-  EXPECT_EQ(mark.committed(), Offset{250});
+  commit.acknowledged({1, 11, Term{4}}, Offset{100});
+  EXPECT_EQ(commit.committed(), Offset{100});
+  commit.acknowledged({1, 77, Term{4}}, Offset{300});
+  EXPECT_EQ(commit.committed(), Offset{100});
+  commit.apply({.role = ReplicationRole::primary, .term = Term{4}, .counted = {0, 11, 12}});
+  EXPECT_EQ(commit.committed(), Offset{250});
 }
 
 }  // namespace

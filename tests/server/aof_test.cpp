@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "persistence/aof/memory_store.h"
-#include "replication/stream.h"
+#include "replication/replication_log.h"
 #include "replication/term_entry.h"
 #include "server/node.h"
 #include "server/persistence/persistence.h"
@@ -150,14 +150,14 @@ TEST_F(AofTest, ADumpOfAnotherHistoryIsNot) {
 }
 
 TEST_F(AofTest, TheTermSurvivesInTheStreamTheBaseAndTheDump) {
-  node.node().stream().append(term_entry(Term{7}));
-  node.node().stream().set_term(Term{7});
+  node.node().repl_log().append(term_entry(Term{7}));
+  node.node().repl_log().set_term(Term{7});
   node.run("SET a 1");
   for (const auto* step : {"PING", "BGREWRITEAOF", "SAVE"}) {
     node.run(step);
     cluster.settle();
     cluster.restart(node, step == std::string_view{"SAVE"} ? "--appendonly no" : "");
-    EXPECT_EQ(node.node().stream().state().term, Term{7}) << step;
+    EXPECT_EQ(node.node().repl_log().state().term, Term{7}) << step;
   }
 }
 

@@ -54,10 +54,10 @@ TEST(MinReplicas, RefusesWritesWhileTooFewAreCurrent) {
 
 TEST(PlannedFailover, WaitsForTheHeirAndLosesNothing) {
   Cluster cluster{{.replicas = 1}};
-  Machine& heir = cluster.replica(0);
-  cluster.cut_link(heir);
+  Machine& successor = cluster.replica(0);
+  cluster.cut_link(successor);
   cluster.primary().run("SET a 1");
-  EXPECT_THAT(cluster.primary().run("FAILOVER TO " + heir.host_and_port()), IsOk());
+  EXPECT_THAT(cluster.primary().run("FAILOVER TO " + successor.host_and_port()), IsOk());
   Client late = cluster.primary().connect();
   late.send("SET b 1");
   cluster.advance(1s);
@@ -65,10 +65,10 @@ TEST(PlannedFailover, WaitsForTheHeirAndLosesNothing) {
 
   cluster.heal();
   EXPECT_THAT(late.await(), IsError("READONLY"));
-  EXPECT_THAT(heir.run("INCR a"), IsInteger(2));
+  EXPECT_THAT(successor.run("INCR a"), IsInteger(2));
   cluster.settle();
   EXPECT_THAT(cluster.primary().run("GET a"), IsBulk("2"));
-  EXPECT_EQ(heir.number("sync_full"), 0);
+  EXPECT_EQ(successor.number("sync_full"), 0);
 }
 
 TEST(PlannedFailover, LetsWritesGoOnWhenItsTimeIsUp) {

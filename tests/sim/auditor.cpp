@@ -5,7 +5,7 @@
 #include "common/text.h"
 #include "persistence/files/memory_folder.h"
 #include "persistence/rdb/reader.h"
-#include "replication/stream.h"
+#include "replication/replication_log.h"
 #include "server/node.h"
 #include "server/roles/roles.h"
 #include "store/keyspace.h"
@@ -65,8 +65,9 @@ class Digest final : public RecordSink {
 
 std::string end_of_stream(Machine& machine) {
   constexpr std::int64_t kShown = 400;
-  const Stream& stream = machine.node().stream();
-  const Offset from = std::max(stream.backlog_start(), Offset{number_of(stream.offset()) - kShown});
+  const ReplicationLog& repl_log = machine.node().repl_log();
+  const Offset from =
+      std::max(repl_log.backlog_start(), Offset{number_of(repl_log.offset()) - kShown});
   std::string bytes = machine.stream_bytes(from);
   std::erase(bytes, '\r');
   std::ranges::replace(bytes, '\n', ' ');
@@ -79,7 +80,7 @@ void for_each_held(Node& node, FunctionRef<void(DbIndex, const Entry&)> visit) {
   for (const DbIndex db : node.keyspace().in_use()) {
     Table& table = node.keyspace().database(db).table();
     for (std::size_t bucket = 0; bucket < table.bucket_count(); ++bucket) {
-      table.for_each(bucket, [&](const Slot& slot) { visit(db, *slot.entry()); });
+      table.for_each(bucket, [&](const EntryRef& ref) { visit(db, *ref.entry()); });
     }
   }
 }
@@ -89,15 +90,15 @@ void Auditor::inspect(Cluster& cluster) {
     Machine& machine = cluster.machine(i);
     if (!machine.running()) continue;
     Node& node = machine.node();
-    if (!node.stream().active() || node.roles().loading()) continue;
-    const Signs signs{node.stream().offset(), node.keyspace().size(), node.keyspace().changes()};
+    if (!node.repl_log().active() || node.roles().loading()) continue;
+    const Signs signs{node.repl_log().offset(), node.keyspace().size(), node.keyspace().changes()};
     if (std::exchange(signs_[&machine], signs) == signs) continue;
     Digest digest;
     for_each_held(node, [&](DbIndex db, const Entry& entry) {
       static_cast<void>(write_record(record_header(db, entry), entry, digest));
     });
-    nodes_compared_ +=
-        testify(machine, node.stream().state(), {machine.address().host, digest.keys, digest.sum});
+    nodes_compared_ += testify(machine, node.repl_log().state(),
+                               {machine.address().host, digest.keys, digest.sum});
   }
 }
 
@@ -114,7 +115,7 @@ void Auditor::inspect_dump(Machine& machine, UnixTime asked_at) {
   }
 }
 
-bool Auditor::testify(Machine& machine, const StreamState& place, Witness witness) {
+bool Auditor::testify(Machine& machine, const ReplicationState& place, Witness witness) {
   const bool shared = !place.previous_id.empty() && place.offset == place.previous_end;
   const auto [found, is_first] =
       witnesses_.try_emplace({place.offset, shared ? place.previous_id : place.id}, witness);

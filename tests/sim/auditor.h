@@ -8,7 +8,7 @@
 #include <tuple>
 #include <utility>
 
-#include "common/stream_state.h"
+#include "common/replication_state.h"
 #include "store/entry.h"
 #include "tests/support/cluster.h"
 
@@ -37,7 +37,7 @@ class Auditor {
   using Signs = std::tuple<Offset, std::size_t, std::uint64_t>;
 
   // Returns whether another had been at that place before.
-  bool testify(Machine& machine, const StreamState& place, Witness witness);
+  bool testify(Machine& machine, const ReplicationState& place, Witness witness);
 
   std::map<std::pair<Offset, std::string>, Witness> witnesses_;
   std::map<const Machine*, Signs> signs_;

@@ -9,7 +9,7 @@
 
 namespace mayfly {
 
-void Crowd::stir(Machine& machine, CommandFlags any_of) {
+void Crowd::wake(Machine& machine, CommandFlags any_of) {
   Member& member = member_at(machine);
   const double draw = random_.fraction();
   if (draw < 0.02) return send(member, {"select", fmt::to_string(random_.below(kDatabases))});

@@ -19,7 +19,7 @@ class Crowd {
       : random_{random}, commands_{random}, succeeded_{succeeded} {}
 
   // One of them sends something, of the commands that have any of these flags.
-  void stir(Machine& machine, CommandFlags any_of);
+  void wake(Machine& machine, CommandFlags any_of);
 
  private:
   struct Member {

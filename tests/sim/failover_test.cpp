@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <list>
 
-#include "replication/stream.h"
+#include "replication/replication_log.h"
 #include "server/failover/membership.h"
 #include "server/node.h"
 #include "server/roles/roles.h"
@@ -138,10 +138,10 @@ class Simulation {
     for (std::size_t i = 0; i < cluster_.size(); ++i) {
       Machine& machine = cluster_.machine(i);
       if (!machine.running() || !machine.node().roles().is_primary()) continue;
-      const StreamState& stream = machine.node().stream().state();
-      last_led_[&machine] = stream.term;
-      if (primaries_.try_emplace(stream.term, stream.id).first->second != stream.id) {
-        violated("term {} has two primaries", number_of(stream.term));
+      const ReplicationState& repl_log = machine.node().repl_log().state();
+      last_led_[&machine] = repl_log.term;
+      if (primaries_.try_emplace(repl_log.term, repl_log.id).first->second != repl_log.id) {
+        violated("term {} has two primaries", number_of(repl_log.term));
       }
     }
     requests_.remove_if([this](Request& request) { return take_reply(request); });
@@ -190,7 +190,7 @@ class Simulation {
     std::erase_if(amnesiacs_, [](Machine* other) {
       if (!other->running() || !other->node().roles().group()->joined()) return false;
       const auto& status = other->node().roles().group()->status();
-      return status.members[status.self].report.health == election::Health::whole;
+      return status.members[status.self].report.health == election::Health::intact;
     });
     const bool wipes = random_.chance(0.4);
     const bool cuts_power = random_.chance(0.5);

@@ -6,7 +6,7 @@
 #include <list>
 
 #include "persistence/files/memory_folder.h"
-#include "replication/stream.h"
+#include "replication/replication_log.h"
 #include "server/node.h"
 #include "server/roles/roles.h"
 #include "store/keyspace.h"
@@ -60,9 +60,9 @@ class Simulation {
       const double draw = random_.fraction();
       if (draw < 0.55) {
         for (int i = 0; i < 3; ++i)
-          crowd_.stir(primary(), random_.chance(0.8) ? kWrite : kReadOnly);
+          crowd_.wake(primary(), random_.chance(0.8) ? kWrite : kReadOnly);
       } else if (draw < 0.60) {
-        crowd_.stir(any(), kReadOnly | kWrite);
+        crowd_.wake(any(), kReadOnly | kWrite);
       } else if (draw < 0.83) {
         models_.back().step();
       } else if (draw < 0.90) {

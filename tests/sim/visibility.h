@@ -2,7 +2,7 @@
 // due.
 #pragma once
 
-#include "common/stream_state.h"
+#include "common/replication_state.h"
 #include "tests/support/cluster.h"
 
 namespace mayfly {

@@ -20,13 +20,13 @@ Contents contents_of(Keyspace& keyspace) {
     std::size_t memory = 0;
     std::size_t timed = 0;
     for (std::size_t bucket = 0; bucket < database.table().bucket_count(); ++bucket) {
-      database.table().for_each(bucket, [&](Slot slot) {
-        const Entry& entry = *slot.entry();
+      database.table().for_each(bucket, [&](EntryRef ref) {
+        const Entry& entry = *ref.entry();
         contents[{db, std::string{entry.key()}}] = {std::string{String{entry}.view()},
                                                     entry.deadline().ms()};
         memory += entry.memory();
         timed += entry.deadline().is_set() ? 1 : 0;
-        EXPECT_EQ(slot.has_deadline(), entry.deadline().is_set());
+        EXPECT_EQ(ref.has_deadline(), entry.deadline().is_set());
         EXPECT_LE(database.index().bound(bucket), entry.deadline());
       });
     }
@@ -41,7 +41,7 @@ void change_at_random(TestKeyspace& store, bool may_flush = true) {
   Random& random = store.random;
   const auto any_db = [&] { return static_cast<DbIndex>(random.below(kDatabases)); };
   const auto any_key = [&] { return numbered(random.below(random.chance(0.3) ? 5 : 600)); };
-  const Db db = store.db(any_db());
+  const DbView db = store.db(any_db());
   const auto key = any_key();
   const auto value =
       std::string(random.chance(0.02) ? 70'000 : random.below(300), 'v') + random.hex(4);
@@ -59,7 +59,7 @@ void change_at_random(TestKeyspace& store, bool may_flush = true) {
   } else if (kind < 800) {
     if (const Entry* entry = db.find(key)) db.set_deadline(*entry, deadline);
   } else if (kind < 950) {
-    const Db target = store.db(any_db());
+    const DbView target = store.db(any_db());
     const auto name = any_key();
     const Entry* entry = name == key ? nullptr : db.find(key);
     if (entry == nullptr) return;
@@ -206,8 +206,8 @@ TEST(Snapshot, EqualsTheKeyspaceAtTheCutWhateverChangesMeanwhile) {
       Snapshot snapshot{store.keyspace, recording, std::nullopt};
       for (bool more = true; more;) {
         for (auto steps = store.random.below(2 + seed); steps > 0; --steps) change_at_random(store);
-        Slice slice{store.clock, 1};
-        more = snapshot.advance(slice);
+        TimeBudget budget{store.clock, 1};
+        more = snapshot.advance(budget);
       }
       EXPECT_EQ(snapshot.written(), at_cut.size());
     }
@@ -236,8 +236,8 @@ TEST(Snapshot, CanLeaveOutKeysThatAreDue) {
   store.fill(10, 13, store.in(1h));
   Recording recording;
   Snapshot snapshot{store.keyspace, recording, store.clock.now() + 6ms};
-  Slice slice{store.clock};
-  EXPECT_FALSE(snapshot.advance(slice));
+  TimeBudget budget{store.clock};
+  EXPECT_FALSE(snapshot.advance(budget));
   EXPECT_EQ(recording.contents.size(), 3U);
   EXPECT_EQ(snapshot.skipped(), 10U);
 }
@@ -280,13 +280,13 @@ TEST_F(SparseHeap, IsPackedUnderWritesAndARunningSnapshot) {
   for (int i = 0; keyspace.defragmenter().passes() == 0; ++i) {
     ASSERT_LT(i, 100'000);
     clock.advance(100ms);
-    Slice slice{clock, 4};
-    keyspace.tend(slice);
-    snapshot.advance(slice);
+    TimeBudget budget{clock, 4};
+    keyspace.maintain(budget);
+    snapshot.advance(budget);
     db().set(numbered(random.below(60'000)), "changed");
     evict(1);
   }
-  for (Slice slice{clock}; snapshot.advance(slice);) {
+  for (TimeBudget budget{clock}; snapshot.advance(budget);) {
   }
   EXPECT_TRUE(recording.contents == at_cut);
   EXPECT_LT(pages(), full / 2);

@@ -49,16 +49,16 @@ TEST(EntryHeap, KeepsEveryBlockIntactThroughFreeingAndDraining) {
     while (blocks.size() < 40'000) add_one();
     while (blocks.size() > 5'000) free_one();
     const auto before = heap.usage();
-    for (Slice slice{clock, 2}; heap.begin_draining(slice);) churn();
+    for (TimeBudget budget{clock, 2}; heap.begin_evacuation(budget);) churn();
     for (std::size_t i = 0; i < blocks.size(); ++i) {
       blocks[i].start = static_cast<char*>(heap.relocate(blocks[i].start, blocks[i].size));
       if (i % 50 == 0) churn();
     }
-    for (Slice slice{clock, 2}; heap.end_draining(slice);) churn();
+    for (TimeBudget budget{clock, 2}; heap.end_evacuation(budget);) churn();
     EXPECT_LT(heap.usage().page_bytes, before.page_bytes - before.spare_bytes / 2);
     heap.age_empty_pages();
-    Slice slice{clock};
-    heap.release_pages(slice);
+    TimeBudget budget{clock};
+    heap.release_pages(budget);
   }
   while (!blocks.empty()) free_one();
   EXPECT_EQ(heap.usage().page_bytes, 0U);
@@ -91,8 +91,8 @@ TEST(EntryHeap, KeepsTheKernelFromRefillingPagesThatItGaveBack) {
   heap.age_empty_pages();
   const ManualClock clock;
   for (bool more = true; more;) {
-    Slice slice{clock};
-    more = heap.release_pages(slice);
+    TimeBudget budget{clock};
+    more = heap.release_pages(budget);
   }
   EXPECT_FALSE(wants_huge_pages(blocks.back()));
 
@@ -134,14 +134,14 @@ TEST(Table, HoldsKeysWhoseHashesAllCollide) {
   table.split();
   const std::size_t empty = table.memory();
   std::vector<Entry*> entries;
-  for (Mark i = 0; i < 100; ++i) {
+  for (PolicyBits i = 0; i < 100; ++i) {
     entries.push_back(Entry::create(heap, numbered(i), ValueType::string, {}, 0));
-    table.insert(7, Slot{entries.back(), i});
+    table.insert(7, EntryRef{entries.back(), i});
   }
   std::shuffle(entries.begin(), entries.end(), Random{3});
   while (!entries.empty()) {
     for (const Entry* entry : entries) {
-      ASSERT_EQ(numbered(table.find(7, entry->key())->mark()), entry->key());
+      ASSERT_EQ(numbered(table.find(7, entry->key())->policy_bits()), entry->key());
     }
     table.erase(7, entries.back());
     ASSERT_EQ(table.find(7, entries.back()->key()), nullptr);

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "common/settings/settings.h"
-#include "store/db.h"
+#include "store/db_view.h"
 #include "store/keyspace.h"
 #include "store/types/string.h"
 
@@ -24,7 +24,7 @@ class TestKeyspace {
   class HeldJobs final : public Worker {
    public:
     void post(Task job, Task then) override { jobs_.emplace_back(std::move(job), std::move(then)); }
-    void drain() override {
+    void wait_until_idle() override {
       for (auto& [job, then] : std::exchange(jobs_, {})) {
         job();
         then();
@@ -38,9 +38,9 @@ class TestKeyspace {
   explicit TestKeyspace(EvictionPolicy policy = EvictionPolicy::noeviction, std::uint64_t seed = 1)
       : settings{.eviction = {.policy = policy}}, random{seed} {}
 
-  Db db(DbIndex index = 0) {
+  DbView db(DbIndex index = 0) {
     access.now = clock.now();
-    return Db{keyspace, index, access};
+    return DbView{keyspace, index, access};
   }
   Deadline in(Milliseconds ttl) const { return Deadline::at(clock.now() + ttl); }
 
@@ -72,8 +72,8 @@ class TestKeyspace {
   void pass(std::chrono::nanoseconds time) {
     clock.advance(time);
     for (bool more = true; more;) {
-      Slice slice{clock};
-      more = keyspace.tend(slice);
+      TimeBudget budget{clock};
+      more = keyspace.maintain(budget);
     }
   }
   void switch_to(EvictionPolicy policy) {
@@ -83,8 +83,8 @@ class TestKeyspace {
   // The victim's name, or nothing if the policy has none.
   std::optional<std::string> evict() {
     while (true) {
-      Slice slice{clock};
-      const auto choice = keyspace.policy().choose(slice);
+      TimeBudget budget{clock};
+      const auto choice = keyspace.policy().choose(budget);
       if (choice.outcome == Policy::Choice::Outcome::none) return std::nullopt;
       if (choice.outcome == Policy::Choice::Outcome::out_of_time) continue;
       std::string name{choice.entry->key()};

@@ -10,7 +10,7 @@ namespace mayfly {
 
 Client::Client(Timeline& timeline, Network& network, const Address& address)
     : timeline_{timeline}, loop_{std::make_shared<Loop>(timeline, std::string{kClientHost})} {
-  wire_ = network.dial(loop_, address, *this);
+  connection_ = network.dial(loop_, address, *this);
 }
 
 Client::~Client() { loop_->end(); }
@@ -32,7 +32,7 @@ void Client::send(std::string_view line) {
 
 void Client::send_bytes(std::string_view bytes) {
   output_.append(bytes);
-  if (wire_) wire_->wake();
+  if (connection_) connection_->wake();
 }
 
 ReplyValue Client::await() {
@@ -56,7 +56,7 @@ std::optional<ReplyValue> Client::take() {
 
 void Client::set_reading(bool reading) {
   reading_ = reading;
-  if (wire_) wire_->wake();
+  if (connection_) connection_->wake();
 }
 
 void Client::receive(std::string_view bytes) {
@@ -69,7 +69,7 @@ void Client::receive(std::string_view bytes) {
     replies_.push_back(std::move(**reply));
   }
   input_.consume(input_.size() - rest.size());
-  wire_->wake();
+  connection_->wake();
 }
 
 }  // namespace mayfly

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/peer.h"
+#include "common/connection.h"
 #include "common/resp/reply_parser.h"
 #include "common/resp/request.h"
 
@@ -19,7 +19,7 @@ class Network;
 class Timeline;
 
 // It must not outlive its Cluster.
-class Client final : private Peer {
+class Client final : private ConnectionHandler {
  public:
   Client(Timeline& timeline, Network& network, const Address& address);
   Client(const Client&) = delete;
@@ -43,8 +43,8 @@ class Client final : private Peer {
   // The same, if it has come already.
   std::optional<ReplyValue> take();
 
-  bool connected() const { return wire_ != nullptr; }
-  void close() { wire_.reset(); }
+  bool connected() const { return connection_ != nullptr; }
+  void close() { connection_.reset(); }
   void set_reading(bool reading);
 
  private:
@@ -60,7 +60,7 @@ class Client final : private Peer {
   ByteBuffer output_;
   std::deque<ReplyValue> replies_;
   bool reading_ = true;
-  std::unique_ptr<Wire> wire_;
+  std::unique_ptr<Connection> connection_;
 };
 
 }  // namespace mayfly

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "replication/stream.h"
+#include "replication/replication_log.h"
 #include "server/failover/membership.h"
 #include "server/node.h"
 #include "server/roles/roles.h"
@@ -75,8 +75,8 @@ bool Cluster::run_until(FunctionRef<bool()> condition, Duration patience) {
 }
 
 bool Cluster::in_step(Machine& follower, Machine& leader) {
-  const StreamState& held = follower.node().stream().state();
-  const StreamState& all = leader.node().stream().state();
+  const ReplicationState& held = follower.node().repl_log().state();
+  const ReplicationState& all = leader.node().repl_log().state();
   return follower.node().roles().replica().stage() == Replica::Stage::streaming &&
          held.id == all.id && held.offset == all.offset;
 }

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "server/failover/election_thread.h"
+#include "replication/election/election_thread.h"
 #include "tests/support/network.h"
 #include "tests/support/queued_worker.h"
 
@@ -33,10 +33,13 @@ class SimulatedElectionLoop final : public ElectionThread {
   void start(Turn turn) override {
     loop_->run([this, turn = std::move(turn)] { return host_.clock.when(turn()); });
   }
-  void stir() override { loop_->stir(); }
-  void adopt(std::unique_ptr<Wire> wire, std::function<void(const Joiner&)> then) override {
-    then([&](Peer& peer) { return Network::move(std::move(wire), loop_, peer); });
-    stir();
+  void wake() override { loop_->wake(); }
+  void adopt(std::unique_ptr<Connection> connection,
+             std::function<void(const Joiner&)> then) override {
+    then([&](ConnectionHandler& handler) {
+      return Network::move(std::move(connection), loop_, handler);
+    });
+    wake();
   }
   void stop() override {
     loop_->end();
@@ -47,7 +50,7 @@ class SimulatedElectionLoop final : public ElectionThread {
 
   Dialer& dialer() override { return dialer_; }
   Worker& worker() override { return host_.worker; }
-  void wake_node() override { host_.node_loop.stir(); }
+  void wake_node() override { host_.node_loop.wake(); }
 
  private:
   Host host_;

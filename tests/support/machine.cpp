@@ -11,7 +11,7 @@
 #include "common/text.h"
 #include "persistence/aof/memory_store.h"
 #include "persistence/files/memory_folder.h"
-#include "replication/stream.h"
+#include "replication/replication_log.h"
 #include "server/clients/clients.h"
 #include "server/node.h"
 #include "tests/support/election_loop.h"
@@ -100,7 +100,7 @@ std::string Machine::info(std::string_view field) {
 
 std::string Machine::stream_bytes(Offset from) {
   std::string bytes;
-  for (Stream::Reader reader{node().stream(), from}; reader.behind() > 0;) {
+  for (ReplicationLog::Reader reader{node().repl_log(), from}; reader.behind() > 0;) {
     bytes += reader.peek();
     reader.advance(reader.peek().size());
   }
@@ -108,11 +108,11 @@ std::string Machine::stream_bytes(Offset from) {
 }
 
 std::vector<std::string> Machine::take_stream() {
-  Stream& stream = node().stream();
-  stream.activate();
+  ReplicationLog& repl_log = node().repl_log();
+  repl_log.activate();
   const std::string bytes =
-      stream_bytes(std::clamp(taken_, stream.backlog_start(), stream.offset()));
-  taken_ = stream.offset();
+      stream_bytes(std::clamp(taken_, repl_log.backlog_start(), repl_log.offset()));
+  taken_ = repl_log.offset();
   std::vector<std::string> commands;
   for (std::string_view rest = bytes; !rest.empty();) {
     auto command = take_reply(rest);
@@ -135,9 +135,9 @@ void Machine::start(std::string_view more_flags) {
   serve_workers(process_->loop.get());
   Node& node = process_->node.emplace(std::move(config), process_->environment);
   network_.listen(address_, process_->loop,
-                  [this, &node](const Address& remote, Network::MakeWire make_wire) {
+                  [this, &node](const Address& remote, Network::MakeConnection make_connection) {
                     Session& session = node.clients().accept({.remote = remote, .local = address_});
-                    session.connect(make_wire(session));
+                    session.connect(make_connection(session));
                   });
   process_->loop->run([this, &node] { return clock_.when(node.turn()); });
 }

@@ -5,14 +5,15 @@
 
 namespace mayfly {
 
-struct Network::SocketWire final : Wire {
-  ~SocketWire() override;
+struct Network::SocketConnection final : Connection {
+  ~SocketConnection() override;
   void wake() override;
 
   std::shared_ptr<Socket> socket;
 };
 
-// One end of a connection. Like the real transport, it gives its Peer one read for each `wake`.
+// One end of a connection. Like the real transport, it gives its ConnectionHandler one read for
+// each `wake`.
 class Network::Socket : public std::enable_shared_from_this<Socket> {
  public:
   Socket(Network& network, std::shared_ptr<Loop> loop)
@@ -20,17 +21,17 @@ class Network::Socket : public std::enable_shared_from_this<Socket> {
 
   const std::string& host() const { return loop_->host(); }
   const std::string& other_host() const { return other_host_; }
-  bool is_open() const { return peer_ != nullptr; }
+  bool is_open() const { return handler_ != nullptr; }
   bool between_nodes() const { return host() != kClientHost && other_host_ != kClientHost; }
   std::size_t window() const {
     return (between_nodes() ? network_.conditions : Conditions{}).window;
   }
 
-  std::unique_ptr<Wire> wire_for(Peer& peer) {
-    peer_ = &peer;
-    auto wire = std::make_unique<SocketWire>();
-    wire->socket = shared_from_this();
-    return wire;
+  std::unique_ptr<Connection> connection_for(ConnectionHandler& handler) {
+    handler_ = &handler;
+    auto connection = std::make_unique<SocketConnection>();
+    connection->socket = shared_from_this();
+    return connection;
   }
 
   void join(Socket& other) {
@@ -41,7 +42,7 @@ class Network::Socket : public std::enable_shared_from_this<Socket> {
   void wake_soon() {
     post(0ns, [this] {
       wake();
-      loop_->stir();
+      loop_->wake();
     });
   }
 
@@ -50,16 +51,16 @@ class Network::Socket : public std::enable_shared_from_this<Socket> {
     other_.reset();
     post(0ns, [this, why = std::move(why)] {
       if (!is_open()) return;
-      loop_->stir();
-      std::exchange(peer_, nullptr)->disconnected(why);
+      loop_->wake();
+      std::exchange(handler_, nullptr)->disconnected(why);
     });
   }
 
-  void vanish() { peer_ = nullptr; }
+  void vanish() { handler_ = nullptr; }
 
  private:
   friend class Network;
-  friend struct SocketWire;
+  friend struct SocketConnection;
 
   struct Packet {
     enum class Kind : std::uint8_t { data, end, reset };
@@ -73,14 +74,14 @@ class Network::Socket : public std::enable_shared_from_this<Socket> {
   }
 
   void close() {
-    if (std::exchange(peer_, nullptr) == nullptr) return;
+    if (std::exchange(handler_, nullptr) == nullptr) return;
     if (const auto other = other_.lock()) other->arrive(Packet::Kind::end);
   }
 
   void wake() {
     if (!is_open() || other_host_.empty()) return;
     const auto other = other_.lock();
-    for (auto bytes = peer_->output(); !bytes.empty(); bytes = peer_->output()) {
+    for (auto bytes = handler_->output(); !bytes.empty(); bytes = handler_->output()) {
       if (!other || !other->is_open()) {
         if (!std::exchange(refused_, true)) arrive(Packet::Kind::reset);
       } else {
@@ -89,9 +90,9 @@ class Network::Socket : public std::enable_shared_from_this<Socket> {
         if (awaits_room_) break;
         other->arrive(Packet::Kind::data, bytes);
       }
-      peer_->sent(bytes.size());
+      handler_->sent(bytes.size());
     }
-    reading_ = reading_ || peer_->wants_input();
+    reading_ = reading_ || handler_->wants_input();
     schedule_read();
   }
 
@@ -114,12 +115,12 @@ class Network::Socket : public std::enable_shared_from_this<Socket> {
     read_scheduled_ = false;
     if (!is_open() || incoming_.empty()) return;
     reading_ = false;
-    loop_->stir();
+    loop_->wake();
     if (incoming_.front().kind == Packet::Kind::reset) return fail_soon("Connection reset by peer");
-    if (incoming_.front().kind == Packet::Kind::data) return peer_->receive(take_arrived());
+    if (incoming_.front().kind == Packet::Kind::data) return handler_->receive(take_arrived());
     incoming_.pop_front();
     reading_ = true;
-    peer_->input_ended();
+    handler_->input_ended();
   }
 
   std::string take_arrived() {
@@ -145,7 +146,7 @@ class Network::Socket : public std::enable_shared_from_this<Socket> {
 
   Network& network_;
   std::shared_ptr<Loop> loop_;
-  Peer* peer_ = nullptr;
+  ConnectionHandler* handler_ = nullptr;
   std::weak_ptr<Socket> other_;
   std::string other_host_;  // Empty until it is connected.
   std::deque<Packet> incoming_;
@@ -156,16 +157,16 @@ class Network::Socket : public std::enable_shared_from_this<Socket> {
   bool refused_ = false;
 };
 
-Network::SocketWire::~SocketWire() { socket->close(); }
+Network::SocketConnection::~SocketConnection() { socket->close(); }
 
-void Network::SocketWire::wake() { socket->wake(); }
+void Network::SocketConnection::wake() { socket->wake(); }
 
-std::unique_ptr<Wire> Network::move(std::unique_ptr<Wire> wire, std::shared_ptr<Loop> loop,
-                                    Peer& peer) {
-  Socket& socket = *static_cast<SocketWire&>(*wire).socket;
+std::unique_ptr<Connection> Network::move(std::unique_ptr<Connection> connection,
+                                          std::shared_ptr<Loop> loop, ConnectionHandler& handler) {
+  Socket& socket = *static_cast<SocketConnection&>(*connection).socket;
   socket.loop_ = std::move(loop);
-  socket.peer_ = &peer;
-  return wire;
+  socket.handler_ = &handler;
+  return connection;
 }
 
 void Network::listen(const Address& address, std::shared_ptr<Loop> loop, Accept accept) {
@@ -177,12 +178,12 @@ std::shared_ptr<Network::Socket> Network::open(std::shared_ptr<Loop> loop) {
   return sockets_.emplace_back(std::make_shared<Socket>(*this, std::move(loop)));
 }
 
-std::unique_ptr<Wire> Network::dial(std::shared_ptr<Loop> loop, const Address& address,
-                                    Peer& peer) {
+std::unique_ptr<Connection> Network::dial(std::shared_ptr<Loop> loop, const Address& address,
+                                          ConnectionHandler& handler) {
   const auto caller = open(std::move(loop));
   timeline_.at(arrival(caller->host(), address.host),
                [this, caller, address] { connect(caller, address); });
-  return caller->wire_for(peer);
+  return caller->connection_for(handler);
 }
 
 void Network::connect(const std::shared_ptr<Socket>& caller, const Address& address) {
@@ -208,8 +209,8 @@ void Network::connect(const std::shared_ptr<Socket>& caller, const Address& addr
     callee->join(*knock->caller);
     knock->caller->join(*callee);
     listener.accept({knock->caller->host(), ++last_port_},
-                    [&](Peer& peer) { return callee->wire_for(peer); });
-    listener.loop->stir();
+                    [&](ConnectionHandler& handler) { return callee->connection_for(handler); });
+    listener.loop->wake();
     knock->caller->wake_soon();
   });
 }

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "common/peer.h"
+#include "common/connection.h"
 #include "tests/support/timeline.h"
 
 namespace mayfly {
@@ -27,9 +27,9 @@ class Network {
     std::size_t window = std::size_t{256} << 10;  // The most that is sent and not yet read.
   };
 
-  // Gives a new connection its Peer.
-  using MakeWire = FunctionRef<std::unique_ptr<Wire>(Peer&)>;
-  using Accept = std::function<void(const Address& remote, MakeWire make_wire)>;
+  // Gives a new connection its ConnectionHandler.
+  using MakeConnection = FunctionRef<std::unique_ptr<Connection>(ConnectionHandler&)>;
+  using Accept = std::function<void(const Address& remote, MakeConnection make_connection)>;
 
   explicit Network(Timeline& timeline) : timeline_{timeline} {}
 
@@ -37,10 +37,11 @@ class Network {
 
   void listen(const Address& address, std::shared_ptr<Loop> loop, Accept accept);
   void stop_listening(const Address& address) { listeners_.erase(address); }
-  std::unique_ptr<Wire> dial(std::shared_ptr<Loop> loop, const Address& address, Peer& peer);
-  // Hands a connection to another loop and Peer.
-  static std::unique_ptr<Wire> move(std::unique_ptr<Wire> wire, std::shared_ptr<Loop> loop,
-                                    Peer& peer);
+  std::unique_ptr<Connection> dial(std::shared_ptr<Loop> loop, const Address& address,
+                                   ConnectionHandler& handler);
+  // Hands a connection to another loop and ConnectionHandler.
+  static std::unique_ptr<Connection> move(std::unique_ptr<Connection> connection,
+                                          std::shared_ptr<Loop> loop, ConnectionHandler& handler);
 
   // What one host sends to the other is held back until `heal`.
   void cut(const std::string& from, const std::string& to) { cuts_.emplace(from, to); }
@@ -52,7 +53,7 @@ class Network {
 
  private:
   class Socket;
-  struct SocketWire;
+  struct SocketConnection;
   struct Listener {
     std::shared_ptr<Loop> loop;
     Accept accept;
@@ -77,8 +78,8 @@ class NetworkDialer final : public Dialer {
   NetworkDialer(Network& network, std::shared_ptr<Loop> loop)
       : network_{network}, loop_{std::move(loop)} {}
 
-  std::unique_ptr<Wire> dial(const Address& address, Peer& peer) override {
-    return network_.dial(loop_, address, peer);
+  std::unique_ptr<Connection> dial(const Address& address, ConnectionHandler& handler) override {
+    return network_.dial(loop_, address, handler);
   }
 
  private:

@@ -27,7 +27,7 @@ void QueuedWorker::finish_jobs() {
   while (!jobs_.empty()) run_job();
 }
 
-void QueuedWorker::drain() {
+void QueuedWorker::wait_until_idle() {
   finish_jobs();
   complete();
 }
@@ -56,7 +56,7 @@ void QueuedWorker::complete() {
     const Task then = std::move(completions_.front());
     completions_.pop_front();
     then();
-    loop_->stir();
+    loop_->wake();
   }
 }
 

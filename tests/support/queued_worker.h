@@ -14,13 +14,13 @@ class QueuedWorker final : public Worker {
   // Drops what is queued, and from now on serves that loop, if any.
   void serve(Loop* loop);
   void set_lag(Duration most) { lag_ = most; }
-  // While it is stalled, only `drain` runs jobs.
+  // While it is stalled, only `wait_until_idle` runs jobs.
   void set_stalled(bool stalled);
   // Runs the jobs, but not their completions.
   void finish_jobs();
 
   void post(Task job, Task then) override;
-  void drain() override;
+  void wait_until_idle() override;
 
  private:
   struct Posted {

@@ -64,7 +64,7 @@ Duration SkewedClock::when(SteadyTime time) const {
 
 void Loop::run(Turn turn) {
   turn_ = std::move(turn);
-  stir();
+  wake();
 }
 
 void Loop::at(Duration when, Task event) {

@@ -85,7 +85,7 @@ class Loop : public std::enable_shared_from_this<Loop> {
   const std::string& host() const { return host_; }
   void run(Turn turn);
   void at(Duration when, Task event);
-  void stir() { turn_at(timeline_.now()); }
+  void wake() { turn_at(timeline_.now()); }
 
   // Events wait while it is frozen, and are dropped once it has ended.
   void set_frozen(bool frozen);

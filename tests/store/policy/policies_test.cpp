@@ -55,10 +55,10 @@ TEST(Policy, VolatilePoliciesFindARareKeyInAFewSteps) {
     TestKeyspace store{policy};
     store.fill(0, 20'000);
     store.db().set("rare", "value", store.in(1h));
-    Slice slice{store.clock, 2};
-    const Entry* victim = store.keyspace.policy().choose(slice).entry;
+    TimeBudget budget{store.clock, 2};
+    const Entry* victim = store.keyspace.policy().choose(budget).entry;
     EXPECT_EQ(victim, store.db().peek("rare")) << described(policy);
-    EXPECT_FALSE(slice.over()) << described(policy);
+    EXPECT_FALSE(budget.over()) << described(policy);
   }
 }
 
@@ -97,8 +97,8 @@ TEST(VolatileTtl, EvictsInExactOrderOfDeadline) {
   TestKeyspace store{volatile_ttl};
   for (int i = 0; i < 1000; ++i) store.fill(i, i + 1, store.in(1s), i % 3);
   for (int i = 0; i < 1000; ++i) store.fill(i, i + 1, store.in(1h + i * 1ms), i % 3);
-  Slice short_slice{store.clock, 4};
-  EXPECT_EQ(store.keyspace.policy().choose(short_slice).outcome,
+  TimeBudget short_budget{store.clock, 4};
+  EXPECT_EQ(store.keyspace.policy().choose(short_budget).outcome,
             Policy::Choice::Outcome::out_of_time);
   for (int i = 0; i < 1000; ++i) ASSERT_EQ(store.evict(), numbered(i));
 }
@@ -160,8 +160,8 @@ TEST(IdleTime, IgnoresTheWallClockAndSurvivesRenamesAndSwaps) {
   DbIndex home = 0;
   for (int i = 0; i < 10'000; ++i) {
     store.clock.advance(1s);
-    Slice slice{store.clock, 1};
-    store.keyspace.tend(slice);
+    TimeBudget budget{store.clock, 1};
+    store.keyspace.maintain(budget);
     store.db(home).take(store.db(home), *store.db(home).peek(numbered(0)), "moved");
     store.db(home).take(store.db(home), *store.db(home).peek("moved"), numbered(0));
     store.keyspace.swap(0, 1);
@@ -176,12 +176,12 @@ TEST(IdleTime, IsRestoredFromASnapshot) {
   TestKeyspace store;
   for (const auto policy : {allkeys_lru, allkeys_adaptive}) {
     store.switch_to(policy);
-    Policy& marks = store.keyspace.policy();
+    Policy& all_bits = store.keyspace.policy();
     for (const double idle : {0, 1, 1000, 10'000, 5'000'000}) {
-      const auto told = marks.history(marks.restore({static_cast<std::uint64_t>(idle)}));
+      const auto told = all_bits.history(all_bits.restore({static_cast<std::uint64_t>(idle)}));
       EXPECT_NEAR(*told.idle_seconds, idle, idle / (policy == allkeys_lru ? 1000 : 10));
     }
-    EXPECT_GT(marks.history(marks.restore({UINT64_MAX})).idle_seconds, 20'000'000U);
+    EXPECT_GT(all_bits.history(all_bits.restore({UINT64_MAX})).idle_seconds, 20'000'000U);
   }
 }
 

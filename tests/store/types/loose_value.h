@@ -30,9 +30,9 @@ class ElementList final : public RecordSink {
   std::vector<OwnedElement> elements;
 };
 
-inline std::vector<OwnedElement> walk_to_end(const Box& box) {
+inline std::vector<OwnedElement> walk_to_end(const LargeValue& large_value) {
   ElementList sink;
-  for (const auto walk = box.walk(); walk->step(sink);) {
+  for (const auto walk = large_value.walk(); walk->step(sink);) {
   }
   return sink.elements;
 }
@@ -44,7 +44,7 @@ class LooseValue {
 
   typename T::Editor* operator->() { return &editor_; }
   T view() { return T{entry()}; }
-  const Entry& entry() { return draft_.cell().entry(); }
+  const Entry& entry() { return draft_.writer().entry(); }
 
   // As a snapshot gets them. It also checks that a box's walk and its clone agree.
   std::vector<OwnedElement> elements() {
@@ -52,9 +52,9 @@ class LooseValue {
     const RecordHeader header = record_header(0, entry());
     (void)write_record(header, entry(), sink);
     EXPECT_EQ(header.size, sink.elements.size());
-    if (entry().boxed()) {
-      EXPECT_TRUE(walk_to_end(entry().box()) == sink.elements);
-      EXPECT_EQ(walk_to_end(*entry().box().clone()).size(), sink.elements.size());
+    if (entry().is_large()) {
+      EXPECT_TRUE(walk_to_end(entry().large_value()) == sink.elements);
+      EXPECT_EQ(walk_to_end(*entry().large_value().clone()).size(), sink.elements.size());
     }
     return sink.elements;
   }
@@ -64,7 +64,7 @@ class LooseValue {
  private:
   EntryHeap heap_;
   Draft draft_{heap_, "key", T::kType};
-  typename T::Editor editor_{draft_.cell(), {settings, 42}};
+  typename T::Editor editor_{draft_.writer(), {settings, 42}};
 };
 
 // Mostly short, but with every length at which a layout changes.

@@ -1,0 +1,52 @@
+// The two sides of a connection: the logic, which has no I/O, and the transport under it.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string_view>
+
+#include "common/address.h"
+
+namespace mayfly {
+
+// The logic. It may destroy its Connection in any of these calls but `output` and `sent`.
+class ConnectionHandler {
+ public:
+  virtual ~ConnectionHandler() = default;
+
+  virtual void receive(std::string_view bytes) = 0;
+  // While it is false, nothing more is asked of the socket; a read under way may still arrive.
+  virtual bool wants_input() const = 0;
+
+  // The next bytes to send, valid until any other call.
+  virtual std::string_view output() = 0;
+  virtual void sent(std::size_t count) = 0;
+
+  // The other end will send no more, but may still be listening.
+  virtual void input_ended() { disconnected("closed by the other end"); }
+  virtual void disconnected(std::string_view why) = 0;
+};
+
+// The transport. Destroying it closes the connection, and its ConnectionHandler is not called
+// again.
+class Connection {
+ public:
+  virtual ~Connection() = default;
+
+  // Sends what the ConnectionHandler has, now and as room appears, and reads again if it wants
+  // input. Within this call the ConnectionHandler gets only `output`, `sent` and `wants_input`.
+  virtual void wake() = 0;
+  // For a ConnectionHandler that has no more to send. Returns whether it can close now and lose
+  // nothing; if not, it is disconnected once the last byte has left.
+  virtual bool finish() { return true; }
+};
+
+class Dialer {
+ public:
+  virtual ~Dialer() = default;
+
+  // Resolves the host anew. Output waits until it is connected; a failure is a disconnection.
+  virtual std::unique_ptr<Connection> dial(const Address& address, ConnectionHandler& handler) = 0;
+};
+
+}  // namespace mayfly

@@ -1,0 +1,51 @@
+// How much of the stream a majority holds, for `replication-ack quorum`.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "replication/election/desired_role.h"
+
+namespace mayfly::election {
+
+// Whose link an acknowledgement came on, as the replica said when it connected.
+struct LinkIdentity {
+  MemberId member = 0;
+  RunId run = 0;
+  Term term{};
+};
+
+// Belongs to the keyspace thread and to one term.
+class CommitOffset {
+ public:
+  // `opening` is the term, and the offset at the end of its opening entry.
+  CommitOffset(const Group& group, LogPosition opening);
+
+  // The primary's own log has passed its local gate up to here.
+  void held_locally(Offset offset);
+  void acknowledged(const LinkIdentity& link, Offset offset);
+  // Learns which members have recovered. What they acknowledged earlier counts from now on.
+  void apply(const DesiredRole& desired_role);
+
+  // Never goes back. Nothing until a majority holds the opening entry: before that, an entry of an
+  // earlier term can still be overwritten, however many hold it.
+  std::optional<Offset> committed() const { return committed_; }
+
+ private:
+  struct Holder {
+    RunId run = 0;
+    Offset offset{};
+  };
+
+  void advance();
+
+  MemberId self_;
+  std::size_t size_;
+  std::size_t majority_;
+  LogPosition opening_;
+  std::array<Holder, kMaxMembers> holders_{};
+  std::array<RunId, kMaxMembers> counted_{};
+  std::optional<Offset> committed_;
+};
+
+}  // namespace mayfly::election

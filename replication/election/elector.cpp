@@ -1,0 +1,126 @@
+#include "replication/election/elector.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/log.h"
+
+namespace mayfly {
+
+using namespace election;
+
+namespace {
+
+bool differs_for_the_node(const GroupStatus& before, const GroupStatus& after) {
+  return before.term != after.term || before.primary != after.primary ||
+         before.handover != after.handover || before.why_no_primary != after.why_no_primary ||
+         before.refusal != after.refusal ||
+         !std::ranges::equal(before.members, after.members, {}, &MemberStatus::in_contact,
+                             &MemberStatus::in_contact);
+}
+
+}  // namespace
+
+Elector::Elector(Group group, const Start& start, const Clock& clock, ElectionThread& thread,
+                 Folder& folder, std::string login)
+    : clock_{clock},
+      thread_{thread},
+      folder_{folder},
+      exchange_{{.rank = start.loaded, .progress_at = clock.steady()}},
+      election_{std::move(group), start, clock.steady()},
+      run_{election_.run()},
+      login_{std::move(login)} {
+  const Group& members = election_.group();
+  outgoing_.resize(members.size());
+  for (MemberId id = 0; id < members.size(); ++id) {
+    if (id == members.self) continue;
+    outgoing_[id] =
+        std::make_unique<OutgoingLink>(*Address::parse(members.members[id]), members.timeout);
+  }
+  publish();
+  thread_.start([this] { return turn(); });
+}
+
+Elector::~Elector() { thread_.stop(); }
+
+void Elector::accept(std::unique_ptr<Connection> connection) {
+  thread_.adopt(std::move(connection), [this](const ElectionThread::Joiner& join) {
+    constexpr std::size_t kMostLinks = 8 * kMaxMembers;
+    const std::scoped_lock lock{mutex_};
+    if (incoming_.size() == kMostLinks) incoming_.pop_back();
+    incoming_.emplace_back(join, clock_.steady());
+  });
+}
+
+Status Elector::ask(FunctionRef<Status(Election&)> request) {
+  const std::scoped_lock lock{mutex_};
+  Status status = request(election_);
+  publish();
+  thread_.wake();
+  return status;
+}
+
+void Elector::set_login(std::string login) {
+  const std::scoped_lock lock{mutex_};
+  login_ = std::move(login);
+}
+
+Status Elector::retire(LogPosition end) {
+  thread_.stop();
+  const auto ballot = election_.final_ballot(end);
+  return ballot ? write_ballot(folder_, *ballot) : Status{};
+}
+
+SteadyTime Elector::turn() {
+  const std::scoped_lock lock{mutex_};
+  std::vector<Message> arrived;
+  incoming_.remove_if([&](IncomingLink& link) { return !link.collect(clock_.steady(), arrived); });
+  // A refusal reaches the operator by way of the status.
+  for (Message& message : arrived) static_cast<void>(election_.receive(std::move(message)));
+
+  const SteadyTime now = clock_.steady();
+  const Output output = exchange_.step(election_, now);
+  for (const Message& message : output.messages) outgoing_[message.to]->send(message);
+  if (output.ballot) save(*output.ballot);
+  if (now >= retry_at_) save(*unsaved_);
+
+  SteadyTime next = std::min(output.wake_at, retry_at_);
+  for (const auto& link : outgoing_) {
+    if (link) next = std::min(next, link->advance(now, thread_.dialer(), login_));
+  }
+  publish();
+  if (news_ || output.wake_data_plane) thread_.wake_node();
+  return next;
+}
+
+void Elector::save(const Ballot& ballot) {
+  retry_at_ = kNever;
+  auto status = std::make_shared<Status>();
+  thread_.worker().post(
+      [&folder = folder_, ballot, status] { *status = write_ballot(folder, ballot); },
+      [this, ballot, status] {
+        const std::scoped_lock lock{mutex_};
+        const std::string failure = *status ? "" : status->error().message;
+        if (std::exchange(save_failure_, failure) != failure && !*status) {
+          log::error("Cannot save the ballot, so this member cannot vote: {}", failure);
+        }
+        if (*status) return election_.ballot_saved();
+        unsaved_ = ballot;
+        retry_at_ = clock_.steady() + 100ms;
+      });
+}
+
+void Elector::publish() {
+  GroupStatus status = election_.status();
+  for (const auto& link : outgoing_) {
+    if (link && !status.primary && !link->refusal().empty()) {
+      status.why_no_primary += "; " + link->refusal();
+    }
+  }
+  const bool differs = differs_for_the_node(published_, status);
+  published_ = status;
+  exchange_.publish(std::move(status));
+  if (differs) news_ = true;
+}
+
+}  // namespace mayfly

@@ -1,0 +1,62 @@
+// Runs a member's Election on the election's thread: its links, its ballot file and its steps.
+// All the public functions are for the keyspace thread.
+#pragma once
+
+#include <atomic>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "common/folder.h"
+#include "common/function_ref.h"
+#include "replication/election/exchange.h"
+#include "replication/election/links.h"
+
+namespace mayfly {
+
+class Elector {
+ public:
+  Elector(election::Group group, const election::Start& start, const Clock& clock,
+          ElectionThread& thread, Folder& folder, std::string login);
+  ~Elector();
+
+  election::Exchange& exchange() { return exchange_; }
+  election::RunId run() const { return run_; }
+
+  // Whether the status has changed, since the last call, in a way that the node acts on.
+  bool take_news() { return news_.load(std::memory_order_relaxed) && news_.exchange(false); }
+
+  // Takes over a connection that has sent ELECTION LINK.
+  void accept(std::unique_ptr<Connection> connection);
+  // Runs `request` between two steps. The published status shows its effect on return.
+  Status ask(FunctionRef<Status(election::Election&)> request);
+  void set_login(std::string login);
+
+  // Leaves the election for good, and marks the ballot with where the stored stream ends.
+  Status retire(LogPosition end);
+
+ private:
+  SteadyTime turn();
+  void save(const election::Ballot& ballot);
+  void publish();
+
+  const Clock& clock_;
+  ElectionThread& thread_;
+  Folder& folder_;
+  election::Exchange exchange_;
+  std::atomic<bool> news_ = false;
+
+  std::mutex mutex_;  // For all below. It is never held while waiting for anything.
+  election::Election election_;
+  election::RunId run_;
+  std::string login_;
+  election::GroupStatus published_;
+  std::vector<std::unique_ptr<OutgoingLink>> outgoing_;  // By member; null for this one.
+  std::list<IncomingLink> incoming_;
+  std::optional<election::Ballot> unsaved_;  // One that could not be written, and when to retry.
+  SteadyTime retry_at_ = kNever;
+  std::string save_failure_;
+};
+
+}  // namespace mayfly

@@ -1,0 +1,71 @@
+#include "replication/election/group_report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/log.h"
+
+namespace mayfly {
+
+using namespace election;
+
+namespace {
+
+std::string describe(const MemberStatus& member, bool leads, SteadyTime now) {
+  const Report& report = member.report;
+  std::string line = fmt::format(
+      "name={},role={},health={},contact={:d},term={},offset={},priority={},last_heard_ms={}",
+      member.name, leads ? "master" : "slave",
+      report.health == Health::intact ? "whole" : "recovering", member.in_contact,
+      number_of(report.term), number_of(report.rank.position.offset), report.profile.priority,
+      member.heard_at ? count_of<Milliseconds>(now - *member.heard_at) : -1);
+  if (report.profile.addresses.size() > 1) line += ",outside=" + report.profile.addresses[1].text();
+  return line;
+}
+
+}  // namespace
+
+void report_group(Info::Writer& out, const GroupStatus& status, SteadyTime now) {
+  constexpr std::string_view kRoles[] = {"follower", "pre-candidate", "candidate", "leader"};
+  constexpr std::string_view kHandovers[] = {"none", "waiting", "electing", "done", "failed"};
+  const MemberStatus& own = status.members[status.self];
+  const auto lease = std::clamp<SteadyTime>(status.lease_end, now, now + own.report.timeout) - now;
+  out.text("failover_group", status.group);
+  out.text("failover_self", own.name);
+  out.gauge("failover_term", number_of(status.term));
+  out.text("failover_state", kRoles[static_cast<int>(own.report.role)]);
+  out.text("failover_primary", status.primary ? status.members[*status.primary].name : "");
+  out.flag("failover_has_primary", status.primary.has_value());
+  out.text("failover_why_no_primary", status.why_no_primary);
+  out.gauge("failover_lease_ms", count_of<Milliseconds>(lease));
+  out.flag("failover_recovering", own.report.health != Health::intact);
+  out.text("failover_handover", kHandovers[static_cast<int>(status.handover)]);
+  out.gauge("failover_members", status.members.size());
+  out.gauge("failover_members_in_contact",
+            std::ranges::count_if(status.members, &MemberStatus::in_contact));
+  for (MemberId id = 0; id < status.members.size(); ++id) {
+    out.text(fmt::format("member{}", id), describe(status.members[id], status.leader == id, now));
+  }
+}
+
+void log_changes(const GroupStatus& before, const GroupStatus& after) {
+  for (MemberId id = 0; id < before.members.size(); ++id) {
+    const MemberStatus& member = after.members[id];
+    if (member.in_contact == before.members[id].in_contact) continue;
+    member.in_contact ? log::notice("In contact with {}", member.name)
+                      : log::warning("Out of contact with {}", member.name);
+  }
+  if (after.refusal != before.refusal && !after.refusal.empty()) {
+    log::warning("Refusing a peer: {}", after.refusal);
+  }
+  if (after.handover == HandoverState::failed && before.handover != after.handover) {
+    log::warning("The handover failed");
+  }
+  if (after.primary && (after.primary != before.primary || after.term != before.term)) {
+    log::notice("The primary of term {} is {}", number_of(after.term),
+                after.members[*after.primary].name);
+  }
+}
+
+}  // namespace mayfly

@@ -1,0 +1,87 @@
+// The one stream of effects: its identity, and the backlog of its latest bytes that all feeds and
+// the AOF read.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/random.h"
+#include "common/replication_state.h"
+
+namespace mayfly {
+
+struct ReplicationSettings;
+
+class ReplicationLog {
+ public:
+  // A position that keeps the bytes from there on in the backlog, whatever its size.
+  class Reader {
+   public:
+    // `position` must be within the backlog.
+    Reader(ReplicationLog& repl_log, Offset position);
+    Reader(const Reader&) = delete;
+    Reader& operator=(const Reader&) = delete;
+    ~Reader();
+
+    Offset position() const { return position_; }
+    std::size_t behind() const { return static_cast<std::size_t>(repl_log_.offset() - position_); }
+    // Some of the next bytes; empty only at the end.
+    std::string_view peek() const;
+    void advance(std::size_t count) { position_ = position_ + count; }
+
+   private:
+    ReplicationLog& repl_log_;
+    Offset position_;
+  };
+
+  ReplicationLog(const ReplicationSettings& settings, Random& random);
+
+  // A node that has never had a replica, a primary or an AOF keeps no stream.
+  bool active() const { return active_; }
+  void activate() { active_ = true; }
+
+  const ReplicationState& state() const { return state_; }
+  Offset offset() const { return state_.offset; }
+  Offset backlog_start() const { return start_; }
+  std::size_t memory() const { return blocks_.size() * kBlockSize; }
+
+  // Whole commands only, and whole transactions between one turn and the next.
+  void append(std::string_view bytes);
+  // Record what the appended bytes did.
+  void set_db(DbIndex db) { state_.db = db; }
+  void set_term(Term term) { state_.term = term; }
+
+  // Goes on under another id, or a new one; the old id stays valid up to here.
+  void branch(std::string id);
+  void branch() { branch(new_id()); }
+  // Becomes another history, with an empty backlog. There must be no reader.
+  void reset(ReplicationState state);
+  // Takes a new id and drops the old ones, so that no other node will offer or ask to resume.
+  void disown_history();
+
+  // Whether a replica that has history `id` up to `offset` can go on from the backlog.
+  bool can_resume(std::string_view id, Offset offset) const;
+
+  // Frees some of the blocks that are past `repl-backlog-size` and that no reader needs.
+  void trim();
+
+ private:
+  static constexpr std::size_t kBlockSize = std::size_t{64} << 10;
+
+  std::string new_id() { return random_.hex(40); }
+
+  const ReplicationSettings& settings_;
+  Random& random_;
+  ReplicationState state_;
+  Offset start_{};  // Of the first block.
+  std::deque<std::unique_ptr<char[]>> blocks_;
+  std::vector<const Reader*> readers_;
+  bool active_ = false;
+};
+
+}  // namespace mayfly

@@ -1,0 +1,108 @@
+#include "server/net/io_batch.h"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+namespace mayfly {
+
+void IoBatch::add(Kind kind, std::uint64_t connection, std::string_view bytes) {
+  add_event(kind, connection, bytes.size());
+  bytes_.append(bytes);
+}
+
+void IoBatch::add_credit(std::uint64_t connection, std::size_t size) {
+  add_event(Kind::credit, connection, size);
+}
+
+void IoBatch::add_task(Task task) {
+  add_event(Kind::task, 0, 0);
+  tasks_.push_back(std::move(task));
+}
+
+void IoBatch::add_event(Kind kind, std::uint64_t connection, std::size_t size) {
+  if (count_ == events_.size()) events_.emplace_back();
+  IoEvent& event = events_[count_++];
+  event.kind = kind;
+  event.connection = connection;
+  event.size = size;
+  event.parsed.clear();
+}
+
+std::string_view IoBatch::take_bytes(const IoEvent& event, std::size_t& position) const {
+  if (event.kind == Kind::credit) return {};
+  return bytes_.view().substr(std::exchange(position, position + event.size), event.size);
+}
+
+// No note is as long as the least limit that a logged-in client can have, so none applies here.
+void IoBatch::parse(const CommandTable& table) {
+  std::size_t position = 0;
+  std::size_t used = 0;
+  for (IoEvent& event : std::span{events_}.first(count_)) {
+    std::string_view rest = take_bytes(event, position);
+    RequestParser parser;
+    while (event.kind == Kind::bytes && !rest.empty()) {
+      if (used == batches_.size()) batches_.emplace_back();
+      Batch& batch = batches_[used];
+      const auto stop = batch.parse(parser, rest, table, {});
+      // An inline request's words would not outlive this parser.
+      if (batch.items().empty() || batch.items().back().request.encoded.empty()) break;
+      event.parsed.push_back(&batches_[used++]);
+      for (const Batch::Item& item : batch.items()) rest.remove_prefix(item.size);
+      if (stop != Batch::Stop::full) break;
+    }
+  }
+}
+
+void IoBatch::read(Visit visit) {
+  while (events_read_ < count_) {
+    IoEvent& event = events_[events_read_++];
+    event.bytes = take_bytes(event, bytes_read_);
+    if (event.kind != Kind::task) {
+      visit(event);
+      continue;
+    }
+    tasks_.front()();
+    tasks_.pop_front();
+  }
+}
+
+void IoBatch::clear() {
+  constexpr std::size_t kKeptBatches = 256;
+  count_ = events_read_ = bytes_read_ = 0;
+  bytes_.clear();
+  if (batches_.size() > kKeptBatches) batches_.resize(kKeptBatches);
+}
+
+bool IoQueue::send() {
+  if (draft_->empty()) return false;
+  const std::scoped_lock lock{mutex_};
+  sent_.push_back(std::move(draft_));
+  if (spare_.empty()) spare_.push_back(std::make_unique<IoBatch>());
+  draft_ = std::move(spare_.back());
+  spare_.pop_back();
+  return sent_.size() == 1;
+}
+
+void IoQueue::read(IoBatch::Visit visit) {
+  constexpr std::size_t kMostSpares = 8;
+  std::unique_lock lock{mutex_};
+  for (auto& piece : sent_) reading_.push_back(std::move(piece));
+  sent_.clear();
+  lock.unlock();
+  const std::size_t in_use = reached_;
+  for (reached_ = std::max<std::size_t>(in_use, 1); reached_ <= reading_.size(); ++reached_) {
+    reading_[reached_ - 1]->read(visit);
+  }
+  reached_ = in_use;
+  const auto finished = std::span{reading_}.subspan(in_use);
+  for (const auto& piece : finished) piece->clear();
+  lock.lock();
+  for (auto& piece : finished) {
+    if (spare_.size() < kMostSpares) spare_.push_back(std::move(piece));
+  }
+  lock.unlock();
+  reading_.resize(in_use);
+}
+
+}  // namespace mayfly

@@ -1,0 +1,257 @@
+#include "server/net/socket.h"
+
+#include <algorithm>
+#include <boost/asio/connect.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
+
+#include "common/log.h"
+#include "server/net/event_loop.h"
+#include "server/net/lookup.h"
+
+namespace mayfly {
+namespace {
+
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using boost::system::error_code;
+
+constexpr std::size_t kSmallRead = std::size_t{16} << 10;
+constexpr std::size_t kLargeRead = std::size_t{64} << 10;
+// A larger write would keep other clients waiting.
+constexpr std::size_t kLargestWrite = std::size_t{256} << 10;
+constexpr auto kLinger = 1s;
+constexpr auto kLongestHandshake = 10s;
+
+// Its handlers keep it alive, so it can outlive its ConnectionHandler, which it then no longer
+// calls.
+class Socket : public std::enable_shared_from_this<Socket> {
+ public:
+  Socket(EventLoop& loop, ConnectionHandler& handler)
+      : loop_{loop}, socket_{loop.io()}, handler_{&handler} {}
+
+  // Nothing here depends on the socket's family, so a Unix socket passes for a TCP one.
+  void adopt(Transport transport) {
+    error_code failure;
+    socket_.assign(tcp::v4(), transport.descriptor, failure);
+    if (failure) {
+      ::close(transport.descriptor);
+      return fail_soon(failure.message());
+    }
+    prepare(std::move(transport.tls));
+  }
+
+  void dial(const Address& address, const TlsContext& tls) {
+    error_code not_numeric;
+    const auto numeric = asio::ip::make_address(address.host, not_numeric);
+    if (!not_numeric) return connect({{numeric, address.port}}, tls);
+    lookup_ = look_up(loop_, address, [this, tls](const Result<HostAddresses>& found) {
+      const auto self = shared_from_this();  // The ConnectionHandler may drop the connection.
+      found ? connect(*found, tls) : fail(found.error().message);
+    });
+  }
+
+  void wake() {
+    if (!open_) return;
+    write();
+    read();
+  }
+
+  // Closing with input unread would reset the connection, and the other end could lose the last
+  // reply, which is often the one that says why. So input is discarded for a moment first.
+  void abandon() {
+    handler_ = nullptr;
+    if (input_over_ || !open_) return close();
+    if (tls_) tls_->close();
+    error_code ignored;
+    socket_.shutdown(tcp::socket::shutdown_send, ignored);
+    after(kLinger, [](Socket& self) { self.close(); });
+    read();
+  }
+
+  void give_up(const std::function<void(Transport)>& take) {
+    handler_ = nullptr;
+    if (!std::exchange(open_, false)) return;
+    take({socket_.release(), std::move(tls_)});
+  }
+
+ private:
+  void connect(const HostAddresses& endpoints, const TlsContext& tls) {
+    if (handler_ == nullptr) return;
+    asio::async_connect(
+        socket_, endpoints, [self = shared_from_this(), tls](error_code failure, auto) {
+          if (self->handler_ == nullptr) return;
+          if (failure) return self->fail(failure.message());
+          self->prepare(tls ? std::make_shared<TlsSession>(tls, TlsSession::Side::dialling,
+                                                           self->socket_.native_handle())
+                            : nullptr);
+          self->wake();
+        });
+  }
+
+  void prepare(std::shared_ptr<TlsSession> tls) {
+    error_code ignored;  // A Unix socket has no such option.
+    socket_.set_option(tcp::no_delay{true}, ignored);
+    socket_.non_blocking(true, ignored);
+    tls_ = std::move(tls);
+    open_ = true;
+    if (!shaking()) return;
+    after(kLongestHandshake, [](Socket& self) {
+      if (self.shaking()) self.fail("TLS: the handshake timed out");
+    });
+  }
+
+  bool shaking() const { return tls_ && !tls_->ready(); }
+
+  void after(std::chrono::seconds delay, void (*act)(Socket&)) {
+    timer_ = std::make_unique<asio::steady_timer>(loop_.io(), delay);
+    timer_->async_wait([self = shared_from_this(), act](error_code cancelled) {
+      if (!cancelled) act(*self);
+    });
+  }
+
+  void read() {
+    if (reading_ || input_over_ || !open_) return;
+    if (handler_ != nullptr && !handler_->wants_input() && !shaking()) return;
+    reading_ = true;
+    socket_.async_read_some(asio::buffer(buffer_.get(), buffer_size_),
+                            [self = shared_from_this()](error_code failure, std::size_t count) {
+                              self->on_read(failure, count);
+                            });
+  }
+
+  // The next `wake` asks for the next read, so a ConnectionHandler gets at most one read to a turn.
+  void on_read(error_code failure, std::size_t count) {
+    input_over_ |= failure.failed();
+    if (handler_ == nullptr) {
+      reading_ = false;
+      return failure ? close() : read();
+    }
+    loop_.wake();
+    if (failure == asio::error::eof && !shaking()) return handler_->input_ended();
+    if (failure) return fail(failure.message());
+    const std::string_view bytes{buffer_.get(), count};
+    tls_ ? decrypt(bytes) : handler_->receive(bytes);
+    if (count == buffer_size_ && buffer_size_ < kLargeRead) {
+      buffer_size_ = kLargeRead;
+      buffer_ = std::make_unique_for_overwrite<char[]>(buffer_size_);
+    }
+    reading_ = false;
+    if (handler_ == nullptr) return read();
+    if (std::exchange(handler_heard_nothing_, false)) wake();
+  }
+
+  void decrypt(std::string_view bytes) {
+    const auto tls = tls_;  // The ConnectionHandler may have the connection given up.
+    const auto plain = tls->receive(bytes);
+    if (!plain) {
+      log::verbose("Closing a connection: {}", plain.error().message);
+      return fail(plain.error().message);
+    }
+    if (tls->ready()) timer_.reset();
+    handler_heard_nothing_ = plain->empty();
+    if (!plain->empty()) handler_->receive(*plain);
+  }
+
+  void write() {
+    if (writing_) return;
+    if (shaking()) {
+      if (const Status shaken = tls_->shake(); !shaken) return fail_soon(shaken.error().message);
+      if (tls_->wants_room()) await_room();
+      if (shaking()) return;
+    }
+    std::size_t written = 0;
+    for (auto bytes = handler_->output(); !bytes.empty(); bytes = handler_->output()) {
+      if (written >= kLargestWrite) return await_room();
+      bytes = bytes.substr(0, kLargestWrite);
+      const auto count = tls_ ? tls_->send(bytes) : send(bytes);
+      if (!count) return fail_soon(count.error().message);
+      if (*count > 0) handler_->sent(*count);
+      if (*count < (tls_ ? 1 : bytes.size())) return await_room();
+      written += *count;
+    }
+  }
+
+  Result<std::size_t> send(std::string_view bytes) {
+    error_code failure;
+    const std::size_t count = socket_.write_some(asio::buffer(bytes), failure);
+    if (failure && failure != asio::error::would_block) return Error{failure.message()};
+    return count;
+  }
+
+  void await_room() {
+    writing_ = true;
+    socket_.async_wait(tcp::socket::wait_write, [self = shared_from_this()](error_code failure) {
+      if (self->handler_ == nullptr) return;
+      if (failure) return self->fail(failure.message());
+      self->writing_ = false;
+      self->wake();
+      self->loop_.wake();
+    });
+  }
+
+  // Within `wake`, the ConnectionHandler may not be told.
+  void fail_soon(std::string why) {
+    writing_ = true;
+    asio::post(loop_.io(), [self = shared_from_this(), why = std::move(why)] { self->fail(why); });
+  }
+
+  void fail(const std::string& why) {
+    if (handler_ == nullptr) return;
+    input_over_ = true;
+    loop_.wake();
+    handler_->disconnected(why);
+  }
+
+  void close() {
+    error_code ignored;
+    socket_.close(ignored);
+    open_ = false;
+    timer_.reset();
+  }
+
+  EventLoop& loop_;
+  tcp::socket socket_;
+  ConnectionHandler* handler_;
+  std::shared_ptr<Lookup> lookup_;
+  std::shared_ptr<TlsSession> tls_;
+  std::size_t buffer_size_ = kSmallRead;
+  std::unique_ptr<char[]> buffer_ = std::make_unique_for_overwrite<char[]>(kSmallRead);
+  std::unique_ptr<asio::steady_timer> timer_;
+  bool open_ = false;
+  bool reading_ = false;
+  bool writing_ = false;
+  bool input_over_ = false;
+  bool handler_heard_nothing_ = false;  // Of the last read, so it will not ask for the next.
+};
+
+class SocketConnection final : public MovableConnection {
+ public:
+  SocketConnection(EventLoop& loop, ConnectionHandler& handler)
+      : socket_{std::make_shared<Socket>(loop, handler)} {}
+  ~SocketConnection() override { socket_->abandon(); }
+
+  Socket& socket() { return *socket_; }
+  void wake() override { socket_->wake(); }
+  void give_up(std::function<void(Transport)> take) override { socket_->give_up(take); }
+
+ private:
+  std::shared_ptr<Socket> socket_;
+};
+
+}  // namespace
+
+std::unique_ptr<MovableConnection> connection_of(EventLoop& loop, Transport transport,
+                                                 ConnectionHandler& handler) {
+  auto connection = std::make_unique<SocketConnection>(loop, handler);
+  connection->socket().adopt(std::move(transport));
+  return connection;
+}
+
+std::unique_ptr<Connection> SocketDialer::dial(const Address& address, ConnectionHandler& handler) {
+  auto connection = std::make_unique<SocketConnection>(loop_, handler);
+  connection->socket().dial(address, tls_());
+  return connection;
+}
+
+}  // namespace mayfly

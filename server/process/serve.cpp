@@ -1,0 +1,153 @@
+#include "server/process/serve.h"
+
+#include <sys/resource.h>
+
+#include <boost/asio/signal_set.hpp>
+#include <csignal>
+#include <cstdlib>
+#include <random>
+
+#include "common/version.h"
+#include "persistence/aof/rocks_store.h"
+#include "persistence/files/local_folder.h"
+#include "server/access/access_control.h"
+#include "server/failover/membership.h"
+#include "server/http/http_server.h"
+#include "server/net/acceptors.h"
+#include "server/net/event_loop.h"
+#include "server/net/io_threads.h"
+#include "server/net/listener.h"
+#include "server/net/socket.h"
+#include "server/node.h"
+#include "server/process/daemon.h"
+#include "server/process/election_loop.h"
+#include "server/process/supervision.h"
+#include "server/process/thread_worker.h"
+#include "server/shutdown.h"
+
+namespace mayfly {
+namespace {
+
+// Lowers `maxclients` if the system will not give that many file descriptors.
+void claim_descriptors(ClientSettings& clients) {
+  constexpr std::int64_t kForFiles = 64;
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+  const auto possible = static_cast<std::int64_t>(std::min<rlim_t>(limit.rlim_max, INT32_MAX));
+  if (clients.maxclients + kForFiles <= possible) return;
+  clients.maxclients = std::max<std::int64_t>(possible - kForFiles, 1);
+  log::warning("maxclients is lowered to {}, since only {} files may be open", clients.maxclients,
+               possible);
+}
+
+Status settle_group(Settings& settings) {
+  FailoverSettings& failover = settings.failover;
+  if (auto checked = check_failover_settings(settings); !checked) return checked;
+  if (failover.peers.empty()) return {};
+  if (failover.self.empty()) {
+    const auto name = find_own_name(settings);
+    if (!name) return name.error();
+    failover.self = name->text();
+  }
+  const auto group = group_of(settings);
+  return group ? Status{} : group.error();
+}
+
+void shut_down_on(boost::asio::signal_set& signals, EventLoop& loop, Node& node) {
+  signals.async_wait([&](const boost::system::error_code& cancelled, int /*signal*/) {
+    if (cancelled) return;
+    loop.post([&node] { node.shutdown().begin({.now = node.shutdown().under_way()}); });
+    shut_down_on(signals, loop, node);
+  });
+}
+
+}  // namespace
+
+Error serve(Config config) {
+  ServerSettings& settings = config.settings.server;
+  Daemon daemon;
+  if (auto started = settings.daemonize ? daemon.start() : Status{}; !started)
+    return started.error();
+  if (auto opened = log::open(settings.logfile); !opened) return opened.error();
+  log::set_level(settings.loglevel);
+  log::notice("mayfly {} is starting", mayfly_version());
+  for (const auto& notice : config.notices) log::notice("{}", notice);
+  auto folder = LocalFolder::at(settings.dir);
+  if (!folder) return folder.error();
+  settings.dir = (*folder)->path();
+  if (auto settled = settle_group(config.settings); !settled) return settled.error();
+  claim_descriptors(config.settings.clients);
+  for (const int ignored : {SIGPIPE, SIGHUP, SIGXFSZ}) std::signal(ignored, SIG_IGN);
+
+  EventLoop loop;
+  const SystemClock clock;
+  std::optional<Tls> tls;
+  const auto dialling_context = [&tls] { return tls->client_context(); };
+  SocketDialer dialer{loop, dialling_context};
+  const auto election = make_election_thread(loop, dialling_context);
+  IoThreads io_threads{loop, static_cast<std::size_t>(settings.io_threads - 1)};
+  ThreadWorker files{"mayfly-files", [&] { loop.post([&] { files.complete(); }); }};
+  ThreadWorker aof{"mayfly-aof", [&] { loop.post([&] { aof.complete(); }); }};
+  ThreadWorker freer{"mayfly-free", [&] { loop.post([&] { freer.complete(); }); }};
+  Status outcome;
+  std::random_device entropy;
+  const Environment environment{
+      .clock = clock,
+      .seed = std::uint64_t{entropy()} << 32 | entropy(),
+      .dialer = dialer,
+      .folder = **folder,
+      .file_worker = files,
+      .aof_worker = aof,
+      .free_worker = freer,
+      .journal_store =
+          [path = settings.dir + "/" + config.settings.persistence.appenddirname] {
+            return rocks_journal_store(path);
+          },
+      .stopped =
+          [&](Status status) {
+            outcome = std::move(status);
+            loop.stop();
+          },
+      .election = election.get(),
+      .poll_sockets =
+          [&] {
+            io_threads.send_batches();
+            io_threads.read_on_soon();
+            loop.poll_sockets();
+          },
+      .reload_tls = [&tls] { return tls->reload(); }};
+  Node node{std::move(config), environment};
+  if (const auto& users = node.part<AccessControl>().started(); !users) return users.error();
+  node.attach(tls.emplace(node.settings()));
+  if (auto loaded = tls->reload(); !loaded) return loaded.error();
+  auto listener = listen(loop, node, [&](Transport transport, Session& session) {
+    return io_threads.connection_of(std::move(transport), session);
+  });
+  if (!listener) return listener.error();
+  const auto http = open_http(loop, node);
+  if (!http) return http.error();
+  node.attach(**http);
+  boost::asio::signal_set signals{loop.io(), SIGINT, SIGTERM};
+  shut_down_on(signals, loop, node);
+  daemon.detach();
+
+  std::optional<Supervision> supervision{node};
+  node.attach(*supervision);
+
+  loop.run([&] {
+    const SteadyTime next = node.turn();
+    io_threads.send_batches();
+    return next;
+  });
+  listener->reset();
+  supervision.reset();
+  outcome ? log::notice("Stopped")
+          : fmt::print(stderr, "mayfly-server: {}\n", outcome.error().message);
+  log::flush();
+  // Freeing the keys one by one would only take time.
+  std::quick_exit(outcome ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+}  // namespace mayfly
