@@ -36,6 +36,9 @@ class Connection {
   // Sends what the ConnectionHandler has, now and as room appears, and reads again if it wants
   // input. Within this call the ConnectionHandler gets only `output`, `sent` and `wants_input`.
   virtual void wake() = 0;
+
+  // From now on the connection calls this handler, and not the one that it had.
+  virtual void set_handler(ConnectionHandler& handler) = 0;
   // For a ConnectionHandler that has no more to send. Returns whether it can close now and lose
   // nothing; if not, it is disconnected once the last byte has left.
   virtual bool finish() { return true; }

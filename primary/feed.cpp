@@ -7,6 +7,7 @@ namespace mayfly {
 void Feed::resume(ReplicationLog& repl_log, Offset from) {
   lines_.append(fmt::format("+CONTINUE {}\r\n", repl_log.state().id));
   reader_.emplace(repl_log, from);
+  starts_at_ = from;
   stage_ = Stage::streaming;
 }
 
@@ -16,6 +17,7 @@ void Feed::cut(ReplicationLog& repl_log) {
         fmt::format("+FULLRESYNC {} {}\r\n", repl_log.state().id, number_of(repl_log.offset())));
   }
   if (!hello_.snapshot_only) reader_.emplace(repl_log, repl_log.offset());
+  starts_at_ = repl_log.offset();
   stage_ = Stage::awaiting_snapshot;
 }
 
@@ -30,6 +32,7 @@ void Feed::keep_alive() {
 }
 
 std::string_view Feed::output() {
+  if (allowed_ < starts_at_) return {};
   if (!lines_.empty()) return lines_.view();
   if (snapshot_) {
     if (!snapshot_->ended()) return snapshot_->peek();
@@ -38,7 +41,8 @@ std::string_view Feed::output() {
     snapshot_.reset();
     stage_ = Stage::streaming;
   }
-  return stage_ == Stage::streaming && reader_ ? reader_->peek() : std::string_view{};
+  if (stage_ != Stage::streaming || !reader_) return {};
+  return reader_->peek().substr(0, static_cast<std::size_t>(allowed_ - reader_->position()));
 }
 
 // Until it streams, a replica has nothing to say, so taking bytes counts as a sign of life.
@@ -53,7 +57,7 @@ void Feed::sent(std::size_t count, SteadyTime now) {
   }
 }
 
-// It cannot hold more than it was sent.
+// A replica cannot hold more than it was sent, whatever it says.
 void Feed::acknowledge(Offset applied, std::optional<Offset> synced) {
   if (!reader_ || stage_ < Stage::sending_snapshot) return;
   applied_ = std::min(applied, reader_->position());

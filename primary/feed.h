@@ -8,23 +8,13 @@
 #include <string>
 #include <string_view>
 
-#include "common/address.h"
 #include "common/byte_buffer.h"
 #include "common/clock.h"
 #include "persistence/block_reader.h"
+#include "primary/replica_hello.h"
 #include "replication/replication_log.h"
 
 namespace mayfly {
-
-// What a replica says of itself with REPLCONF before it asks to sync.
-struct ReplicaHello {
-  Address address;             // Where its own clients reach it.
-  bool snapshot_only = false;  // It wants a file that stands alone, and no stream.
-  bool speaks_psync = true;    // False for SYNC, which has no ids and no acknowledgements.
-  std::string member;          // Its name in the failover group, if it is in one,
-  std::uint64_t run = 0;       // which run of its process this is,
-  Term term{};                 // and the term for which it made this link.
-};
 
 class Feed {
  public:
@@ -43,6 +33,8 @@ class Feed {
   // Tells a replica that is waiting for its snapshot that the link is alive.
   void keep_alive();
 
+  // It sends nothing of the stream past the last offset that it was given. See Feeds::publish.
+  void allow_up_to(Offset offset) { allowed_ = offset; }
   std::string_view output();
   void sent(std::size_t count, SteadyTime now);
   // The bytes of the stream that are kept for it.
@@ -65,6 +57,8 @@ class Feed {
   ByteBuffer lines_;  // These go first.
   std::optional<BlockReader> snapshot_;
   std::optional<ReplicationLog::Reader> reader_;
+  Offset starts_at_{-1};  // Of its snapshot, or where it resumes.
+  Offset allowed_{-1};
   std::optional<Offset> applied_;
   std::optional<Offset> synced_;
   SteadyTime heard_;

@@ -51,6 +51,14 @@ void Feeds::maintain(SteadyTime now) {
   if (ticket_ && !snapshot_wanted) snapshots_.cancel(*std::exchange(ticket_, std::nullopt));
 }
 
+// The election must hear first. Otherwise this member could vote as if its log were shorter than
+// what it has already given a replica, and that replica's acknowledgement could commit a write that
+// the winner lacks.
+void Feeds::publish() {
+  before_sending_(repl_log_.end());
+  for (Feed& feed : feeds_) feed.allow_up_to(repl_log_.offset());
+}
+
 std::size_t Feeds::count_applied(Offset offset) const {
   return static_cast<std::size_t>(
       std::ranges::count_if(feeds_, [&](const Feed& feed) { return feed.applied() >= offset; }));

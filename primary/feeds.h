@@ -3,11 +3,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <list>
 #include <optional>
 #include <string_view>
 
-#include "common/folder.h"
+#include "persistence/disk.h"
 #include "persistence/snapshot_queue.h"
 #include "primary/feed.h"
 
@@ -23,18 +24,20 @@ class Feeds {
  public:
   // What a replica already has.
   struct Held {
-    std::string_view id;
+    std::string id;
     Offset offset;
   };
 
+  // `before_sending` is told where the stream ends before any replica can get bytes up to there.
   Feeds(const ReplicationSettings& settings, const Clock& clock, ReplicationLog& repl_log,
-        SnapshotQueue& snapshots, Worker& worker, Folder& folder)
+        SnapshotQueue& snapshots, const Disk& disk, std::function<void(LogPosition)> before_sending)
       : settings_{settings},
         clock_{clock},
         repl_log_{repl_log},
         snapshots_{snapshots},
-        worker_{worker},
-        folder_{folder} {}
+        worker_{disk.file_worker},
+        folder_{disk.folder},
+        before_sending_{std::move(before_sending)} {}
 
   // The feed lives until it is closed.
   Feed& open(ReplicaHello hello, std::optional<Held> held);
@@ -44,6 +47,8 @@ class Feeds {
 
   // Starts snapshots, keeps waiting replicas alive, and ends silent ones.
   void maintain(SteadyTime now);
+  // Lets the feeds send all that has been appended so far.
+  void publish();
 
   // Those that have not ended.
   template <typename Visit>
@@ -70,6 +75,7 @@ class Feeds {
   SnapshotQueue& snapshots_;
   Worker& worker_;
   Folder& folder_;
+  std::function<void(LogPosition)> before_sending_;
   std::list<Feed> feeds_;
   std::optional<SnapshotQueue::Ticket> ticket_;
   SteadyTime next_keep_alive_{};

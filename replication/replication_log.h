@@ -47,10 +47,12 @@ class ReplicationLog {
 
   const ReplicationState& state() const { return state_; }
   Offset offset() const { return state_.offset; }
+  LogPosition end() const { return {state_.term, state_.offset}; }
   Offset backlog_start() const { return start_; }
   std::size_t memory() const { return blocks_.size() * kBlockSize; }
 
-  // Whole commands only, and whole transactions between one turn and the next.
+  // Takes whole commands only, and whole transactions between one turn and the next. It calls
+  // nobody: later in the turn, the AofWriter and each Feed fetch the new bytes through a Reader.
   void append(std::string_view bytes);
   // Record what the appended bytes did.
   void set_db(DbIndex db) { state_.db = db; }

@@ -30,7 +30,7 @@ struct Environment {
   std::function<void(Status)> stopped;
   // For a member of a failover group.
   ElectionThread* election = nullptr;
-  // From within a long script: runs the I/O that is ready, but no completions and no turn.
+  // For BusyScript: runs the sockets' I/O that is ready, but no completions and no turn.
   std::function<void()> poll_sockets = [] {};
   // Reads the certificates again, and applies the other TLS settings.
   std::function<Status()> reload_tls = [] { return Status{}; };

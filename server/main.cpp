@@ -8,7 +8,7 @@
 
 #include "commands/basic/reference.h"
 #include "common/version.h"
-#include "server/node.h"
+#include "server/all_commands.h"
 #include "server/process/serve.h"
 
 namespace {

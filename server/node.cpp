@@ -1,129 +1,168 @@
 #include "server/node.h"
 
 #include <algorithm>
+#include <concepts>
 
-#include "commands/command_table.h"
-#include "commands/effects.h"
-#include "commands/executor.h"
-#include "commands/families.h"
-#include "commands/scripting/scripts.h"
-#include "common/check.h"
-#include "common/settings/config.h"
-#include "primary/feeds.h"
+#include "commands/engine.h"
+#include "persistence/persistence.h"
+#include "primary/replica_pings.h"
+#include "primary/reply_gate.h"
 #include "server/access/access_control.h"
-#include "server/admin/families.h"
-#include "server/clients/admission.h"
-#include "server/clients/blocking.h"
+#include "server/admin/live_config.h"
+#include "server/all_commands.h"
 #include "server/clients/clients.h"
-#include "server/clients/dispatcher.h"
+#include "server/clients/handler.h"
 #include "server/clients/notifications.h"
 #include "server/clients/pubsub.h"
+#include "server/clients/replica_connections.h"
 #include "server/diagnosis/diagnosis.h"
-#include "server/failover/election_commands.h"
-#include "server/failover/membership.h"
-#include "server/failover/sentinel.h"
-#include "server/keyspace_upkeep.h"
-#include "server/persistence/persistence.h"
-#include "server/process_report.h"
+#include "server/diagnosis/keyspace_report.h"
+#include "server/diagnosis/process_report.h"
+#include "server/diagnosis/scripts_report.h"
+#include "server/dispatch/blocking.h"
+#include "server/dispatch/busy_script.h"
+#include "server/dispatch/command_runner.h"
+#include "server/dispatch/dispatcher.h"
+#include "server/group/membership.h"
 #include "server/roles/access_hints.h"
 #include "server/roles/digests.h"
+#include "server/roles/elected_role.h"
+#include "server/roles/planned_failover.h"
+#include "server/roles/replica_support.h"
+#include "server/roles/replication_report.h"
 #include "server/roles/roles.h"
-#include "server/scripts_report.h"
-#include "server/shutdown.h"
+#include "server/roles/shutdown.h"
+#include "server/roles/startup.h"
+#include "server/roles/upkeep.h"
 #include "server/tracking/tracking.h"
-#include "store/keyspace.h"
 
 namespace mayfly {
 
-const CommandTable& all_commands() {
-  static const auto table = [] {
-    auto made = std::make_unique<CommandTable>();
-    add_basic_commands(*made);
-    add_collection_commands(*made);
-    add_executor_commands(*made);
-    add_scripting_commands(*made);
-    add_connection_commands(*made);
-    add_client_commands(*made);
-    add_pubsub_commands(*made);
-    add_server_commands(*made);
-    add_replication_commands(*made);
-    add_election_commands(*made);
-    add_sentinel_commands(*made);
-    add_persistence_commands(*made);
-    add_access_control_commands(*made);
-    add_diagnosis_commands(*made);
-    add_tracking_commands(*made);
-    add_digests_commands(*made);
-    add_access_hints_commands(*made);
-    return made;
-  }();
-  return *table;
+template <typename T>
+T& Node::keep(std::shared_ptr<T> object) {
+  objects_.all.push_back(object);
+  if constexpr (std::derived_from<T, Part>) parts_.add(*object);
+  if constexpr (std::derived_from<T, SessionObserver>) session_observers_.push_back(object.get());
+  return *object;
 }
 
-// A part's constructor may use those above it, and keep references to any.
-struct Node::Parts {
-  Parts(Config loaded, const Environment& world)
-      : config{std::move(loaded)},
-        random{world.seed},
-        keyspace{config.settings, world.clock, random, world.free_worker},
-        services{keyspace, config.settings, world.clock, random, all_commands(),
-                 effects,  pubsub,          executor,    scripts} {}
+template <typename T, typename... Arguments>
+T& Node::make(Arguments&&... arguments) {
+  return keep(std::make_shared<T>(std::forward<Arguments>(arguments)...));
+}
 
-  Config config;
-  Random random;
-  std::string run_id = random.hex(40);
-  Keyspace keyspace;
-  ReplicationLog repl_log{config.settings.replication, random};
-  Effects effects{repl_log};
-  PubSub pubsub;
-  Services services;
-  Executor executor{services};
-  Scripts scripts{services};
-  Notifications notifications{keyspace, pubsub};
-  std::optional<Roles> roles;
-  std::optional<SnapshotQueue> snapshots;
-  std::optional<Feeds> feeds;
-  std::unique_ptr<Persistence> persistence;
-  std::optional<Admission> admission;
-  std::optional<Dispatcher> dispatcher;
-  std::optional<Blocking> blocking;
-  std::optional<Clients> clients;
-  std::optional<Shutdown> shutdown;
-  std::vector<std::unique_ptr<Part>> others;
-};
+template <typename T>
+T& Node::make(typename T::Needs needs) {
+  return keep(std::make_shared<T>(std::move(needs)));
+}
 
 Node::Node(Config config, const Environment& environment)
-    : environment_{environment}, parts_{std::make_unique<Parts>(std::move(config), environment)} {
-  Parts& parts = *parts_;
-  parts.roles.emplace(*this);
-  parts.snapshots.emplace(parts.keyspace, *parts.roles, environment.file_worker);
-  parts.feeds.emplace(settings().replication, clock(), parts.repl_log, *parts.snapshots,
-                      environment.file_worker, environment.folder);
-  parts.persistence = make_persistence(*this);
-  parts.admission.emplace(*this);
-  parts.dispatcher.emplace(*this);
-  parts.blocking.emplace(*this);
-  parts.clients.emplace(*this);
-  parts.shutdown.emplace(*this);
-  parts.others.push_back(std::make_unique<ProcessReport>(*this));
-  parts.others.push_back(std::make_unique<KeyspaceUpkeep>(*this));
-  parts.others.push_back(std::make_unique<ScriptsReport>(parts.scripts));
-  parts.others.push_back(make_access_control(*this));
-  parts.others.push_back(make_diagnosis(*this));
-  parts.others.push_back(make_tracking(*this));
-  parts.others.push_back(make_digests(*this));
-  parts.others.push_back(make_access_hints(*this));
+    : config_{std::move(config)}, components_{build(environment)} {}
 
-  // A write flows this way too: commands, the role's removals, the AOF, and last the replies.
-  in_order_ = {&*parts.admission, &*parts.dispatcher, &*parts.blocking,
-               &parts.pubsub,     &*parts.roles,      &*parts.shutdown};
-  for (const auto& part : parts.others) attach(*part);
-  attach(*parts.persistence);
-  attach(*parts.clients);
-  if (Membership* group = parts.roles->group()) attach(*group);
+// Each object is a local here, so it can be given only those above it: a wrong order does not
+// compile.
+Node::Components Node::build(const Environment& world) {
+  Settings& settings = config_.settings;
+  const Clock& clock = world.clock;
+  const Disk disk{world.folder, world.file_worker, world.aof_worker};
+
+  // The data, and what runs commands on it.
+  auto& random = make<Random>(world.seed);
+  std::string run_id = random.hex(40);
+  auto& keyspace = make<Keyspace>(settings, clock, random, world.free_worker);
+  auto& repl_log = make<ReplicationLog>(settings.replication, random);
+  auto& pubsub = make<PubSub>();
+  const Services& services =
+      make<CommandEngine>(all_commands(), keyspace, repl_log, pubsub).services();
+  make<Notifications>(keyspace, pubsub);
+  auto& primary = make<Primary>(keyspace, services.effects);
+
+  // The state that decides what commands may do, and when their replies may leave.
+  auto& pauses = make<Pauses>();
+  auto& storage = make<StorageState>();
+  auto& role = make<RoleState>(settings, pauses, storage, repl_log, primary.reaper());
+  auto& durable = make<DurableOffset>(settings.persistence, repl_log, storage);
+  auto& gate = make<ReplyGate>(settings.failover, clock, repl_log, durable);
+  Membership* group = settings.failover.peers.empty()
+                          ? nullptr
+                          : &make<Membership>({keyspace, repl_log, durable, gate, pauses, pubsub,
+                                               world.folder, *world.election});
+
+  // Where the replication stream goes: to replicas, and to the disk.
+  auto& snapshots = make<SnapshotQueue>(keyspace, role, world.file_worker);
+  auto& feeds =
+      make<Feeds>(settings.replication, clock, repl_log, snapshots, disk, [group](LogPosition end) {
+        if (group != nullptr) group->appended(end);
+      });
+  auto& pings = make<ReplicaPings>(settings.replication, repl_log, feeds);
+  const auto journal = std::make_shared<LazyJournal>(world.journal_store);
+  auto& persistence = make<Persistence>({keyspace, repl_log, snapshots, role, disk, journal,
+                                         storage, [&feeds] { return feeds.syncing(); }});
+
+  // Connections.
+  auto& queues = make<SessionQueues>();
+  auto& counters = make<ClientCounters>();
+  auto& replicas =
+      make<ReplicaConnections>(ReplicaConnection::Needs{services, gate, counters}, feeds);
+  auto& clients = make<Clients>(
+      {settings, services.executor, gate, queues, counters, replicas, session_observers_});
+  auto& access = make<AccessControl>(settings.access, clock, clients);
+
+  // The role, and all that changes it.
+  auto& support = make<ReplicaSupport>(
+      {role, repl_log, snapshots, persistence, durable, feeds, group, world.stopped});
+  auto& replica = make<Replica>(
+      Replica::Parts{services, repl_log, support, world.dialer, world.file_worker, world.folder});
+  auto& roles = make<Roles>({settings, clock, role, repl_log, services.effects, primary, replica,
+                             feeds, pings, gate, clients, group});
+  auto& startup =
+      make<Startup>({services, repl_log, disk, journal, persistence, roles, group, world.stopped});
+  auto& failover = make<PlannedFailover>({roles, replica, repl_log, feeds, pings, gate, pauses});
+  auto& shutdown = make<Shutdown>(
+      {clock, role, repl_log, persistence, feeds, pings, gate, pauses, group, world.stopped});
+  if (group != nullptr) {
+    make<ElectedRole>(
+        {settings.failover, *group, role, roles, repl_log, storage, durable, feeds, gate, pauses});
+  }
+  make<Upkeep>(keyspace, repl_log, snapshots);
+  auto& hints = make<AccessHints>(keyspace, replica, world.dialer);
+  auto& digests = make<Digests>(keyspace, repl_log, snapshots);
+  replica.listen_for_digests([&digests](std::string_view id) { digests.cut(id); });
+
+  // The way of a request.
+  auto& admission = make<Admission>(
+      {settings, clock, pauses, role, roles, storage, snapshots, feeds, primary.evictor()});
+  auto& runner = make<CommandRunner>(admission, services.executor, gate, repl_log);
+  auto& blocking = make<Blocking>(services, admission, runner);
+  roles.on_demotion([&blocking] { blocking.unblock_for_demotion(); });
+  auto& busy_script = make<BusyScript>(clients, replicas, world.poll_sockets);
+  auto& dispatcher =
+      make<Dispatcher>({services, queues, access, admission, runner, blocking, busy_script});
+  auto& tracking = make<Tracking>(services, clients, world.free_worker);
+
+  // What operators see and set.
+  auto& diagnosis = make<Diagnosis>(services, settings);
+  make<ReplicationReport>(
+      {settings.replication, clock, role, repl_log, replica, feeds, startup, failover, group});
+  make<ProcessReport>(config_, clock, services.executor.meter(), counters, std::move(run_id));
+  make<KeyspaceReport>(keyspace, services.executor.watches(), repl_log, snapshots);
+  make<ScriptsReport>(services.scripts);
+  auto& live_config = make<LiveConfig>(config_, parts_, access, world.reload_tls);
+
+  auto& handler_parts = make<HandlerParts>(HandlerParts{
+      {access,      hints, blocking, clients, runner,      diagnosis, digests,   feeds,
+       live_config, group, parts_,   pauses,  persistence, failover,  pubsub,    replica,
+       replicas,    pings, repl_log, roles,   role,        shutdown,  snapshots, tracking}});
+  auto& session_context = make<SessionContext>(
+      SessionContext{settings, clock, pauses, gate, queues, counters, dispatcher, handler_parts});
+  return {services, repl_log, role,      replica,  group,          persistence,
+          access,   clients,  diagnosis, shutdown, session_context};
 }
 
-Node::~Node() = default;
+Session& Node::accept(Endpoints endpoints) {
+  return components_.clients.accept(components_.session_context, std::move(endpoints),
+                                    components_.access.first_login());
+}
 
 // Background work that is behind gets half as much time as the clients just had, so that it keeps
 // up with them however many there are, while an idle node's clients wait for one slice.
@@ -146,56 +185,11 @@ SteadyTime Node::turn() {
 }
 
 SteadyTime Node::advance_parts(SteadyTime now) {
-  SteadyTime next = now + 100ms;
-  if (parts_->shutdown->done()) return next;
-  for (Part* part : in_order_) next = std::min(next, part->advance(now));
-  return parts_->dispatcher->has_work() ? now : next;
+  const SteadyTime latest = now + 100ms;
+  if (components_.shutdown.done()) return latest;
+  const SteadyTime next = std::min(latest, parts_.advance(now));
+  // Any phase can leave a session ready to run, as by sending the replies that held it up.
+  return components_.session_context.queues.to_resume.empty() ? next : now;
 }
-
-void Node::report(Info& info) {
-  for (Part* part : in_order_) part->report(info);
-}
-
-void Node::reset_counters() {
-  for (Part* part : in_order_) part->reset_counters();
-}
-
-Status Node::reconfigure() {
-  for (Part* part : in_order_) {
-    if (auto status = part->reconfigure(); !status) return status;
-  }
-  return {};
-}
-
-void Node::forget(Session& session) {
-  parts_->executor.discard(session);
-  for (Part* part : in_order_) part->forget(session);
-}
-
-void Node::attach(Part& part) { in_order_.push_back(&part); }
-
-Part& Node::find(const std::type_info& type) {
-  const auto found =
-      std::ranges::find_if(in_order_, [&](Part* part) { return typeid(*part) == type; });
-  MAYFLY_CHECK(found != in_order_.end());
-  return **found;
-}
-
-const std::string& Node::run_id() const { return parts_->run_id; }
-Config& Node::config() { return parts_->config; }
-const Settings& Node::settings() const { return parts_->config.settings; }
-const Services& Node::services() const { return parts_->services; }
-Keyspace& Node::keyspace() { return parts_->keyspace; }
-ReplicationLog& Node::repl_log() { return parts_->repl_log; }
-SnapshotQueue& Node::snapshots() { return *parts_->snapshots; }
-Feeds& Node::feeds() { return *parts_->feeds; }
-Roles& Node::roles() { return *parts_->roles; }
-Persistence& Node::persistence() { return *parts_->persistence; }
-Admission& Node::admission() { return *parts_->admission; }
-Clients& Node::clients() { return *parts_->clients; }
-Dispatcher& Node::dispatcher() { return *parts_->dispatcher; }
-Blocking& Node::blocking() { return *parts_->blocking; }
-PubSub& Node::pubsub() { return parts_->pubsub; }
-Shutdown& Node::shutdown() { return *parts_->shutdown; }
 
 }  // namespace mayfly

@@ -1,91 +1,90 @@
-// One whole mayfly, with no sockets and no threads: it joins the parts, and gives them their turns.
+// One whole mayfly, with no sockets and no threads: it builds the parts, and gives them their
+// turns.
 #pragma once
 
 #include <memory>
-#include <string>
-#include <typeinfo>
+#include <optional>
 #include <vector>
 
-#include "common/clock.h"
-#include "common/result.h"
+#include "common/part.h"
+#include "common/settings/config.h"
+#include "server/clients/session.h"
 #include "server/environment.h"
 
 namespace mayfly {
 
-class Admission;
-class Blocking;
+class AccessControl;
 class Clients;
-class CommandTable;
-struct Config;
-class Dispatcher;
-class Feeds;
-class Info;
-class Keyspace;
-class Part;
+class Diagnosis;
+class Membership;
 class Persistence;
-class PubSub;
-class Roles;
-struct Services;
-class Session;
-struct Settings;
-class Shutdown;
-class SnapshotQueue;
+class Replica;
 class ReplicationLog;
-
-// Every command that a node has.
-const CommandTable& all_commands();
+class RoleState;
+class Shutdown;
 
 class Node {
  public:
+  // What the process around a node, or a test, may look at. No part of the node gets it.
+  struct Components {
+    const Services& services;
+    ReplicationLog& repl_log;
+    const RoleState& role;
+    const Replica& replica;
+    const Membership* group;  // Null outside a failover group.
+    const Persistence& persistence;
+    AccessControl& access;
+    Clients& clients;
+    Diagnosis& diagnosis;
+    Shutdown& shutdown;
+    const SessionContext& session_context;
+  };
+
   Node(Config config, const Environment& environment);
-  ~Node();
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
 
   // Call it after each round of I/O or of completions, and by the time that it last returned.
   SteadyTime turn();
+  // Makes a session for a new client. The caller gives it its Connection at once.
+  Session& accept(Endpoints endpoints);
 
-  // Each tells every part.
-  void report(Info& info);
-  void reset_counters();
-  Status reconfigure();
-  void forget(Session& session);
-
-  // For a part that lives outside the node, such as a listener. It must outlive the last turn.
-  void attach(Part& part);
-
-  // The part whose class is exactly T. It is a search, so keep what it finds.
-  template <typename T>
-  T& part() {
-    return static_cast<T&>(find(typeid(T)));
-  }
-
-  const Environment& environment() const { return environment_; }
-  const Clock& clock() const { return environment_.clock; }
-  const std::string& run_id() const;
-  Config& config();
-  const Settings& settings() const;
-  const Services& services() const;
-  Keyspace& keyspace();
-  ReplicationLog& repl_log();
-  SnapshotQueue& snapshots();
-  Feeds& feeds();
-  Roles& roles();
-  Persistence& persistence();
-  Admission& admission();
-  Clients& clients();
-  Dispatcher& dispatcher();
-  Blocking& blocking();
-  PubSub& pubsub();
-  Shutdown& shutdown();
+  // The process may add parts of its own, such as a listener.
+  PartList& parts() { return parts_; }
+  const Components& components() const { return components_; }
+  const Settings& settings() const { return config_.settings; }
+  const Services& services() const { return components_.services; }
+  const Clock& clock() const { return services().clock; }
+  Keyspace& keyspace() { return services().keyspace; }
+  ReplicationLog& repl_log() { return components_.repl_log; }
+  const RoleState& role() const { return components_.role; }
 
  private:
-  struct Parts;
+  // Destroys its objects last first, so that each outlives all that were given a reference to it.
+  struct Objects {
+    ~Objects() {
+      while (!all.empty()) all.pop_back();
+    }
 
-  Part& find(const std::type_info& type);
+    std::vector<std::shared_ptr<void>> all;
+  };
+
+  Components build(const Environment& world);
+  // Makes an object that lives as long as the node, and signs it up for the calls that it takes.
+  template <typename T, typename... Arguments>
+  T& make(Arguments&&... arguments);
+  // The same for a class that names what it needs in a struct.
+  template <typename T>
+  T& make(typename T::Needs needs);
+  template <typename T>
+  T& keep(std::shared_ptr<T> object);
   SteadyTime advance_parts(SteadyTime now);
 
-  const Environment& environment_;
-  std::vector<Part*> in_order_;
-  std::unique_ptr<Parts> parts_;
+  Config config_;
+  PartList parts_;
+  std::vector<SessionObserver*> session_observers_;
+  Objects objects_;
+  Components components_;
   SteadyTime busy_since_ = kNever;  // When the last turn ended, if it left work undone.
 };
 

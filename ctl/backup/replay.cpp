@@ -4,10 +4,8 @@
 #include <random>
 #include <utility>
 
-#include "commands/effects.h"
-#include "commands/executor.h"
+#include "commands/engine.h"
 #include "commands/publisher.h"
-#include "commands/scripting/scripts.h"
 #include "common/random.h"
 #include "common/settings/settings.h"
 #include "ctl/cli/interrupt.h"
@@ -15,7 +13,7 @@
 #include "persistence/snapshot_job.h"
 #include "replica/applier.h"
 #include "replication/replication_log.h"
-#include "server/node.h"
+#include "server/all_commands.h"
 #include "store/keyspace.h"
 #include "store/loader.h"
 
@@ -81,7 +79,7 @@ class Replay {
   }
 
   Outcome apply_stream(ReplayLimit limit) {
-    Applier applier{services_, repl_log_};
+    Applier applier{engine_.services(), repl_log_};
     const Offset end = limit.offset.value_or(generation_.end.offset);
     while (applier.status()) {
       if (interrupted()) return interruption();
@@ -137,12 +135,8 @@ class Replay {
   InlineWorker worker_;
   Keyspace keyspace_{settings_, clock_, random_, worker_};
   ReplicationLog repl_log_{settings_.replication, random_};
-  Effects effects_{repl_log_};
   NoSubscribers publisher_;
-  Services services_{keyspace_, settings_,  clock_,    random_, all_commands(),
-                     effects_,  publisher_, executor_, scripts_};
-  Executor executor_{services_};
-  Scripts scripts_{services_};
+  CommandEngine engine_{all_commands(), keyspace_, repl_log_, publisher_};
 };
 
 }  // namespace

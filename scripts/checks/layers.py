@@ -19,6 +19,29 @@ LAYERS = (
 )
 RANK = {folder: rank for rank, row in enumerate(LAYERS) for folder in row}
 
+# The same for the parts of server/: each may include only itself and the parts before it. So
+# node.h, which sees every part, is for the process alone.
+SERVER_PARTS = (
+    "all_commands.h",  # Declares the table, which all_commands.cpp fills from every family.
+    "users",
+    "clients",
+    "access",
+    "group",
+    "roles",
+    "dispatch",
+    "tracking",
+    "diagnosis",
+    "admin",
+    "all_commands.cpp",
+    "net",
+    "http",
+    "environment.h",
+    "node.h",
+    "node.cpp",
+    "process",
+    "main.cpp",
+)
+
 # A library's header prefix, and the only folders that may include it. Their tests may too.
 HOMES = {
     "boost/asio": ("server/net", "server/http", "server/process", "ctl"),
@@ -37,12 +60,24 @@ def _libraries_behind(name: str, seen: set[str]) -> set[str]:
     return libraries
 
 
+def _complaint_within_server(file: Path, header: Path) -> str | None:
+    source, target = file.parts[1], header.parts[1]
+    for part in (source, target):
+        if part not in SERVER_PARTS:
+            return f"give server/{part} its place in SERVER_PARTS, in scripts/checks/layers.py"
+    if SERVER_PARTS.index(target) > SERVER_PARTS.index(source):
+        return f"server/{source} may not include server/{target}, which comes after it"
+    return None
+
+
 def _complaint(file: Path, include: Include) -> str | None:
     source, target = file.parts[0], include.name.split("/")[0]
     if include.quoted and (target not in RANK or ".." in include.name):
         return "name the project's headers from the top of the tree, and others in <>"
     if source in RANK and target in RANK and source != target and RANK[target] >= RANK[source]:
         return f"{source}/ may not include {target}/"
+    if source == target == "server" and (why := _complaint_within_server(file, Path(include.name))):
+        return why
     for library in sorted(_libraries_behind(include.name, set())):
         homes = HOMES[library]
         tests = [f"tests/{home.split('/')[0]}" for home in homes]

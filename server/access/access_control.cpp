@@ -9,9 +9,8 @@
 #include "common/log.h"
 #include "common/settings/config.h"
 #include "common/settings/directives.h"
-#include "server/admin/client_listing.h"
+#include "server/all_commands.h"
 #include "server/clients/clients.h"
-#include "server/node.h"
 
 namespace mayfly {
 namespace {
@@ -28,15 +27,13 @@ bool keeps_subscriptions(const User& user, ClientState& state) {
 
 }  // namespace
 
-bool Login::permits_restricted(const Command& command, Args args) const {
-  return authenticated ? !user->check(command, args) : command.has(kNoAuth);
-}
-
-AccessControl::AccessControl(Node& node)
-    : node_{node},
-      settings_{node.config().settings.access},
+AccessControl::AccessControl(AccessSettings& settings, const Clock& clock, Clients& clients)
+    : Part{Phase::reports},
+      settings_{settings},
+      clock_{clock},
+      clients_{clients},
       applied_requirepass_{settings_.requirepass},
-      denials_{settings_, node.clock()} {
+      denials_{settings_, clock} {
   users_.emplace(kDefaultUser, std::make_shared<User>(std::string{kDefaultUser}, false));
   started_ = read();
 }
@@ -66,24 +63,23 @@ bool AccessControl::also_permits(std::string_view name, Args request) const {
   return !user.check(*all_commands().resolve(request), request);
 }
 
-void AccessControl::assign(Session& session, std::shared_ptr<const User> user,
-                           bool authenticated) const {
+Login AccessControl::login_as(std::shared_ptr<const User> user, bool authenticated) const {
   authenticated |= !credentials_required();
   const bool restricted = !authenticated || !user->allows_all();
-  session.login = {std::move(user), authenticated, restricted};
+  return {std::move(user), authenticated, restricted};
 }
 
-void AccessControl::log_out(Session& session) {
-  assign(session, users_.find(kDefaultUser)->second, false);
+Login AccessControl::first_login() const {
+  return login_as(users_.find(kDefaultUser)->second, false);
 }
 
 bool AccessControl::log_in(Session& session, std::string_view name, std::string_view password) {
   auto user = authenticate(name, password);
   if (!user) {
-    denials_.add(kFailedLogin, name, Nesting::none, describe(session));
+    denials_.add(kFailedLogin, name, Nesting::none, session.describe(clock_.steady()));
     return false;
   }
-  assign(session, std::move(user), true);
+  session.login = login_as(std::move(user), true);
   return true;
 }
 
@@ -97,7 +93,8 @@ std::string AccessControl::refuse(Session& session, const Command& command, Args
     return fmt::format("ERR {} option of SORT denied due to insufficient ACL permissions.",
                        denial.object);
   }
-  if (nesting != Nesting::inquiry) denials_.add(denial, user.name(), nesting, describe(session));
+  if (nesting != Nesting::inquiry)
+    denials_.add(denial, user.name(), nesting, session.describe(clock_.steady()));
   if (denial.reason == Reason::key) return "NOPERM No permissions to access a key";
   if (denial.reason == Reason::channel) return "NOPERM No permissions to access a channel";
   return fmt::format("NOPERM User {} has no permissions to run the '{}' command", user.name(),
@@ -146,16 +143,18 @@ Status AccessControl::read() {
 }
 
 void AccessControl::update_sessions(Session* cause) {
-  node_.clients().for_each([&](Session& session) {
-    const std::string name = session.login.user->name();
+  for (ClientConnection* client : clients_.all_connections()) {
+    const std::string name = client->login.user->name();
     const auto found = users_.find(name);
     const bool gone = found == users_.end();
     // What is left of its transaction runs as a user that may do nothing.
-    assign(session, gone ? std::make_shared<User>(name, false) : found->second,
-           session.login.authenticated);
-    if (!gone && keeps_subscriptions(*found->second, session.state)) return;
-    &session == cause ? session.end_after_reply() : session.close();
-  });
+    client->login = login_as(gone ? std::make_shared<User>(name, false) : found->second,
+                             client->login.authenticated);
+    Session* session = clients_.find(client->id());
+    if (!gone && (session == nullptr || keeps_subscriptions(*found->second, session->state)))
+      continue;
+    client == cause ? cause->end_after_reply() : client->close();
+  }
 }
 
 Status AccessControl::reconfigure() {
@@ -165,10 +164,6 @@ Status AccessControl::reconfigure() {
   set_only_password(user, settings_.requirepass);
   put(std::move(user), nullptr);
   return {};
-}
-
-std::unique_ptr<Part> make_access_control(Node& node) {
-  return std::make_unique<AccessControl>(node);
 }
 
 }  // namespace mayfly

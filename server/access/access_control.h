@@ -9,13 +9,15 @@
 #include <vector>
 
 #include "common/part.h"
-#include "server/access/denial_log.h"
-#include "server/access/users.h"
+#include "server/users/denial_log.h"
+#include "server/users/login.h"
+#include "server/users/users.h"
 
 namespace mayfly {
 
+class Clients;
 class CommandTable;
-class Node;
+class Session;
 
 inline constexpr std::string_view kWrongPassword =
     "WRONGPASS invalid username-password pair or user is disabled.";
@@ -24,7 +26,7 @@ class AccessControl final : public Part {
  public:
   enum class Verdict : std::uint8_t { allowed, wrong_password, not_permitted };
 
-  explicit AccessControl(Node& node);
+  AccessControl(AccessSettings& settings, const Clock& clock, Clients& clients);
 
   // An error if the users could not be read at start, in which case nobody can log in.
   const Status& started() const { return started_; }
@@ -40,8 +42,8 @@ class AccessControl final : public Part {
   // Whether a user that has been authorized may run `request` as well. Nothing is logged.
   bool also_permits(std::string_view name, Args request) const;
 
-  // Makes a new or reset session the default user's.
-  void log_out(Session& session);
+  // What a new or reset session is logged in as.
+  Login first_login() const;
   // A session that fails stays logged in as it was.
   bool log_in(Session& session, std::string_view name, std::string_view password);
   // The error reply for a request that the session's Login does not permit. It is logged.
@@ -64,12 +66,13 @@ class AccessControl final : public Part {
 
  private:
   std::shared_ptr<const User> authenticate(std::string_view name, std::string_view password) const;
-  void assign(Session& session, std::shared_ptr<const User> user, bool authenticated) const;
+  Login login_as(std::shared_ptr<const User> user, bool authenticated) const;
   Status read();
   void update_sessions(Session* cause);
 
-  Node& node_;
   AccessSettings& settings_;
+  const Clock& clock_;
+  Clients& clients_;
   Users users_;
   bool changed_ = false;
   std::string applied_requirepass_;
@@ -77,7 +80,6 @@ class AccessControl final : public Part {
   Status started_;
 };
 
-std::unique_ptr<Part> make_access_control(Node& node);
 void add_access_control_commands(CommandTable& table);
 
 }  // namespace mayfly

@@ -6,13 +6,11 @@
 #include <algorithm>
 
 #include "commands/basic/categories.h"
-#include "commands/command_table.h"
 #include "common/settings/settings.h"
+#include "persistence/files/replace_config_file.h"
 #include "server/access/access_control.h"
-#include "server/admin/config_file.h"
-#include "server/admin/families.h"
-#include "server/clients/session.h"
-#include "server/node.h"
+#include "server/all_commands.h"
+#include "server/clients/handler.h"
 
 namespace mayfly {
 namespace {
@@ -20,10 +18,8 @@ namespace {
 constexpr std::string_view kNoAclFile =
     "ERR This node has no aclfile. Set one, or keep users in the config file with CONFIG REWRITE.";
 
-AccessControl& control(Call& call) { return Session::of(call).node().part<AccessControl>(); }
-
-const User* find_user(Call& call, std::string_view name) {
-  const Users& users = control(call).users();
+const User* find_user(const AccessControl& access, std::string_view name) {
+  const Users& users = access.users();
   const auto found = users.find(name);
   return found == users.end() ? nullptr : found->second.get();
 }
@@ -36,26 +32,26 @@ bool refuse_extra_arguments(Call& call) {
   return true;
 }
 
-void auth(Call& call) {
+void auth(Call& call, Session& session, AccessControl& access) {
   if (call.argc() > 3) return call.reply().error(kSyntaxError);
-  if (call.argc() == 2 && find_user(call, kDefaultUser)->needs_no_password()) {
+  if (call.argc() == 2 && find_user(access, kDefaultUser)->needs_no_password()) {
     return call.reply().error(
         "ERR AUTH <password> called without any password configured for the default user. Are you "
         "sure your configuration is correct?");
   }
   const auto name = call.argc() == 3 ? call.arg(1) : kDefaultUser;
-  const bool accepted = control(call).log_in(Session::of(call), name, call.args().back());
+  const bool accepted = access.log_in(session, name, call.args().back());
   accepted ? call.reply().ok() : call.reply().error(kWrongPassword);
 }
 
-void setuser(Call& call) {
+void setuser(Call& call, Session& session, AccessControl& access) {
   const auto name = call.arg(2);
   if (name.empty()) return call.reply().error("ERR Usernames can't be empty");
   if (!is_one_word(name)) {
     return call.reply().error("ERR Usernames can't contain spaces or null characters");
   }
   const bool all_channels = call.settings().access.all_channels;
-  const User* old = find_user(call, name);
+  const User* old = find_user(access, name);
   User user = old != nullptr ? *old : User{std::string{name}, all_channels};
   if (const auto error = user.apply(call.args().subspan(3), all_channels)) {
     return call.reply().error(
@@ -66,16 +62,16 @@ void setuser(Call& call) {
                           error->reason));
   }
   call.reply().ok();
-  control(call).put(std::move(user), &Session::of(call));
+  access.put(std::move(user), &session);
 }
 
-void deluser(Call& call) {
+void deluser(Call& call, Session& session, AccessControl& access) {
   const Args names = call.args().subspan(2);
   if (std::ranges::count(names, kDefaultUser) > 0) {
     return call.reply().error("ERR The 'default' user cannot be removed");
   }
-  call.reply().integer(std::ranges::count_if(
-      names, [&](auto name) { return control(call).remove(name, &Session::of(call)); }));
+  call.reply().integer(
+      std::ranges::count_if(names, [&](auto name) { return access.remove(name, &session); }));
 }
 
 void write_selector(Reply& reply, const Selector& selector) {
@@ -87,9 +83,9 @@ void write_selector(Reply& reply, const Selector& selector) {
   reply.bulk(selector.channels_text());
 }
 
-void getuser(Call& call) {
+void getuser(Call& call, AccessControl& access) {
   Reply& reply = call.reply();
-  const User* user = find_user(call, call.arg(2));
+  const User* user = find_user(access, call.arg(2));
   if (user == nullptr) return reply.null();
   const auto flags = user->flags();
   reply.map(6);
@@ -107,17 +103,17 @@ void getuser(Call& call) {
   }
 }
 
-void list(Call& call) {
-  call.reply().array(control(call).users().size());
-  for (const auto& [name, user] : control(call).users()) call.reply().bulk(user->line());
+void list(Call& call, AccessControl& access) {
+  call.reply().array(access.users().size());
+  for (const auto& [name, user] : access.users()) call.reply().bulk(user->line());
 }
 
-void users(Call& call) {
-  call.reply().array(control(call).users().size());
-  for (const auto& [name, user] : control(call).users()) call.reply().bulk(name);
+void users(Call& call, AccessControl& access) {
+  call.reply().array(access.users().size());
+  for (const auto& [name, user] : access.users()) call.reply().bulk(name);
 }
 
-void whoami(Call& call) { call.reply().bulk(Session::of(call).login.user->name()); }
+void whoami(Call& call, Session& session) { call.reply().bulk(session.login.user->name()); }
 
 void cat(Call& call) {
   if (refuse_extra_arguments(call)) return;
@@ -151,21 +147,21 @@ void genpass(Call& call) {
   call.reply().bulk(fmt::format("{:02x}", fmt::join(bytes, "")).substr(0, digits));
 }
 
-void show_log(Call& call) {
+void show_log(Call& call, AccessControl& access) {
   if (refuse_extra_arguments(call)) return;
   if (call.argc() == 3 && call.arg_is(2, "reset")) {
-    control(call).denials().clear();
+    access.denials().clear();
     return call.reply().ok();
   }
   const auto most = call.argc() == 3 ? call.integer_arg(2) : 10;
   if (!most) return;
-  control(call).denials().write(call.reply(), static_cast<std::size_t>(*most < 0 ? 0 : *most));
+  access.denials().write(call.reply(), static_cast<std::size_t>(*most < 0 ? 0 : *most));
 }
 
-void dryrun(Call& call) {
+void dryrun(Call& call, AccessControl& access) {
   using enum Denial::Reason;
   Reply& reply = call.reply();
-  const User* user = find_user(call, call.arg(2));
+  const User* user = find_user(access, call.arg(2));
   if (user == nullptr) return reply.error(fmt::format("ERR User '{}' not found", call.arg(2)));
   const Args args = call.args().subspan(3);
   const Command* row = all_commands().resolve(args);
@@ -186,17 +182,17 @@ void dryrun(Call& call) {
                          denial->object, noun));
 }
 
-void load(Call& call) {
+void load(Call& call, Session& session, AccessControl& access) {
   if (call.settings().access.aclfile.empty()) return call.reply().error(kNoAclFile);
-  const Status loaded = control(call).load(&Session::of(call));
+  const Status loaded = access.load(&session);
   if (loaded) return call.reply().ok();
   call.reply().error(fmt::format("ERR {}. The users are as they were.", loaded.error().message));
 }
 
-void save(Call& call) {
+void save(Call& call, AccessControl& access) {
   const std::string& path = call.settings().access.aclfile;
   if (path.empty()) return call.reply().error(kNoAclFile);
-  const Status saved = replace_config_file(path, acl_file_text(control(call).users()));
+  const Status saved = replace_config_file(path, acl_file_text(access.users()));
   saved ? call.reply().ok() : call.reply().error("ERR " + saved.error().message);
 }
 
@@ -204,7 +200,7 @@ constexpr CommandFlags kManages = kAboutServer | kAdmin;
 
 constexpr Command kAuth[] = {
     {.name = "auth",
-     .run = auth,
+     .run = inject<auth>,
      .arity = -2,
      .flags = kAboutServer | kFast | kNoAuth | kAllowBusy | kSecret,
      .syntax = "[username] password",
@@ -213,36 +209,36 @@ constexpr Command kAuth[] = {
 
 constexpr Command kCommands[] = {
     {.name = "acl|setuser",
-     .run = setuser,
+     .run = inject<setuser>,
      .arity = -3,
      .flags = kManages | kSecret,
      .syntax = "username [rule ...]",
      .summary = "Makes or changes a user, by all the rules or none.",
      .differs = "An error does not repeat a password."},
     {.name = "acl|deluser",
-     .run = deluser,
+     .run = inject<deluser>,
      .arity = -3,
      .flags = kManages,
      .syntax = "username [username ...]",
      .summary = "Removes users, and closes their connections."},
     {.name = "acl|getuser",
-     .run = getuser,
+     .run = inject<getuser>,
      .arity = 3,
      .flags = kManages,
      .syntax = "username",
      .summary = "Describes a user."},
     {.name = "acl|list",
-     .run = list,
+     .run = inject<list>,
      .arity = 2,
      .flags = kManages,
      .summary = "Gives the users as the lines of an ACL file."},
     {.name = "acl|users",
-     .run = users,
+     .run = inject<users>,
      .arity = 2,
      .flags = kManages,
      .summary = "Gives the users' names."},
     {.name = "acl|whoami",
-     .run = whoami,
+     .run = inject<whoami>,
      .arity = 2,
      .flags = kAboutServer,
      .summary = "Gives the name of the connection's user."},
@@ -259,26 +255,26 @@ constexpr Command kCommands[] = {
      .syntax = "[bits]",
      .summary = "Makes a random password."},
     {.name = "acl|log",
-     .run = show_log,
+     .run = inject<show_log>,
      .arity = -2,
      .flags = kManages,
      .syntax = "[count|RESET]",
      .summary = "Gives, or forgets, the latest refusals of logins and commands."},
     {.name = "acl|dryrun",
-     .run = dryrun,
+     .run = inject<dryrun>,
      .arity = -4,
      .flags = kManages | kSecret,
      .syntax = "username command [arg ...]",
      .summary = "Says whether a user may run a command, without running it.",
      .differs = "It also checks SORT's BY and GET."},
     {.name = "acl|load",
-     .run = load,
+     .run = inject<load>,
      .arity = 2,
      .flags = kManages,
      .summary = "Replaces all users with those in `aclfile`, or on an error none.",
      .differs = "`requirepass` still applies, unless the file gives the default user a password."},
     {.name = "acl|save",
-     .run = save,
+     .run = inject<save>,
      .arity = 2,
      .flags = kManages,
      .summary = "Writes the users to `aclfile`."},

@@ -8,22 +8,21 @@
 
 #include "commands/command_table.h"
 #include "common/numbers.h"
+#include "replica/replica.h"
 #include "server/access/access_control.h"
 #include "server/admin/arguments.h"
-#include "server/admin/client_listing.h"
 #include "server/admin/families.h"
-#include "server/clients/admission.h"
-#include "server/clients/blocking.h"
 #include "server/clients/clients.h"
-#include "server/node.h"
-#include "server/roles/roles.h"
+#include "server/clients/handler.h"
+#include "server/clients/pauses.h"
+#include "server/dispatch/blocking.h"
 
 namespace mayfly {
 namespace {
 
-using Filter = std::function<bool(Session&)>;
+using Filter = std::function<bool(const ClientConnection&)>;
 
-// The link to a primary is no session, so nothing matches "master".
+// A replica's link to its primary is no client, so nothing matches "master".
 Result<Filter> type_filter(std::string_view word) {
   const auto name = lower_case(word);
   std::optional<ClientType> type;
@@ -31,50 +30,56 @@ Result<Filter> type_filter(std::string_view word) {
   if (name == "pubsub") type = ClientType::pubsub;
   if (name == "replica" || name == "slave") type = ClientType::replica;
   if (!type && name != "master") return Error{fmt::format("ERR Unknown client type '{}'", word)};
-  return Filter{[type](Session& session) { return session.type() == type; }};
+  return Filter{[type](const ClientConnection& client) { return client.type() == type; }};
 }
 
-Result<Filter> kill_filter(Node& node, std::string_view option, std::string_view value) {
+Result<Filter> kill_filter(const AccessControl& access, SteadyTime now, std::string_view option,
+                           std::string_view value) {
   const auto name = lower_case(option);
   const auto number = parse_integer(value);
   if (name == "type") return type_filter(value);
   if (name == "addr")
-    return Filter{[value](Session& one) { return one.endpoints().remote.text() == value; }};
+    return Filter{
+        [value](const ClientConnection& one) { return one.endpoints().remote.text() == value; }};
   if (name == "laddr")
-    return Filter{[value](Session& one) { return one.endpoints().local.text() == value; }};
+    return Filter{
+        [value](const ClientConnection& one) { return one.endpoints().local.text() == value; }};
   if (name == "user") {
-    if (!node.part<AccessControl>().users().contains(value)) {
+    if (!access.users().contains(value)) {
       return Error{fmt::format("ERR No such user '{}'", value)};
     }
-    return Filter{[value](Session& one) { return one.login.user->name() == value; }};
+    return Filter{[value](const ClientConnection& one) { return one.login.user->name() == value; }};
   }
   if (name == "id") {
     if (number.value_or(0) < 1) return Error{"ERR client-id should be greater than 0"};
-    return Filter{[id = *number](Session& one) { return std::cmp_equal(one.id(), id); }};
+    return Filter{
+        [id = *number](const ClientConnection& one) { return std::cmp_equal(one.id(), id); }};
   }
   if (name != "maxage") return Error{std::string{kSyntaxError}};
   if (!number) return Error{"ERR maxage is not an integer or out of range"};
   if (*number < 1) return Error{"ERR maxage should be greater than 0"};
-  return Filter{[age = *number](Session& one) {
-    return count_of<std::chrono::seconds>(one.node().clock().steady() - one.created()) >= age;
+  return Filter{[now, age = *number](const ClientConnection& one) {
+    return count_of<std::chrono::seconds>(now - one.identity().created) >= age;
   }};
 }
 
-std::size_t kill_matching(Session& self, const std::vector<Filter>& filters) {
+std::size_t kill_matching(Session& self, Clients& clients, const std::vector<Filter>& filters) {
   std::size_t killed = 0;
-  self.node().clients().for_each([&](Session& session) {
-    if (!std::ranges::all_of(filters, [&](const Filter& filter) { return filter(session); }))
-      return;
-    &session == &self ? session.end_after_reply() : session.close();
+  for (ClientConnection* client : clients.all_connections()) {
+    if (!std::ranges::all_of(filters, [&](const Filter& filter) { return filter(*client); }))
+      continue;
+    client == &self ? self.end_after_reply() : client->close();
     ++killed;
-  });
+  }
   return killed;
 }
 
-void client_kill(Call& call) {
-  Session& self = Session::of(call);
+void client_kill(Call& call, Session& self, Clients& clients, AccessControl& access,
+                 Replica& replica) {
+  const SteadyTime now = call.services().clock.steady();
   if (call.argc() == 3) {
-    const bool killed = kill_matching(self, {*kill_filter(self.node(), "addr", call.arg(2))}) > 0;
+    const bool killed =
+        kill_matching(self, clients, {*kill_filter(access, now, "addr", call.arg(2))}) > 0;
     return killed ? call.reply().ok() : call.reply().error("ERR No such client");
   }
   if (call.argc() % 2 != 0) return call.reply().error(kSyntaxError);
@@ -86,35 +91,39 @@ void client_kill(Call& call) {
       skips_self = call.arg_is(i + 1, "yes");
       continue;
     }
-    auto filter = kill_filter(self.node(), call.arg(i), call.arg(i + 1));
+    auto filter = kill_filter(access, now, call.arg(i), call.arg(i + 1));
     if (!filter) return call.reply().error(filter.error().message);
     filters.push_back(std::move(*filter));
     wants_link |= call.arg_is(i, "type") && call.arg_is(i + 1, "master");
   }
   if (wants_link && filters.size() == 1) {
-    return call.reply().count(self.node().roles().replica().drop_link("CLIENT KILL") ? 1 : 0);
+    return call.reply().count(replica.drop_link("CLIENT KILL") ? 1 : 0);
   }
-  if (skips_self) filters.emplace_back([&self](Session& session) { return &session != &self; });
-  call.reply().count(kill_matching(self, filters));
+  if (skips_self)
+    filters.emplace_back([&self](const ClientConnection& one) { return &one != &self; });
+  call.reply().count(kill_matching(self, clients, filters));
 }
 
-void client_list(Call& call) {
-  Clients& clients = Session::of(call).node().clients();
+void client_list(Call& call, Clients& clients) {
+  const std::vector<ClientConnection*> all = clients.all_connections();
+  const SteadyTime now = call.services().clock.steady();
   std::string lines;
-  const auto list = [&lines](Session& session) { lines += describe(session) + '\n'; };
+  const auto list = [&](const ClientConnection* client) { lines += client->describe(now) + '\n'; };
   if (call.argc() == 2) {
-    clients.for_each(list);
+    std::ranges::for_each(all, list);
   } else if (call.argc() == 4 && call.arg_is(2, "type")) {
     const auto filter = type_filter(call.arg(3));
     if (!filter) return call.reply().error(filter.error().message);
-    clients.for_each([&](Session& session) {
-      if ((*filter)(session)) list(session);
-    });
+    for (const ClientConnection* client : all) {
+      if ((*filter)(*client)) list(client);
+    }
   } else if (call.argc() >= 4 && call.arg_is(2, "id")) {
     for (std::size_t i = 3; i < call.argc(); ++i) {
       const auto id = call.integer_arg(i, "ERR Invalid client ID");
       if (!id) return;
-      if (Session* session = clients.find(static_cast<std::uint64_t>(*id))) list(*session);
+      const auto found =
+          std::ranges::equal_range(all, static_cast<std::uint64_t>(*id), {}, &ClientConnection::id);
+      std::ranges::for_each(found, list);
     }
   } else {
     return call.reply().error(kSyntaxError);
@@ -122,9 +131,11 @@ void client_list(Call& call) {
   call.reply().verbatim(lines);
 }
 
-void client_info(Call& call) { call.reply().verbatim(describe(Session::of(call)) + '\n'); }
+void client_info(Call& call, Session& session) {
+  call.reply().verbatim(session.describe(call.services().clock.steady()) + '\n');
+}
 
-void client_unblock(Call& call) {
+void client_unblock(Call& call, Clients& clients, Blocking& blocking) {
   if (call.argc() > 4) return call.reply_wrong_arity();
   const bool with_error = call.argc() == 4 && call.arg_is(3, "error");
   if (call.argc() == 4 && !with_error && !call.arg_is(3, "timeout")) {
@@ -132,13 +143,12 @@ void client_unblock(Call& call) {
   }
   const auto id = call.integer_arg(2);
   if (!id) return;
-  Node& node = Session::of(call).node();
-  Session* session = node.clients().find(static_cast<std::uint64_t>(*id));
+  Session* session = clients.find(static_cast<std::uint64_t>(*id));
   const auto error = with_error ? "UNBLOCKED client unblocked via CLIENT UNBLOCK" : "";
-  call.reply().count(session != nullptr && node.blocking().unblock(*session, error) ? 1 : 0);
+  call.reply().count(session != nullptr && blocking.unblock(*session, error) ? 1 : 0);
 }
 
-void client_pause(Call& call) {
+void client_pause(Call& call, Pauses& pauses) {
   if (call.argc() > 4) return call.reply_wrong_arity();
   const bool writes_only = call.argc() == 4 && call.arg_is(3, "write");
   if (call.argc() == 4 && !writes_only && !call.arg_is(3, "all")) {
@@ -146,14 +156,13 @@ void client_pause(Call& call) {
   }
   const auto timeout = timeout_arg(call, 2);
   if (!timeout) return;
-  Node& node = Session::of(call).node();
-  node.admission().pause(PauseReason::client, writes_only ? Pause::writes : Pause::all,
-                         node.clock().steady() + *timeout);
+  pauses.pause(PauseReason::client, writes_only ? Pause::writes : Pause::all,
+               call.services().clock.steady() + *timeout);
   call.reply().ok();
 }
 
-void client_unpause(Call& call) {
-  Session::of(call).node().admission().unpause(PauseReason::client);
+void client_unpause(Call& call, Pauses& pauses) {
+  pauses.unpause(PauseReason::client);
   call.reply().ok();
 }
 
@@ -161,38 +170,38 @@ constexpr CommandFlags kManages = kAboutServer | kAdmin;
 
 constexpr Command kCommands[] = {
     {.name = "client|info",
-     .run = client_info,
+     .run = inject<client_info>,
      .arity = 2,
      .flags = kAboutServer,
      .summary = "Describes this connection."},
     {.name = "client|list",
-     .run = client_list,
+     .run = inject<client_list>,
      .arity = -2,
      .flags = kManages,
      .syntax = "[TYPE NORMAL|REPLICA|PUBSUB] [ID client-id [client-id ...]]",
      .summary = "Describes the connections, one a line.",
      .differs = "A replica's link to its primary is not listed. All unsent output is in `omem`."},
     {.name = "client|kill",
-     .run = client_kill,
+     .run = inject<client_kill>,
      .arity = -3,
      .flags = kManages,
      .syntax = "[ID client-id] [TYPE NORMAL|MASTER|REPLICA|PUBSUB] [USER username] [ADDR ip:port] "
                "[LADDR ip:port] [SKIPME YES|NO] [MAXAGE seconds]",
      .summary = "Closes the connections that match all the filters."},
     {.name = "client|unblock",
-     .run = client_unblock,
+     .run = inject<client_unblock>,
      .arity = -3,
      .flags = kManages,
      .syntax = "client-id [TIMEOUT|ERROR]",
      .summary = "Ends another client's blocking command."},
     {.name = "client|pause",
-     .run = client_pause,
+     .run = inject<client_pause>,
      .arity = -3,
      .flags = kManages,
      .syntax = "milliseconds [WRITE|ALL]",
      .summary = "Makes commands, or only writes, wait; expiry and eviction wait too."},
     {.name = "client|unpause",
-     .run = client_unpause,
+     .run = inject<client_unpause>,
      .arity = 2,
      .flags = kManages,
      .summary = "Ends a pause early."},

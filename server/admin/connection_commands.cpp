@@ -6,9 +6,9 @@
 #include "common/version.h"
 #include "server/access/access_control.h"
 #include "server/admin/families.h"
-#include "server/clients/session.h"
-#include "server/node.h"
-#include "server/roles/roles.h"
+#include "server/clients/clients.h"
+#include "server/clients/handler.h"
+#include "server/roles/role_state.h"
 
 namespace mayfly {
 namespace {
@@ -20,7 +20,7 @@ constexpr std::string_view kHelloNeedsLogin =
     "<proto> AUTH <user> <pass> option can be used to authenticate the client and select the RESP "
     "protocol version at the same time";
 
-void describe_server(Session& session, Reply& reply) {
+void describe_server(const Session& session, const RoleState& role, Reply& reply) {
   reply.map(7);
   for (const auto word : {"server", "redis", "version"}) reply.bulk(word);
   reply.bulk(kRedisVersion);
@@ -29,13 +29,12 @@ void describe_server(Session& session, Reply& reply) {
   reply.bulk("id");
   reply.count(session.id());
   for (const auto word : {"mode", "standalone", "role"}) reply.bulk(word);
-  reply.bulk(session.node().roles().appears_primary() ? "master" : "replica");
+  reply.bulk(role.appears_primary() ? "master" : "replica");
   reply.bulk("modules");
   reply.array(0);
 }
 
-void hello(Call& call) {
-  Session& session = Session::of(call);
+void hello(Call& call, Session& session, AccessControl& access, RoleState& role) {
   auto protocol = call.reply().protocol();
   if (call.argc() > 1) {
     const auto version =
@@ -58,25 +57,23 @@ void hello(Call& call) {
       return call.reply().error(fmt::format("ERR Syntax error in HELLO option '{}'", call.arg(i)));
     }
   }
-  if (!credentials.empty() &&
-      !session.node().part<AccessControl>().log_in(session, credentials[0], credentials[1])) {
+  if (!credentials.empty() && !access.log_in(session, credentials[0], credentials[1])) {
     return call.reply().error(kWrongPassword);
   }
   if (!session.login.authenticated) return call.reply().error(kHelloNeedsLogin);
   session.state.name = std::string{name};
   call.reply().set_protocol(protocol);
-  describe_server(session, call.reply());
+  describe_server(session, role, call.reply());
 }
 
-void quit(Call& call) {
+void quit(Call& call, Session& session) {
   call.reply().ok();
-  Session::of(call).end_after_reply();
+  session.end_after_reply();
 }
 
-void reset(Call& call) {
-  Session& session = Session::of(call);
-  session.node().forget(session);
-  session.node().part<AccessControl>().log_out(session);
+void reset(Call& call, Session& session, AccessControl& access, Clients& clients) {
+  clients.forget(session);
+  session.login = access.first_login();
   session.db = 0;
   session.state.name.clear();
   session.state.replies = ClientState::Replies::on;
@@ -85,20 +82,20 @@ void reset(Call& call) {
   call.reply().status("RESET");
 }
 
-void client_id(Call& call) { call.reply().count(Session::of(call).id()); }
+void client_id(Call& call, Session& session) { call.reply().count(session.id()); }
 
-void client_getname(Call& call) {
-  const std::string& name = Session::of(call).state.name;
+void client_getname(Call& call, Session& session) {
+  const std::string& name = session.state.name;
   name.empty() ? call.reply().null() : call.reply().bulk(name);
 }
 
-void client_setname(Call& call) {
+void client_setname(Call& call, Session& session) {
   if (!is_plain_word(call.arg(2))) return call.reply().error(kBadName);
-  Session::of(call).state.name = call.arg(2);
+  session.state.name = call.arg(2);
   call.reply().ok();
 }
 
-void client_setinfo(Call& call) {
+void client_setinfo(Call& call, Session& session) {
   const bool is_name = call.arg_is(2, "lib-name");
   if (!is_name && !call.arg_is(2, "lib-ver")) {
     return call.reply().error(fmt::format("ERR Unrecognized option '{}'", call.arg(2)));
@@ -107,14 +104,14 @@ void client_setinfo(Call& call) {
     return call.reply().error(
         fmt::format("ERR {} cannot contain spaces, newlines or special characters.", call.arg(2)));
   }
-  ClientState& state = Session::of(call).state;
+  ClientState& state = session.state;
   (is_name ? state.library_name : state.library_version) = call.arg(3);
   call.reply().ok();
 }
 
-void client_reply(Call& call) {
+void client_reply(Call& call, Session& session) {
   using Replies = ClientState::Replies;
-  Replies& replies = Session::of(call).state.replies;
+  Replies& replies = session.state.replies;
   if (call.arg_is(2, "on")) {
     replies = Replies::on;
   } else if (call.arg_is(2, "off")) {
@@ -128,9 +125,9 @@ void client_reply(Call& call) {
 }
 
 template <bool ClientState::* kSwitch>
-void client_switch(Call& call) {
+void client_switch(Call& call, Session& session) {
   if (!call.arg_is(2, "on") && !call.arg_is(2, "off")) return call.reply().error(kSyntaxError);
-  Session::of(call).state.*kSwitch = call.arg_is(2, "on");
+  session.state.*kSwitch = call.arg_is(2, "on");
   call.reply().ok();
 }
 
@@ -138,56 +135,56 @@ constexpr CommandFlags kAlways = kAboutServer | kFast | kNoAuth | kAllowBusy;
 
 constexpr Command kCommands[] = {
     {.name = "hello",
-     .run = hello,
+     .run = inject<hello>,
      .flags = kAlways | kSecret,
      .syntax = "[protover [AUTH username password] [SETNAME clientname]]",
      .summary = "Chooses the protocol's version, and describes the server.",
      .differs = "Says `redis` and 7.4.0, since clients switch features on by those."},
     {.name = "quit",
-     .run = quit,
+     .run = inject<quit>,
      .flags = kAlways | kNotQueued | kWhileSubscribed,
      .summary = "Closes the connection once its replies are sent."},
     {.name = "reset",
-     .run = reset,
+     .run = inject<reset>,
      .arity = 1,
      .flags = kAlways | kNotQueued | kWhileSubscribed,
      .summary = "Makes the connection like a new one."},
     {.name = "client|id",
-     .run = client_id,
+     .run = inject<client_id>,
      .arity = 2,
      .flags = kAboutServer,
      .summary = "Gives the connection's number."},
     {.name = "client|getname",
-     .run = client_getname,
+     .run = inject<client_getname>,
      .arity = 2,
      .flags = kAboutServer,
      .summary = "Gives the connection's name."},
     {.name = "client|setname",
-     .run = client_setname,
+     .run = inject<client_setname>,
      .arity = 3,
      .flags = kAboutServer,
      .syntax = "name",
      .summary = "Names the connection."},
     {.name = "client|setinfo",
-     .run = client_setinfo,
+     .run = inject<client_setinfo>,
      .arity = 4,
      .flags = kAboutServer,
      .syntax = "LIB-NAME|LIB-VER value",
      .summary = "Records the client's library."},
     {.name = "client|reply",
-     .run = client_reply,
+     .run = inject<client_reply>,
      .arity = 3,
      .flags = kAboutServer,
      .syntax = "ON|OFF|SKIP",
      .summary = "Turns replies on or off, or skips the next one."},
     {.name = "client|no-touch",
-     .run = client_switch<&ClientState::no_touch>,
+     .run = inject<client_switch<&ClientState::no_touch>>,
      .arity = 3,
      .flags = kAboutServer,
      .syntax = "ON|OFF",
      .summary = "Keeps the connection's commands from counting as uses of keys."},
     {.name = "client|no-evict",
-     .run = client_switch<&ClientState::no_evict>,
+     .run = inject<client_switch<&ClientState::no_evict>>,
      .arity = 3,
      .flags = kAboutServer | kAdmin,
      .syntax = "ON|OFF",

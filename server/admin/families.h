@@ -1,19 +1,17 @@
-// The families of commands that need a client's connection, and through it the node.
+// The families of commands that are about a client's connection or the node, and not about keys.
 #pragma once
-
-#include "commands/command.h"
 
 namespace mayfly {
 
 class CommandTable;
 
-// The flags of a command that concerns the connection or the node, and not its data.
-inline constexpr CommandFlags kAboutServer = kNoScript | kLoading | kStale;
-
 void add_connection_commands(CommandTable& table);
 void add_client_commands(CommandTable& table);
 void add_pubsub_commands(CommandTable& table);
 void add_server_commands(CommandTable& table);
+void add_persistence_commands(CommandTable& table);
 void add_replication_commands(CommandTable& table);
+void add_sync_commands(CommandTable& table);
+void add_wait_commands(CommandTable& table);
 
 }  // namespace mayfly

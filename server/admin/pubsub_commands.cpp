@@ -6,9 +6,8 @@
 #include "commands/command_table.h"
 #include "common/glob.h"
 #include "server/admin/families.h"
+#include "server/clients/handler.h"
 #include "server/clients/pubsub.h"
-#include "server/clients/session.h"
-#include "server/node.h"
 
 namespace mayfly {
 namespace {
@@ -25,39 +24,33 @@ void confirm(Call& call, ChannelKind kind, std::optional<std::string_view> name)
 }
 
 template <ChannelKind kKind>
-void subscribe(Call& call) {
-  Session& session = Session::of(call);
+void subscribe(Call& call, Session& session, PubSub& pubsub) {
   for (const auto name : call.args().subspan(1)) {
-    session.node().pubsub().subscribe(session, kKind, name);
+    pubsub.subscribe(session, kKind, name);
     confirm(call, kKind, name);
   }
 }
 
 template <ChannelKind kKind>
-void unsubscribe(Call& call) {
-  Session& session = Session::of(call);
+void unsubscribe(Call& call, Session& session, PubSub& pubsub) {
   std::vector<std::string> names{call.args().begin() + 1, call.args().end()};
   const auto& all = session.state.subscribed(kKind);
   if (names.empty()) names.assign(all.begin(), all.end());
   if (names.empty()) return confirm(call, kKind, std::nullopt);
   for (const auto& name : names) {
-    session.node().pubsub().unsubscribe(session, kKind, name);
+    pubsub.unsubscribe(session, kKind, name);
     confirm(call, kKind, name);
   }
 }
 
-const PubSub::Subscribers& subscribers(Call& call, ChannelKind kind) {
-  return Session::of(call).node().pubsub().subscribers(kind);
-}
-
 template <ChannelKind kKind>
-void channels(Call& call) {
+void channels(Call& call, PubSub& pubsub) {
   if (call.argc() > 3) {
     return call.reply().error("ERR unknown subcommand or wrong number of arguments for '" +
                               std::string{call.arg(1)} + "'. Try PUBSUB HELP.");
   }
   std::vector<std::string_view> names;
-  for (const auto& channel : subscribers(call, kKind)) {
+  for (const auto& channel : pubsub.subscribers(kKind)) {
     if (call.argc() == 2 || glob_matches(call.arg(2), channel.first))
       names.push_back(channel.first);
   }
@@ -65,8 +58,8 @@ void channels(Call& call) {
 }
 
 template <ChannelKind kKind>
-void numsub(Call& call) {
-  const auto& all = subscribers(call, kKind);
+void numsub(Call& call, PubSub& pubsub) {
+  const auto& all = pubsub.subscribers(kKind);
   call.reply().array(2 * (call.argc() - 2));
   for (const auto name : call.args().subspan(2)) {
     const auto found = all.find(name);
@@ -75,7 +68,9 @@ void numsub(Call& call) {
   }
 }
 
-void numpat(Call& call) { call.reply().count(subscribers(call, ChannelKind::pattern).size()); }
+void numpat(Call& call, PubSub& pubsub) {
+  call.reply().count(pubsub.subscribers(ChannelKind::pattern).size());
+}
 
 constexpr CommandFlags kSubscribes = kAboutServer | kPubSub | kWhileSubscribed;
 constexpr CommandFlags kAsks = kLoading | kStale | kPubSub;
@@ -83,64 +78,64 @@ using enum ChannelKind;
 
 constexpr Command kCommands[] = {
     {.name = "subscribe",
-     .run = subscribe<plain>,
+     .run = inject<subscribe<plain>>,
      .arity = -2,
      .flags = kSubscribes,
      .syntax = "channel [channel ...]",
      .summary = "Listens to channels."},
     {.name = "psubscribe",
-     .run = subscribe<pattern>,
+     .run = inject<subscribe<pattern>>,
      .arity = -2,
      .flags = kSubscribes,
      .syntax = "pattern [pattern ...]",
      .summary = "Listens to all channels that match patterns."},
     {.name = "ssubscribe",
-     .run = subscribe<shard>,
+     .run = inject<subscribe<shard>>,
      .arity = -2,
      .flags = kSubscribes,
      .syntax = "shardchannel [shardchannel ...]",
      .summary = "Listens to shard channels."},
     {.name = "unsubscribe",
-     .run = unsubscribe<plain>,
+     .run = inject<unsubscribe<plain>>,
      .flags = kSubscribes,
      .syntax = "[channel [channel ...]]",
      .summary = "Stops listening to channels, or to all."},
     {.name = "punsubscribe",
-     .run = unsubscribe<pattern>,
+     .run = inject<unsubscribe<pattern>>,
      .flags = kSubscribes,
      .syntax = "[pattern [pattern ...]]",
      .summary = "Stops listening to patterns, or to all."},
     {.name = "sunsubscribe",
-     .run = unsubscribe<shard>,
+     .run = inject<unsubscribe<shard>>,
      .flags = kSubscribes,
      .syntax = "[shardchannel [shardchannel ...]]",
      .summary = "Stops listening to shard channels, or to all."},
     {.name = "pubsub|channels",
-     .run = channels<plain>,
+     .run = inject<channels<plain>>,
      .arity = -2,
      .flags = kAsks,
      .syntax = "[pattern]",
      .summary = "Lists the channels that have listeners."},
     {.name = "pubsub|shardchannels",
-     .run = channels<shard>,
+     .run = inject<channels<shard>>,
      .arity = -2,
      .flags = kAsks,
      .syntax = "[pattern]",
      .summary = "Lists the shard channels that have listeners."},
     {.name = "pubsub|numsub",
-     .run = numsub<plain>,
+     .run = inject<numsub<plain>>,
      .arity = -2,
      .flags = kAsks,
      .syntax = "[channel [channel ...]]",
      .summary = "Counts each channel's listeners."},
     {.name = "pubsub|shardnumsub",
-     .run = numsub<shard>,
+     .run = inject<numsub<shard>>,
      .arity = -2,
      .flags = kAsks,
      .syntax = "[shardchannel [shardchannel ...]]",
      .summary = "Counts each shard channel's listeners."},
     {.name = "pubsub|numpat",
-     .run = numpat,
+     .run = inject<numpat>,
      .arity = 2,
      .flags = kAsks,
      .summary = "Counts the patterns that have listeners."},

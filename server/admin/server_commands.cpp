@@ -4,25 +4,24 @@
 #include "commands/scripting/scripts.h"
 #include "common/info.h"
 #include "common/settings/config.h"
-#include "server/admin/config_file.h"
 #include "server/admin/families.h"
-#include "server/clients/blocking.h"
-#include "server/clients/dispatcher.h"
-#include "server/clients/session.h"
-#include "server/node.h"
-#include "server/shutdown.h"
+#include "server/admin/live_config.h"
+#include "server/clients/handler.h"
+#include "server/dispatch/blocking.h"
+#include "server/dispatch/command_runner.h"
+#include "server/roles/shutdown.h"
 
 namespace mayfly {
 namespace {
 
-void info(Call& call) {
+void info(Call& call, PartList& parts) {
   Info report{call.args().subspan(1)};
-  Session::of(call).node().report(report);
+  parts.report(report);
   call.reply().verbatim(report.text());
 }
 
-void config_get_command(Call& call) {
-  const auto found = config_get(Session::of(call).node().config(), call.args().subspan(2));
+void config_get_command(Call& call, LiveConfig& live) {
+  const auto found = config_get(live.config(), call.args().subspan(2));
   call.reply().map(found.size());
   for (const auto& [name, value] : found) {
     call.reply().bulk(name);
@@ -30,48 +29,23 @@ void config_get_command(Call& call) {
   }
 }
 
-bool names_a_tls_setting(Args pairs) {
-  for (std::size_t i = 0; i < pairs.size(); i += 2) {
-    if (lower_case(pairs[i]).starts_with("tls-")) return true;
-  }
-  return false;
+void config_set_command(Call& call, LiveConfig& live) {
+  const Status set = live.set(call.args().subspan(2));
+  set ? call.reply().ok() : call.reply().error(set.error().message);
 }
 
-void config_set_command(Call& call) {
-  Node& node = Session::of(call).node();
-  Config before = node.config();
-  if (const auto set = config_set(node.config(), call.args().subspan(2)); !set) {
-    return call.reply().error(set.error().message);
-  }
-  Status applied = node.reconfigure();
-  if (applied && names_a_tls_setting(call.args().subspan(2))) {
-    applied = node.environment().reload_tls();
-  }
-  if (applied) return call.reply().ok();
-  node.config() = std::move(before);
-  if (const auto undone = node.reconfigure(); !undone) {
-    log::error("The old settings could not be restored: {}", undone.error().message);
-  }
-  call.reply().error("ERR CONFIG SET failed - " + applied.error().message);
-}
-
-void config_resetstat(Call& call) {
-  Session::of(call).node().reset_counters();
+void config_resetstat(Call& call, PartList& parts) {
+  parts.reset_counters();
   call.reply().ok();
 }
 
-void config_rewrite(Call& call) {
-  Node& node = Session::of(call).node();
-  if (node.config().file.empty())
-    return call.reply().error("ERR The server is running without a config file");
-  const Status written = rewrite_config_file(node);
-  if (written) return call.reply().ok();
-  call.reply().error("ERR Rewriting config file: " + written.error().message);
+void config_rewrite(Call& call, LiveConfig& live) {
+  const Status written = live.rewrite();
+  written ? call.reply().ok() : call.reply().error(written.error().message);
 }
 
-void shutdown(Call& call) {
-  Session& session = Session::of(call);
-  Shutdown& stop = session.node().shutdown();
+void shutdown(Call& call, Session& session, Shutdown& stop, CommandRunner& runner,
+              Blocking& blocking) {
   if (call.argc() == 2 && call.arg_is(1, "abort")) {
     return stop.abort() ? call.reply().ok() : call.reply().error("ERR No shutdown in progress.");
   }
@@ -93,7 +67,7 @@ void shutdown(Call& call) {
     if (manner.save != FinalSave::never) return call.reply().error(scripts.busy_error());
     scripts.abandon();
     session.halt(Session::Halt::blocked);
-    return session.node().dispatcher().after_command(
+    return runner.after_command(
         [&stop] { stop.begin({.save = FinalSave::never, .now = true, .force = true}); });
   }
   stop.begin(manner);
@@ -102,42 +76,42 @@ void shutdown(Call& call) {
     reply.error("ERR Errors trying to SHUTDOWN. Check logs.");
     return true;
   };
-  session.node().blocking().wait_until(session, reply_if_it_fails, 0ms);
+  blocking.wait_until(session, reply_if_it_fails, 0ms);
 }
 
 constexpr CommandFlags kManages = kAboutServer | kAdmin;
 
 constexpr Command kCommands[] = {
     {.name = "info",
-     .run = info,
+     .run = inject<info>,
      .flags = kLoading | kStale | kDangerous,
      .syntax = "[section [section ...]]",
      .summary = "Reports the node's state and counters.",
      .differs = "`used_memory` counts only data: entries, tables and the eviction policy's notes."},
     {.name = "config|get",
-     .run = config_get_command,
+     .run = inject<config_get_command>,
      .arity = -3,
      .flags = kManages,
      .syntax = "pattern [pattern ...]",
      .summary = "Gives the settings whose names match."},
     {.name = "config|set",
-     .run = config_set_command,
+     .run = inject<config_set_command>,
      .arity = -4,
      .flags = kManages | kSecret,
      .syntax = "name value [name value ...]",
      .summary = "Changes settings, all or none."},
     {.name = "config|resetstat",
-     .run = config_resetstat,
+     .run = inject<config_resetstat>,
      .arity = 2,
      .flags = kManages,
      .summary = "Sets INFO's counters to zero."},
     {.name = "config|rewrite",
-     .run = config_rewrite,
+     .run = inject<config_rewrite>,
      .arity = 2,
      .flags = kManages,
      .summary = "Writes the present settings into the file that the node started from."},
     {.name = "shutdown",
-     .run = shutdown,
+     .run = inject<shutdown>,
      .flags = kManages | kNoMulti | kAllowBusy,
      .syntax = "[NOSAVE|SAVE] [NOW] [FORCE] [ABORT]",
      .summary = "Lets the replicas catch up, saves, and stops the node."},

@@ -10,11 +10,14 @@
 #include "common/function_ref.h"
 #include "common/part.h"
 #include "common/string_map.h"
+#include "server/clients/session_context.h"
 
 namespace mayfly {
 
-class PubSub final : public Part, public Publisher {
+class PubSub final : public Part, public Publisher, public SessionObserver {
  public:
+  PubSub() : Part{Phase::reports} {}
+
   using Subscribers = StringMap<std::unordered_set<Session*>>;
 
   void subscribe(Session& session, ChannelKind kind, std::string_view name);

@@ -1,36 +1,43 @@
 #include "server/clients/session.h"
 
 #include <algorithm>
-#include <utility>
+#include <typeinfo>
 
+#include "common/check.h"
 #include "common/log.h"
 #include "common/settings/settings.h"
-#include "server/access/access_control.h"
-#include "server/clients/admission.h"
-#include "server/clients/blocking.h"
-#include "server/clients/clients.h"
-#include "server/clients/dispatcher.h"
-#include "server/node.h"
-#include "server/roles/roles.h"
+#include "primary/reply_gate.h"
+#include "server/clients/pauses.h"
 
 namespace mayfly {
 namespace {
 
 // Until a client has logged in, this stands for client-output-pause and client-read-ahead.
 constexpr std::size_t kUnauthenticatedBuffer = std::size_t{16} << 10;
+// With no limit set, this still keeps one command from taking all the machine's memory.
+constexpr std::size_t kLargestReply = std::size_t{4} << 30;
 
 }  // namespace
 
-Session::Session(Node& node, std::uint64_t id, Endpoints endpoints)
+// A negative setting is a percentage of `maxmemory`.
+std::size_t client_memory_limit(const Settings& settings) {
+  const std::int64_t limit = settings.clients.maxmemory_clients;
+  return static_cast<std::size_t>(limit >= 0 ? limit : settings.eviction.maxmemory / 100 * -limit);
+}
+
+Session::Session(const SessionContext& context, Identity identity, Login first_login)
     : Caller{bytes()},
-      node_{node},
-      id_{id},
-      endpoints_{std::move(endpoints)},
-      created_{node.clock().steady()},
+      ClientConnection{std::move(identity), std::move(first_login)},
+      context_{context},
       output_pause_{kUnauthenticatedBuffer} {
-  state.last_active = created_;
-  state.hello.address.host = endpoints_.remote.host;
-  node.part<AccessControl>().log_out(*this);
+  state.last_active = this->identity().created;
+  state.hello.address.host = endpoints().remote.host;
+}
+
+Session& Session::of(Call& call) {
+  Caller& caller = call.caller();
+  MAYFLY_CHECK(typeid(caller) == typeid(Session));
+  return static_cast<Session&>(caller);
 }
 
 std::unique_ptr<Connection> Session::take_connection() {
@@ -39,16 +46,68 @@ std::unique_ptr<Connection> Session::take_connection() {
   return connection;
 }
 
-ClientType Session::type() const {
-  if (feed_ != nullptr) return ClientType::replica;
-  return subscribed() ? ClientType::pubsub : ClientType::normal;
+void Session::give_connection_to(NextOwner next_owner) {
+  next_owner_ = std::move(next_owner);
+  halt(Halt::changing);
+}
+
+void Session::divert_connection(ConnectionHandler& handler) {
+  if (connection_) connection_->set_handler(handler);
+}
+
+ClientType Session::type() const { return subscribed() ? ClientType::pubsub : ClientType::normal; }
+
+ClientDetails Session::details() const {
+  const auto& [channels, patterns, shard_channels] = state.subscriptions;
+  return {.name = state.name,
+          .library_name = state.library_name,
+          .library_version = state.library_version,
+          .last_active = state.last_active,
+          .flags = flags(),
+          .db = db,
+          .subscriptions = {channels.size(), patterns.size(), shard_channels.size()},
+          .queued_commands = transaction ? std::ssize(transaction->steps) : -1,
+          .queued_bytes = transaction ? transaction->memory : 0,
+          .watched_keys = watching.keys.size(),
+          .unread_bytes = unread_bytes(),
+          .unsent_bytes = unsent_bytes(),
+          .memory = memory(),
+          .last_command = state.last_command != nullptr ? state.last_command->name : "NULL",
+          .redirect = state.tracking ? static_cast<std::int64_t>(state.tracking->redirect) : -1,
+          .protocol = reply.protocol()};
+}
+
+std::string Session::flags() const {
+  const std::pair<bool, char> all[] = {
+      {state.monitors, 'O'},
+      {subscribed(), 'P'},
+      {transaction.has_value(), 'x'},
+      {halt_ == Halt::blocked || halt_ == Halt::parked, 'b'},
+      {state.tracking.has_value(), 't'},
+      {state.tracking && state.tracking->redirect_broken, 'R'},
+      {state.tracking && state.tracking->broadcast, 'B'},
+      {watching.touched, 'd'},
+      {halt_ == Halt::ending, 'c'},
+      {state.no_evict, 'e'},
+      {state.no_touch, 'T'},
+  };
+  std::string flags;
+  for (const auto& [applies, letter] : all) {
+    if (applies) flags += letter;
+  }
+  return flags;
 }
 
 const OutputLimit& Session::output_limit() const {
-  const ClientSettings& limits = node_.settings().clients;
-  if (state.monitors) return limits.pubsub_output;
-  if (type() == ClientType::normal) return limits.normal_output;
-  return type() == ClientType::pubsub ? limits.pubsub_output : limits.replica_output;
+  const ClientSettings& limits = context_.settings.clients;
+  return state.monitors || subscribed() ? limits.pubsub_output : limits.normal_output;
+}
+
+std::size_t Session::reply_limit() const {
+  const std::int64_t hard = output_limit().hard;
+  const std::size_t own = hard > 0 ? static_cast<std::size_t>(hard) : kLargestReply;
+  const std::size_t shared = client_memory_limit(context_.settings);
+  return shared == 0 || state.no_evict ? own : std::min(own, shared);
 }
 
 std::size_t Session::memory() const {
@@ -61,132 +120,116 @@ bool Session::subscribed() const {
 }
 
 void Session::halt(Halt halt) {
-  if (halt_ < Halt::ending) halt_ = halt;
+  if (halt_ < Halt::changing || halt > halt_) halt_ = halt;
 }
 
 void Session::end_after_reply() {
   halt(Halt::ending);
-  node_.clients().flush_soon(*this);
+  flush_soon();
 }
 
 void Session::close() {
   if (closed()) return;
   halt_ = Halt::closed;
   connection_.reset();
-  node_.clients().flush_soon(*this);
+  flush_soon();
 }
 
-void Session::drop(std::string_view why) {
-  if (closed()) return;
-  log::warning("Closing client {} at {}: {}", id_, endpoints_.remote.text(), why);
-  close();
-}
-
+// When nothing is left over from before, requests run straight from the socket's buffer.
 void Session::receive(std::string_view bytes, const std::vector<const Batch*>& parsed) {
-  node_.clients().counters().bytes_in += bytes.size();
+  context_.counters.bytes_in += bytes.size();
   if (halt_ >= Halt::ending) return;
-  if (in_command_) return late_input_.append(bytes);
-  if (!input_.empty()) {
+  if (input_.empty()) {
+    input_.append(bytes.substr(serve(bytes, parsed)));
+  } else {
     input_.append(bytes);
-    return resume();
+    input_.consume(serve(input_.view()));
   }
-  input_.append(bytes.substr(serve(bytes, parsed)));
   after_serving();
 }
 
+void Session::receive_later(std::string_view bytes) {
+  context_.counters.bytes_in += bytes.size();
+  input_.append(bytes);
+  resume_soon();
+}
+
 void Session::resume() {
+  listed_for_resume_ = false;
+  if (closed()) return;
   input_.consume(serve(input_.view()));
   after_serving();
 }
 
 std::size_t Session::serve(std::string_view input, const std::vector<const Batch*>& parsed) {
-  output_pause_ = static_cast<std::size_t>(node_.settings().clients.output_pause);
+  output_pause_ = static_cast<std::size_t>(context_.settings.clients.output_pause);
   if (!login.authenticated) output_pause_ = kUnauthenticatedBuffer;
-  reply.set_limit(node_.clients().reply_limit(*this));
-  return node_.dispatcher().serve(*this, input, parsed);
+  reply.set_limit(reply_limit());
+  return context_.host.serve(*this, input, parsed);
 }
 
 void Session::after_serving() {
-  if (!late_input_.empty()) [[unlikely]] {
-    input_.append(std::exchange(late_input_, {}).view());
-    node_.dispatcher().resume_soon(*this);
-  }
   const std::size_t held = input_.size() + (transaction ? transaction->memory : 0);
-  if (held > static_cast<std::size_t>(node_.settings().clients.query_buffer_limit)) {
-    ++node_.clients().counters().over_query_limit;
+  if (held > static_cast<std::size_t>(context_.settings.clients.query_buffer_limit)) {
+    ++context_.counters.over_query_limit;
     reply.error("ERR the request is larger than client-query-buffer-limit");
-    log::warning("Closing client {} at {}: it passed client-query-buffer-limit", id_,
-                 endpoints_.remote.text());
+    log::warning("Closing client {} at {}: it passed client-query-buffer-limit", id(),
+                 endpoints().remote.text());
     end_after_reply();
   }
   if (halt_ >= Halt::ending) input_ = {};
   if (has_read_ahead() && halt_ == Halt::none && !runnable() && !std::exchange(warned_, true)) {
     log::warning(
         "Client {} at {} passed client-read-ahead: it is not read from until it takes its replies",
-        id_, endpoints_.remote.text());
+        id(), endpoints().remote.text());
   }
-  if (input_ended_ && halt_ == Halt::blocked) return close();
-  if (input_ended_ && runnable() && !accounting.listed_for_resume) end_after_reply();
-  node_.clients().flush_soon(*this);
+  if (input_ended_ && (halt_ == Halt::blocked || halt_ == Halt::changing)) return close();
+  if (input_ended_ && runnable() && !listed_for_resume_) end_after_reply();
+  flush_soon();
 }
 
 bool Session::has_read_ahead() const {
-  return input_.size() >= static_cast<std::size_t>(node_.settings().clients.read_ahead);
+  return input_.size() >= static_cast<std::size_t>(context_.settings.clients.read_ahead);
 }
 
-// It goes on reading while it is halted, up to a point, for a client that sends a whole pipeline
-// before it reads. A blocked one is always read, or an element could be handed to one that has
-// left.
+// A halted session goes on reading, up to a point, for a client that sends a whole pipeline before
+// it reads. A blocked one is always read, or an element could be handed to a client that has left.
 bool Session::wants_input() const {
-  if (input_ended_ || halt_ >= Halt::ending) return false;
-  if (accounting.listed_for_resume || in_command_) return false;
+  if (input_ended_ || halt_ >= Halt::changing || listed_for_resume_) return false;
   if (runnable() || halt_ == Halt::blocked) return true;
   return login.authenticated ? !has_read_ahead() : input_.size() < kUnauthenticatedBuffer;
 }
 
-std::string_view Session::output() {
-  if (in_command_) return {};
-  if (feed_ == nullptr || !bytes().empty()) return sendable();
-  node_.roles().before_feeding();
-  return feed_->output();
-}
-
 void Session::sent(std::size_t count) {
-  auto& counters = node_.clients().counters();
-  counters.bytes_out += count;
-  if (bytes().empty()) {
-    counters.bytes_to_replicas += count;
-    return feed_->sent(count, node_.clock().steady());
-  }
-  state.last_active = node_.admission().now();  // A client that takes its replies is not idle.
+  context_.counters.bytes_out += count;
+  state.last_active = context_.clock.steady();  // A client that takes its replies is not idle.
   const bool was_runnable = runnable();
   Outbox::sent(count);
-  if (!was_runnable && runnable()) node_.dispatcher().resume_soon(*this);
-  if (halt_ == Halt::ending && bytes().empty()) node_.clients().flush_soon(*this);
+  if (!was_runnable && runnable()) resume_soon();
+  if (halt_ >= Halt::changing && bytes().empty()) flush_soon();
 }
 
 // Requests that wait only for a snapshot or the disk still run: the client cannot know of that
 // wait, and may have closed just its own half. Those that a pause holds are given up.
 void Session::input_ended() {
-  const bool paused = halt_ == Halt::parked && node_.admission().paused() != Pause::none;
-  if (feed_ != nullptr || paused) return close();
+  if (halt_ == Halt::parked && context_.pauses.current() != Pause::none) return close();
   input_ended_ = true;
-  if (!in_command_) after_serving();
+  after_serving();
 }
 
 void Session::disconnected(std::string_view /*why*/) { close(); }
 
 void Session::push(FunctionRef<void(Reply&)> write) {
-  if (halt_ >= Halt::ending) return;
+  if (halt_ >= Halt::changing) return;
   if (in_command_) {
     Reply later{pushes_};
     later.set_protocol(reply.protocol());
     return write(later);
   }
-  if (node_.admission().holds(kReadOnly)) hold();
-  reply.set_limit(node_.clients().reply_limit(*this));
+  context_.gate.before_push(outbox());
+  reply.set_limit(reply_limit());
   write(reply);
-  node_.clients().flush_soon(*this);
+  flush_soon();
 }
 
 void Session::append_pushes() {
@@ -196,8 +239,9 @@ void Session::append_pushes() {
 
 void Session::flush() {
   if (connection_) connection_->wake();
-  if (feed_ != nullptr && feed_->ended()) return close();
-  if (halt_ == Halt::ending && bytes().empty() && (!connection_ || connection_->finish())) close();
+  if (!bytes().empty()) return;
+  if (halt_ == Halt::changing) next_owner_(take_connection(), input_.view());
+  if (halt_ == Halt::ending && (!connection_ || connection_->finish())) close();
 }
 
 void Session::shed_buffers() {
@@ -207,15 +251,11 @@ void Session::shed_buffers() {
 
 std::string Session::forbidden(const Command& command, Args args, Nesting nesting) {
   if (login.permits(command, args)) return {};
-  return node_.part<AccessControl>().refuse(*this, command, args, nesting);
+  return context_.host.forbidden(*this, command, args, nesting);
 }
 
-std::string_view Session::refusal(CommandFlags flags) { return node_.admission().refusal(flags); }
-
-void Session::serve_others() { node_.dispatcher().serve_others(); }
-
 bool Session::block(Request request, Args keys, ValueType type, Milliseconds timeout) {
-  node_.blocking().wait_for_keys(*this, request, keys, type, timeout);
+  context_.host.block(*this, request, keys, type, timeout);
   return true;
 }
 

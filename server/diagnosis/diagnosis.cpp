@@ -11,7 +11,6 @@
 #include "common/settings/setting.h"
 #include "server/clients/session.h"
 #include "server/diagnosis/redaction.h"
-#include "server/node.h"
 
 namespace mayfly {
 namespace {
@@ -41,14 +40,13 @@ std::string describe(const LatencyHistogram& histogram, const std::vector<double
 
 }  // namespace
 
-std::unique_ptr<Part> make_diagnosis(Node& node) { return std::make_unique<Diagnosis>(node); }
-
-Diagnosis::Diagnosis(Node& node)
-    : node_{node},
-      meter_{node.services().executor.meter()},
-      setting_rows_{std::make_unique<SettingTable>(node.config().settings)},
-      exec_{all_commands().find("exec")},
-      key_watch_{node.keyspace()} {
+Diagnosis::Diagnosis(const Services& services, Settings& settings)
+    : Part{Phase::upkeep},
+      services_{services},
+      meter_{services.executor.meter()},
+      setting_rows_{std::make_unique<SettingTable>(settings)},
+      exec_{services_.table.find("exec")},
+      key_watch_{services_.keyspace} {
   follow_settings();
 }
 
@@ -86,8 +84,8 @@ void Diagnosis::report(Info& info) {
   auto commands = info.section(Section::commandstats);
   auto latencies = info.section(Section::latencystats);
   if (!commands && !latencies) return;
-  const auto& percentiles = node_.settings().diagnosis.latency_percentiles;
-  for (const Command& command : all_commands().rows()) {
+  const auto& percentiles = services_.settings.diagnosis.latency_percentiles;
+  for (const Command& command : services_.table.rows()) {
     const CommandCounts& counts = meter_.counts(command);
     if (commands && counts.calls + counts.rejected > 0) {
       commands.text(fmt::format("cmdstat_{}", command.name), describe(counts));
@@ -107,7 +105,7 @@ Status Diagnosis::reconfigure() {
 void Diagnosis::forget(Session& session) { monitors_.remove(session); }
 
 void Diagnosis::follow_settings() {
-  const DiagnosisSettings& settings = node_.settings().diagnosis;
+  const DiagnosisSettings& settings = services_.settings.diagnosis;
   const auto slow_us = static_cast<double>(settings.slowlog_slower_than_us);
   const auto stall_ms = static_cast<double>(settings.latency_threshold_ms);
   slow_from_ = slow_us < 0 ? Elapsed::max() : Elapsed{slow_us};
@@ -150,7 +148,7 @@ void Diagnosis::ended(Call& call, Elapsed time) {
 void Diagnosis::show_to_monitors(Call& call) {
   if (call.command().has(kAdmin)) return;
   const bool in_script = script_ != nullptr && !call.command().has(kNoScript);
-  monitors_.show(node_.clock().wall(), call.db().index(),
+  monitors_.show(services_.clock.wall(), call.db().index(),
                  in_script ? "lua" : address_of(dynamic_cast<Session*>(&call.caller())),
                  redacted(call.command(), call.args(), *setting_rows_));
 }

@@ -8,6 +8,7 @@
 
 #include "commands/meter.h"
 #include "common/part.h"
+#include "server/clients/session_context.h"
 #include "server/diagnosis/key_watch.h"
 #include "server/diagnosis/monitors.h"
 #include "server/diagnosis/slow_log.h"
@@ -16,15 +17,15 @@
 namespace mayfly {
 
 class CommandTable;
-class Node;
 class SettingTable;
 
 // It asks the Meter only for the commands that something here has a use for.
-class Diagnosis final : public Part, private MeterListener {
+class Diagnosis final : public Part, public SessionObserver, private MeterListener {
  public:
   using Stalls = std::map<std::string, StallHistory, std::less<>>;
 
-  explicit Diagnosis(Node& node);
+  // `settings` are only read, though the table of their rows needs them writable.
+  Diagnosis(const Services& services, Settings& settings);
   ~Diagnosis() override;
 
   SlowLog& slow_log() { return slow_log_; }
@@ -46,7 +47,7 @@ class Diagnosis final : public Part, private MeterListener {
   void show_to_monitors(Call& call);
   void log_slow(Call& call, Elapsed time);
 
-  Node& node_;
+  const Services& services_;
   Meter& meter_;
   std::unique_ptr<SettingTable> setting_rows_;
   const Command* exec_;
@@ -60,7 +61,6 @@ class Diagnosis final : public Part, private MeterListener {
   SteadyTime next_calibration_{};
 };
 
-std::unique_ptr<Part> make_diagnosis(Node& node);
 void add_diagnosis_commands(CommandTable& table);
 
 }  // namespace mayfly

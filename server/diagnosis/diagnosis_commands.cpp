@@ -9,16 +9,12 @@
 #include "commands/command_table.h"
 #include "commands/executor.h"
 #include "common/info.h"
-#include "server/admin/families.h"
-#include "server/clients/session.h"
+#include "server/clients/handler.h"
 #include "server/diagnosis/diagnosis.h"
-#include "server/node.h"
 #include "store/keyspace.h"
 
 namespace mayfly {
 namespace {
-
-Diagnosis& diagnosis_of(Call& call) { return Session::of(call).node().part<Diagnosis>(); }
 
 void put(Reply& reply, std::string_view name, std::integral auto number) {
   reply.bulk(name);
@@ -35,11 +31,11 @@ void put(Reply& reply, std::string_view name, std::string_view text) {
   reply.bulk(text);
 }
 
-void slowlog_get(Call& call) {
+void slowlog_get(Call& call, Diagnosis& diagnosis) {
   if (call.argc() > 3) return call.reply_wrong_arity();
   const std::int64_t wanted = call.argc() == 3 ? parse_integer(call.arg(2)).value_or(-2) : 10;
   if (wanted < -1) return call.reply().error("ERR count should be greater than or equal to -1");
-  const auto& records = diagnosis_of(call).slow_log().records();
+  const auto& records = diagnosis.slow_log().records();
   const std::size_t count = std::min(static_cast<std::size_t>(wanted), records.size());
   Reply& reply = call.reply();
   reply.array(count);
@@ -54,15 +50,17 @@ void slowlog_get(Call& call) {
   }
 }
 
-void slowlog_len(Call& call) { call.reply().count(diagnosis_of(call).slow_log().records().size()); }
+void slowlog_len(Call& call, Diagnosis& diagnosis) {
+  call.reply().count(diagnosis.slow_log().records().size());
+}
 
-void slowlog_reset(Call& call) {
-  diagnosis_of(call).slow_log().clear();
+void slowlog_reset(Call& call, Diagnosis& diagnosis) {
+  diagnosis.slow_log().clear();
   call.reply().ok();
 }
 
-void latency_latest(Call& call) {
-  const auto& stalls = diagnosis_of(call).stalls();
+void latency_latest(Call& call, Diagnosis& diagnosis) {
+  const auto& stalls = diagnosis.stalls();
   call.reply().array(stalls.size());
   for (const auto& [event, history] : stalls) {
     call.reply().array(4);
@@ -73,8 +71,8 @@ void latency_latest(Call& call) {
   }
 }
 
-void latency_history(Call& call) {
-  const auto& stalls = diagnosis_of(call).stalls();
+void latency_history(Call& call, Diagnosis& diagnosis) {
+  const auto& stalls = diagnosis.stalls();
   const auto found = stalls.find(call.arg(2));
   if (found == stalls.end()) return call.reply().array(0);
   call.reply().array(found->second.samples().size());
@@ -85,9 +83,9 @@ void latency_history(Call& call) {
   }
 }
 
-void latency_reset(Call& call) {
+void latency_reset(Call& call, Diagnosis& diagnosis) {
   const Args events = call.args().subspan(2);
-  call.reply().count(std::erase_if(diagnosis_of(call).stalls(), [&](const auto& stall) {
+  call.reply().count(std::erase_if(diagnosis.stalls(), [&](const auto& stall) {
     return events.empty() || std::ranges::find(events, stall.first) != events.end();
   }));
 }
@@ -132,15 +130,15 @@ void latency_histogram(Call& call) {
   }
 }
 
-void monitor(Call& call) {
+void monitor(Call& call, Session& session, Diagnosis& diagnosis) {
   if (call.services().executor.nested()) {
     return call.reply().error("ERR MONITOR isn't allowed for DENY BLOCKING client");
   }
-  diagnosis_of(call).monitor(Session::of(call));
+  diagnosis.monitor(session);
   call.reply().ok();
 }
 
-void memory_stats(Call& call) {
+void memory_stats(Call& call, PartList& parts) {
   constexpr std::pair<std::string_view, std::string_view> kFromInfo[] = {
       {"peak.allocated", "used_memory_peak"},
       {"total.allocated", "used_memory"},
@@ -153,7 +151,7 @@ void memory_stats(Call& call) {
       {"fragmentation.bytes", "mem_fragmentation_bytes"}};
   constexpr std::string_view kSection[] = {"memory"};
   Info info{kSection};
-  Session::of(call).node().report(info);
+  parts.report(info);
   Keyspace& keyspace = call.services().keyspace;
   std::vector<DbIndex> filled = keyspace.in_use();
   std::erase_if(filled, [&](DbIndex db) { return keyspace.database(db).size() == 0; });
@@ -179,8 +177,8 @@ void memory_stats(Call& call) {
   put(reply, "fragmentation", info.number("mem_fragmentation_ratio"));
 }
 
-void memory_survey(Call& call) {
-  const auto [survey, hottest] = diagnosis_of(call).look_at_keys();
+void memory_survey(Call& call, Diagnosis& diagnosis) {
+  const auto [survey, hottest] = diagnosis.look_at_keys();
   Reply& reply = call.reply();
   reply.map(8);
   put(reply, "started-ms", unix_ms(survey.started));
@@ -213,35 +211,35 @@ constexpr CommandFlags kManages = kAboutServer | kAdmin;
 
 constexpr Command kCommands[] = {
     {.name = "slowlog|get",
-     .run = slowlog_get,
+     .run = inject<slowlog_get>,
      .arity = -2,
      .flags = kManages,
      .syntax = "[count]",
      .summary = "Returns the latest slow commands: 10, or with -1 all."},
     {.name = "slowlog|len",
-     .run = slowlog_len,
+     .run = inject<slowlog_len>,
      .arity = 2,
      .flags = kManages,
      .summary = "Counts the commands in the slow log."},
     {.name = "slowlog|reset",
-     .run = slowlog_reset,
+     .run = inject<slowlog_reset>,
      .arity = 2,
      .flags = kManages,
      .summary = "Empties the slow log."},
     {.name = "latency|latest",
-     .run = latency_latest,
+     .run = inject<latency_latest>,
      .arity = 2,
      .flags = kManages,
      .summary = "Returns the latest and the longest stall of each kind.",
      .differs = "The kinds are `command` and `fast-command`; all other work is done in slices."},
     {.name = "latency|history",
-     .run = latency_history,
+     .run = inject<latency_history>,
      .arity = 3,
      .flags = kManages,
      .syntax = "event",
      .summary = "Returns the recent stalls of one kind."},
     {.name = "latency|reset",
-     .run = latency_reset,
+     .run = inject<latency_reset>,
      .arity = -2,
      .flags = kManages,
      .syntax = "[event [event ...]]",
@@ -254,18 +252,18 @@ constexpr Command kCommands[] = {
      .summary = "Returns how many calls of each command ended within each length of time.",
      .differs = "The lengths are exact powers of two."},
     {.name = "monitor",
-     .run = monitor,
+     .run = inject<monitor>,
      .arity = 1,
      .flags = kManages,
      .summary = "Shows every command that the node runs from now on.",
      .differs = "The `pubsub` output limit applies, so a monitor that stops reading is closed."},
     {.name = "memory|stats",
-     .run = memory_stats,
+     .run = inject<memory_stats>,
      .arity = 2,
      .summary = "Reports what the memory is used for.",
      .differs = "Has no fields for the allocator's insides, and `total.allocated` is only data."},
     {.name = "memory|survey",
-     .run = memory_survey,
+     .run = inject<memory_survey>,
      .arity = 2,
      .flags = kManages,
      .summary = "Reports the largest and hottest keys, and when most keys will expire at once.",

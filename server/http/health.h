@@ -6,7 +6,9 @@
 
 namespace mayfly {
 
-class Node;
+class Replica;
+class RoleState;
+class Shutdown;
 
 struct Health {
   enum class Serves : std::uint8_t { nothing, as_primary, as_replica };
@@ -17,6 +19,6 @@ struct Health {
   bool ready() const { return serves != Serves::nothing; }
 };
 
-Health health_of(Node& node);
+Health health_of(const RoleState& role, const Replica& replica, const Shutdown& shutdown);
 
 }  // namespace mayfly

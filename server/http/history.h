@@ -8,7 +8,7 @@
 
 namespace mayfly {
 
-class Node;
+struct Services;
 
 class History {
  public:
@@ -24,7 +24,7 @@ class History {
   };
 
   // Takes a reading, if one is due.
-  void advance(Node& node, SteadyTime now);
+  void advance(const Services& services, SteadyTime now);
   // Oldest first.
   const std::deque<Reading>& readings() const { return readings_; }
 

@@ -6,14 +6,14 @@
 #include <deque>
 #include <list>
 
+#include "commands/call.h"
 #include "common/info.h"
+#include "common/log.h"
 #include "common/settings/settings.h"
 #include "server/http/http_connection.h"
-#include "server/http/site.h"
 #include "server/net/acceptors.h"
 #include "server/net/loop_thread.h"
 #include "server/net/tls.h"
-#include "server/node.h"
 
 namespace mayfly {
 namespace {
@@ -26,20 +26,24 @@ constexpr std::size_t kMostConnections = 64;
 
 class HttpServer final : public Part {
  public:
-  HttpServer(EventLoop& node_loop, Node& node) : node_loop_{node_loop}, node_{node}, site_{node} {}
+  HttpServer(EventLoop& node_loop, const Site::Needs& needs)
+      : Part{Phase::reports},
+        node_loop_{node_loop},
+        settings_{needs.services.settings},
+        clock_{needs.services.clock},
+        site_{needs} {}
   ~HttpServer() override { thread_.stop(); }
 
-  Status open() {
-    const Settings& settings = node_.settings();
-    const DiagnosisSettings& http = settings.diagnosis;
+  Status open(const Tls& tls) {
+    const DiagnosisSettings& http = settings_.diagnosis;
     if (http.http_tls == HttpTls::always ||
-        (http.http_tls == HttpTls::with_tls_port && settings.tls.port != 0)) {
-      tls_ = &node_.part<Tls>();
+        (http.http_tls == HttpTls::with_tls_port && settings_.tls.port != 0)) {
+      tls_ = &tls;
       if (!tls_->server_context()) return Error{"`http-tls` needs `tls-cert-file`"};
     }
     asio::io_context& io = thread_.loop().io();
     auto acceptors =
-        open_acceptors(io, http.http_bind, http.http_port, settings.server.tcp_backlog);
+        open_acceptors(io, http.http_bind, http.http_port, settings_.server.tcp_backlog);
     if (!acceptors) return Error{"`http-port`: " + acceptors.error().message};
     if (acceptors->empty()) return Error{"`http-port` has nothing to listen on: see `http-bind`"};
     for (tcp::acceptor& acceptor : *acceptors) {
@@ -49,7 +53,7 @@ class HttpServer final : public Part {
       ports_.push_back({std::move(acceptor), asio::steady_timer{io}});
       accept(ports_.back());
     }
-    thread_.start("mayfly-http", [this] { return node_.clock().steady() + 1h; });
+    thread_.start("mayfly-http", [this] { return clock_.steady() + 1h; });
     return {};
   }
 
@@ -60,8 +64,7 @@ class HttpServer final : public Part {
   }
 
   void report(Info& info) override {
-    info.section(Section::server)
-        .text("http_port", NumberText{node_.settings().diagnosis.http_port});
+    info.section(Section::server).text("http_port", NumberText{settings_.diagnosis.http_port});
   }
 
  private:
@@ -76,14 +79,14 @@ class HttpServer final : public Part {
   };
 
   void answer_one() {
-    const SteadyTime began = node_.clock().steady();
+    const SteadyTime began = clock_.steady();
     const Question& question = waiting_.front();
     thread_.loop().post([this, asker = question.asker, render = site_.answer(question.request)] {
       --unanswered_;
       if (const auto connection = asker.lock()) connection->respond(render());
     });
     waiting_.pop_front();
-    const SteadyTime ended = node_.clock().steady();
+    const SteadyTime ended = clock_.steady();
     rests_until_ = ended + std::min<SteadyTime::duration>(9 * (ended - began), 20ms);
   }
 
@@ -125,7 +128,8 @@ class HttpServer final : public Part {
   }
 
   EventLoop& node_loop_;
-  Node& node_;
+  const Settings& settings_;
+  const Clock& clock_;
   const Tls* tls_ = nullptr;
   LoopThread thread_;
 
@@ -142,10 +146,10 @@ class HttpServer final : public Part {
 
 }  // namespace
 
-Result<std::unique_ptr<Part>> open_http(EventLoop& loop, Node& node) {
-  if (node.settings().diagnosis.http_port == 0) return std::make_unique<Part>();
-  auto server = std::make_unique<HttpServer>(loop, node);
-  if (const Status opened = server->open(); !opened) return opened.error();
+Result<std::unique_ptr<Part>> open_http(EventLoop& loop, const Tls& tls, Site::Needs needs) {
+  if (needs.services.settings.diagnosis.http_port == 0) return std::unique_ptr<Part>{};
+  auto server = std::make_unique<HttpServer>(loop, needs);
+  if (const Status opened = server->open(tls); !opened) return opened.error();
   return std::unique_ptr<Part>{std::move(server)};
 }
 

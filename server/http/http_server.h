@@ -5,13 +5,15 @@
 
 #include "common/part.h"
 #include "common/result.h"
+#include "server/http/site.h"
 
 namespace mayfly {
 
 class EventLoop;
-class Node;
+class Tls;
 
-// `loop` is the keyspace thread's. The port is served until the part is destroyed.
-Result<std::unique_ptr<Part>> open_http(EventLoop& loop, Node& node);
+// `loop` is the keyspace thread's. The port is served until the part is destroyed. The part is
+// null if there is no `http-port`.
+Result<std::unique_ptr<Part>> open_http(EventLoop& loop, const Tls& tls, Site::Needs needs);
 
 }  // namespace mayfly

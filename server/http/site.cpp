@@ -13,7 +13,6 @@
 #include "server/http/headers.h"
 #include "server/http/metrics.h"
 #include "server/http/status.h"
-#include "server/node.h"
 
 namespace mayfly {
 namespace {
@@ -28,9 +27,9 @@ Site::Rendering ready(HttpResponse response) {
   return [response = std::move(response)] { return response; };
 }
 
-Info report_of(Node& node, std::string_view sections) {
+Info report_of(PartList& parts, std::string_view sections) {
   Info info{{&sections, 1}};
-  node.report(info);
+  parts.report(info);
   return info;
 }
 
@@ -54,7 +53,7 @@ HttpResponse dashboard_file(std::string_view path) {
 Site::Rendering Site::answer(const HttpRequest& request) {
   const auto path = std::string_view{request.target}.substr(0, request.target.find('?'));
   if (!path.starts_with('/')) return ready({bad_request, "The target must start with /\n"});
-  if (!is_allowed_host(request.host, node_.settings())) {
+  if (!is_allowed_host(request.host, needs_.services.settings)) {
     return ready({forbidden, "This Host is not one of http-allowed-hosts\n"});
   }
   const bool reads = request.method == "GET" || request.method == "HEAD";
@@ -70,7 +69,7 @@ Site::Rendering Site::answer(const HttpRequest& request) {
 }
 
 std::optional<HttpResponse> Site::answer_health_check(std::string_view path) {
-  const Health health = health_of(node_);
+  const Health health = needs_.health();
   const std::pair<std::string_view, bool> checks[] = {
       {"/healthz", true},
       {"/readyz", health.ready()},
@@ -85,14 +84,14 @@ std::optional<HttpResponse> Site::answer_health_check(std::string_view path) {
 
 std::optional<HttpResponse> Site::refusal(const HttpRequest& request) {
   using Verdict = AccessControl::Verdict;
-  auto& access = node_.part<AccessControl>();
+  auto& access = needs_.access;
   if (request.lacks_certificate) {
     return HttpResponse{forbidden, "A client certificate is required: see tls-auth-clients\n"};
   }
   const auto credentials = parse_authorization(request.authorization);
   if (access.credentials_required()) {
     if (!credentials) return HttpResponse{unauthorized, "A user and password are required\n"};
-  } else if (node_.settings().server.protected_mode && !request.is_local) {
+  } else if (needs_.services.settings.server.protected_mode && !request.is_local) {
     return HttpResponse{forbidden, "protected-mode serves only loopback until a password is set\n"};
   }
   const auto [user, password] = credentials.value_or(HttpCredentials{});
@@ -103,9 +102,9 @@ std::optional<HttpResponse> Site::refusal(const HttpRequest& request) {
 }
 
 Site::Rendering Site::metrics() {
-  MetricsSource source{report_of(node_, "all"), health_of(node_)};
-  const Meter& meter = node_.services().executor.meter();
-  for (const Command& command : all_commands().rows()) {
+  MetricsSource source{report_of(needs_.parts, "all"), needs_.health()};
+  const Meter& meter = needs_.services.executor.meter();
+  for (const Command& command : needs_.services.table.rows()) {
     if (const auto& histogram = meter.counts(command).histogram) {
       source.latencies.emplace_back(command.name, *histogram);
     }
@@ -116,11 +115,11 @@ Site::Rendering Site::metrics() {
 }
 
 Site::Rendering Site::status(const HttpRequest& request) {
-  StatusSource source{node_.clock().now(), report_of(node_, "all"), health_of(node_),
+  StatusSource source{needs_.services.clock.now(), report_of(needs_.parts, "all"), needs_.health(),
                       history_.readings()};
   const auto sender = parse_authorization(request.authorization).value_or(HttpCredentials{});
-  if (node_.part<AccessControl>().also_permits(sender.user, kSeeingKeys)) {
-    source.keys = node_.part<Diagnosis>().look_at_keys();
+  if (needs_.access.also_permits(sender.user, kSeeingKeys)) {
+    source.keys = needs_.diagnosis.look_at_keys();
   }
   return [source = std::move(source)] {
     return HttpResponse{ok, render_status(source), "application/json"};

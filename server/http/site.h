@@ -5,21 +5,32 @@
 #include <optional>
 
 #include "common/resp/request.h"
+#include "server/http/health.h"
 #include "server/http/history.h"
 #include "server/http/message.h"
 
 namespace mayfly {
 
-class Node;
+class AccessControl;
+class Diagnosis;
+class PartList;
 
 class Site {
  public:
   // Holds copies of all that it needs, so it can run on another thread.
   using Rendering = std::function<HttpResponse()>;
 
-  explicit Site(Node& node) : node_{node} {}
+  struct Needs {
+    const Services& services;
+    PartList& parts;
+    AccessControl& access;
+    Diagnosis& diagnosis;
+    std::function<Health()> health;
+  };
 
-  void advance(SteadyTime now) { history_.advance(node_, now); }
+  explicit Site(Needs needs) : needs_{std::move(needs)} {}
+
+  void advance(SteadyTime now) { history_.advance(needs_.services, now); }
   // Call it between commands.
   Rendering answer(const HttpRequest& request);
 
@@ -30,7 +41,7 @@ class Site {
   Rendering metrics();
   Rendering status(const HttpRequest& request);
 
-  Node& node_;
+  Needs needs_;
   History history_;
 };
 

@@ -3,11 +3,11 @@
 #include <boost/asio/post.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include "server/all_commands.h"
 #include "server/clients/session.h"
 #include "server/net/io_batch.h"
 #include "server/net/loop_thread.h"
 #include "server/net/socket.h"
-#include "server/node.h"
 
 namespace mayfly {
 namespace {
@@ -102,7 +102,7 @@ class IoThreads::IoThread {
   class SocketProxy final : public MovableConnection {
    public:
     SocketProxy(IoThread& thread, std::uint64_t id, Session& session)
-        : io_thread_{thread}, id_{id}, session_{session} {
+        : io_thread_{thread}, id_{id}, handler_{&session}, session_{&session} {
       io_thread_.socket_proxies_[id] = this;
     }
     ~SocketProxy() override {
@@ -112,18 +112,23 @@ class IoThreads::IoThread {
 
     void wake() override {
       while (window_.open()) {
-        const auto bytes = session_.output().substr(0, kWindow);
+        const auto bytes = handler_->output().substr(0, kWindow);
         if (bytes.empty()) break;
         batch().add(Kind::bytes, id_, bytes);
         window_.in_flight += bytes.size();
-        session_.sent(bytes.size());
+        handler_->sent(bytes.size());
       }
-      if (!has_backlog() || !session_.wants_input() || std::exchange(delivering_, true)) return;
+      if (!has_backlog() || !handler_->wants_input() || std::exchange(delivering_, true)) return;
       boost::asio::post(io_thread_.node_loop_.io(), [&thread = io_thread_, id = id_] {
         const auto found = thread.socket_proxies_.find(id);
         if (found != thread.socket_proxies_.end()) found->second->deliver_backlog();
         thread.node_loop_.wake();
       });
+    }
+
+    void set_handler(ConnectionHandler& handler) override {
+      handler_ = &handler;
+      session_ = dynamic_cast<Session*>(&handler);
     }
 
     bool finish() override {
@@ -145,12 +150,13 @@ class IoThreads::IoThread {
 
     // Any of the ConnectionHandler's calls here may destroy this.
     void take(const IoBatch::IoEvent& event) {
-      if (event.kind == Kind::closed) return session_.disconnected(event.bytes);
-      const bool welcome = !has_backlog() && session_.wants_input();
-      if (event.kind == Kind::input_ended && welcome) return session_.input_ended();
+      if (event.kind == Kind::closed) return handler_->disconnected(event.bytes);
+      const bool welcome = !has_backlog() && handler_->wants_input();
+      if (event.kind == Kind::input_ended && welcome) return handler_->input_ended();
       if (event.kind == Kind::bytes && welcome) {
         window_.took(event.size, batch(), id_);
-        return session_.receive(event.bytes, event.parsed);
+        return session_ != nullptr ? session_->receive(event.bytes, event.parsed)
+                                   : handler_->receive(event.bytes);
       }
       if (event.kind == Kind::credit) window_.in_flight -= event.size;
       ended_ |= event.kind == Kind::input_ended;
@@ -165,17 +171,18 @@ class IoThreads::IoThread {
     void deliver_backlog() {
       delivering_ = false;
       if (unread_.empty()) {
-        if (std::exchange(ended_, false)) session_.input_ended();
+        if (std::exchange(ended_, false)) handler_->input_ended();
         return;
       }
       const ByteBuffer bytes = std::exchange(unread_, {});
       window_.took(bytes.size(), batch(), id_);
-      session_.receive(bytes.view());
+      handler_->receive(bytes.view());
     }
 
     IoThread& io_thread_;
     std::uint64_t id_;
-    Session& session_;
+    ConnectionHandler* handler_;
+    Session* session_;  // The handler, if it is one that can use requests that are already parsed.
     Window window_;
     ByteBuffer unread_;   // It came while the ConnectionHandler wanted no input.
     bool ended_ = false;  // The input has, and the ConnectionHandler is yet to be told.

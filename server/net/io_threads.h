@@ -1,7 +1,7 @@
 // `io-threads`: threads that do the reading, writing, TLS and parsing of clients' sockets.
 //
 // A session then talks to a stand-in Connection. What all the stand-ins of one thread have to say
-// in a turn goes to it as one piece of mail, and so does what comes back, so the threads share only
+// in a turn goes to it as one IoBatch, and so does what comes back, so the threads share only
 // two queues. Each direction of a connection has a window, which keeps a slow reader's bytes from
 // piling up where no limit would see them.
 #pragma once
@@ -26,7 +26,7 @@ class IoThreads {
   std::unique_ptr<Connection> connection_of(Transport transport, Session& session);
   // After each of the node's turns.
   void send_batches();
-  // From within a long script, which may have come in the same piece of mail as others' requests.
+  // From within a long script, which may have come in the same IoBatch as others' requests.
   void read_on_soon();
 
  private:

@@ -9,11 +9,12 @@
 #include <boost/asio/local/stream_protocol.hpp>
 #include <list>
 
+#include "common/log.h"
 #include "common/settings/settings.h"
-#include "server/clients/clients.h"
+#include "common/text.h"
+#include "server/clients/client_connection.h"
 #include "server/net/acceptors.h"
 #include "server/net/event_loop.h"
-#include "server/node.h"
 
 namespace mayfly {
 namespace {
@@ -47,35 +48,31 @@ void keep_alive(int socket, std::chrono::seconds after) {
 
 class SocketListener final : public Listener {
  public:
-  SocketListener(EventLoop& loop, Node& node, ConnectionMaker make_connection)
-      : loop_{loop},
-        node_{node},
-        tls_{node.part<Tls>()},
-        make_connection_{std::move(make_connection)} {}
+  SocketListener(EventLoop& loop, const Settings& settings, const Tls& tls, Welcome welcome)
+      : loop_{loop}, settings_{settings}, tls_{tls}, welcome_{std::move(welcome)} {}
 
   ~SocketListener() override {
     if (!socket_file_.empty()) unlink(socket_file_.c_str());
   }
 
   Status open() {
-    const Settings& settings = node_.settings();
-    const bool outside_tls = settings.tls.replication && settings.tls.port != 0;
+    const bool outside_tls = settings_.tls.replication && settings_.tls.port != 0;
     const std::pair<std::int64_t, Kind> wanted[] = {
-        {settings.server.port, {}},
-        {settings.tls.port, {.tls = true}},
-        {settings.failover.outside_port, {.tls = outside_tls, .outside = true}}};
+        {settings_.server.port, {}},
+        {settings_.tls.port, {.tls = true}},
+        {settings_.failover.outside_port, {.tls = outside_tls, .outside = true}}};
     for (const auto& [port, kind] : wanted) {
       if (port == 0) continue;
       auto opened =
-          open_acceptors(loop_.io(), settings.server.bind, port, settings.server.tcp_backlog);
+          open_acceptors(loop_.io(), settings_.server.bind, port, settings_.server.tcp_backlog);
       if (!opened) return opened.error();
       for (tcp::acceptor& acceptor : *opened) {
         const std::string name = address_of(acceptor.local_endpoint()).text();
         add(std::move(acceptor), kind, name);
       }
     }
-    if (!settings.server.unixsocket.empty()) {
-      if (auto status = listen_at(settings.server.unixsocket); !status) return status;
+    if (!settings_.server.unixsocket.empty()) {
+      if (auto status = listen_at(settings_.server.unixsocket); !status) return status;
     }
     if (ports_.empty()) return Error{"there is nothing to listen on: see `bind` and `port`"};
     for (Port& port : ports_) accept(port);
@@ -109,9 +106,9 @@ class SocketListener final : public Listener {
       Acceptor acceptor{loop_.io(), endpoint.protocol()};
       acceptor.bind(endpoint);
       socket_file_ = path;
-      const auto mode = static_cast<mode_t>(node_.settings().server.unixsocketperm);
+      const auto mode = static_cast<mode_t>(settings_.server.unixsocketperm);
       if (mode != 0) chmod(path.c_str(), mode);
-      acceptor.listen(static_cast<int>(node_.settings().server.tcp_backlog));
+      acceptor.listen(static_cast<int>(settings_.server.tcp_backlog));
       add(std::move(acceptor), {.is_file = true}, printable(path));
     } catch (const boost::system::system_error& failure) {
       return Error{fmt::format("cannot listen on the socket {}: {}", printable(path),
@@ -134,7 +131,7 @@ class SocketListener final : public Listener {
         welcome(std::move(socket), port.kind);
         return accept(port);
       }
-      if (const SteadyTime now = node_.clock().steady(); now >= next_complaint_) {
+      if (const SteadyTime now = std::chrono::steady_clock::now(); now >= next_complaint_) {
         log::warning("Cannot accept a client: {}", failure.message());
         next_complaint_ = now + 10s;
       }
@@ -158,22 +155,21 @@ class SocketListener final : public Listener {
       endpoints.local = address_of(as_tcp(local));
       endpoints.remote = address_of(as_tcp(remote));
       endpoints.is_local = as_tcp(remote).address().is_loopback();
-      keep_alive(socket.native_handle(), node_.settings().server.tcp_keepalive);
+      keep_alive(socket.native_handle(), settings_.server.tcp_keepalive);
     }
     Transport transport{socket.release()};
     if (kind.tls) {
       transport.tls = std::make_shared<TlsSession>(
           tls_.server_context(), TlsSession::Side::accepting, transport.descriptor);
     }
-    Session& session = node_.clients().accept(std::move(endpoints));
-    session.connect(make_connection_(std::move(transport), session));
+    welcome_(std::move(endpoints), std::move(transport));
     loop_.wake();
   }
 
   EventLoop& loop_;
-  Node& node_;
-  Tls& tls_;
-  ConnectionMaker make_connection_;
+  const Settings& settings_;
+  const Tls& tls_;
+  Welcome welcome_;
   std::list<Port> ports_;
   std::string socket_file_;
   SteadyTime next_complaint_{};
@@ -181,9 +177,9 @@ class SocketListener final : public Listener {
 
 }  // namespace
 
-Result<std::unique_ptr<Listener>> listen(EventLoop& loop, Node& node,
-                                         ConnectionMaker make_connection) {
-  auto listener = std::make_unique<SocketListener>(loop, node, std::move(make_connection));
+Result<std::unique_ptr<Listener>> listen(EventLoop& loop, const Settings& settings, const Tls& tls,
+                                         Welcome welcome) {
+  auto listener = std::make_unique<SocketListener>(loop, settings, tls, std::move(welcome));
   if (const Status opened = listener->open(); !opened) return opened.error();
   return std::unique_ptr<Listener>{std::move(listener)};
 }

@@ -10,18 +10,19 @@
 namespace mayfly {
 
 class EventLoop;
-class Node;
-class Session;
+struct Endpoints;
+struct Settings;
+class Tls;
 
-// Gives a new client's connection to the thread that is to serve it.
-using ConnectionMaker = std::function<std::unique_ptr<Connection>(Transport, Session&)>;
+// Takes over a new client's connection.
+using Welcome = std::function<void(Endpoints, Transport)>;
 
 class Listener {
  public:
   virtual ~Listener() = default;
 };
 
-Result<std::unique_ptr<Listener>> listen(EventLoop& loop, Node& node,
-                                         ConnectionMaker make_connection);
+Result<std::unique_ptr<Listener>> listen(EventLoop& loop, const Settings& settings, const Tls& tls,
+                                         Welcome welcome);
 
 }  // namespace mayfly

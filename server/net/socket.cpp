@@ -51,6 +51,10 @@ class Socket : public std::enable_shared_from_this<Socket> {
     });
   }
 
+  void set_handler(ConnectionHandler& handler) {
+    if (handler_ != nullptr) handler_ = &handler;
+  }
+
   void wake() {
     if (!open_) return;
     write();
@@ -233,6 +237,7 @@ class SocketConnection final : public MovableConnection {
 
   Socket& socket() { return *socket_; }
   void wake() override { socket_->wake(); }
+  void set_handler(ConnectionHandler& handler) override { socket_->set_handler(handler); }
   void give_up(std::function<void(Transport)> take) override { socket_->give_up(take); }
 
  private:

@@ -4,7 +4,7 @@
 #include <memory>
 #include <mutex>
 
-#include "common/part.h"
+#include "common/result.h"
 
 struct ssl_ctx_st;
 
@@ -14,7 +14,7 @@ struct Settings;
 
 using TlsContext = std::shared_ptr<ssl_ctx_st>;
 
-class Tls final : public Part {
+class Tls {
  public:
   explicit Tls(const Settings& settings) : settings_{settings} {}
 

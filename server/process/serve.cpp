@@ -11,7 +11,7 @@
 #include "persistence/aof/rocks_store.h"
 #include "persistence/files/local_folder.h"
 #include "server/access/access_control.h"
-#include "server/failover/membership.h"
+#include "server/group/group_settings.h"
 #include "server/http/http_server.h"
 #include "server/net/acceptors.h"
 #include "server/net/event_loop.h"
@@ -23,7 +23,7 @@
 #include "server/process/election_loop.h"
 #include "server/process/supervision.h"
 #include "server/process/thread_worker.h"
-#include "server/shutdown.h"
+#include "server/roles/shutdown.h"
 
 namespace mayfly {
 namespace {
@@ -55,11 +55,12 @@ Status settle_group(Settings& settings) {
   return group ? Status{} : group.error();
 }
 
-void shut_down_on(boost::asio::signal_set& signals, EventLoop& loop, Node& node) {
+// A second signal stops waiting for the replicas.
+void shut_down_on(boost::asio::signal_set& signals, EventLoop& loop, Shutdown& shutdown) {
   signals.async_wait([&](const boost::system::error_code& cancelled, int /*signal*/) {
     if (cancelled) return;
-    loop.post([&node] { node.shutdown().begin({.now = node.shutdown().under_way()}); });
-    shut_down_on(signals, loop, node);
+    loop.post([&shutdown] { shutdown.begin({.now = shutdown.under_way()}); });
+    shut_down_on(signals, loop, shutdown);
   });
 }
 
@@ -119,23 +120,28 @@ Error serve(Config config) {
           },
       .reload_tls = [&tls] { return tls->reload(); }};
   Node node{std::move(config), environment};
-  if (const auto& users = node.part<AccessControl>().started(); !users) return users.error();
-  node.attach(tls.emplace(node.settings()));
-  if (auto loaded = tls->reload(); !loaded) return loaded.error();
-  auto listener = listen(loop, node, [&](Transport transport, Session& session) {
-    return io_threads.connection_of(std::move(transport), session);
-  });
+  const Node::Components& inside = node.components();
+  if (const auto& users = inside.access.started(); !users) return users.error();
+  if (auto loaded = tls.emplace(node.settings()).reload(); !loaded) return loaded.error();
+
+  auto listener =
+      listen(loop, node.settings(), *tls, [&](Endpoints endpoints, Transport transport) {
+        Session& session = node.accept(std::move(endpoints));
+        session.connect(io_threads.connection_of(std::move(transport), session));
+      });
   if (!listener) return listener.error();
-  const auto http = open_http(loop, node);
+  const auto health = [&] { return health_of(inside.role, inside.replica, inside.shutdown); };
+  const auto http = open_http(
+      loop, *tls, {inside.services, node.parts(), inside.access, inside.diagnosis, health});
   if (!http) return http.error();
-  node.attach(**http);
+  if (*http) node.parts().add(**http);
+
   boost::asio::signal_set signals{loop.io(), SIGINT, SIGTERM};
-  shut_down_on(signals, loop, node);
+  shut_down_on(signals, loop, inside.shutdown);
   daemon.detach();
-
-  std::optional<Supervision> supervision{node};
-  node.attach(*supervision);
-
+  std::optional<Supervision> supervision{std::in_place, node.settings().server.pidfile, inside.role,
+                                         inside.shutdown};
+  node.parts().add(*supervision);
   loop.run([&] {
     const SteadyTime next = node.turn();
     io_threads.send_batches();

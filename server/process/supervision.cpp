@@ -9,22 +9,21 @@
 #include <utility>
 
 #include "common/log.h"
-#include "common/settings/settings.h"
 #include "common/text.h"
-#include "server/node.h"
-#include "server/roles/roles.h"
-#include "server/shutdown.h"
+#include "server/roles/role_state.h"
+#include "server/roles/shutdown.h"
 
 namespace mayfly {
 
 // As in Redis, a pid file that cannot be written does not stop the start.
-Supervision::Supervision(Node& node) : node_{node} {
-  const std::string& path = node.settings().server.pidfile;
-  if (path.empty()) return;
-  if (std::ofstream{path} << getpid() << std::endl) {
-    pidfile_ = path;
+Supervision::Supervision(const std::string& pidfile, const RoleState& role,
+                         const Shutdown& shutdown)
+    : Part{Phase::reports}, role_{role}, shutdown_{shutdown} {
+  if (pidfile.empty()) return;
+  if (std::ofstream{pidfile} << getpid() << std::endl) {
+    pidfile_ = pidfile;
   } else {
-    log::warning("Cannot write the pid file {}: {}", printable(path),
+    log::warning("Cannot write the pid file {}: {}", printable(pidfile),
                  std::system_category().message(errno));
   }
 }
@@ -34,12 +33,12 @@ Supervision::~Supervision() {
 }
 
 SteadyTime Supervision::advance(SteadyTime /*now*/) {
-  if (!said_ready_ && !node_.roles().loading()) {
+  if (!said_ready_ && !role_.loading()) {
     said_ready_ = true;
     log::notice("Ready to accept connections");
     sd_notify(0, "READY=1");
   }
-  if (node_.shutdown().under_way() && !std::exchange(said_stopping_, true)) {
+  if (shutdown_.under_way() && !std::exchange(said_stopping_, true)) {
     sd_notify(0, "STOPPING=1");
   }
   return kNever;

@@ -7,17 +7,20 @@
 
 namespace mayfly {
 
-class Node;
+class RoleState;
+class Shutdown;
 
 class Supervision final : public Part {
  public:
-  explicit Supervision(Node& node);
+  // `pidfile` is empty for none.
+  Supervision(const std::string& pidfile, const RoleState& role, const Shutdown& shutdown);
   ~Supervision() override;
 
   SteadyTime advance(SteadyTime now) override;
 
  private:
-  Node& node_;
+  const RoleState& role_;
+  const Shutdown& shutdown_;
   std::string pidfile_;  // If it was written.
   bool said_ready_ = false;
   bool said_stopping_ = false;

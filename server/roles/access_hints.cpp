@@ -7,11 +7,9 @@
 #include "common/info.h"
 #include "common/log.h"
 #include "common/settings/settings.h"
-#include "replica/access_hints_link.h"
 #include "replica/handshake.h"
-#include "server/clients/session.h"
-#include "server/node.h"
-#include "server/roles/roles.h"
+#include "replica/replica.h"
+#include "server/clients/handler.h"
 #include "store/keyspace.h"
 
 namespace mayfly {
@@ -30,104 +28,16 @@ bool ranks_by_use(EvictionPolicy policy) {
          policy != volatile_ttl;
 }
 
-class AccessHints final : public Part {
- public:
-  explicit AccessHints(Node& node) : node_{node} {}
-
-  void add_listener(Session& session) {
-    std::erase(listeners_, &session);
-    listeners_.push_back(&session);
-  }
-
-  void forget(Session& session) override {
-    if (std::erase(listeners_, &session) > 0 && listeners_.empty()) uses().take_report(0);
-  }
-
-  SteadyTime advance(SteadyTime now) override {
-    if (!listeners_.empty() && now >= next_report_) {
-      next_report_ = now + kReportPeriod;
-      const std::string report = uses().take_report(kReportSize);
-      if (!report.empty() || now >= spoke_at_ + kLongestSilence) send(report, now);
-    }
-    return listen(now) ? now : kNever;
-  }
-
-  void report(Info& info) override {
-    auto stats = info.section(Section::stats);
-    stats.counter("warmth_bytes_sent", bytes_sent_);
-    stats.counter("warmth_bytes_received", bytes_received_);
-  }
-
-  void reset_counters() override { bytes_sent_ = bytes_received_ = 0; }
-
- private:
-  RecentUses& uses() { return node_.keyspace().recent_uses(); }
-
-  void send(std::string_view report, SteadyTime now) {
-    spoke_at_ = now;
-    for (Session* listener : listeners_) {
-      if (listener->unsent_bytes() > kMaxUnsent) continue;
-      listener->state.last_active = now;
-      listener->push([report](Reply& reply) { reply.bulk(report); });
-      bytes_sent_ += report.size();
-    }
-  }
-
-  // Returns whether more may be waiting.
-  bool listen(SteadyTime now) {
-    const Settings& settings = node_.settings();
-    const Replica& replica = node_.roles().replica();
-    if (!ranks_by_use(settings.eviction.policy) || replica.stage() != Replica::Stage::streaming) {
-      link_.reset();
-      next_attempt_ = {};
-      return false;
-    }
-    if (!link_) {
-      if (now < next_attempt_) return false;
-      link_ = std::make_unique<AccessHintsLink>(node_.environment().dialer, node_.clock(),
-                                                *replica.primary(), login_request(settings));
-    }
-    const auto report = link_->take_report();
-    if (report && uses().apply_report(*report)) {
-      bytes_received_ += report->size();
-      send(*report, now);  // On down a chain.
-      return true;
-    }
-    if (report || link_->broken() || now - link_->heard() > settings.replication.timeout)
-      hang_up(now);
-    return false;
-  }
-
-  void hang_up(SteadyTime now) {
-    const bool refused = !link_->refusal().empty();
-    if (refused) log::verbose("The primary reports no reads: {}", printable(link_->refusal()));
-    next_attempt_ = now + (refused ? 10min : 1s);
-    link_.reset();
-  }
-
-  Node& node_;
-  std::vector<Session*> listeners_;
-  SteadyTime next_report_{};
-  SteadyTime spoke_at_{};
-  std::unique_ptr<AccessHintsLink> link_;
-  SteadyTime next_attempt_{};
-  std::uint64_t bytes_sent_ = 0;
-  std::uint64_t bytes_received_ = 0;
-};
-
-void warmth(Call& call) {
+void warmth(Call& call, Session& session, AccessHints& hints) {
   if (call.arg(1) != kAccessHintsVersion)
     return call.reply().error("ERR unsupported WARMTH version");
-  Session& session = Session::of(call);
-  if (session.feed() != nullptr)
-    return call.reply().error("ERR this connection carries the stream");
-  session.node().part<AccessHints>().add_listener(session);
+  hints.add_listener(session);
   call.reply().ok();
 }
 
 constexpr Command kCommands[] = {
     {.name = "warmth",
-     .run = warmth,
+     .run = inject<warmth>,
      .arity = 2,
      .flags = kAdmin | kNoScript | kNoMulti | kLoading | kStale,
      .syntax = "version",
@@ -137,7 +47,70 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-std::unique_ptr<Part> make_access_hints(Node& node) { return std::make_unique<AccessHints>(node); }
+void AccessHints::add_listener(Session& session) {
+  std::erase(listeners_, &session);
+  listeners_.push_back(&session);
+}
+
+void AccessHints::forget(Session& session) {
+  if (std::erase(listeners_, &session) > 0 && listeners_.empty())
+    keyspace_.recent_uses().take_report(0);
+}
+
+SteadyTime AccessHints::advance(SteadyTime now) {
+  if (!listeners_.empty() && now >= next_report_) {
+    next_report_ = now + kReportPeriod;
+    const std::string report = keyspace_.recent_uses().take_report(kReportSize);
+    if (!report.empty() || now >= spoke_at_ + kLongestSilence) send(report, now);
+  }
+  return listen(now) ? now : kNever;
+}
+
+void AccessHints::report(Info& info) {
+  auto stats = info.section(Section::stats);
+  stats.counter("warmth_bytes_sent", bytes_sent_);
+  stats.counter("warmth_bytes_received", bytes_received_);
+}
+
+void AccessHints::send(std::string_view report, SteadyTime now) {
+  spoke_at_ = now;
+  for (Session* listener : listeners_) {
+    if (listener->unsent_bytes() > kMaxUnsent) continue;
+    listener->state.last_active = now;
+    listener->push([report](Reply& reply) { reply.bulk(report); });
+    bytes_sent_ += report.size();
+  }
+}
+
+bool AccessHints::listen(SteadyTime now) {
+  const Settings& settings = keyspace_.settings();
+  if (!ranks_by_use(settings.eviction.policy) || replica_.stage() != Replica::Stage::streaming) {
+    link_.reset();
+    next_attempt_ = {};
+    return false;
+  }
+  if (!link_) {
+    if (now < next_attempt_) return false;
+    link_ = std::make_unique<AccessHintsLink>(dialer_, keyspace_.clock(), *replica_.primary(),
+                                              login_request(settings));
+  }
+  const auto report = link_->take_report();
+  if (report && keyspace_.recent_uses().apply_report(*report)) {
+    bytes_received_ += report->size();
+    send(*report, now);  // On down a chain.
+    return true;
+  }
+  if (report || link_->broken() || now - link_->heard() > settings.replication.timeout)
+    hang_up(now);
+  return false;
+}
+
+void AccessHints::hang_up(SteadyTime now) {
+  const bool refused = !link_->refusal().empty();
+  if (refused) log::verbose("The primary reports no reads: {}", printable(link_->refusal()));
+  next_attempt_ = now + (refused ? 10min : 1s);
+  link_.reset();
+}
 
 void add_access_hints_commands(CommandTable& table) {
   table.add("server", kCommands, kNeedsSession);

@@ -12,10 +12,8 @@
 #include "persistence/snapshot_queue.h"
 #include "replication/digest_entry.h"
 #include "replication/replication_log.h"
-#include "server/admin/families.h"
-#include "server/clients/session.h"
-#include "server/node.h"
-#include "server/roles/roles.h"
+#include "server/clients/handler.h"
+#include "server/roles/role_state.h"
 #include "store/keyspace.h"
 #include "store/record_digests.h"
 #include "store/snapshot.h"
@@ -26,8 +24,10 @@ namespace {
 constexpr std::size_t kIdLength = 16;
 constexpr std::size_t kRoundsKept = 16;
 
+}  // namespace
+
 // What one entry in the stream led to on this node.
-struct Round final : SnapshotSink {
+struct Digests::Round final : SnapshotSink {
   RecordSink& whole() override { return whole_records; }
   RecordSink& sliced() override { return sliced_records; }
 
@@ -40,48 +40,38 @@ struct Round final : SnapshotSink {
   RecordDigester sliced_records{databases};
 };
 
-class Digests final : public Part {
- public:
-  explicit Digests(Node& node) : node_{node} {
-    node.roles().replica().listen_for_digests([this](std::string_view id) { cut(id); });
+void Digests::cut(std::string_view id) {
+  const auto round = std::make_shared<Round>();
+  round->id = id.substr(0, kIdLength);
+  round->offset = repl_log_.offset();
+  if (rounds_.size() == kRoundsKept) rounds_.pop_front();
+  rounds_.push_back(round);
+  if (!snapshots_.idle()) return;
+  round->state = "running";
+  for (const std::string& source : keyspace_.libraries().sources()) {
+    round->functions += hash_bytes(source, 0);
   }
+  snapshots_.inspect(*round, [round] { round->state = "done"; });
+}
 
-  // A node that is in another snapshot skips the round, since waiting would hold up the stream.
-  void cut(std::string_view id) {
-    const auto round = std::make_shared<Round>();
-    round->id = id.substr(0, kIdLength);
-    round->offset = node_.repl_log().offset();
-    if (rounds_.size() == kRoundsKept) rounds_.pop_front();
-    rounds_.push_back(round);
-    if (!node_.snapshots().idle()) return;
-    round->state = "running";
-    for (const std::string& source : node_.keyspace().libraries().sources()) {
-      round->functions += hash_bytes(source, 0);
-    }
-    node_.snapshots().inspect(*round, [round] { round->state = "done"; });
-  }
+const Digests::Round* Digests::find(std::string_view id) const {
+  const auto found = std::find_if(rounds_.rbegin(), rounds_.rend(),
+                                  [id](const auto& round) { return round->id == id; });
+  return found == rounds_.rend() ? nullptr : found->get();
+}
 
-  const Round* find(std::string_view id) const {
-    const auto found = std::find_if(rounds_.rbegin(), rounds_.rend(),
-                                    [id](const auto& round) { return round->id == id; });
-    return found == rounds_.rend() ? nullptr : found->get();
-  }
+namespace {
 
- private:
-  Node& node_;
-  std::deque<std::shared_ptr<Round>> rounds_;
-};
-
-void verify_begin(Call& call) {
-  Node& node = Session::of(call).node();
-  if (!node.roles().is_primary()) return call.reply().error("ERR VERIFY BEGIN needs a primary");
-  if (!node.roles().may_delete()) {
+void verify_begin(Call& call, RoleState& role, ReplicationLog& repl_log, SnapshotQueue& snapshots,
+                  Digests& digests) {
+  if (!role.is_primary()) return call.reply().error("ERR VERIFY BEGIN needs a primary");
+  if (!role.may_delete()) {
     return call.reply().error("TRYAGAIN This primary may not write at the moment");
   }
-  if (!node.snapshots().idle()) return call.reply().error("TRYAGAIN A snapshot is being taken");
+  if (!snapshots.idle()) return call.reply().error("TRYAGAIN A snapshot is being taken");
   const std::string id = call.random().hex(kIdLength);
-  if (node.repl_log().active()) node.repl_log().append(digest_entry(id));
-  node.part<Digests>().cut(id);
+  if (repl_log.active()) repl_log.append(digest_entry(id));
+  digests.cut(id);
   call.reply().bulk(id);
 }
 
@@ -92,8 +82,8 @@ void reply_digest(Reply& reply, const Digest& digest) {
   reply.bulk(fmt::format("{:016x}", digest.sum));
 }
 
-void verify_result(Call& call) {
-  const Round* round = Session::of(call).node().part<Digests>().find(call.arg(2));
+void verify_result(Call& call, Digests& digests) {
+  const Digests::Round* round = digests.find(call.arg(2));
   Reply& reply = call.reply();
   if (round == nullptr) return reply.null();
   const bool done = round->state == "done";
@@ -120,13 +110,13 @@ void verify_result(Call& call) {
 
 constexpr Command kCommands[] = {
     {.name = "verify|begin",
-     .run = verify_begin,
+     .run = inject<verify_begin>,
      .arity = 2,
      .flags = kAdmin | kNoScript | kNoMulti | kMayReplicate,
      .summary = "Has a primary and its replicas digest their data at one offset, and gives an id.",
      .differs = "Only mayfly has it."},
     {.name = "verify|result",
-     .run = verify_result,
+     .run = inject<verify_result>,
      .arity = 3,
      .flags = kAboutServer | kAdmin,
      .syntax = "id",
@@ -135,8 +125,6 @@ constexpr Command kCommands[] = {
 };
 
 }  // namespace
-
-std::unique_ptr<Part> make_digests(Node& node) { return std::make_unique<Digests>(node); }
 
 void add_digests_commands(CommandTable& table) { table.add("server", kCommands, kNeedsSession); }
 

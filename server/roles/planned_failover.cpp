@@ -1,19 +1,18 @@
 #include "server/roles/planned_failover.h"
 
 #include "common/log.h"
-#include "common/settings/config.h"
 #include "primary/feeds.h"
-#include "server/clients/admission.h"
-#include "server/node.h"
+#include "primary/replica_pings.h"
+#include "primary/reply_gate.h"
 #include "server/roles/roles.h"
 
 namespace mayfly {
 
 Status PlannedFailover::begin(FailoverPlan plan) {
-  if (node_.feeds().empty()) return Error{"ERR FAILOVER requires connected replicas."};
+  if (needs_.feeds.empty()) return Error{"ERR FAILOVER requires connected replicas."};
   if (plan.successor) {
     const Feed* successor = nullptr;
-    node_.feeds().for_each([&](const Feed& feed) {
+    needs_.feeds.for_each([&](const Feed& feed) {
       if (feed.hello().address == *plan.successor) successor = &feed;
     });
     if (successor == nullptr) return Error{"ERR FAILOVER target HOST and PORT is not a replica."};
@@ -23,14 +22,14 @@ Status PlannedFailover::begin(FailoverPlan plan) {
   }
   plan_ = std::move(plan);
   stage_ = Stage::catching_up;
-  node_.admission().pause(PauseReason::failover, Pause::writes);
-  node_.roles().ask_for_acknowledgements();
+  needs_.pauses.pause(PauseReason::failover, Pause::writes);
+  needs_.pings.ask_for_acknowledgements();
   return {};
 }
 
 void PlannedFailover::abort(std::string_view why) {
   log::warning("The failover is off: {}", why);
-  if (stage_ == Stage::handing_over) node_.roles().promote();
+  if (stage_ == Stage::handing_over) needs_.roles.promote();
   end();
 }
 
@@ -40,24 +39,23 @@ std::string_view PlannedFailover::state() const {
 }
 
 SteadyTime PlannedFailover::advance(SteadyTime now) {
-  Roles& roles = node_.roles();
   if (stage_ == Stage::none) return kNever;
   if (stage_ == Stage::handing_over) {
-    if (roles.replica().accepted()) {
+    if (needs_.replica.accepted()) {
       end();
-    } else if (!roles.replica().last_failure().empty()) {
-      abort(std::string{roles.replica().last_failure()});
+    } else if (!needs_.replica.last_failure().empty()) {
+      abort(std::string{needs_.replica.last_failure()});
     }
     return under_way() ? kNever : now;
   }
 
   std::optional<Address> successor;
-  const Offset last = node_.repl_log().offset();
-  node_.feeds().for_each([&](const Feed& feed) {
+  const Offset last = needs_.repl_log.offset();
+  needs_.feeds.for_each([&](const Feed& feed) {
     const Address& address = feed.hello().address;
     if (feed.applied() == last && address == plan_.successor.value_or(address)) successor = address;
   });
-  if (!successor || roles.gate() != last) {
+  if (!successor || !needs_.gate.is_caught_up()) {
     if (now < plan_.deadline) return plan_.deadline;
     if (!plan_.force) {
       abort("no replica caught up in time");
@@ -66,14 +64,14 @@ SteadyTime PlannedFailover::advance(SteadyTime now) {
     successor = plan_.successor;
   }
   stage_ = Stage::handing_over;
-  node_.config().settings.replication.replicaof = successor;
-  roles.demote(successor, {.hands_over = true});
+  needs_.roles.configure_primary(successor);
+  needs_.roles.demote(successor, {.hands_over = true});
   return now;
 }
 
 void PlannedFailover::end() {
   stage_ = Stage::none;
-  node_.admission().unpause(PauseReason::failover);
+  needs_.pauses.unpause(PauseReason::failover);
 }
 
 }  // namespace mayfly

@@ -2,26 +2,34 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string_view>
 
-#include "common/address.h"
-#include "common/clock.h"
-#include "common/result.h"
+#include "common/part.h"
+#include "server/group/failover_plan.h"
 
 namespace mayfly {
 
-class Node;
+class Feeds;
+class Pauses;
+class Replica;
+class ReplicaPings;
+class ReplicationLog;
+class ReplyGate;
+class Roles;
 
-struct FailoverPlan {
-  std::optional<Address> successor;  // If none is named, the first replica to catch up.
-  SteadyTime deadline = kNever;
-  bool force = false;  // At the deadline, hand over all the same.
-};
-
-class PlannedFailover {
+class PlannedFailover final : public Part {
  public:
-  explicit PlannedFailover(Node& node) : node_{node} {}
+  struct Needs {
+    Roles& roles;
+    const Replica& replica;
+    const ReplicationLog& repl_log;
+    const Feeds& feeds;
+    ReplicaPings& pings;
+    ReplyGate& gate;
+    Pauses& pauses;
+  };
+
+  explicit PlannedFailover(const Needs& needs) : Part{Phase::upkeep}, needs_{needs} {}
 
   // The error is a whole error reply.
   Status begin(FailoverPlan plan);
@@ -31,14 +39,14 @@ class PlannedFailover {
   // As INFO's master_failover_state.
   std::string_view state() const;
 
-  SteadyTime advance(SteadyTime now);
+  SteadyTime advance(SteadyTime now) override;
 
  private:
   enum class Stage : std::uint8_t { none, catching_up, handing_over };
 
   void end();
 
-  Node& node_;
+  Needs needs_;
   Stage stage_ = Stage::none;
   FailoverPlan plan_;
 };

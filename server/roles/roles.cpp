@@ -2,206 +2,97 @@
 
 #include <utility>
 
-#include "commands/call.h"
-#include "common/info.h"
 #include "common/log.h"
-#include "common/settings/config.h"
 #include "primary/feeds.h"
-#include "server/clients/admission.h"
-#include "server/clients/blocking.h"
+#include "primary/replica_pings.h"
+#include "primary/reply_gate.h"
+#include "replica/read_only.h"
 #include "server/clients/clients.h"
-#include "server/failover/membership.h"
-#include "server/node.h"
-#include "server/persistence/persistence.h"
-#include "server/roles/replication_report.h"
-#include "store/keyspace.h"
+#include "server/group/group_settings.h"
+#include "server/group/membership.h"
 
 namespace mayfly {
 
-Roles::Roles(Node& node)
-    : node_{node},
-      primary_{node.keyspace(), node.services().effects},
-      replica_{{node.services(), node.repl_log(), *this, node.environment().dialer,
-                node.environment().file_worker, node.environment().folder}},
-      failover_{node} {
-  if (!node.settings().failover.peers.empty()) group_ = std::make_unique<Membership>(node);
-}
-
-Roles::~Roles() = default;
+using Stage = RoleState::Stage;
 
 void Roles::start() {
-  started_ = true;
-  if (group_) {
-    if (Status joined = group_->join(); !joined) node_.environment().stopped(std::move(joined));
-    return;
-  }
-  if (const auto& primary = node_.settings().replication.replicaof) return demote(primary);
+  state_.stage_ = Stage::running;
+  if (needs_.group != nullptr) return;
+  if (configured_primary()) return demote(configured_primary());
   promote();
-  draining_ = true;
+  state_.stage_ = Stage::draining;
 }
 
-bool Roles::loading() const {
-  return !started_ || draining_ || replica_.stage() == Replica::Stage::loading;
-}
-
-bool Roles::appears_primary() const {
-  return started_ ? is_primary_ : !group_ && !node_.settings().replication.replicaof;
-}
-
-// Even after a restart the id is new: what was recovered may be less than a replica has.
+// The id is new even after a restart, since what was recovered may be less than a replica has.
 void Roles::promote() {
-  if (std::exchange(is_primary_, true)) return;
-  replica_.follow(std::nullopt);
-  node_.config().settings.replication.replicaof.reset();
-  if (node_.repl_log().active()) node_.repl_log().branch();
-  history_renamed();
-  node_.services().effects.set_recording(true);
-  log::notice("Now a primary, at offset {}", number_of(node_.repl_log().offset()));
+  if (std::exchange(state_.is_primary_, true)) return;
+  state_.lacks_lease_ = needs_.group != nullptr;
+  needs_.replica.follow(std::nullopt);
+  configure_primary(std::nullopt);
+  if (needs_.repl_log.active()) needs_.repl_log.branch();
+  needs_.feeds.end_all("the stream has a new id");
+  needs_.effects.set_recording(true);
+  needs_.gate.set_primary(true);
+  log::notice("Now a primary, at offset {}", number_of(needs_.repl_log.offset()));
 }
 
 void Roles::demote(std::optional<Address> primary, LinkPurpose purpose) {
-  if (std::exchange(is_primary_, false)) {
-    node_.services().effects.set_recording(false);
-    node_.clients().close_those_with_held_replies();
-    node_.blocking().unblock_all(
-        "UNBLOCKED force unblock from blocking operation, instance state changed (master -> "
-        "replica?)");
+  if (std::exchange(state_.is_primary_, false)) {
+    needs_.effects.set_recording(false);
+    needs_.gate.set_primary(false);
+    needs_.clients.close_those_with_held_replies();
+    for (const Task& task : on_demotion_) task();
   }
-  replica_.follow(std::move(primary), std::move(purpose));
+  needs_.replica.follow(std::move(primary), std::move(purpose));
 }
 
-RoleRestrictions Roles::assess(SteadyTime now) {
-  RoleRestrictions restrictions;
-  if (!is_primary_) {
-    restrictions.write_refusal = kReadOnlyReplica;
-    restrictions.stale = !node_.settings().replication.serve_stale_data &&
-                         replica_.stage() != Replica::Stage::streaming;
-  } else if (node_.persistence().condition().marks) {
-    restrictions.held = kWrite | kMayReplicate;
+const std::optional<Address>& Roles::configured_primary() const {
+  return needs_.settings.replication.replicaof;
+}
+
+void Roles::configure_primary(std::optional<Address> primary) {
+  needs_.settings.replication.replicaof = std::move(primary);
+}
+
+RoleRestrictions Roles::check_restrictions(SteadyTime now) {
+  const Membership* group = needs_.group;
+  state_.lacks_lease_ = group != nullptr && !group->has_lease(now);
+  if (state_.serves_as_primary()) return {};
+
+  const bool streaming = needs_.replica.stage() == Replica::Stage::streaming;
+  RoleRestrictions restrictions{
+      .write_refusal = kReadOnlyReplica,
+      .stale = !state_.is_primary() && !streaming && !needs_.settings.replication.serve_stale_data};
+  if (group == nullptr || !group->joined()) return restrictions;
+  restrictions.write_refusal = group->write_refusal();
+  // What it holds may be out of date, or may be writes that the next primary will never have.
+  if (needs_.settings.failover.ack == ReplicationAck::quorum && !streaming) {
+    restrictions.read_refusal = group->read_refusal();
   }
-  return group_ ? group_->assess(now, restrictions) : restrictions;
+  return restrictions;
 }
 
-std::optional<Offset> Roles::gate() {
-  if (group_) return group_->gate();
-  const auto& marks = node_.persistence().condition().marks;
-  return marks ? marks->passed : node_.repl_log().offset();
-}
-
-void Roles::before_feeding() {
-  if (group_) group_->note_appended();
-}
-
-void Roles::prepare_to_leave() {
-  ask_for_acknowledgements();
-  if (!group_ || !is_primary_) return;
-  if (const Status begun = group_->hand_over({}); !begun) {
-    log::notice("Leaving without a handover: {}", begun.error().message);
-  }
-}
-
-void Roles::leave() {
-  if (group_) group_->retire();
-}
-
-// A primary that has handed over stays until its heir has won, which may take its vote.
-bool Roles::ready_to_leave() {
-  if (group_ && group_->handing_over()) return false;
-  bool level = true;
-  node_.feeds().for_each([&](const Feed& feed) {
-    if (feed.applied() && *feed.applied() < node_.repl_log().offset()) level = false;
-  });
-  return !is_primary_ || (level && gate() == node_.repl_log().offset()) ||
-         node_.persistence().condition().aof_failing;
-}
-
-bool Roles::may_delete() const {
-  return is_primary_ && (!group_ || group_->serving()) &&
-         node_.admission().paused() == Pause::none && !node_.persistence().condition().aof_failing;
-}
-
-bool Roles::drain(UnixTime time, TimeBudget& budget) {
-  return primary_.reaper().reap_all(time, budget);
-}
-
-std::optional<ReplicationState> Roles::replication_state() const {
-  return node_.repl_log().active() ? std::optional{node_.repl_log().state()} : std::nullopt;
-}
-
+// A replica may have feeds too, for the replicas that are chained to it.
 SteadyTime Roles::advance(SteadyTime now) {
-  if (!started_) return kNever;
-  const SteadyTime next = is_primary_ ? lead(now) : replica_.advance(now);
-  node_.feeds().maintain(node_.clock().steady());
-  return std::min(next, failover_.advance(now));
-}
-
-SteadyTime Roles::lead(SteadyTime now) {
-  if (draining_) {
-    TimeBudget budget{node_.clock()};
-    draining_ = may_delete() && !drain(node_.clock().now(), budget);
-    return now;
-  }
-  const SteadyTime next = may_delete() ? primary_.advance(now) : kNever;
-  speak_to_replicas(now);
+  if (state_.stage() == Stage::starting) return kNever;
+  const SteadyTime next = state_.is_primary() ? advance_primary(now) : needs_.replica.advance(now);
+  needs_.feeds.maintain(needs_.clock.steady());
   return next;
 }
 
-// A PING would move the offset that a paused primary is waiting for its replicas to reach.
-void Roles::speak_to_replicas(SteadyTime now) {
-  ReplicationLog& repl_log = node_.repl_log();
-  const auto period = node_.settings().replication.ping_period;
-  const bool asked = std::exchange(acknowledgements_wanted_, false);
-  if (node_.feeds().empty() || !repl_log.active()) {
-    next_ping_ = now + period;
-    return;
+SteadyTime Roles::advance_primary(SteadyTime now) {
+  const bool may_delete = state_.may_delete();
+  if (state_.stage() == Stage::draining) {
+    TimeBudget budget{needs_.clock};
+    if (!may_delete || state_.drain(needs_.clock.now(), budget)) state_.stage_ = Stage::running;
+    return now;
   }
-  if (asked && !(group_ && group_->handing_over()) &&
-      acknowledgements_asked_at_ != repl_log.offset()) {
-    repl_log.append(encode_request({"REPLCONF", "GETACK", "*"}));
-    acknowledgements_asked_at_ = repl_log.offset();
-  }
-  next_ping_ = std::min(next_ping_, now + period);
-  if (now < next_ping_ || !may_delete()) return;
-  next_ping_ = now + period;
-  repl_log.append(encode_request({"PING"}));
+  const SteadyTime next = may_delete ? needs_.primary.advance(now) : kNever;
+  const bool handing_over = needs_.group != nullptr && needs_.group->handing_over();
+  needs_.pings.advance(now, {.pings = may_delete, .requests = !handing_over});
+  return next;
 }
 
-bool Roles::may_replace(Offset cut) { return !group_ || group_->may_replace(cut); }
-
-void Roles::history_ending() {
-  node_.feeds().end_all("this node is taking a full sync");
-  node_.persistence().history_ending();
-}
-
-void Roles::history_replaced() {
-  if (group_ && node_.repl_log().state().term == Term{}) {
-    // To go on would be to vote as if it still held what it has acknowledged.
-    return node_.environment().stopped(Error{"the primary's snapshot did not load"});
-  }
-  if (group_) group_->history_replaced();
-  node_.persistence().history_replaced();
-}
-
-void Roles::history_renamed() { node_.feeds().end_all("the stream has a new id"); }
-
-bool Roles::congested() const {
-  return node_.snapshots().congested() || node_.persistence().condition().congested;
-}
-
-std::optional<ReplicaHost::Acknowledgement> Roles::acknowledgement() {
-  const auto& marks = node_.persistence().condition().marks;
-  const auto held = group_ ? group_->acknowledgement() : node_.repl_log().offset();
-  if (!held) return std::nullopt;
-  return Acknowledgement{*held, marks ? std::optional{marks->synced} : std::nullopt};
-}
-
-void Roles::report(Info& info) {
-  report_replication(node_, info);
-  info.section(Section::failover).flag("failover_enabled", group_ != nullptr);
-}
-
-void Roles::reset_counters() { node_.feeds().counters() = {}; }
-
-Status Roles::reconfigure() { return check_failover_settings(node_.settings()); }
+Status Roles::reconfigure() { return check_failover_settings(needs_.settings); }
 
 }  // namespace mayfly

@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "primary/reply_gate.h"
 #include "server/clients/clients.h"
-#include "server/node.h"
 
 namespace mayfly {
 
@@ -16,10 +16,13 @@ void Tracker::invalidate_all() {
 }
 
 void Tracker::send(FunctionRef<void(Reply&)> write_keys) {
-  const std::uint64_t redirect = session.state.tracking.value_or(0);
-  Session* target = redirect == 0 ? &session : session.node().clients().find(redirect);
+  ClientState::Tracking& tracking = *session.state.tracking;
+  const std::uint64_t redirect = tracking.redirect;
+  Session* target = redirect == 0 ? &session : clients_.find(redirect);
   if (target == nullptr) {
-    if (std::exchange(redirect_broken, true) || session.reply.protocol() == Protocol::resp2) return;
+    if (std::exchange(tracking.redirect_broken, true) ||
+        session.reply.protocol() == Protocol::resp2)
+      return;
     return session.push([redirect](Reply& reply) {
       reply.push(2);
       reply.bulk("tracking-redir-broken");
@@ -28,9 +31,9 @@ void Tracker::send(FunctionRef<void(Reply&)> write_keys) {
   }
   // RESP2 has room for an unasked message only on a connection that has subscribed.
   const bool as_message = target->reply.protocol() == Protocol::resp2;
-  if (target->feed() != nullptr || (as_message && (redirect == 0 || !target->subscribed()))) return;
+  if (as_message && (redirect == 0 || !target->subscribed())) return;
   // A value that is still held would otherwise arrive after its invalidation, and stay cached.
-  if (target != &session && session.outbox().holding()) target->outbox().hold();
+  if (target != &session) ReplyGate::keep_behind(target->outbox(), session.outbox());
   target->push([&](Reply& reply) {
     reply.push(as_message ? 3 : 2);
     if (as_message) reply.bulk("message");

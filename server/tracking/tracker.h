@@ -9,11 +9,13 @@
 
 namespace mayfly {
 
+class Clients;
+
 class Tracker {
  public:
   enum class Mode : std::uint8_t { every_read, opt_in, opt_out, broadcast };
 
-  explicit Tracker(Session& tracking) : session{tracking} {}
+  Tracker(Session& tracking, Clients& clients) : session{tracking}, clients_{clients} {}
 
   // Of the command that is running.
   bool remembers_reads() const {
@@ -30,10 +32,11 @@ class Tracker {
   std::set<std::string, std::less<>> prefixes;
   bool no_loop = false;
   bool caching_given = false;  // CLIENT CACHING came before this command or transaction.
-  bool redirect_broken = false;
 
  private:
   void send(FunctionRef<void(Reply&)> write_keys);
+
+  Clients& clients_;
 };
 
 }  // namespace mayfly

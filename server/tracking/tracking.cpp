@@ -7,12 +7,9 @@
 #include "common/info.h"
 #include "common/settings/settings.h"
 #include "common/time_budget.h"
-#include "server/node.h"
 #include "store/keyspace.h"
 
 namespace mayfly {
-
-std::unique_ptr<Part> make_tracking(Node& node) { return std::make_unique<Tracking>(node); }
 
 Tracker* Tracking::find(const Session& session) {
   const auto found = trackers_.find(session.id());
@@ -21,9 +18,9 @@ Tracker* Tracking::find(const Session& session) {
 
 // A node on which nobody tracks pays nothing for it.
 Tracker& Tracking::enable(Session& session) {
-  if (!std::exchange(observing_, true)) node_.keyspace().observe(*this);
+  if (!std::exchange(observing_, true)) services_.keyspace.observe(*this);
   session.observer = this;
-  return trackers_.try_emplace(session.id(), session).first->second;
+  return trackers_.try_emplace(session.id(), session, clients_).first->second;
 }
 
 void Tracking::forget(Session& session) {
@@ -45,13 +42,13 @@ void Tracking::ran(Call& call) {
   if (command.has(kReadOnly) && command.group != "scripting" && tracker.remembers_reads()) {
     command.keys.for_each(call.args(), [&](std::string_view key) { remember(tracker, call, key); });
   }
-  const bool ended_request = node_.services().executor.idle() && !session.transaction;
+  const bool ended_request = services_.executor.idle() && !session.transaction;
   if (ended_request && !command.name.starts_with("client|")) tracker.caching_given = false;
 }
 
 void Tracking::remember(const Tracker& reader, const Call& call, std::string_view key) {
   const Access unnoticed{call.now(), ExpiredKeys::hide, false, false};
-  const Entry* entry = DbView{node_.keyspace(), call.db().index(), unnoticed}.peek(key);
+  const Entry* entry = DbView{services_.keyspace, call.db().index(), unnoticed}.peek(key);
   const std::size_t held = keys_.weight();
   const Deadline changes_at =
       entry != nullptr ? std::min(entry->deadline(), entry->field_deadline()) : Deadline{};
@@ -62,7 +59,7 @@ void Tracking::remember(const Tracker& reader, const Call& call, std::string_vie
 }
 
 bool Tracking::over_limit() const {
-  const std::int64_t limit = node_.settings().scripting.tracking_max_keys;
+  const std::int64_t limit = services_.settings.scripting.tracking_max_keys;
   return limit > 0 && std::cmp_greater(keys_.weight(), limit);
 }
 
@@ -100,8 +97,7 @@ void Tracking::tell_readers(const TrackedKeys::Taken& taken, Agent agent) {
 void Tracking::drop_keys() {
   if (keys_.size() == 0) return;
   auto doomed = std::make_shared<TrackedKeys>(std::exchange(keys_, {}));
-  node_.environment().free_worker.post([doomed = std::move(doomed)]() mutable { doomed.reset(); },
-                                       {});
+  free_worker_.post([doomed = std::move(doomed)]() mutable { doomed.reset(); }, {});
 }
 
 // A node that may not delete only hides an expired key or field, and its DEL may be long in coming.
@@ -110,8 +106,8 @@ SteadyTime Tracking::advance(SteadyTime now) {
   if (trackers_.empty()) return kNever;
   just_flushed_ = false;
   broadcasts_.send();
-  const UnixTime time = node_.clock().now();
-  TimeBudget budget{node_.clock()};
+  const UnixTime time = services_.clock.now();
+  TimeBudget budget{services_.clock};
   while (keys_.first_deadline().is_due(time) || over_limit()) {
     tell_readers(keys_.first_deadline().is_due(time) ? keys_.take_soonest() : keys_.take_oldest(),
                  Agent::node);

@@ -15,12 +15,18 @@
 namespace mayfly {
 
 class CommandTable;
-class Node;
+class Clients;
+struct Services;
+class Worker;
 
 // As in Redis, a key is known by its name alone, whatever its database.
-class Tracking final : public Part, private ChangeObserver, private CallObserver {
+class Tracking final : public Part,
+                       public SessionObserver,
+                       private ChangeObserver,
+                       private CallObserver {
  public:
-  explicit Tracking(Node& node) : node_{node} {}
+  Tracking(const Services& services, Clients& clients, Worker& free_worker)
+      : Part{Phase::upkeep}, services_{services}, clients_{clients}, free_worker_{free_worker} {}
 
   // Null if the session's tracking is off.
   Tracker* find(const Session& session);
@@ -47,7 +53,9 @@ class Tracking final : public Part, private ChangeObserver, private CallObserver
   bool over_limit() const;
   void drop_keys();
 
-  Node& node_;
+  const Services& services_;
+  Clients& clients_;
+  Worker& free_worker_;
   std::map<std::uint64_t, Tracker> trackers_;  // By the session's id.
   TrackedKeys keys_;
   Broadcasts broadcasts_;
@@ -55,7 +63,6 @@ class Tracking final : public Part, private ChangeObserver, private CallObserver
   bool just_flushed_ = false;  // No tracker has run a command since it was told of a flush.
 };
 
-std::unique_ptr<Part> make_tracking(Node& node);
 void add_tracking_commands(CommandTable& table);
 
 }  // namespace mayfly

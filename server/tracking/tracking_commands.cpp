@@ -7,9 +7,8 @@
 
 #include "commands/command_table.h"
 #include "common/numbers.h"
-#include "server/admin/families.h"
 #include "server/clients/clients.h"
-#include "server/node.h"
+#include "server/clients/handler.h"
 #include "server/tracking/tracking.h"
 
 namespace mayfly {
@@ -26,10 +25,7 @@ struct Options {
   bool no_loop = false;
 };
 
-Tracking& tracking_of(Call& call) { return Session::of(call).node().part<Tracking>(); }
-Tracker* tracker_of(Call& call) { return tracking_of(call).find(Session::of(call)); }
-
-Result<Options> parse_options(Call& call) {
+Result<Options> parse_options(Call& call, Clients& clients) {
   Options options;
   for (std::size_t i = 3; i < call.argc(); ++i) {
     const auto word = lower_case(call.arg(i));
@@ -41,7 +37,7 @@ Result<Options> parse_options(Call& call) {
       const auto id = parse_integer(call.arg(++i));
       if (!id) return Error{std::string{kNotAnInteger}};
       options.redirect = static_cast<std::uint64_t>(*id);
-      if (Session::of(call).node().clients().find(options.redirect) == nullptr) {
+      if (clients.find(options.redirect) == nullptr) {
         return Error{"ERR The client ID you want redirect to does not exist"};
       }
     } else if (word == "prefix" && has_value) {
@@ -102,11 +98,9 @@ Status check_overlaps(const Options& options, const Tracker* present) {
                   given, is_old(other) ? "an existing" : "another provided", other)};
 }
 
-void client_tracking(Call& call) {
-  auto options = parse_options(call);
+void client_tracking(Call& call, Session& session, Tracking& tracking, Clients& clients) {
+  auto options = parse_options(call, clients);
   if (!options) return call.reply().error(options.error().message);
-  Session& session = Session::of(call);
-  Tracking& tracking = tracking_of(call);
   if (call.arg_is(2, "off")) {
     tracking.forget(session);
     return call.reply().ok();
@@ -120,20 +114,20 @@ void client_tracking(Call& call) {
   }
 
   Tracker& tracker = tracking.enable(session);
-  session.state.tracking = options->redirect;
+  session.state.tracking = {options->redirect, options->broadcast};
   tracker.mode = options->broadcast ? Mode::broadcast
                  : options->opt_in  ? Mode::opt_in
                  : options->opt_out ? Mode::opt_out
                                     : Mode::every_read;
   tracker.no_loop = options->no_loop;
-  tracker.redirect_broken = tracker.caching_given = false;
+  tracker.caching_given = false;
   if (options->broadcast && options->prefixes.empty()) options->prefixes.emplace_back("");
   for (const auto prefix : options->prefixes) tracking.broadcasts().subscribe(tracker, prefix);
   call.reply().ok();
 }
 
-void client_caching(Call& call) {
-  Tracker* tracker = tracker_of(call);
+void client_caching(Call& call, Session& session, Tracking& tracking) {
+  Tracker* tracker = tracking.find(session);
   if (tracker == nullptr) {
     return call.reply().error(
         "ERR CLIENT CACHING can be called only when the client is in tracking mode with OPTIN or "
@@ -150,9 +144,9 @@ void client_caching(Call& call) {
   call.reply().ok();
 }
 
-void client_getredir(Call& call) {
-  const auto& redirect = Session::of(call).state.tracking;
-  redirect ? call.reply().count(*redirect) : call.reply().integer(-1);
+void client_getredir(Call& call, Session& session) {
+  const auto& tracking = session.state.tracking;
+  tracking ? call.reply().count(tracking->redirect) : call.reply().integer(-1);
 }
 
 std::vector<std::string_view> flags_of(const Tracker* tracker) {
@@ -165,12 +159,12 @@ std::vector<std::string_view> flags_of(const Tracker* tracker) {
     flags.emplace_back(tracker->mode == Mode::opt_in ? "caching-yes" : "caching-no");
   }
   if (tracker->no_loop) flags.emplace_back("noloop");
-  if (tracker->redirect_broken) flags.emplace_back("broken_redirect");
+  if (tracker->session.state.tracking->redirect_broken) flags.emplace_back("broken_redirect");
   return flags;
 }
 
-void client_trackinginfo(Call& call) {
-  const Tracker* tracker = tracker_of(call);
+void client_trackinginfo(Call& call, Session& session, Tracking& tracking) {
+  const Tracker* tracker = tracking.find(session);
   const auto flags = flags_of(tracker);
   Reply& reply = call.reply();
   reply.map(3);
@@ -178,14 +172,14 @@ void client_trackinginfo(Call& call) {
   reply.set(flags.size());
   for (const auto flag : flags) reply.bulk(flag);
   reply.bulk("redirect");
-  client_getredir(call);
+  client_getredir(call, session);
   reply.bulk("prefixes");
   tracker != nullptr ? reply.bulks(tracker->prefixes) : reply.array(0);
 }
 
 constexpr Command kCommands[] = {
     {.name = "client|tracking",
-     .run = client_tracking,
+     .run = inject<client_tracking>,
      .arity = -3,
      .syntax = "ON|OFF [REDIRECT client-id] [PREFIX prefix [PREFIX prefix ...]] [BCAST] [OPTIN] "
                "[OPTOUT] [NOLOOP]",
@@ -193,16 +187,16 @@ constexpr Command kCommands[] = {
      .differs = "A key that was read is invalidated at its deadline, on a replica too. SWAPDB "
                 "invalidates everything."},
     {.name = "client|caching",
-     .run = client_caching,
+     .run = inject<client_caching>,
      .arity = 3,
      .syntax = "YES|NO",
      .summary = "Says whether the next command's keys are tracked, under OPTIN or OPTOUT."},
     {.name = "client|getredir",
-     .run = client_getredir,
+     .run = inject<client_getredir>,
      .arity = 2,
      .summary = "Gives the client that gets the invalidations: 0 for this one, -1 if none does."},
     {.name = "client|trackinginfo",
-     .run = client_trackinginfo,
+     .run = inject<client_trackinginfo>,
      .arity = 2,
      .summary = "Describes this connection's tracking."},
 };

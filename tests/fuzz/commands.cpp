@@ -14,6 +14,7 @@
 #include "common/text.h"
 #include "replica/applier.h"
 #include "replication/replication_log.h"
+#include "server/all_commands.h"
 #include "server/node.h"
 #include "tests/fuzz/sample_requests.h"
 #include "tests/fuzz/target.h"

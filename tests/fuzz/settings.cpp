@@ -13,8 +13,8 @@
 #include "common/settings/directives.h"
 #include "common/settings/foreign.h"
 #include "common/text.h"
-#include "server/access/users.h"
-#include "server/node.h"
+#include "server/all_commands.h"
+#include "server/users/users.h"
 #include "tests/fuzz/target.h"
 
 namespace mayfly::fuzz {

@@ -1,5 +1,4 @@
 #include "server/access/access_control.h"
-#include "server/clients/clients.h"
 #include "server/node.h"
 #include "tests/support/cluster.h"
 #include "tests/support/replies.h"
@@ -13,7 +12,7 @@ using testing::StartsWith;
 TEST(Access, ProtectedModeEndsOnceThereIsAPassword) {
   Cluster cluster;
   const auto reply_to_another_machine = [&] {
-    Session& session = cluster.primary().node().clients().accept({.is_local = false});
+    Session& session = cluster.primary().node().accept({.is_local = false});
     session.receive("PING\r\n");
     return std::string{session.output()};
   };
@@ -33,7 +32,7 @@ TEST(Access, APauseDoesNotHoldARequestThatWillBeRefused) {
 TEST(Access, AuthorizesACallerThatHasNoSession) {
   using enum AccessControl::Verdict;
   Cluster cluster{{.flags = "--user reader on >one +info --user retired off >one +@all"}};
-  auto& access = cluster.primary().node().part<AccessControl>();
+  auto& access = cluster.primary().node().components().access;
   EXPECT_FALSE(access.credentials_required());
   cluster.primary().run("CONFIG SET requirepass two");
   EXPECT_TRUE(access.credentials_required());

@@ -2,10 +2,10 @@
 #include <fmt/format.h>
 
 #include "persistence/aof/memory_store.h"
+#include "persistence/persistence.h"
 #include "replication/replication_log.h"
 #include "replication/term_entry.h"
 #include "server/node.h"
-#include "server/persistence/persistence.h"
 #include "tests/support/cluster.h"
 #include "tests/support/replies.h"
 
@@ -65,7 +65,7 @@ TEST_F(AofTest, EachModeLosesToAPowerCutOnlyWhatItSays) {
   cluster.advance(5s);
   lose_power();
   EXPECT_THAT(node.run("KEYS *"), IsStringsInAnyOrder({"always", "first", "everysec", "awaited"}));
-  EXPECT_EQ(node.node().persistence().recovered(), Recovered::aof);
+  EXPECT_EQ(node.node().components().persistence.recovered(), Recovered::aof);
 }
 
 TEST_F(AofTest, AFullDiskPausesThePrimaryUntilThereIsRoom) {

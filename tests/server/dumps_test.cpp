@@ -2,8 +2,8 @@
 #include <fmt/format.h>
 
 #include "persistence/files/memory_folder.h"
+#include "persistence/persistence.h"
 #include "server/node.h"
-#include "server/persistence/persistence.h"
 #include "tests/support/cluster.h"
 #include "tests/support/replies.h"
 
@@ -42,7 +42,7 @@ TEST(Dumps, ASavePointNeedsBothItsTimeAndItsChanges) {
   node.cut_power();
   cluster.restart(node);
   EXPECT_THAT(node.run("DBSIZE"), IsInteger(4));
-  EXPECT_EQ(node.node().persistence().recovered(), Recovered::dump);
+  EXPECT_EQ(node.node().components().persistence.recovered(), Recovered::dump);
 }
 
 TEST(Dumps, WritesDuringASaveAreNotInItAndStayUnsaved) {

@@ -90,7 +90,7 @@ void Auditor::inspect(Cluster& cluster) {
     Machine& machine = cluster.machine(i);
     if (!machine.running()) continue;
     Node& node = machine.node();
-    if (!node.repl_log().active() || node.roles().loading()) continue;
+    if (!node.repl_log().active() || node.role().loading()) continue;
     const Signs signs{node.repl_log().offset(), node.keyspace().size(), node.keyspace().changes()};
     if (std::exchange(signs_[&machine], signs) == signs) continue;
     Digest digest;

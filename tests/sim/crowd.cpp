@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "commands/command_table.h"
-#include "server/node.h"
+#include "server/all_commands.h"
 
 namespace mayfly {
 

@@ -7,7 +7,7 @@
 #include <list>
 
 #include "replication/replication_log.h"
-#include "server/failover/membership.h"
+#include "server/group/membership.h"
 #include "server/node.h"
 #include "server/roles/roles.h"
 #include "tests/sim/auditor.h"
@@ -91,7 +91,7 @@ class Simulation {
   Machine& any_primary() {
     for (int tries = 0; tries < 12; ++tries) {
       Machine& machine = any();
-      if (machine.running() && machine.node().roles().is_primary()) return machine;
+      if (machine.running() && machine.node().role().is_primary()) return machine;
     }
     return any();
   }
@@ -137,7 +137,7 @@ class Simulation {
     auditor_.inspect(cluster_);
     for (std::size_t i = 0; i < cluster_.size(); ++i) {
       Machine& machine = cluster_.machine(i);
-      if (!machine.running() || !machine.node().roles().is_primary()) continue;
+      if (!machine.running() || !machine.node().role().is_primary()) continue;
       const ReplicationState& repl_log = machine.node().repl_log().state();
       last_led_[&machine] = repl_log.term;
       if (primaries_.try_emplace(repl_log.term, repl_log.id).first->second != repl_log.id) {
@@ -188,8 +188,8 @@ class Simulation {
   void crash(Machine& machine) {
     if (!machine.running()) return start(machine);
     std::erase_if(amnesiacs_, [](Machine* other) {
-      if (!other->running() || !other->node().roles().group()->joined()) return false;
-      const auto& status = other->node().roles().group()->status();
+      if (!other->running() || !other->node().components().group->joined()) return false;
+      const auto& status = other->node().components().group->status();
       return status.members[status.self].report.health == election::Health::intact;
     });
     const bool wipes = random_.chance(0.4);

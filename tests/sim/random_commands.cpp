@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "commands/command_table.h"
-#include "server/node.h"
+#include "server/all_commands.h"
 
 namespace mayfly {
 namespace {

@@ -191,8 +191,8 @@ class Simulation {
     };
     if (!cluster_.run_until(level, 100s)) {
       violated("the replicas did not catch up: '{}', '{}'",
-               chain_[1]->node().roles().replica().last_failure(),
-               chain_[2]->node().roles().replica().last_failure());
+               chain_[1]->node().components().replica.last_failure(),
+               chain_[2]->node().components().replica.last_failure());
     }
   }
 

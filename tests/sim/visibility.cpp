@@ -56,7 +56,7 @@ Question answered_with_any_order_of(std::string line, Words words) {
 std::size_t check_visibility(Cluster& cluster, Machine& machine, DbIndex db) {
   if (machine.run(fmt::format("SELECT {}", db)).is_error()) return 0;
   cluster.settle();
-  if (machine.node().roles().loading()) return 0;
+  if (machine.node().role().loading()) return 0;
 
   const UnixTime now = machine.clock().now();
   std::vector<Question> questions;

@@ -6,7 +6,7 @@
 #include <stdexcept>
 
 #include "replication/replication_log.h"
-#include "server/failover/membership.h"
+#include "server/group/membership.h"
 #include "server/node.h"
 #include "server/roles/roles.h"
 
@@ -47,7 +47,7 @@ void Cluster::form_group(std::size_t members) {
 
 Machine* Cluster::leader() {
   for (const auto& machine : machines_) {
-    if (machine->running() && machine->node().roles().group()->serving()) return machine.get();
+    if (machine->running() && machine->node().role().serves_as_primary()) return machine.get();
   }
   return nullptr;
 }
@@ -77,7 +77,7 @@ bool Cluster::run_until(FunctionRef<bool()> condition, Duration patience) {
 bool Cluster::in_step(Machine& follower, Machine& leader) {
   const ReplicationState& held = follower.node().repl_log().state();
   const ReplicationState& all = leader.node().repl_log().state();
-  return follower.node().roles().replica().stage() == Replica::Stage::streaming &&
+  return follower.node().components().replica.stage() == Replica::Stage::streaming &&
          held.id == all.id && held.offset == all.offset;
 }
 
@@ -99,7 +99,7 @@ void Cluster::heal() {
 
 void Cluster::restart(Machine& machine, std::string_view more_flags) {
   machine.start(more_flags);
-  if (!run_until([&] { return !machine.running() || !machine.node().roles().loading(); })) {
+  if (!run_until([&] { return !machine.running() || !machine.node().role().loading(); })) {
     throw std::runtime_error{"a node did not finish loading"};
   }
   settle();

@@ -12,7 +12,6 @@
 #include "persistence/aof/memory_store.h"
 #include "persistence/files/memory_folder.h"
 #include "replication/replication_log.h"
-#include "server/clients/clients.h"
 #include "server/node.h"
 #include "tests/support/election_loop.h"
 #include "tests/support/network.h"
@@ -136,7 +135,7 @@ void Machine::start(std::string_view more_flags) {
   Node& node = process_->node.emplace(std::move(config), process_->environment);
   network_.listen(address_, process_->loop,
                   [this, &node](const Address& remote, Network::MakeConnection make_connection) {
-                    Session& session = node.clients().accept({.remote = remote, .local = address_});
+                    Session& session = node.accept({.remote = remote, .local = address_});
                     session.connect(make_connection(session));
                   });
   process_->loop->run([this, &node] { return clock_.when(node.turn()); });

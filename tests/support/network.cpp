@@ -8,6 +8,7 @@ namespace mayfly {
 struct Network::SocketConnection final : Connection {
   ~SocketConnection() override;
   void wake() override;
+  void set_handler(ConnectionHandler& handler) override;
 
   std::shared_ptr<Socket> socket;
 };
@@ -160,6 +161,10 @@ class Network::Socket : public std::enable_shared_from_this<Socket> {
 Network::SocketConnection::~SocketConnection() { socket->close(); }
 
 void Network::SocketConnection::wake() { socket->wake(); }
+
+void Network::SocketConnection::set_handler(ConnectionHandler& handler) {
+  if (socket->is_open()) socket->handler_ = &handler;
+}
 
 std::unique_ptr<Connection> Network::move(std::unique_ptr<Connection> connection,
                                           std::shared_ptr<Loop> loop, ConnectionHandler& handler) {

@@ -1,0 +1,18 @@
+// What the classes that write the AOF all work with.
+#pragma once
+
+#include "common/clock.h"
+#include "common/settings/persistence_settings.h"
+#include "persistence/disk.h"
+#include "replication/replication_log.h"
+
+namespace mayfly {
+
+struct AofContext {
+  const PersistenceSettings& settings;
+  const Clock& clock;
+  ReplicationLog& repl_log;
+  Disk disk;
+};
+
+}  // namespace mayfly

@@ -1,0 +1,21 @@
+// What a replica says of itself with REPLCONF, before it asks to sync.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "common/address.h"
+#include "common/position.h"
+
+namespace mayfly {
+
+struct ReplicaHello {
+  Address address;             // Where its own clients reach it.
+  bool snapshot_only = false;  // It wants a file that stands alone, and no stream.
+  bool speaks_psync = true;    // False for SYNC, which has no ids and no acknowledgements.
+  std::string member;          // Its name in the failover group, if it is in one,
+  std::uint64_t run = 0;       // which run of its process this is,
+  Term term{};                 // and the term for which it made this link.
+};
+
+}  // namespace mayfly

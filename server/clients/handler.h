@@ -1,0 +1,76 @@
+// Lets the handler of a command about the node take what it needs as parameters, as a constructor
+// does. Its row says `.run = inject<client_pause>`, and it is declared as
+//
+//   void client_pause(Call& call, Pauses& pauses);
+#pragma once
+
+#include <tuple>
+#include <type_traits>
+
+#include "commands/command.h"
+#include "server/clients/session.h"
+
+namespace mayfly {
+
+class AccessControl;
+class AccessHints;
+class Blocking;
+class Clients;
+class CommandRunner;
+class Diagnosis;
+class Digests;
+class Feeds;
+class LiveConfig;
+class Membership;
+class PartList;
+class Persistence;
+class PlannedFailover;
+class PubSub;
+class Replica;
+class ReplicaConnections;
+class ReplicaPings;
+class ReplicationLog;
+class Roles;
+class RoleState;
+class Shutdown;
+class SnapshotQueue;
+class Tracking;
+
+// What a handler may ask for, besides its Session. The Membership is null outside a group.
+struct HandlerParts {
+  std::tuple<AccessControl&, AccessHints&, Blocking&, Clients&, CommandRunner&, Diagnosis&,
+             Digests&, Feeds&, LiveConfig&, Membership*, PartList&, Pauses&, Persistence&,
+             PlannedFailover&, PubSub&, Replica&, ReplicaConnections&, ReplicaPings&,
+             ReplicationLog&, Roles&, RoleState&, Shutdown&, SnapshotQueue&, Tracking&>
+      all;
+};
+
+// The flags of a command that concerns the connection or the node, and not its data.
+inline constexpr CommandFlags kAboutServer = kNoScript | kLoading | kStale;
+
+class Injector {
+ public:
+  template <typename... Needs>
+  static void run(void (*handler)(Call&, Needs...), Call& call) {
+    Session& session = Session::of(call);
+    handler(call, pick<Needs>(session)...);
+  }
+
+ private:
+  template <typename Need>
+  static Need pick(Session& session) {
+    if constexpr (std::is_same_v<Need, Session&>) {
+      return session;
+    } else {
+      return std::get<Need>(session.context_.handler_parts.all);
+    }
+  }
+};
+
+// For a row that has kNeedsSession.
+template <auto kHandler>
+void inject(Call& call) {
+  Injector::run(kHandler, call);
+}
+
+}  // namespace mayfly

@@ -1,0 +1,62 @@
+// What a session needs of the rest of its node, and how the node's parts hear of its end.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "commands/caller.h"
+
+namespace mayfly {
+
+class Batch;
+struct ClientCounters;
+class Clock;
+struct HandlerParts;
+class Pauses;
+class ReplyGate;
+class Session;
+struct Settings;
+
+// Runs a session's requests. Session's functions of the same names say what each is for.
+class SessionHost {
+ public:
+  virtual ~SessionHost() = default;
+
+  // Runs requests from the front of `input` while the session can, for one fair share. Returns the
+  // bytes used. The first of them may have been `parsed` already.
+  virtual std::size_t serve(Session& session, std::string_view input,
+                            const std::vector<const Batch*>& parsed) = 0;
+  virtual void block(Session& session, Request request, Args keys, ValueType type,
+                     Milliseconds timeout) = 0;
+  virtual std::string forbidden(Session& session, const Command& command, Args args,
+                                Nesting nesting) = 0;
+  virtual std::string_view refusal(CommandFlags flags) = 0;
+  virtual void serve_others(Session& session) = 0;
+};
+
+// The sessions that want attention in this turn. A session puts itself on each list at most once.
+struct SessionQueues {
+  std::vector<Session*> to_resume;  // They have requests that can run now.
+  std::vector<Session*> to_flush;   // They have output, or have closed.
+};
+
+struct SessionContext {
+  const Settings& settings;
+  const Clock& clock;
+  const Pauses& pauses;
+  const ReplyGate& gate;
+  SessionQueues& queues;
+  ClientCounters& counters;
+  SessionHost& host;
+  const HandlerParts& handler_parts;
+};
+
+// A part that keeps something for each session.
+class SessionObserver {
+ public:
+  virtual ~SessionObserver() = default;
+  // The session was RESET, or is about to be destroyed.
+  virtual void forget(Session& session) = 0;
+};
+
+}  // namespace mayfly

@@ -1,0 +1,71 @@
+// Whether a client's command may run now, must wait, or is refused, given the state of the node.
+#pragma once
+
+#include <string_view>
+
+#include "commands/command.h"
+#include "common/part.h"
+#include "server/clients/pauses.h"
+#include "store/db_view.h"
+
+namespace mayfly {
+
+class Evictor;
+class Feeds;
+class Roles;
+class RoleState;
+struct Settings;
+class SnapshotQueue;
+struct StorageState;
+
+class Admission final : public Part {
+ public:
+  struct Needs {
+    const Settings& settings;
+    const Clock& clock;
+    Pauses& pauses;
+    const RoleState& role;
+    Roles& roles;
+    const StorageState& storage;
+    const SnapshotQueue& snapshots;
+    const Feeds& feeds;
+    Evictor& evictor;
+  };
+
+  explicit Admission(const Needs& needs) : Part{Phase::admission}, needs_{needs} {}
+
+  // Reads the clocks and the state of the node. The other functions answer as of the last call, so
+  // that a batch of commands pays for that only once.
+  void refresh();
+
+  const Access& access() const { return access_; }
+  SteadyTime now() const { return now_; }
+  Pause paused() const { return needs_.pauses.current(); }
+  bool must_wait(CommandFlags flags) const {
+    return paused() == Pause::all || (flags & waiting_flags_) != 0;
+  }
+  // The error reply, or empty. It evicts, if that is what lets the command in.
+  std::string_view refusal(CommandFlags flags) {
+    const bool plain =
+        (flags & suspect_flags_) == 0 && (flags & required_flags_) == required_flags_;
+    return plain ? std::string_view{} : examine(flags);
+  }
+
+  SteadyTime advance(SteadyTime now) override;
+  void report(Info& info) override;
+
+ private:
+  std::string_view examine(CommandFlags flags);
+  std::string_view write_refusal() const;
+
+  Needs needs_;
+  Access access_{};
+  SteadyTime now_{};
+  CommandFlags waiting_flags_ = 0;   // A command that has any of these waits.
+  CommandFlags suspect_flags_ = 0;   // One that has any of these may be refused.
+  CommandFlags required_flags_ = 0;  // One that lacks any of these is refused.
+  std::string_view write_refusal_;
+  std::string_view read_refusal_;
+};
+
+}  // namespace mayfly

@@ -1,0 +1,103 @@
+// Clients whose last command is waiting: for a key, first come first served, or for a condition.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <list>
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "commands/command.h"
+#include "common/part.h"
+#include "common/resp/reply.h"
+#include "server/clients/session_context.h"
+#include "store/change_observer.h"
+#include "store/key_map.h"
+#include "store/record.h"
+
+namespace mayfly {
+
+class Admission;
+class CommandRunner;
+struct Services;
+
+// Everywhere here, a timeout of zero is none.
+class Blocking final : public Part, public SessionObserver, private ChangeObserver {
+ public:
+  enum class Time : std::uint8_t { remains, is_up };
+  // Replies and returns true, if it can or the time is up.
+  using Attempt = std::function<bool(Reply& reply, Time time)>;
+
+  Blocking(const Services& services, Admission& admission, CommandRunner& runner);
+
+  // The request is run again when one of the keys has that type.
+  void wait_for_keys(Session& session, Request request, Args keys, ValueType type,
+                     Milliseconds timeout);
+  // The attempt is made at each turn.
+  void wait_until(Session& session, Attempt attempt, Milliseconds timeout);
+
+  // The command that is waiting is to get no reply, as under CLIENT REPLY OFF.
+  void mute(Session& session);
+
+  // Call it after each command or transaction.
+  void serve_ready_keys() {
+    if (!ready_.empty()) serve();
+  }
+
+  // Answers with the error or, if that is empty, as at a timeout. Returns whether it was waiting.
+  bool unblock(Session& session, std::string_view error);
+  void unblock_for_demotion();
+
+  SteadyTime advance(SteadyTime now) override;
+  void report(Info& info) override;
+  void forget(Session& session) override;
+
+ private:
+  struct Waiter;
+  using Line = std::list<Waiter*>;
+  using Timeouts = std::multimap<SteadyTime, Session*>;
+
+  struct Waiter {
+    Session* session = nullptr;
+    Attempt attempt;
+    std::optional<StoredRequest> request;
+    ValueType type{};
+    DbIndex db = 0;
+    std::vector<std::pair<std::string, Line::iterator>> places;
+    std::optional<Timeouts::iterator> timeout;
+    bool asked_again = false;
+    bool muted = false;
+
+    void discard_if_muted(std::size_t reply_start) const;
+  };
+
+  struct Key {
+    Line line;
+    bool ready = false;
+  };
+
+  void changed(DbIndex db, std::string_view key, Event event) override;
+  void replaced(DbIndex db) override;
+
+  Waiter& add(Session& session, Milliseconds timeout);
+  void remove(Session& session);
+  void release(Session& session);
+  void serve();
+  // Returns false if the line has to wait for a pause or a snapshot.
+  bool serve_line(DbIndex db, const std::string& key);
+
+  const Services& services_;
+  Admission& admission_;
+  CommandRunner& runner_;
+  std::unordered_map<Session*, Waiter> waiters_;
+  KeyMap<Key> keys_;
+  std::deque<std::pair<DbIndex, std::string>> ready_;
+  std::vector<Session*> attempting_;
+  Timeouts timeouts_;
+};
+
+}  // namespace mayfly

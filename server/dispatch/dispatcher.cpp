@@ -1,0 +1,200 @@
+#include "server/dispatch/dispatcher.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "commands/command_table.h"
+#include "commands/executor.h"
+#include "commands/scripting/scripts.h"
+#include "common/settings/settings.h"
+#include "server/access/access_control.h"
+#include "server/dispatch/admission.h"
+#include "server/dispatch/blocking.h"
+#include "server/dispatch/busy_script.h"
+#include "server/dispatch/command_runner.h"
+#include "store/keyspace.h"
+
+namespace mayfly {
+namespace {
+
+// After this much of one client's backlog, the others get their turn.
+constexpr std::size_t kFairShare = std::size_t{64} << 10;
+
+constexpr RequestLimits kUnauthenticatedLimits{.max_bulk = 16 << 10, .max_args = 10};
+
+// A web page can make a browser connect to this port, and choose much of what it sends: the method
+// and body of an HTTP request, or parts of a TLS handshake.
+bool opens_like_a_browser(std::string_view input) {
+  if (input.starts_with('*')) return false;
+  const auto line = input.substr(0, input.find('\n'));
+  return input.starts_with("\x16\x03") || line.ends_with(" HTTP/1.1\r") ||
+         line.ends_with(" HTTP/1.0\r");
+}
+
+}  // namespace
+
+Dispatcher::Dispatcher(const Needs& needs)
+    : Part{Phase::commands}, needs_{needs}, executor_{needs.services.executor} {}
+
+std::size_t Dispatcher::serve(Session& session, std::string_view input,
+                              const std::vector<const Batch*>& parsed) {
+  const RequestLimits limits{.max_bulk = needs_.services.settings.clients.proto_max_bulk_len};
+  if (session.state.last_command == nullptr && opens_like_a_browser(input)) {
+    session.drop("it sent an HTTP request or a TLS handshake, where RESP was expected");
+  }
+  Batch& own = needs_.busy_script.active() ? needs_.busy_script.spare_batch() : batch_;
+  auto ready = session.login.authenticated ? parsed.begin() : parsed.end();
+  std::size_t used = 0;
+  while (used < input.size() && session.runnable()) {
+    if (used > kFairShare) {
+      session.resume_soon();
+      break;
+    }
+    const bool unauthenticated = !session.login.authenticated;
+    const Batch& batch = ready != parsed.end() ? **ready++ : own;
+    const auto stop = &batch != &own
+                          ? Batch::Stop::full
+                          : own.parse(session.parser(), input.substr(used), needs_.services.table,
+                                      unauthenticated ? kUnauthenticatedLimits : limits);
+    // The keys are fetched from memory while admission reads the clocks.
+    batch.prefetch(needs_.services.keyspace.database(session.db));
+    needs_.admission.refresh();
+    session.state.last_active = needs_.admission.now();
+    const Meter::Burst burst{executor_.meter()};
+    for (const auto& item : batch.items()) {
+      if (!session.runnable() || !dispatch(session, item)) {
+        session.parser().reset();
+        return used;
+      }
+      used += item.size;
+    }
+    if (!session.login.authenticated) ready = parsed.end();
+    if (unauthenticated && session.login.authenticated)
+      continue;  // What was too large may not be now.
+    if (stop == Batch::Stop::malformed && session.halt() == Session::Halt::none) {
+      std::string why = session.parser().error();
+      if (unauthenticated && why.starts_with("invalid "))
+        why.replace(0, why.find(' '), "unauthenticated");
+      session.reply.error("ERR Protocol error: " + why);
+      session.end_after_reply();
+    }
+    if (stop != Batch::Stop::full) break;
+  }
+  return used;
+}
+
+// A request that the user may not make is refused at once, and never waits for a pause.
+bool Dispatcher::dispatch(Session& session, const Batch::Item& item) {
+  const Args args = item.request.args;
+  if (args.empty()) return true;
+  const Command* command = item.command;
+  const CommandFlags flags = command != nullptr ? executor_.flags_of(session, *command) : 0;
+  const bool permitted = command != nullptr && session.login.permits(*command, args);
+  if (permitted && !needs_.busy_script.active() &&
+      (needs_.admission.must_wait(flags) || executor_.awaits_snapshot(session, *command, args))) {
+    park(session);
+    return false;
+  }
+
+  using Replies = ClientState::Replies;
+  const bool skipped = session.state.replies == Replies::skip_next;
+  if (skipped) session.state.replies = Replies::on;
+  const std::size_t reply_start = session.reply.position();
+
+  if (command == nullptr) {
+    refuse_unresolved(session, args);
+  } else if (!permitted) {
+    const auto nesting = session.transaction ? Nesting::transaction : Nesting::none;
+    executor_.refuse(session, command, forbidden(session, *command, args, nesting));
+  } else {
+    run_or_refuse(session, *command, flags, item.request);
+  }
+
+  // CLIENT REPLY is looked at afterwards, since it applies to that command's own reply too.
+  if (skipped || session.state.replies != Replies::on) {
+    session.outbox().bytes().truncate(reply_start);
+    if (session.halt() == Session::Halt::blocked) needs_.blocking.mute(session);
+  }
+  finish_command(session, command);
+  return true;
+}
+
+void Dispatcher::park(Session& session) {
+  session.halt(Session::Halt::parked);
+  parked_.push_back(&session);
+  parked_under_ = std::max(parked_under_, needs_.admission.paused());
+}
+
+// Admission is asked last, since it evicts keys to make room for the command.
+inline void Dispatcher::run_or_refuse(Session& session, const Command& command, CommandFlags flags,
+                                      Request request) {
+  if (needs_.busy_script.active() && !command.has(kAllowBusy)) {
+    executor_.refuse(session, &command, needs_.services.scripts.busy_error());
+  } else if (!command.has(kWhileSubscribed) && session.reply.protocol() == Protocol::resp2 &&
+             session.subscribed()) {
+    executor_.refuse(session, &command,
+                     fmt::format("ERR Can't execute '{}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / "
+                                 "PING / QUIT / RESET are allowed in this context",
+                                 command.name));
+  } else if (const auto refusal = needs_.admission.refusal(flags); !refusal.empty()) {
+    executor_.refuse(session, &command, refusal);
+  } else {
+    needs_.runner.run(session, command, flags, request);
+  }
+}
+
+// The body of an HTTP request would read as commands.
+void Dispatcher::refuse_unresolved(Session& session, Args args) {
+  if (equals_ignoring_case(args[0], "post") || equals_ignoring_case(args[0], "host:")) {
+    return session.drop("it sent an HTTP request");
+  }
+  const Command* named = needs_.services.table.find(args[0]);
+  executor_.refuse(session, named, needs_.services.table.explain_unresolved(args));
+}
+
+void Dispatcher::finish_command(Session& session, const Command* command) {
+  session.end_command();
+  if (session.reply.overflowed()) session.end_after_reply();
+  if (needs_.busy_script.active()) return;  // The rest would break into the script's atomicity.
+  needs_.runner.run_deferred();
+  if (command == nullptr) return;
+  if (!command->has(kReadOnly)) needs_.blocking.serve_ready_keys();
+  // A slow command has let time pass, and an administrative one may have changed the node's state.
+  if (!command->has(kFast | kBrief)) needs_.admission.refresh();
+}
+
+void Dispatcher::block(Session& session, Request request, Args keys, ValueType type,
+                       Milliseconds timeout) {
+  needs_.blocking.wait_for_keys(session, request, keys, type, timeout);
+}
+
+std::string Dispatcher::forbidden(Session& session, const Command& command, Args args,
+                                  Nesting nesting) {
+  return needs_.access.refuse(session, command, args, nesting);
+}
+
+std::string_view Dispatcher::refusal(CommandFlags flags) { return needs_.admission.refusal(flags); }
+
+void Dispatcher::serve_others(Session& session) { needs_.busy_script.serve_others(session); }
+
+SteadyTime Dispatcher::advance(SteadyTime /*now*/) {
+  const bool waits_less =
+      !needs_.admission.must_wait(kWrite) || needs_.admission.paused() < parked_under_;
+  parked_under_ = needs_.admission.paused();
+  if (!parked_.empty() && waits_less) {
+    for (Session* session : std::exchange(parked_, {})) {
+      session->halt(Session::Halt::none);
+      session->resume_soon();
+    }
+  }
+  if (!needs_.queues.to_resume.empty()) {
+    for (Session* session : std::exchange(needs_.queues.to_resume, {})) session->resume();
+  }
+  return kNever;
+}
+
+void Dispatcher::forget(Session& session) { std::erase(parked_, &session); }
+
+}  // namespace mayfly

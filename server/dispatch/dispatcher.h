@@ -1,0 +1,62 @@
+// Takes sessions' requests through admission to the executor, a batch at a time.
+#pragma once
+
+#include <vector>
+
+#include "commands/batch.h"
+#include "common/part.h"
+#include "server/clients/pauses.h"
+#include "server/clients/session_context.h"
+
+namespace mayfly {
+
+class AccessControl;
+class Admission;
+class Blocking;
+class BusyScript;
+class CommandRunner;
+class Executor;
+struct Services;
+
+class Dispatcher final : public Part, public SessionHost, public SessionObserver {
+ public:
+  struct Needs {
+    const Services& services;
+    SessionQueues& queues;
+    AccessControl& access;
+    Admission& admission;
+    CommandRunner& runner;
+    Blocking& blocking;
+    BusyScript& busy_script;
+  };
+
+  explicit Dispatcher(const Needs& needs);
+
+  std::size_t serve(Session& session, std::string_view input,
+                    const std::vector<const Batch*>& parsed) override;
+  void block(Session& session, Request request, Args keys, ValueType type,
+             Milliseconds timeout) override;
+  std::string forbidden(Session& session, const Command& command, Args args,
+                        Nesting nesting) override;
+  std::string_view refusal(CommandFlags flags) override;
+  void serve_others(Session& session) override;
+
+  SteadyTime advance(SteadyTime now) override;
+  void forget(Session& session) override;
+
+ private:
+  // Returns false if the request has to wait.
+  bool dispatch(Session& session, const Batch::Item& item);
+  void park(Session& session);
+  void run_or_refuse(Session& session, const Command& command, CommandFlags flags, Request request);
+  void refuse_unresolved(Session& session, Args args);
+  void finish_command(Session& session, const Command* command);
+
+  Needs needs_;
+  Executor& executor_;
+  Batch batch_;
+  std::vector<Session*> parked_;
+  Pause parked_under_ = Pause::none;  // The strictest pause that any of them may be waiting for.
+};
+
+}  // namespace mayfly

@@ -1,0 +1,49 @@
+#include "server/group/election_commands.h"
+
+#include "commands/command_table.h"
+#include "server/clients/handler.h"
+#include "server/group/membership.h"
+
+namespace mayfly {
+namespace {
+
+void link(Call& call, Session& session, Membership* group) {
+  if (require_joined(call, group)) group->accept_link(session.take_connection());
+}
+
+void force(Call& call, Membership* group) {
+  if (require_joined(call, group)) reply_with(call, group->force_election());
+}
+
+constexpr Command kCommands[] = {
+    {.name = "election|link",
+     .run = inject<link>,
+     .arity = 2,
+     .flags = kAllowBusy,
+     .summary = "A member opens the connection that carries its votes and heartbeats.",
+     .differs = "Not in Redis."},
+    {.name = "election|force",
+     .run = inject<force>,
+     .arity = 2,
+     .summary = "Lets the majority that is present elect a primary, though it may have lost data.",
+     .differs = "Not in Redis."},
+};
+
+}  // namespace
+
+bool require_joined(Call& call, const Membership* group) {
+  if (group != nullptr && group->joined()) return true;
+  call.reply().error(group == nullptr ? "ERR This node is in no failover group: see failover-peers"
+                                      : "LOADING Redis is loading the dataset in memory");
+  return false;
+}
+
+void reply_with(Call& call, const Status& status) {
+  status ? call.reply().ok() : call.reply().error("ERR " + status.error().message);
+}
+
+void add_election_commands(CommandTable& table) {
+  table.add("server", kCommands, kNeedsSession | kAboutServer | kAdmin | kNoMulti);
+}
+
+}  // namespace mayfly

@@ -1,0 +1,46 @@
+#include "server/group/group_settings.h"
+
+#include "common/settings/settings.h"
+
+namespace mayfly {
+
+using namespace election;
+
+Status check_failover_settings(const Settings& settings) {
+  const FailoverSettings& failover = settings.failover;
+  if (failover.peers.empty() && failover.ack == ReplicationAck::quorum) {
+    return Error{"`replication-ack quorum` needs `failover-peers`"};
+  }
+  if (failover.peers.empty() && !failover.self.empty()) {
+    return Error{"`failover-self` needs `failover-peers`"};
+  }
+  if ((failover.outside_port == 0) != failover.outside_address.empty()) {
+    return Error{"`outside-port` and `outside-address` need each other"};
+  }
+  return {};
+}
+
+Result<Group> group_of(const Settings& settings) {
+  if (settings.replication.replicaof) {
+    return Error{"`replicaof` cannot go with `failover-peers`: the members elect their primary"};
+  }
+  const FailoverSettings& failover = settings.failover;
+  std::vector<std::string> names;
+  for (const Address& peer : failover.peers) names.push_back(peer.text());
+  return Group::make(failover.group, names, failover.self, Milliseconds{failover.timeout_ms});
+}
+
+Profile profile_of(const Settings& settings) {
+  const ReplicationSettings& replication = settings.replication;
+  Address own = *Address::parse(settings.failover.self);
+  if (!replication.announce_ip.empty()) own.host = replication.announce_ip;
+  if (replication.announce_port != 0)
+    own.port = static_cast<std::uint16_t>(replication.announce_port);
+  Profile profile{static_cast<std::uint32_t>(replication.priority), {own}};
+  if (const auto outside = Address::parse(settings.failover.outside_address)) {
+    profile.addresses.push_back(*outside);
+  }
+  return profile;
+}
+
+}  // namespace mayfly

@@ -1,0 +1,168 @@
+#include "server/group/membership.h"
+
+#include "common/info.h"
+#include "common/log.h"
+#include "common/settings/settings.h"
+#include "persistence/durable_offset.h"
+#include "primary/reply_gate.h"
+#include "replica/handshake.h"
+#include "replica/read_only.h"
+#include "replication/election/elector.h"
+#include "replication/election/group_report.h"
+#include "server/clients/pauses.h"
+#include "server/group/group_settings.h"
+#include "server/group/sentinel_events.h"
+#include "store/keyspace.h"
+
+namespace mayfly {
+
+using namespace election;
+
+Membership::Membership(const Needs& needs)
+    : Part{Phase::election},
+      needs_{needs},
+      settings_{needs.keyspace.settings()},
+      clock_{needs.keyspace.clock()},
+      group_{*group_of(settings_)} {}
+
+Membership::~Membership() = default;
+
+Status Membership::join(bool from_aof) {
+  auto ballot = read_ballot(needs_.folder);
+  if (!ballot) return ballot.error();
+  // No AOF was loaded, so the ballot must stop promising one before a new AOF is made. Otherwise,
+  // after a crash, that new AOF would be trusted to hold all that this member ever acknowledged.
+  if (*ballot && !from_aof && (*ballot)->durability != Durability::none) {
+    (*ballot)->durability = Durability::none;
+    if (auto written = write_ballot(needs_.folder, **ballot); !written) return written;
+  }
+  const Start start{.ballot = *ballot,
+                    .loaded = {needs_.repl_log.end(), needs_.keyspace.size() > 0},
+                    .from_aof = from_aof,
+                    .boot_id = needs_.thread.boot_id(),
+                    .seed = needs_.keyspace.random()(),
+                    .profile = profile_of(settings_)};
+  elector_ = std::make_unique<Elector>(group_, start, clock_, needs_.thread, needs_.folder,
+                                       login_request(settings_));
+  log::notice("Joining the group {} as {}", group_.name, group_.own_name());
+  take_status();
+  return {};
+}
+
+void Membership::retire() {
+  if (!joined()) return;
+  if (const Status recorded = elector_->retire(needs_.repl_log.end()); !recorded) {
+    log::warning("The clean shutdown was not recorded in the ballot: {}", recorded.error().message);
+  }
+}
+
+bool Membership::handing_over() const {
+  return status_.handover == HandoverState::waiting || status_.handover == HandoverState::electing;
+}
+
+SteadyTime Membership::lease_end() const {
+  return leads() ? elector_->exchange().lease_end(role_.term) : kLongAgo;
+}
+
+void Membership::appended(LogPosition end) {
+  if (leads() && std::exchange(told_end_, end) != end) exchange().appended(end);
+}
+
+bool Membership::welcomes(const ReplicaHello& hello) const {
+  return leads() && hello.term == role_.term && group_.find(hello.member);
+}
+
+std::optional<Offset> Membership::acknowledgement() {
+  const auto held = needs_.durable.claim(role_.recorded);
+  if (!held || !exchange().acknowledge(role_.term, *held)) return std::nullopt;
+  return held->offset;
+}
+
+// A primary takes links only once its term is open, so that is the term of any cut that it sends.
+bool Membership::may_replace(Offset cut) {
+  return exchange().may_replace(role_.term, {role_.term, cut});
+}
+
+void Membership::accept_link(std::unique_ptr<Connection> connection) {
+  elector_->accept(std::move(connection));
+}
+
+Status Membership::hand_over(const FailoverPlan& plan) {
+  // Writes are paused meanwhile, so the wait for a successor must have an end.
+  const SteadyTime deadline =
+      plan.deadline != kNever ? plan.deadline : clock_.steady() + kStallLimit;
+  HandoverRequest request{.deadline = deadline, .force = plan.force};
+  if (plan.successor) {
+    request.successor = member_at(status_, *plan.successor);
+    if (!request.successor) return Error{"the target is not a member of the group"};
+  }
+  Status begun = elector_->ask([&](Election& election) { return election.hand_over(request); });
+  if (!begun) return begun;
+  log::notice("Handing over to {}",
+              plan.successor ? plan.successor->text() : "the first member to catch up");
+  // The very next command must see the handover, though the status is fetched only in a turn.
+  status_.handover = HandoverState::waiting;
+  needs_.pauses.pause(PauseReason::failover, Pause::writes);
+  return {};
+}
+
+Status Membership::abort_handover() {
+  return elector_->ask([](Election& election) { return election.abort_handover(); });
+}
+
+Status Membership::force_election() {
+  Status forced = elector_->ask([](Election& election) { return election.force(); });
+  if (forced) log::warning("An operator forced an election: what only absent members hold is lost");
+  return forced;
+}
+
+Exchange& Membership::exchange() { return elector_->exchange(); }
+
+RunId Membership::run() const { return elector_->run(); }
+
+void Membership::update_status(SteadyTime now) {
+  if (elector_->take_news() || now >= status_taken_at_ + 100ms) take_status();
+}
+
+void Membership::take_status() {
+  status_taken_at_ = clock_.steady();
+  const GroupStatus before = std::exchange(status_, elector_->exchange().status());
+  if (status_.primary && std::exchange(last_served_, status_.term) != status_.term) ++elections_;
+  log_changes(before, status_);
+  // An election passes through several reasons in a moment. Only one that lasts is worth a line.
+  const std::string& reason = status_.why_no_primary;
+  if (reason == before.why_no_primary && std::exchange(logged_reason_, reason) != reason &&
+      !reason.empty()) {
+    log::warning("The group has no primary: {}", reason);
+  }
+  publish_changes(needs_.pubsub, before, status_, last_primary_);
+  if (status_.primary) last_primary_ = status_.primary;
+
+  const std::string why =
+      !status_.primary                 ? "The group has no primary: " + status_.why_no_primary + "."
+      : status_.primary == group_.self ? "This node's lease has run out."
+                                       : "The primary is " + group_.members[*status_.primary] + ".";
+  write_refusal_ = fmt::format("{} {}", kReadOnlyReplica, why);
+  read_refusal_ = "MASTERDOWN This node is not in step with a primary. " + why;
+}
+
+void Membership::report(Info& info) {
+  auto out = info.section(Section::failover);
+  if (!out || !joined()) return;
+  report_group(out, elector_->exchange().status(), clock_.steady());
+  out.counter("failover_elections", elections_);
+  out.text("replication_ack",
+           settings_.failover.ack == ReplicationAck::quorum ? "quorum" : "async");
+  if (leads()) out.gauge("committed_offset", number_of(needs_.gate.committed().value_or(Offset{})));
+}
+
+Status Membership::reconfigure() {
+  if (!joined()) return {};
+  elector_->set_login(login_request(settings_));
+  return elector_->ask([this](Election& election) {
+    election.set_profile(profile_of(settings_));
+    return Status{};
+  });
+}
+
+}  // namespace mayfly

@@ -1,0 +1,125 @@
+// A node's seat in its group's election, as the keyspace thread sees it: what the election knows,
+// what it has to be told, and what operators ask of it. ElectedRole acts on its decisions.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "common/connection.h"
+#include "common/folder.h"
+#include "common/part.h"
+#include "replication/election/desired_role.h"
+#include "replication/election/election_thread.h"
+#include "replication/election/status.h"
+#include "server/group/failover_plan.h"
+
+namespace mayfly {
+
+namespace election {
+class Exchange;
+}
+
+class DurableOffset;
+class Elector;
+class Keyspace;
+class Pauses;
+class PubSub;
+struct ReplicaHello;
+class ReplicationLog;
+class ReplyGate;
+struct Settings;
+
+class Membership final : public Part {
+ public:
+  struct Needs {
+    Keyspace& keyspace;
+    const ReplicationLog& repl_log;
+    DurableOffset& durable;
+    const ReplyGate& gate;
+    Pauses& pauses;
+    PubSub& pubsub;
+    Folder& folder;
+    ElectionThread& thread;
+  };
+
+  explicit Membership(const Needs& needs);
+  ~Membership() override;
+
+  // Call it once the node has loaded what it had stored, saying whether that was an AOF.
+  Status join(bool from_aof);
+  bool joined() const { return elector_ != nullptr; }
+  // Call it once the last write is stored. It records a clean shutdown in the ballot.
+  void retire();
+
+  const election::Group& group() const { return group_; }
+  // As of the last `update_status`. It has no members until the node has joined.
+  const election::GroupStatus& status() const { return status_; }
+  // The present primary or, while there is none, the last.
+  std::optional<election::MemberId> last_primary() const { return last_primary_; }
+  bool handing_over() const;
+  // The errors that clients get from a member that is not serving as primary.
+  std::string_view write_refusal() const { return write_refusal_; }
+  std::string_view read_refusal() const { return read_refusal_; }
+
+  // For a primary.
+
+  // Whether this node leads, and its lease runs past `now`.
+  bool has_lease(SteadyTime now) const { return now < lease_end(); }
+  SteadyTime lease_end() const;
+  // Tells the election where the replication log ends.
+  void appended(LogPosition end);
+  // Whether a member's link is for the term that this node leads.
+  bool welcomes(const ReplicaHello& hello) const;
+
+  // For a replica.
+
+  // The offset that it may acknowledge to its primary, if any.
+  std::optional<Offset> acknowledgement();
+  // Whether a full sync that was cut there may take the place of its data.
+  bool may_replace(Offset cut);
+
+  // For commands. The node must have joined.
+
+  void accept_link(std::unique_ptr<Connection> connection);
+  Status hand_over(const FailoverPlan& plan);
+  Status abort_handover();
+  Status force_election();
+
+  // For ElectedRole. The node must have joined.
+
+  election::Exchange& exchange();
+  election::RunId run() const;
+  void wake_election() { needs_.thread.wake(); }
+  // The role that the node has taken, which may be older than the one that the election wants.
+  const election::DesiredRole& role() const { return role_; }
+  void set_role(election::DesiredRole role) { role_ = std::move(role); }
+  bool leads() const { return role_.role == election::ReplicationRole::primary; }
+  // Fetches the election's status if it has news, and passes that on to the log and to subscribers.
+  void update_status(SteadyTime now);
+
+  void report(Info& info) override;
+  Status reconfigure() override;
+
+ private:
+  void take_status();
+
+  Needs needs_;
+  const Settings& settings_;
+  const Clock& clock_;
+  election::Group group_;
+  std::unique_ptr<Elector> elector_;
+  election::DesiredRole role_;
+  LogPosition told_end_;  // The last that `appended` passed on.
+
+  election::GroupStatus status_;
+  SteadyTime status_taken_at_{};
+  std::optional<election::MemberId> last_primary_;
+  Term last_served_{};
+  std::uint64_t elections_ = 0;
+  std::string logged_reason_;
+  std::string write_refusal_;
+  std::string read_refusal_;
+};
+
+}  // namespace mayfly

@@ -1,0 +1,223 @@
+#include "server/group/sentinel.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "commands/command_table.h"
+#include "common/hash.h"
+#include "server/clients/handler.h"
+#include "server/group/election_commands.h"
+#include "server/group/membership.h"
+#include "server/group/sentinel_events.h"
+
+namespace mayfly {
+
+using namespace election;
+
+namespace {
+
+// Forty hexadecimal digits that stay the same for as long as the member keeps its name.
+std::string id_of(const MemberStatus& member) {
+  return fmt::format("{:016x}{:016x}{:08x}", hash_bytes(member.name, 1), hash_bytes(member.name, 2),
+                     hash_bytes(member.name, 3) >> 32);
+}
+
+// One client's question about the group.
+class Query {
+ public:
+  Query(Call& call, Membership* membership)
+      : call_{call}, membership_{membership}, side_{side_of(Session::of(call))} {}
+
+  // Replies with an error unless this node is in a group, of the name in the request if it has one.
+  bool valid() {
+    if (!require_joined(call_, membership_)) return false;
+    if (call_.argc() == 2 || call_.arg(2) == status().group) return true;
+    call_.reply().error("ERR No such master with that name");
+    return false;
+  }
+
+  Membership* membership() { return membership_; }
+  const GroupStatus& status() const { return membership_->status(); }
+  Address address(MemberId id) const { return address_of(status().members[id], side_); }
+
+  void write_primary(MemberId id) {
+    const std::size_t others = status().members.size() - 1;
+    write(status().group, id, status().primary ? "master" : "s_down,o_down,master",
+          {{"role-reported", "master"},
+           {"config-epoch", std::to_string(number_of(status().term))},
+           {"down-after-milliseconds", std::to_string(membership_->group().timeout.count())},
+           {"num-slaves", std::to_string(others)},
+           {"num-other-sentinels", std::to_string(others)},
+           {"quorum", std::to_string(membership_->group().majority())}});
+  }
+
+  void write_replica(MemberId id) {
+    const MemberStatus& member = status().members[id];
+    const bool in_step = status().primary && member.report.rank.position.term == status().term &&
+                         member.report.health == Health::intact;
+    const auto primary = membership_->last_primary();
+    const Address followed = primary ? address(*primary) : Address{"?", 0};
+    write(address(id).text(), id,
+          !member.in_contact                       ? "s_down,slave,disconnected"
+          : member.report.health != Health::intact ? "s_down,slave"
+                                                   : "slave",
+          {{"role-reported", "slave"},
+           {"master-link-status", member.in_contact && in_step ? "ok" : "err"},
+           {"master-host", followed.host},
+           {"master-port", std::to_string(followed.port)},
+           {"slave-priority", std::to_string(member.report.profile.priority)},
+           {"slave-repl-offset", std::to_string(number_of(member.report.rank.position.offset))}});
+  }
+
+  void write_sentinel(MemberId id) {
+    const MemberStatus& member = status().members[id];
+    write(id_of(member), id, member.in_contact ? "sentinel" : "s_down,sentinel,disconnected", {});
+  }
+
+  // An array with an entry for each member but one.
+  void write_all_but(std::optional<MemberId> left_out, void (Query::*write_one)(MemberId)) {
+    call_.reply().array(status().members.size() - (left_out ? 1 : 0));
+    for (MemberId id = 0; id < status().members.size(); ++id) {
+      if (id != left_out) (this->*write_one)(id);
+    }
+  }
+
+ private:
+  using Fields = std::vector<std::pair<std::string_view, std::string>>;
+
+  void write(const std::string& name, MemberId id, const char* flags, const Fields& more) {
+    Fields fields{{"name", name},
+                  {"ip", address(id).host},
+                  {"port", std::to_string(address(id).port)},
+                  {"runid", id_of(status().members[id])},
+                  {"flags", flags}};
+    fields.insert(fields.end(), more.begin(), more.end());
+    call_.reply().map(fields.size());
+    for (const auto& [field, value] : fields) {
+      call_.reply().bulk(field);
+      call_.reply().bulk(value);
+    }
+  }
+
+  Call& call_;
+  Membership* membership_;
+  Side side_;
+};
+
+void masters(Call& call, Membership* group) {
+  Query query{call, group};
+  if (!query.valid()) return;
+  const auto primary = query.membership()->last_primary();
+  call.reply().array(primary ? 1 : 0);
+  if (primary) query.write_primary(*primary);
+}
+
+void master(Call& call, Membership* group) {
+  Query query{call, group};
+  if (!query.valid()) return;
+  if (const auto primary = query.membership()->last_primary()) return query.write_primary(*primary);
+  call.reply().error("ERR The group has no primary: " + query.status().why_no_primary);
+}
+
+void get_master_addr_by_name(Call& call, Membership* group) {
+  Query query{call, group};
+  const bool other_name =
+      query.membership() != nullptr && call.arg(2) != query.membership()->group().name;
+  if (other_name) return call.reply().null_array();
+  if (!query.valid()) return;
+  if (!query.status().primary) return call.reply().null_array();
+  const Address address = query.address(*query.status().primary);
+  call.reply().bulks(std::array{address.host, std::to_string(address.port)});
+}
+
+void replicas(Call& call, Membership* group) {
+  Query query{call, group};
+  if (query.valid()) query.write_all_but(query.membership()->last_primary(), &Query::write_replica);
+}
+
+void sentinels(Call& call, Membership* group) {
+  Query query{call, group};
+  if (query.valid()) query.write_all_but(query.status().self, &Query::write_sentinel);
+}
+
+void myid(Call& call, Membership* group) {
+  Query query{call, group};
+  if (query.valid()) call.reply().bulk(id_of(query.status().members[query.status().self]));
+}
+
+void ckquorum(Call& call, Membership* group) {
+  Query query{call, group};
+  if (!query.valid()) return;
+  const auto present = std::ranges::count_if(query.status().members, &MemberStatus::in_contact);
+  const std::size_t needed = query.membership()->group().majority();
+  const auto counts = fmt::format("{} members are in contact, and {} are needed", present, needed);
+  std::cmp_less(present, needed) ? call.reply().error("NOQUORUM " + counts)
+                                 : call.reply().status("OK " + counts);
+}
+
+void failover(Call& call, Membership* group) {
+  Query query{call, group};
+  if (!query.valid()) return;
+  if (const auto primary = query.status().primary; primary && primary != query.status().self) {
+    return call.reply().error("ERR Send this to the primary, " + query.address(*primary).text());
+  }
+  reply_with(call, query.membership()->hand_over({}));
+}
+
+constexpr Command kCommands[] = {
+    {.name = "sentinel|masters",
+     .run = inject<masters>,
+     .arity = 2,
+     .summary = "Lists the group's primary, if it has had one."},
+    {.name = "sentinel|master",
+     .run = inject<master>,
+     .arity = 3,
+     .syntax = "master-name",
+     .summary = "Describes the group's primary."},
+    {.name = "sentinel|get-master-addr-by-name",
+     .run = inject<get_master_addr_by_name>,
+     .arity = 3,
+     .syntax = "master-name",
+     .summary = "Gives the primary's host and port.",
+     .differs = "Gives nil while the group has no primary."},
+    {.name = "sentinel|replicas",
+     .run = inject<replicas>,
+     .arity = 3,
+     .syntax = "master-name",
+     .summary = "Describes the members that are not the primary."},
+    {.name = "sentinel|slaves",
+     .run = inject<replicas>,
+     .arity = 3,
+     .syntax = "master-name",
+     .summary = "The old name of SENTINEL REPLICAS."},
+    {.name = "sentinel|sentinels",
+     .run = inject<sentinels>,
+     .arity = 3,
+     .syntax = "master-name",
+     .summary = "Lists the other members, which all answer these queries."},
+    {.name = "sentinel|myid",
+     .run = inject<myid>,
+     .arity = 2,
+     .summary = "Gives this member's id."},
+    {.name = "sentinel|ckquorum",
+     .run = inject<ckquorum>,
+     .arity = 3,
+     .syntax = "master-name",
+     .summary = "Says whether a majority of the members is in contact."},
+    {.name = "sentinel|failover",
+     .run = inject<failover>,
+     .arity = 3,
+     .flags = kAdmin | kNoMulti,
+     .syntax = "master-name",
+     .summary = "Hands the primary's role to another member, losing no write.",
+     .differs = "It must be sent to the primary."},
+};
+
+}  // namespace
+
+void add_sentinel_commands(CommandTable& table) {
+  table.add("sentinel", kCommands, kNeedsSession | kAboutServer);
+}
+
+}  // namespace mayfly

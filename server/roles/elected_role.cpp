@@ -1,0 +1,118 @@
+#include "server/roles/elected_role.h"
+
+#include <utility>
+
+#include "common/log.h"
+#include "persistence/durable_offset.h"
+#include "primary/feeds.h"
+#include "primary/reply_gate.h"
+#include "replication/election/exchange.h"
+#include "replication/term_entry.h"
+#include "server/group/membership.h"
+#include "server/roles/roles.h"
+
+namespace mayfly {
+
+using namespace election;
+
+namespace {
+
+// Whether going from one to the other leaves the node's links as they are.
+bool has_same_primary(const DesiredRole& a, const DesiredRole& b) {
+  return a.role == b.role && a.term == b.term && a.primary == b.primary &&
+         a.addresses == b.addresses;
+}
+
+}  // namespace
+
+SteadyTime ElectedRole::advance(SteadyTime now) {
+  if (!group_.joined()) return kNever;
+  report_durability();
+  report_progress(now);
+
+  // A replica acknowledges in the role phase, and so has yet to pass on what the AOF has just
+  // taken.
+  const Offset durable = needs_.durable.offset();
+  bool needs_turn = std::exchange(last_durable_, durable) != durable && !group_.leads();
+  // A full sync that has destroyed the old data has to end before the role can change.
+  if (!needs_.state.loading()) needs_turn |= take_desired_role();
+  needs_turn |= group_.leads() && needs_.state.serves_as_primary() != group_.role().has_lease(now);
+  group_.update_status(now);
+  needs_turn |= pause_for_handover();
+  return needs_turn ? now : kNever;
+}
+
+void ElectedRole::report_durability() {
+  const Durability durability = needs_.durable.durability();
+  if (std::exchange(durability_, durability) == durability) return;
+  group_.exchange().set_durability(durability);
+  group_.wake_election();
+}
+
+// A primary makes no progress while replies wait behind a gate that does not move.
+void ElectedRole::report_progress(SteadyTime now) {
+  const auto offset = needs_.gate.open().offset();
+  bool moving =
+      std::exchange(last_gate_offset_, offset) != offset || offset == needs_.repl_log.offset();
+  // Without the lease the gate is shut for want of others, who may need this leader to recover.
+  moving |= group_.leads() && !needs_.state.serves_as_primary();
+  // In quorum mode it may be shut until a member's full sync ends, however long that takes.
+  needs_.feeds.for_each([&](const Feed& feed) {
+    moving |= needs_.settings.ack == ReplicationAck::quorum && !feed.hello().member.empty() &&
+              !feed.applied();
+  });
+  if (moving && !needs_.storage.aof_failing) group_.exchange().progress(now);
+}
+
+bool ElectedRole::take_desired_role() {
+  const DesiredRole desired = group_.exchange().desired_role();
+  DesiredRole before = group_.role();
+  group_.set_role(desired);
+  before.lease_end = desired.lease_end;  // A renewal is no news.
+  if (before == desired) return false;
+
+  if (!has_same_primary(before, desired)) {
+    // Links, feeds and held replies belong to one term, so even a re-elected primary is demoted
+    // first.
+    if (before.role == ReplicationRole::primary) log::warning("No longer the primary");
+    needs_.gate.end_term();
+    needs_.feeds.end_all("the group's primary is changing");
+    const bool follows = desired.role == ReplicationRole::replica && !desired.addresses.empty();
+    needs_.roles.demote(
+        follows ? std::optional{desired.addresses.front()} : std::nullopt,
+        {.member = group_.group().own_name(), .run = group_.run(), .term = desired.term});
+    if (desired.role == ReplicationRole::primary) become_leader(desired.term);
+  }
+  needs_.gate.apply(desired);
+  return true;
+}
+
+// As in Raft, a new leader opens its term with an entry, and nothing is committed before that is.
+void ElectedRole::become_leader(Term term) {
+  log::notice("Elected for term {}", number_of(term));
+  ReplicationLog& repl_log = needs_.repl_log;
+  repl_log.activate();
+  needs_.roles.promote();
+  repl_log.append(term_entry(term));
+  repl_log.set_term(term);
+  needs_.gate.start_term(group_.group(), [&group = group_] { return group.lease_end(); });
+  group_.appended(repl_log.end());
+  group_.wake_election();
+}
+
+// Writers stay paused until the successor is known, so that those who are then refused find it at
+// once.
+bool ElectedRole::pause_for_handover() {
+  const std::uint64_t handover = group_.role().pause;
+  const bool wanted = handover != 0 || group_.handing_over();
+  wanted ? needs_.pauses.pause(PauseReason::failover, Pause::writes)
+         : needs_.pauses.unpause(PauseReason::failover);
+  const bool changed = std::exchange(paused_, wanted) != wanted;
+  // The election is told only once a whole turn has run under the pause, and no reply is held.
+  const bool released =
+      last_gate_offset_ == needs_.repl_log.offset() || !needs_.state.serves_as_primary();
+  if (handover != 0 && !changed && released) group_.exchange().paused(handover);
+  return changed;
+}
+
+}  // namespace mayfly

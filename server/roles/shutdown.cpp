@@ -1,0 +1,75 @@
+#include "server/roles/shutdown.h"
+
+#include <utility>
+
+#include "common/log.h"
+#include "primary/feeds.h"
+#include "primary/replica_pings.h"
+#include "primary/reply_gate.h"
+#include "server/group/membership.h"
+#include "server/roles/role_state.h"
+
+namespace mayfly {
+namespace {
+
+constexpr auto kPatience = 10s;
+
+}  // namespace
+
+// The last dump is prepared before the pause, since a paused node may not remove expired keys.
+void Shutdown::begin(Manner manner) {
+  if (!manner_) {
+    log::notice("Shutting down");
+    patience_end_ = needs_.clock.steady() + kPatience;
+    needs_.persistence.prepare_to_finish(manner.save);
+    needs_.pauses.pause(PauseReason::shutdown, Pause::writes);
+    if (!manner.now) start_handing_over();
+  }
+  manner_ = manner;
+}
+
+bool Shutdown::abort() {
+  needs_.pauses.unpause(PauseReason::shutdown);
+  return std::exchange(manner_, std::nullopt).has_value();
+}
+
+void Shutdown::start_handing_over() {
+  needs_.pings.ask_for_acknowledgements();
+  if (needs_.group == nullptr || !needs_.role.is_primary()) return;
+  if (const Status begun = needs_.group->hand_over({}); !begun) {
+    log::notice("Leaving without a handover: {}", begun.error().message);
+  }
+}
+
+// A primary that has handed over stays until its successor has won, which may take its vote.
+bool Shutdown::replicas_have_everything() {
+  if (needs_.group != nullptr && needs_.group->handing_over()) return false;
+  // With a failing AOF the gate would never catch up.
+  if (!needs_.role.is_primary() || needs_.persistence.state().aof_failing) return true;
+  bool level = true;
+  needs_.feeds.for_each([&](const Feed& feed) {
+    if (feed.applied() && *feed.applied() < needs_.repl_log.offset()) level = false;
+  });
+  return level && needs_.gate.is_caught_up();
+}
+
+SteadyTime Shutdown::advance(SteadyTime now) {
+  if (!manner_ || done_) return kNever;
+  if (!manner_->now && !replicas_have_everything()) {
+    if (now < patience_end_) return now + 5ms;
+    log::warning("Not all replicas caught up before the shutdown");
+  }
+  const Status stored = needs_.persistence.finish(manner_->save);
+  if (!stored) log::error("The data could not be stored: {}", stored.error().message);
+  if (!stored && !manner_->force) {
+    log::error("Not shutting down. SHUTDOWN NOSAVE or SHUTDOWN FORCE would do so all the same");
+    abort();
+    return now;
+  }
+  done_ = true;
+  if (needs_.group != nullptr) needs_.group->retire();
+  needs_.stop_node({});
+  return kNever;
+}
+
+}  // namespace mayfly
