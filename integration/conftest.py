@@ -5,7 +5,7 @@ import pytest
 
 pytest.register_assert_rewrite("integration.harness")
 
-from integration.harness import containers, programs  # noqa: E402
+from integration.harness import containers, programs, skips  # noqa: E402
 from integration.harness.lab import Lab  # noqa: E402
 from integration.harness.waiting import TooSlow  # noqa: E402
 
@@ -40,6 +40,20 @@ def base_image():
     if not containers.succeeds("docker", "info"):
         pytest.skip("there is no Docker engine here")
     return containers.make_base_image()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    skips.fail_in_ci(report)
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    report = yield
+    skips.fail_in_ci(report)
+    return report
 
 
 @pytest.hookimpl(tryfirst=True)

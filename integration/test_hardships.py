@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from integration.harness import programs
+from integration.harness import programs, skips
 from integration.harness.client import ReplyError, encode
 from integration.harness.group import Group
 from integration.harness.keyspace import MB
@@ -39,7 +39,7 @@ def test_ten_thousand_clients_are_served_and_the_next_is_told_why_not(lab, threa
     assert {int(client.recv(100)[1:]) for client in clients} == set(range(10_000, 19_999))
 
 
-@pytest.mark.skipif(programs.SANITIZED, reason="UBSan needs descriptors to check an object's type")
+@skips.by_design(programs.SANITIZED, "UBSan needs descriptors to check an object's type")
 def test_out_of_descriptors_it_serves_those_it_has_and_recovers(lab):
     server = lab.server("--appendonly", "yes")
     do(server.client, "SET before v")

@@ -2,12 +2,12 @@
 
 import pytest
 
-from integration.harness import programs
+from integration.harness import programs, skips
 from integration.harness.keyspace import MB
 from integration.harness.talk import ask
 from integration.harness.waiting import eventually
 
-pytestmark = pytest.mark.skipif(programs.SANITIZED, reason="the allocator is not ours")
+pytestmark = skips.by_design(programs.SANITIZED, "the allocator is not ours")
 
 KEYS = 100_000
 

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from integration.harness import programs
+from integration.harness import programs, skips
 from integration.harness.client import Client
 from integration.harness.containers import docker, output
 from integration.harness.waiting import PATIENCE, eventually
@@ -73,7 +73,7 @@ def test_the_package_works_in_a_clean_container(container):
     shell("dpkg --purge mayfly; test ! -e /etc/mayfly; test -s /var/lib/mayfly/dump.rdb")
 
 
-@pytest.mark.skipif("MAYFLY_CLONE" not in os.environ, reason="it builds anew: set MAYFLY_CLONE=1")
+@skips.by_design("MAYFLY_CLONE" not in os.environ, "it builds anew: set MAYFLY_CLONE=1")
 def test_an_install_from_a_clone_needs_nothing_from_it(clone, tmp_path):
     output("cmake", "--install", clone / "build/release", "--prefix", tmp_path)
     away = clone.rename(clone.with_name("away"))
