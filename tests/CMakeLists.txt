@@ -11,11 +11,18 @@ function(mayfly_tests folder)
   add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1)
 endfunction()
 
-# Whole nodes in one thread, on a simulated clock, network and disk.
 set(headers precompiled)
+
+# Disks in memory. They are a library of their own, so that a test can have them without a server.
+file(GLOB disk_sources CONFIGURE_DEPENDS disks/*.cpp)
+add_library(test_disks STATIC ${disk_sources})
+target_link_libraries(test_disks PUBLIC mayfly_persistence)
+target_precompile_headers(test_disks REUSE_FROM ${headers})
+
+# Whole nodes in one thread, on a simulated clock, network and disk.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
-target_link_libraries(test_support PUBLIC mayfly_server GTest::gmock)
+target_link_libraries(test_support PUBLIC mayfly_server test_disks GTest::gmock)
 target_precompile_headers(test_support REUSE_FROM ${headers})
 mayfly_tests(sim test_support)
 
@@ -30,8 +37,8 @@ set(headers precompiled_for_tests)
 
 mayfly_tests(common mayfly_common)
 mayfly_tests(store mayfly_store rapidcheck)
-mayfly_tests(persistence mayfly_persistence RocksDB::rocksdb-shared)
-mayfly_tests(replication mayfly_persistence)
+mayfly_tests(persistence test_disks RocksDB::rocksdb-shared)
+mayfly_tests(replication test_disks)
 mayfly_tests(commands test_support)
 mayfly_tests(primary test_support)
 mayfly_tests(replica test_support)

@@ -1,7 +1,12 @@
 # One program holds every fuzz target. Only in the asan build does it have coverage to guide it.
 
-find_library(MAYFLY_LIBFUZZER libclang_rt.fuzzer_no_main-${CMAKE_SYSTEM_PROCESSOR}.a
-             PATHS /usr/lib/llvm-22/lib/clang/22/lib/linux)
+# libFuzzer comes with Clang's runtime, which need not be the compiler's. The newest is preferred,
+# and -DMAYFLY_LIBFUZZER=FILE names another.
+file(GLOB clang_runtimes /usr/lib/llvm-*/lib/clang/*/lib/* /usr/lib*/clang/*/lib/*)
+list(SORT clang_runtimes COMPARE NATURAL ORDER DESCENDING)
+find_library(MAYFLY_LIBFUZZER
+             NAMES libclang_rt.fuzzer_no_main-${CMAKE_SYSTEM_PROCESSOR}.a libclang_rt.fuzzer_no_main.a
+             NAMES_PER_DIR PATHS ${clang_runtimes})
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/coverage\\.cpp$")

@@ -2,7 +2,7 @@
 
 #include "persistence/archive.h"
 #include "persistence/files/local_folder.h"
-#include "persistence/files/memory_folder.h"
+#include "tests/disks/memory_folder.h"
 #include "tests/persistence/support.h"
 
 namespace mayfly {

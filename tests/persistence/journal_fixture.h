@@ -2,7 +2,7 @@
 #pragma once
 
 #include "persistence/aof/journal.h"
-#include "persistence/aof/memory_store.h"
+#include "tests/disks/memory_store.h"
 #include "tests/persistence/faulty_disk.h"
 #include "tests/persistence/support.h"
 

@@ -5,9 +5,9 @@
 #include <sstream>
 
 #include "common/text.h"
-#include "persistence/files/memory_folder.h"
 #include "replication/election/ballot.h"
 #include "replication/election/wire.h"
+#include "tests/disks/memory_folder.h"
 
 namespace mayfly::election {
 namespace {
@@ -61,7 +61,7 @@ TEST(ElectionWire, EveryKindSurvivesTheTrip) {
     if (kind > 4) message.sender.successor.reset();
     const std::string bytes = encode_message(message);
     std::vector<std::string_view> args;
-    ASSERT_TRUE(RequestParser{}.parse(bytes, args, kWireLimits).intact());
+    ASSERT_TRUE(RequestParser{}.parse(bytes, args, kWireLimits).whole());
     const auto decoded = decode_message(args);
     ASSERT_TRUE(decoded) << decoded.error().message;
     EXPECT_EQ(*decoded, message);

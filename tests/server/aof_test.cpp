@@ -1,11 +1,11 @@
 // What the AOF promises through kills, power cuts, slow and full disks, and changes of history.
 #include <fmt/format.h>
 
-#include "persistence/aof/memory_store.h"
 #include "replication/replication_log.h"
 #include "replication/term_entry.h"
 #include "server/node.h"
 #include "server/persistence/persistence.h"
+#include "tests/disks/memory_store.h"
 #include "tests/support/cluster.h"
 #include "tests/support/replies.h"
 

@@ -1,9 +1,9 @@
 // When a node saves its dump, what the dump holds, and what a restart makes of it.
 #include <fmt/format.h>
 
-#include "persistence/files/memory_folder.h"
 #include "server/node.h"
 #include "server/persistence/persistence.h"
+#include "tests/disks/memory_folder.h"
 #include "tests/support/cluster.h"
 #include "tests/support/replies.h"
 

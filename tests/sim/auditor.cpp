@@ -3,12 +3,12 @@
 #include <bit>
 
 #include "common/text.h"
-#include "persistence/files/memory_folder.h"
 #include "persistence/rdb/reader.h"
 #include "replication/replication_log.h"
 #include "server/node.h"
 #include "server/roles/roles.h"
 #include "store/keyspace.h"
+#include "tests/disks/memory_folder.h"
 #include "tests/sim/seeds.h"
 
 namespace mayfly {

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <list>
 
-#include "persistence/files/memory_folder.h"
 #include "replication/replication_log.h"
 #include "server/node.h"
 #include "server/roles/roles.h"
 #include "store/keyspace.h"
+#include "tests/disks/memory_folder.h"
 #include "tests/sim/auditor.h"
 #include "tests/sim/crowd.h"
 #include "tests/sim/plain_model.h"

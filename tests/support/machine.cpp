@@ -9,11 +9,11 @@
 #include "common/log.h"
 #include "common/settings/config.h"
 #include "common/text.h"
-#include "persistence/aof/memory_store.h"
-#include "persistence/files/memory_folder.h"
 #include "replication/replication_log.h"
 #include "server/clients/clients.h"
 #include "server/node.h"
+#include "tests/disks/memory_folder.h"
+#include "tests/disks/memory_store.h"
 #include "tests/support/election_loop.h"
 #include "tests/support/network.h"
 

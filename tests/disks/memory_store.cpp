@@ -1,4 +1,4 @@
-#include "persistence/aof/memory_store.h"
+#include "tests/disks/memory_store.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "persistence/files/memory_folder.h"
+#include "tests/disks/memory_folder.h"
 
 #include <algorithm>
 #include <mutex>
