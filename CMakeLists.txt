@@ -10,7 +10,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
 mayfly_layer(common PUBLIC fmt::fmt PRIVATE spdlog::spdlog FastFloat::fast_float ${MAYFLY_MALLOC})
-mayfly_layer(store PUBLIC mayfly_common Boost::headers absl::btree)
+mayfly_layer(store PUBLIC mayfly_common Boost::headers)
 mayfly_layer(replication PUBLIC mayfly_store)
 mayfly_layer(persistence PUBLIC mayfly_replication
              PRIVATE RocksDB::rocksdb-shared PkgConfig::isal PkgConfig::lzf)
@@ -20,7 +20,9 @@ mayfly_layer(primary PUBLIC mayfly_commands)
 mayfly_layer(replica PUBLIC mayfly_commands)
 mayfly_layer(server PUBLIC mayfly_primary mayfly_replica
              PRIVATE Boost::json OpenSSL::SSL PkgConfig::systemd)
-mayfly_layer(ctl PUBLIC mayfly_server PRIVATE Boost::json absl::time CLI11::CLI11 OpenSSL::SSL)
+mayfly_layer(ctl PUBLIC mayfly_server Boost::json PRIVATE absl::time CLI11::CLI11 OpenSSL::SSL)
+# A type that the digest left out would pass VERIFY whatever it held, so that must not compile.
+set_source_files_properties(store/record_digests.cpp PROPERTIES COMPILE_OPTIONS -Werror=switch)
 target_compile_definitions(mayfly_common PRIVATE MAYFLY_VERSION="${PROJECT_VERSION}")
 
 mayfly_program(mayfly-server server)

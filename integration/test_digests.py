@@ -57,6 +57,19 @@ def test_any_difference_in_the_data_changes_the_digest(lab):
     assert len({digest_of(server, *state) for state in states}) == len(states)
 
 
+def test_the_digest_is_the_one_that_released_nodes_give(lab):
+    commands = [
+        f"SET string ab PXAT {FAR}",
+        "RPUSH list a b",
+        "SADD set a b",
+        "ZADD zset 1.5 a 2 b",
+        "SELECT 1",
+        "HSET hash a 1 b 2",
+        f"HPEXPIREAT hash {FAR} FIELDS 1 a",
+    ]
+    assert digest_of(lab.server(), *commands) == b"b93264267a9a422f"
+
+
 def test_encoding_and_order_do_not_change_the_digest(lab):
     one, other = lab.server(), lab.server()
     long = "x" * 100_000

@@ -34,43 +34,56 @@ std::uint64_t hash_of(const Element& element) {
 
 }  // namespace
 
-// Its result does not depend on where the bytes were divided.
-struct RecordDigester::Hasher {
+// A running hash, whose result does not depend on where the bytes were divided.
+struct RecordHasher::Sequence {
   void add(std::string_view bytes) { XXH3_64bits_update(&state, bytes.data(), bytes.size()); }
   void add(Words words) { add(bytes_of(words)); }
 
   XXH3_state_t state{};
 };
 
-RecordDigester::RecordDigester(DatabaseDigests& digests)
-    : digests_{digests}, record_{std::make_unique<Hasher>()} {}
+RecordHasher::RecordHasher() : ordered_{std::make_unique<Sequence>()} {}
 
-RecordDigester::~RecordDigester() = default;
+RecordHasher::~RecordHasher() = default;
 
-void RecordDigester::begin(const RecordHeader& header) {
-  db_ = header.db;
+void RecordHasher::begin(const RecordHeader& header) {
   type_ = header.type;
   unordered_ = 0;
-  XXH3_64bits_reset(&record_->state);
-  record_->add(Words{db_, static_cast<std::uint64_t>(type_), word_of(header.deadline),
-                     hash_bytes(header.key, 0)});
+  XXH3_64bits_reset(&ordered_->state);
+  ordered_->add(Words{header.db, static_cast<std::uint64_t>(type_), word_of(header.deadline),
+                      hash_bytes(header.key, 0)});
 }
 
-void RecordDigester::add(const Element& element) {
-  if (type_ == ValueType::string) {
-    record_->add(element.name);
-  } else if (type_ == ValueType::list) {
-    record_->add(Words{hash_of(element)});
-  } else {
-    unordered_ += hash_of(element);
+void RecordHasher::add(const Element& element) {
+  switch (type_) {
+    case ValueType::string:
+      ordered_->add(element.name);
+      break;
+    case ValueType::list:
+      ordered_->add(Words{hash_of(element)});
+      break;
+    case ValueType::set:
+    case ValueType::zset:
+    case ValueType::hash:
+      unordered_ += hash_of(element);
+      break;
   }
 }
 
+std::uint64_t RecordHasher::finish() {
+  ordered_->add(Words{unordered_});
+  return XXH3_64bits_digest(&ordered_->state);
+}
+
+void RecordDigester::begin(const RecordHeader& header) {
+  db_ = header.db;
+  record_.begin(header);
+}
+
 Status RecordDigester::end() {
-  record_->add(Words{unordered_});
   Digest& digest = digests_[db_];
   ++digest.keys;
-  digest.sum += XXH3_64bits_digest(&record_->state);
+  digest.sum += record_.finish();
   return {};
 }
 

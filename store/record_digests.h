@@ -19,24 +19,40 @@ struct Digest {
 
 using DatabaseDigests = std::map<DbIndex, Digest>;
 
-// Covers a record's name, type, deadline and elements, but not its history of use.
+// The hash of one record: its database, name, type, deadline and elements, but not its history of
+// use. Nodes of different versions compare these hashes, so their values must never change.
+class RecordHasher {
+ public:
+  RecordHasher();
+  ~RecordHasher();
+
+  // Forgets the previous record.
+  void begin(const RecordHeader& header);
+  void add(const Element& element);
+  // Call it once, after the record's last element.
+  std::uint64_t finish();
+
+ private:
+  struct Sequence;
+
+  ValueType type_ = ValueType::string;
+  std::unique_ptr<Sequence> ordered_;  // The header, and the elements whose order matters.
+  std::uint64_t unordered_ = 0;        // The sum of the elements whose order means nothing.
+};
+
+// Adds each record's hash to the digest of its database.
 class RecordDigester final : public RecordSink {
  public:
-  explicit RecordDigester(DatabaseDigests& digests);
-  ~RecordDigester() override;
+  explicit RecordDigester(DatabaseDigests& digests) : digests_{digests} {}
 
   void begin(const RecordHeader& header) override;
-  void add(const Element& element) override;
+  void add(const Element& element) override { record_.add(element); }
   Status end() override;
 
  private:
-  struct Hasher;
-
   DatabaseDigests& digests_;
-  std::unique_ptr<Hasher> record_;
   DbIndex db_ = 0;
-  ValueType type_ = ValueType::string;
-  std::uint64_t unordered_ = 0;  // The sum of the elements whose order means nothing.
+  RecordHasher record_;
 };
 
 }  // namespace mayfly

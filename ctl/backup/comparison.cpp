@@ -1,22 +1,15 @@
 #include "ctl/backup/comparison.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 #include <vector>
 
-#include "common/hash.h"
 #include "ctl/cli/console.h"
 
 namespace mayfly::ctl {
 namespace {
 
 using Kind = Difference::Kind;
-
-std::uint64_t mixed(std::uint64_t hash, std::uint64_t more) {
-  const std::uint64_t both[] = {hash, more};
-  return hash_bytes({reinterpret_cast<const char*>(both), sizeof both}, 0);
-}
 
 std::string text_of(Deadline deadline) {
   return deadline.is_set() ? utc_text(UnixTime{Milliseconds{deadline.ms()}}) : "none";
@@ -27,39 +20,25 @@ std::string text_of(Deadline deadline) {
 void Comparison::begin(const RecordHeader& header) {
   name_.assign(reinterpret_cast<const char*>(&header.db), sizeof header.db);
   name_ += header.key;
-  digest_ = {.type = header.type, .deadline = header.deadline};
-  string_ = {};
+  key_ = {.type = header.type, .deadline = header.deadline};
+  value_.begin({.type = header.type});
+  field_deadlines_.begin({.type = header.type});
 }
 
-// Members are summed, since their order means nothing; a list's items are chained.
 void Comparison::add(const Element& element) {
-  if (digest_.type == ValueType::string) {
-    string_.add(element.name);
-    digest_.size += element.name.size();
-    digest_.value = string_.value();
-    return;
-  }
-  ++digest_.size;
-  const std::uint64_t name = hash_bytes(element.name, 0);
-  if (digest_.type == ValueType::list) {
-    digest_.value = mixed(digest_.value, name);
-  } else if (digest_.type == ValueType::zset) {
-    digest_.value +=
-        mixed(name, element.score == 0 ? 0 : std::bit_cast<std::uint64_t>(element.score));
-  } else {
-    digest_.value +=
-        mixed(name, digest_.type == ValueType::hash ? hash_bytes(element.value, 0) : 0);
-  }
-  if (element.deadline.is_set()) {
-    digest_.field_deadlines += mixed(name, static_cast<std::uint64_t>(element.deadline.ms()));
-  }
+  Element untimed = element;
+  untimed.deadline = {};
+  value_.add(untimed);
+  if (element.deadline.is_set()) field_deadlines_.add(element);
 }
 
 Status Comparison::end() {
+  key_.value = value_.finish();
+  key_.field_deadlines = field_deadlines_.finish();
   if (!in_b_) {
-    if (!unmatched_.emplace(name_, digest_).second) return Error{"a key is repeated"};
+    if (!unmatched_.emplace(name_, key_).second) return Error{"a key is repeated"};
   } else if (const auto a = unmatched_.extract(name_)) {
-    compare(a.mapped(), digest_);
+    compare(a.mapped(), key_);
   } else {
     report(Kind::only_b, name_);
   }
@@ -69,16 +48,16 @@ Status Comparison::end() {
 void Comparison::finish() {
   std::vector<std::string_view> names;
   names.reserve(unmatched_.size());
-  for (const auto& [name, digest] : unmatched_) names.emplace_back(name);
+  for (const auto& [name, summary] : unmatched_) names.emplace_back(name);
   std::ranges::sort(names);
   for (const std::string_view name : names) report(Kind::only_a, name);
 }
 
-void Comparison::compare(const Digest& a, const Digest& b) {
+void Comparison::compare(const KeySummary& a, const KeySummary& b) {
   const bool timed = deadlines_ == Deadlines::compare;
   if (a.type != b.type) {
     report(Kind::type, name_, std::string{type_name(a.type)}, std::string{type_name(b.type)});
-  } else if (a.size != b.size || a.value != b.value) {
+  } else if (a.value != b.value) {
     report(Kind::value, name_);
   } else if (timed && a.deadline != b.deadline) {
     report(Kind::deadline, name_, text_of(a.deadline), text_of(b.deadline));

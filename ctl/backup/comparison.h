@@ -6,8 +6,8 @@
 #include <string>
 #include <unordered_map>
 
-#include "persistence/rdb/checksum.h"
 #include "store/record.h"
+#include "store/record_digests.h"
 
 namespace mayfly::ctl {
 
@@ -38,24 +38,25 @@ class Comparison final : public RecordSink {
   std::uint64_t same() const { return same_; }
 
  private:
-  struct Digest {
+  struct KeySummary {
     ValueType type = ValueType::string;
     Deadline deadline;
-    std::uint64_t size = 0;
     std::uint64_t value = 0;
     std::uint64_t field_deadlines = 0;
   };
 
-  void compare(const Digest& a, const Digest& b);
+  void compare(const KeySummary& a, const KeySummary& b);
   void report(Difference::Kind kind, std::string_view name, std::string a = {}, std::string b = {});
 
   Deadlines deadlines_;
   std::function<void(const Difference&)> report_;
-  std::unordered_map<std::string, Digest> unmatched_;  // Of A.
+  std::unordered_map<std::string, KeySummary> unmatched_;  // A's keys not yet seen in B.
   bool in_b_ = false;
   std::string name_;  // The database's number, as four bytes, and then the key.
-  Digest digest_;
-  Checksum string_;  // It gives one answer however the string is cut into pieces.
+  KeySummary key_;
+  // Deadlines are hashed apart from the value, since they are reported apart and may be ignored.
+  RecordHasher value_;
+  RecordHasher field_deadlines_;
   std::uint64_t same_ = 0;
 };
 

@@ -33,7 +33,7 @@ Result<std::string> read_announcement(NodeConnection& node) {
   }
 }
 
-// The snapshot has either its size before it, or the same random mark before and after it.
+// The snapshot has either its size before it, or the same random delimiter before and after it.
 Status receive(NodeConnection& node, std::string_view announcement, File& file) {
   const bool marked = announcement.starts_with(kMarkPrefix) &&
                       announcement.size() == kMarkPrefix.size() + kMarkSize;
@@ -50,9 +50,9 @@ Status receive(NodeConnection& node, std::string_view announcement, File& file) 
     const std::string_view bytes = node.input().view();
     std::size_t end = marked ? bytes.find(announcement.substr(kMarkPrefix.size()))
                              : static_cast<std::size_t>(size) - file.size();
-    const bool whole = end <= bytes.size();
-    if (!whole) end = bytes.size() - (marked ? std::min(bytes.size(), kMarkSize) : 0);
-    if (Status written = file.append(bytes.substr(0, end)); !written || whole) return written;
+    const bool complete = end <= bytes.size();
+    if (!complete) end = bytes.size() - (marked ? std::min(bytes.size(), kMarkSize) : 0);
+    if (Status written = file.append(bytes.substr(0, end)); !written || complete) return written;
     node.input().consume(end);
     progress.show(file.size());
   }

@@ -17,7 +17,7 @@ struct Pulled {
 // The file at `path` is replaced only by a snapshot that has been verified and synced.
 Pulled pull_snapshot(const Target& node, const std::string& path);
 
-// Into a file with no name, unverified.
+// Pulls the snapshot into a temporary file with no name, and does not verify it.
 Result<SnapshotFile> pull_to_scratch(const Target& node);
 
 }  // namespace mayfly::ctl

@@ -14,7 +14,7 @@ namespace {
 
 using Existing = RestorePlan::Existing;
 
-// What the records ask of a node.
+// What a node must have or allow to take the snapshot's records.
 class Demands final : public RecordSink {
  public:
   void begin(const RecordHeader& header) override {
@@ -39,7 +39,7 @@ class Demands final : public RecordSink {
     return ended;
   }
 
-  std::string key;  // The last.
+  std::string key;  // The last key seen.
   DbIndex last_db = 0;
   bool field_deadlines = false;
   std::uint64_t least_memory = 0;
@@ -174,7 +174,8 @@ class Restoration {
   }
 
   // A key with an unused name and a deadline long past is checked like any other, but not kept.
-  // So this finds a missing permission, a fenced primary or an unknown format, and changes nothing.
+  // So restoring one finds a missing permission, a primary without a lease or an unknown format,
+  // and changes nothing.
   Outcome rehearse() {
     PayloadWriter sample;
     sample.begin({.type = ValueType::hash, .has_field_deadlines = demands_.field_deadlines});

@@ -18,13 +18,13 @@ struct RestorePlan {
   };
 
   Existing existing = Existing::refuse;
-  std::string pattern = "*";  // With any other, function libraries are left alone.
+  std::string pattern = "*";  // Function libraries are restored only with "*".
   bool dry_run = false;
   bool skip_unsupported = false;
   bool rebase_ttl = false;
 };
 
-// After a dry run, what would have happened.
+// What a restore did or, after a dry run, would have done.
 struct Restored {
   Outcome outcome = Exit::ok;
   std::uint64_t keys = 0;
@@ -32,8 +32,8 @@ struct Restored {
   std::uint64_t expired = 0;
   std::uint64_t unmatched = 0;
   Unsupported skipped;
-  std::uint64_t keys_before = 0;  // That the node held.
-  std::uint64_t evicted = 0;      // By the node, meanwhile.
+  std::uint64_t keys_before = 0;  // How many keys the node held.
+  std::uint64_t evicted = 0;      // How many the node evicted during the restore.
   std::uint64_t replicas = 0;
   std::uint64_t replicas_confirmed = 0;
 };

@@ -26,15 +26,15 @@ struct Place {
 // Follows links, so that a new file replaces what a link points to, and not the link.
 Result<Place> place_of(const std::string& path) {
   std::error_code error;
-  fs::path whole = fs::absolute(path, error);
-  if (!error) whole = fs::weakly_canonical(whole, error);
+  fs::path resolved = fs::absolute(path, error);
+  if (!error) resolved = fs::weakly_canonical(resolved, error);
   if (error) return Error{fmt::format("cannot use {}: {}", shown(path), error.message())};
-  if (fs::exists(whole, error) && !fs::is_regular_file(whole, error)) {
+  if (fs::exists(resolved, error) && !fs::is_regular_file(resolved, error)) {
     return Error{fmt::format("{} is not a regular file", shown(path))};
   }
-  auto folder = LocalFolder::at(whole.parent_path(), FolderAccess::shared);
+  auto folder = LocalFolder::at(resolved.parent_path(), FolderAccess::shared);
   if (!folder) return folder.error();
-  return Place{std::move(*folder), whole.filename()};
+  return Place{std::move(*folder), resolved.filename()};
 }
 
 }  // namespace

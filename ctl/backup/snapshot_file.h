@@ -1,5 +1,4 @@
-// Snapshots on disk: reading one as records, and writing one so that it appears whole or not at
-// all.
+// Snapshots on disk: reading one as records, and writing one atomically.
 #pragma once
 
 #include <cstdint>
@@ -30,7 +29,7 @@ struct Reading {
   Unsupported unsupported;
 };
 
-// It stays open, so every pass reads the same file even if a server replaces it meanwhile.
+// The file stays open, so every pass reads the same bytes even if a server replaces it meanwhile.
 class SnapshotFile {
  public:
   static Result<SnapshotFile> open(const std::string& path);
@@ -39,7 +38,7 @@ class SnapshotFile {
 
   const std::string& name() const { return name_; }  // Safe to print.
   std::uint64_t size() const { return file_->size(); }
-  // From its first bytes, unverified. The epoch if they do not say.
+  // The time is read from the file's first bytes, unverified. It is the epoch if they give none.
   UnixTime saved_at() const;
   bool has_checksum() const;
 

@@ -3,15 +3,19 @@
 
 #include <fmt/core.h>
 
+#include <boost/json/fwd.hpp>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "common/clock.h"
-#include "ctl/cli/json.h"
 
 namespace mayfly::ctl {
+
+// Boost.JSON is slow to compile, so only the files that build values include its definitions.
+namespace json = boost::json;
 
 class Table {
  public:
@@ -41,7 +45,7 @@ class Console {
     if (!wants_json()) write(fmt::format(format, std::forward<Args>(args)...) + '\n');
   }
   void table(const Table& table);
-  void json(const Json& value);  // On one line.
+  void json(const boost::json::object& result);  // Prints `json_text`, as one line.
   void error(std::string_view message);
   // Output to a pipe or file is otherwise held back until there is much of it.
   void flush();
@@ -68,6 +72,13 @@ class Progress {
   std::uint64_t total_;
   SteadyTime next_draw_;
 };
+
+// Always valid JSON. Strings may hold any bytes: one that is not part of valid UTF-8 becomes the
+// four characters \xNN. A double is written as 1.5 or 2, or as null if it is not finite.
+std::string json_text(const json::value& value);
+
+json::value or_null(std::optional<std::int64_t> number);
+json::value null_if_empty(std::string_view text);
 
 // Any bytes as redis-cli would read them back: quoted and escaped unless they are a plain word.
 // What is longer than `limit` is cut, and says so.

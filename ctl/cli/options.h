@@ -28,7 +28,7 @@ class Options {
  public:
   using Words = std::vector<std::string>;
 
-  // Required, unless the field holds a default.
+  // The argument is required, unless the field already holds a default.
   Option& positional(std::string name, std::string& field, std::string help);
   Option& flag(std::string name, bool& field, std::string help);
   Option& text(std::string name, std::string value_name, std::string& field, std::string help);

@@ -9,7 +9,7 @@
 
 namespace mayfly::ctl {
 
-// Nothing if the tool should now run; otherwise how the program ends, as after printing --help.
+// Returns nothing if the tool should now run, or else the outcome to exit with, as after --help.
 std::optional<Outcome> parse_arguments(const ToolRow& tool, const Options& options,
                                        std::vector<std::string> arguments);
 

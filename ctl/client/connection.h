@@ -41,7 +41,6 @@ class NodeConnection {
   Status read_more();
 
   const Address& address() const { return address_; }
-  void set_timeout(Milliseconds timeout) { timeout_ = timeout; }
   // "HOST:PORT: what", made safe to print.
   Error failure(std::string_view what) const;
 

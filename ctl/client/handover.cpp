@@ -9,10 +9,10 @@
 namespace mayfly::ctl {
 namespace {
 
-// Beyond the time that the primary is given, for an election and for its answer to arrive.
+// Added to FAILOVER's timeout, to leave time for the election and for the reply to arrive.
 constexpr Milliseconds kGrace = 2s;
 
-// The primary may know the heir by another address than this client does.
+// The primary may know its successor by another address than this client does.
 Address name_of(const Topology::Node& successor, const NodeInfo& primary) {
   if (const auto member = Address::parse(successor.info->text("failover_self"))) return *member;
   const Address& known = successor.target.address;
@@ -36,12 +36,12 @@ Result<Address> hand_over(const Topology& topology, const Topology::Node* succes
           : ask(old.target, {"FAILOVER", "TIMEOUT", limit});
   if (!asked) return asked.error();
 
-  Address successor;
+  Address new_primary;
   const auto another_serves = [&] {
     for (const Topology::Node& node : topology.nodes) {
       if (&node == &old || !node.info || (successor != nullptr && &node != successor)) continue;
       const auto info = info_of(node.target);
-      successor = node.target.address;
+      new_primary = node.target.address;
       if (info && info->takes_writes()) return true;
     }
     return false;
@@ -57,7 +57,7 @@ Result<Address> hand_over(const Topology& topology, const Topology::Node* succes
         return !info || info->text("master_link_status") == "up";
       },
       timeout, 5ms);
-  return successor;
+  return new_primary;
 }
 
 }  // namespace mayfly::ctl

@@ -27,10 +27,10 @@ class NodeInfo {
   const Fields& fields() const { return fields_; }
 
   bool is_primary() const { return text("role") == "master"; }
-  // A primary that is not fenced. It needs the failover section.
+  // Whether the node is a primary and, in a group, holds a lease. INFO must include `failover`.
   bool takes_writes() const { return is_primary() && text("failover_why_no_primary").empty(); }
   std::vector<Address> replicas() const;
-  // The numbers of those that hold keys.
+  // The numbers of the databases that hold keys.
   std::vector<std::string> databases() const;
   std::int64_t offset() const { return integer("master_repl_offset").value_or(0); }
   // A sum over the databases, of "keys" or "expires".

@@ -97,7 +97,8 @@ class AsioSocket final : public Socket {
     std::optional<Completion> completion;
     start(Done{&completion});
     io_.restart();
-    // Counted in short waits, so that time in which this process was held up is not the node's.
+    // The timeout is counted in short waits, so that a pause of this process is not blamed on the
+    // node.
     for (Milliseconds left = timeout; !completion && left > 0ms; left -= kShortWait) {
       io_.run_for(std::min(left, kShortWait));
       if (interrupted()) break;

@@ -44,7 +44,7 @@ void Access::declare(Options& options) {
                  timeout = Milliseconds{static_cast<std::int64_t>(*seconds * 1000)};
                  return {};
                }});
-  // Only now, or --help would show them as defaults.
+  // The environment is read after the options are declared, or --help would show the password.
   if (const char* value = std::getenv("MAYFLY_USER")) user = value;
   if (const char* value = std::getenv("MAYFLY_PASSWORD")) password = value;
 }

@@ -13,7 +13,7 @@ using Node = Topology::Node;
 
 constexpr std::size_t kMostNodes = 256;
 
-// Of a reply in which names and values alternate.
+// Looks up a name in a reply in which names and values alternate.
 std::string_view field_of(const ReplyValue& entry, std::string_view name) {
   for (std::size_t i = 0; i + 1 < entry.items.size(); i += 2) {
     if (entry.items[i].text == name) return entry.items[i + 1].text;
@@ -68,7 +68,7 @@ Result<Topology> discover(const Target& seed) {
     if (!tried.insert(found[i]).second) continue;
     const Target target{found[i], seed.access};
     auto info = info_of(target);
-    if (info && !run_ids.emplace(info->text("run_id")).second) continue;  // By another name.
+    if (info && !run_ids.emplace(info->text("run_id")).second) continue;  // Already listed.
     if (info && follow_links) add_linked(found, *info);
     topology.nodes.push_back({target, std::move(info)});
   }

@@ -17,11 +17,11 @@ struct Topology {
   std::string group;        // The failover group's name, or empty if there is none.
   std::vector<Node> nodes;  // The primary first, then by address.
 
-  // Null if no node that answered is one.
+  // Null if no node that answered is a primary.
   const Node* primary() const;
 };
 
-// Fails only if `seed` does not answer. The others are entered with the same credentials.
+// Fails only if `seed` does not answer. Its credentials are used for the other nodes too.
 Result<Topology> discover(const Target& seed);
 
 }  // namespace mayfly::ctl

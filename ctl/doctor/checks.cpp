@@ -123,7 +123,7 @@ Verdict big_keys(const Observation& node, Group /*group*/) {
                         key.db == 0 ? "" : fmt::format(", db {}", key.db));
   }
   if (list.empty()) return {};
-  return Finding{fmt::format("Reading a big key whole holds up all other clients: {}.", list),
+  return Finding{fmt::format("Reading all of a big key holds up all other clients: {}.", list),
                  "Split such keys, or read them in parts. proto-max-bulk-len 1mb refuses longer "
                  "strings.",
                  "proto-max-bulk-len"};
@@ -159,7 +159,8 @@ Verdict fragmentation(const Observation& node, Group /*group*/) {
                  "activedefrag"};
 }
 
-// It names the smaller size that brings most of what the largest would.
+// Of the larger sizes on the miss-ratio curve, the advice names the least that brings most of the
+// gain.
 Verdict more_memory(const Observation& node, Group /*group*/) {
   constexpr double kWorthwhile = 0.05;
   const double now = number(node, "estimated_hit_ratio_current");

@@ -16,13 +16,13 @@ struct Finding {
 
   std::string what;
   std::string remedy;
-  std::string_view setting{};  // The one to change, if any helps.
+  std::string_view setting{};  // The setting to change, if a change would help.
   Severity severity = Severity::problem;
   std::string_view check{};
   std::vector<std::string> nodes{};
 };
 
-// Problems come first. Nodes of which the same is true share one finding.
+// Problems come before other findings. Nodes that have the same fault share one finding.
 std::vector<Finding> diagnose(std::span<const Observation> nodes);
 
 }  // namespace mayfly::ctl

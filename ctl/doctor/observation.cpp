@@ -12,7 +12,7 @@ namespace {
 
 constexpr auto kSurveyPatience = 20s;
 
-// Of a map in RESP2. A null if there is none.
+// The value for a name in a RESP2 map, or a null if the map has no such name.
 const ReplyValue& member(const ReplyValue& map, std::string_view name) {
   static const ReplyValue kNull;
   for (std::size_t i = 0; i + 1 < map.items.size(); i += 2) {
@@ -25,7 +25,7 @@ std::uint64_t count_in(const ReplyValue& map, std::string_view name) {
   return static_cast<std::uint64_t>(std::max<std::int64_t>(member(map, name).integer, 0));
 }
 
-// The reading with the shortest round trip is the surest.
+// The node's clock is read several times, since the shortest round trip has the least error.
 Status read_clock(NodeConnection& connection, Observation& seen) {
   constexpr int kReadings = 5;
   const SystemClock clock;
@@ -43,7 +43,7 @@ Status read_clock(NodeConnection& connection, Observation& seen) {
   return {};
 }
 
-// It waits for a survey that began after `since`, on the node's clock.
+// Waits for a survey of the keys that began after `since`, by the node's clock.
 Status read_survey(NodeConnection& connection, std::int64_t since_ms, Observation& seen) {
   Result<ReplyValue> survey = Error{};
   const auto is_fresh = [&] {

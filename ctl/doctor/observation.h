@@ -18,7 +18,7 @@ struct Topology;
 struct Observation {
   struct Key {
     std::int64_t db;
-    std::string name;  // Printable.
+    std::string name;  // Safe to print.
     std::string type;
     std::uint64_t bytes;
   };
@@ -45,7 +45,8 @@ struct Observation {
   std::optional<Avalanche> avalanche{};
 };
 
-// One for each node, in the same order. It takes at least `sample`, to measure the rate of writes.
+// Gives an observation of each node, in the same order. Measuring the rate of writes makes the call
+// last at least `sample`.
 std::vector<Observation> observe(const Topology& topology, Milliseconds sample);
 
 }  // namespace mayfly::ctl

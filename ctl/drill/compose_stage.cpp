@@ -122,7 +122,7 @@ class ComposeStage final : public Stage {
     return {};
   }
 
-  // Gives what it printed.
+  // Runs `docker`, and returns its output.
   Result<std::string> docker(Words command) {
     const fs::path file = folder_ / "docker.log";
     command.insert(command.begin(), "docker");

@@ -13,8 +13,8 @@ namespace {
 
 constexpr Milliseconds kFailoverLimit = 1500ms;
 constexpr Milliseconds kHandoverLimit = 100ms;
-// For a deposed primary to acknowledge what it should not, or a lease to run out.
-constexpr Milliseconds kRope = 1s;
+// Long enough for a lease to run out, and for a deposed primary to acknowledge a write if it would.
+constexpr Milliseconds kTimeToMisbehave = 1s;
 
 void kill(Exercise& run) {
   const std::size_t old = run.primary();
@@ -23,13 +23,14 @@ void kill(Exercise& run) {
   run.inflict(Action::start, old);
 }
 
-// It wakes to find a write waiting, and must see that its lease has gone before it runs it.
+// The old primary wakes to find a write waiting. It must notice that its lease has ended before it
+// runs that write.
 void freeze(Exercise& run) {
   const std::size_t old = run.primary();
   auto client = NodeConnection::open(run.target(old));
   run.inflict(Action::freeze, old);
   run.await_successor(old);
-  run.linger(kRope);
+  run.linger(kTimeToMisbehave);
   Load::Attempt attempt;
   run.step("a client writes to the frozen node", [&]() -> Status {
     if (!client) return client.error();
@@ -44,7 +45,7 @@ void partition(Exercise& run) {
   const std::size_t old = run.primary();
   run.inflict(Action::isolate, old);
   run.await_successor(old);
-  run.linger(kRope);
+  run.linger(kTimeToMisbehave);
   run.inflict(Action::rejoin, old);
 }
 
@@ -52,7 +53,7 @@ void stalled_replicas(Exercise& run) {
   const std::size_t old = run.primary();
   run.majority_ends();
   for (const std::size_t replica : run.replicas()) run.inflict(Action::freeze, replica);
-  run.linger(kRope);
+  run.linger(kTimeToMisbehave);
   run.inflict(Action::kill, old);
   for (const std::size_t replica : run.replicas()) {
     run.majority_returns();
@@ -82,7 +83,7 @@ void rolling_restart(Exercise& run) {
   for (const std::size_t node : order) {
     run.inflict(Action::stop, node);
     run.inflict(Action::start, node);
-    run.await_whole();
+    run.await_recovery();
     run.linger(500ms);
   }
 }
@@ -100,13 +101,13 @@ void restore(Exercise& run) {
   for (const Action action : {Action::kill, Action::wipe, Action::start}) {
     for (std::size_t node = 0; node < run.stage().nodes().size(); ++node) run.inflict(action, node);
   }
-  run.await_whole();
+  run.await_recovery();
   run.step("the data is found gone, and the snapshot is restored", [&]() -> Status {
     const Target& primary = run.target(run.primary());
     const auto held = ask(primary, {"EXISTS", run.load().key_of(*run.load().latest_write())});
     if (!held) return held.error();
     if (held->integer != 0) return Error{"a key outlived the deletion of every node's files"};
-    // Other clients of a compose group may have written to it by now.
+    // The restore merges, since other clients of a compose group may have written keys by now.
     const Restored restored = restore_snapshot(file, primary, {RestorePlan::Existing::merge});
     if (!restored.outcome.ok()) return status_of(restored.outcome);
     std::error_code ignored;

@@ -12,11 +12,11 @@ namespace mayfly::ctl::drill {
 namespace {
 
 constexpr Milliseconds kPatience = 60s;
-constexpr Milliseconds kCalm = 500ms;  // Of load before the fault, and after the recovery.
+constexpr Milliseconds kCalm = 500ms;  // How long the load runs before and after the fault.
 constexpr std::uint64_t kSeeds = 2000;
 constexpr std::size_t kPipeline = 500;
 
-// In the order of Action.
+// This table is indexed by Action.
 constexpr std::string_view kActionWords[] = {
     "is killed",          "is told to shut down",
     "is started",         "is frozen",
@@ -38,7 +38,7 @@ void send_seed(NodeConnection& primary, const std::string& key, std::uint64_t nu
   }
 }
 
-// Whether each key is absent.
+// Says for each key whether the node lacks it.
 Result<std::vector<bool>> absences(NodeConnection& node, const std::vector<std::string>& keys) {
   std::vector<bool> absent;
   for (std::size_t sent = 0; absent.size() < keys.size();) {
@@ -64,7 +64,7 @@ Exercise::Exercise(Stage& stage)
 Result<History> Exercise::run(Stage& stage, Script script) {
   Exercise it{stage};
   History& history = it.history_;
-  it.await_whole();
+  it.await_recovery();
   if (!it.failed()) history.completed = it.seed();
   if (it.failed()) return history.completed.error();
 
@@ -79,15 +79,15 @@ Result<History> Exercise::run(Stage& stage, Script script) {
   };
   await_writes();
   it.linger(kCalm);
-  it.await_whole();
+  it.await_recovery();
   if (it.failed()) return history.completed.error();
   script(it);
-  it.await_whole();
+  it.await_recovery();
   await_writes();
   it.linger(kCalm);
   load.finish(history);
 
-  it.await_whole();
+  it.await_recovery();
   if (!it.failed()) history.completed = it.audit();
   if (!it.failed()) history.converged = it.check_equal();
   return std::move(history);
@@ -129,11 +129,11 @@ void Exercise::await_successor(std::size_t old_primary) {
   });
 }
 
-void Exercise::await_whole() {
-  await([this] { return check_whole(); });
+void Exercise::await_recovery() {
+  await([this] { return check_recovered(); });
 }
 
-Status Exercise::check_whole() {
+Status Exercise::check_recovered() {
   std::vector<std::size_t> primaries;
   for (std::size_t i = 0; i < history_.nodes.size(); ++i) {
     const auto reply = ask(target(i), {"INFO", "replication", "failover"});

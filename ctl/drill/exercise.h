@@ -22,30 +22,30 @@ class Exercise {
 
   Stage& stage() { return stage_; }
   Load& load() { return *load_; }
-  // As of the last `await_whole`.
+  // The roles are those that the last `await_recovery` found.
   std::size_t primary() const { return primary_; }
   std::vector<std::size_t> replicas() const;
   const Target& target(std::size_t node) const { return stage_.nodes()[node].target; }
 
   void inflict(Action action, std::size_t node);
-  // Puts `text` on the timeline, and does it.
+  // Puts `text` on the timeline, and runs the step that it describes.
   void step(std::string text, FunctionRef<Status()> work);
-  // The time between these two is not downtime.
+  // No majority can talk between these two calls, so that time does not count as downtime.
   void majority_ends() { history_.without_majority = {load_->now(), Moment::max()}; }
   void majority_returns() { history_.without_majority.to = load_->now(); }
 
   void linger(Milliseconds duration);
-  // Until a node other than that one acknowledges a write.
+  // Waits until a node other than the given one acknowledges a write.
   void await_successor(std::size_t old_primary);
-  // Until there is one primary, and all the others follow it and may vote.
-  void await_whole();
+  // Waits until there is one primary, and all the others follow it and may vote.
+  void await_recovery();
 
  private:
   explicit Exercise(Stage& stage);
 
   bool failed() const { return !history_.completed; }
   void await(FunctionRef<Status()> condition);
-  Status check_whole();
+  Status check_recovered();
   Status check_equal();
   Status seed();
   Status audit();

@@ -13,10 +13,10 @@
 
 namespace mayfly::ctl::drill {
 
-// Counted from the start of the load.
+// A time, counted from the start of the load.
 using Moment = std::chrono::microseconds;
 
-// One primary's time in office. A later one compares greater.
+// The period for which one node is the primary. A later period compares greater.
 struct Reign {
   unsigned era = 0;  // Terms start over when every node has lost its data.
   std::int64_t term = 0;
@@ -24,7 +24,7 @@ struct Reign {
   auto operator<=>(const Reign&) const = default;
 };
 
-// One that was acknowledged.
+// A write that a node acknowledged.
 struct Write {
   std::uint64_t number = 0;
   std::size_t node = 0;
@@ -34,7 +34,7 @@ struct Write {
   bool lost = false;
 };
 
-// Of keys that were written, and whose deadlines had passed before they were asked for.
+// Counts the reads of keys whose deadlines had passed before the read was sent.
 struct ExpiredReads {
   std::uint64_t asked = 0;
   std::uint64_t served = 0;
@@ -51,7 +51,7 @@ struct Event {
   bool inflicted = false;  // The drill did it, as opposed to seeing it.
 };
 
-enum class NodeState : std::uint8_t { primary, fenced, replica, unlinked, unreachable };
+enum class NodeState : std::uint8_t { primary, no_lease, replica, unlinked, unreachable };
 
 struct StateWords {
   std::string_view name;
@@ -59,7 +59,7 @@ struct StateWords {
 };
 
 inline constexpr StateWords kStateWords[] = {{"primary", "is the primary"},
-                                             {"fenced", "is fenced: it has no lease"},
+                                             {"no-lease", "is a primary without a lease"},
                                              {"replica", "follows the primary"},
                                              {"unlinked", "follows no primary"},
                                              {"unreachable", "does not answer"}};
@@ -77,14 +77,14 @@ struct History {
   std::vector<Write> writes;       // In the order of their acknowledgement.
   std::vector<Event> actions;
   std::vector<StateChange> states;
-  Interval without_majority;  // While the drill itself left none; empty for most.
+  Interval without_majority;  // When the drill left no majority running, if it ever did.
   Moment end{};
 
   ExpiredReads expired;
   // Keys that every node held before the fault, and how many of them were gone after it.
   std::uint64_t seeded = 0;
   std::uint64_t seeds_missing = 0;
-  Status completed;  // Otherwise nothing was read back or compared.
+  Status completed;  // If this is an error, nothing was read back or compared.
   Status converged;
 };
 

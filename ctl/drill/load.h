@@ -28,10 +28,11 @@ class Load {
 
   Moment now() const;
   std::string key_of(const Write& write) const;
-  // The last that was acknowledged.
+  // The last write that was acknowledged.
   std::optional<Write> latest_write() const;
 
-  // One write in two halves, on the caller's connection. It returns whether it was acknowledged.
+  // A write on the caller's connection, in two calls so that a fault can come between them.
+  // `finish_write` returns whether the write was acknowledged.
   struct Attempt {
     Write write;
     std::int64_t brief_deadline = 0;
@@ -41,7 +42,7 @@ class Load {
 
   // No write is under way once this returns.
   void pause_writes();
-  // The group has been made anew, and its terms start over.
+  // Call this once every node has been wiped, since the group's terms then start over.
   void resume_writes_in_new_era();
 
   // Stops, and fills in what the clients saw.
@@ -59,9 +60,9 @@ class Load {
   std::atomic<std::uint64_t> next_number_ = 0;
   std::atomic<unsigned> era_ = 0;
   std::atomic<bool> paused_ = false;
-  std::shared_mutex writing_;  // Each write shares it.
+  std::shared_mutex writing_;  // Writes hold it shared, so that a pause can wait for them.
 
-  mutable std::mutex mutex_;  // For the next four.
+  mutable std::mutex mutex_;  // Guards the next four members.
   std::vector<Write> writes_;
   std::set<std::int64_t> brief_deadlines_;  // Of the short-lived keys that were written.
   std::vector<StateChange> states_;
@@ -70,7 +71,7 @@ class Load {
   std::vector<std::jthread> threads_;
 };
 
-// Of the reply to INFO replication failover.
+// Reads a node's state from its reply to INFO replication failover.
 NodeState state_in(const NodeInfo& info);
 
 }  // namespace mayfly::ctl::drill

@@ -14,7 +14,7 @@ constexpr std::string_view kHead = R"(<!doctype html>
 <style>
 :root { color-scheme: light dark; --page: #f5f6f8; --card: #fff; --ink: #1b2330; --soft: #626d7e;
   --rule: #e2e6ec; --good: #11805a; --bad: #cf3440; --primary: #2563d9; --replica: #a9c4f2;
-  --unlinked: #ecbb4f; --fenced: #a563d6; --unreachable: #d6dae1; }
+  --unlinked: #ecbb4f; --no-lease: #a563d6; --unreachable: #d6dae1; }
 @media (prefers-color-scheme: dark) { :root { --page: #11151b; --card: #1a2029; --ink: #e5e9f0;
   --soft: #96a1b3; --rule: #2b3441; --good: #46c796; --bad: #ff7079; --primary: #5f9bff;
   --replica: #31507f; --unlinked: #b98d2c; --unreachable: #2d333d; } }
@@ -38,7 +38,7 @@ svg { display: block; min-width: 44rem; font-size: 12px; } text { fill: var(--so
 line { stroke: var(--rule); } line.act { stroke: var(--ink); stroke-dasharray: 3 3; opacity: .6; }
 rect, i { fill: currentColor; } .outage { color: var(--bad); opacity: .13; }
 .primary { color: var(--primary); } .replica { color: var(--replica); }
-.unlinked { color: var(--unlinked); } .fenced { color: var(--fenced); }
+.unlinked { color: var(--unlinked); } .no-lease { color: var(--no-lease); }
 .unreachable { color: var(--unreachable); } .written { color: var(--good); } .lost { color: var(--bad); }
 .key { font-size: 13px; } .key span { margin-right: 1rem; display: inline-block; }
 i { display: inline-block; width: .75em; height: .75em; margin-right: .35em; border-radius: 2px;

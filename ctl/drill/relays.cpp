@@ -126,7 +126,7 @@ class AsioRelays final : public Relays {
         co_await asio::async_write(to, asio::buffer(bytes, size), use_awaitable);
       }
     } catch (const boost::system::system_error&) {
-      // One end has closed, which the other learns only once the link is whole.
+      // One end has closed, which the other end must not learn until the partition heals.
     }
     co_await wait_while_cut(*link);
     from.close();

@@ -12,14 +12,14 @@
 
 namespace mayfly::ctl::drill {
 
-// They run on a thread of their own.
+// The relays run on a thread of their own.
 class Relays {
  public:
   // One relay leads to each of those ports.
   static Result<std::unique_ptr<Relays>> start(std::span<const std::uint16_t> targets);
   virtual ~Relays() = default;
 
-  // Where they listen, in the order of the targets.
+  // The ports on which the relays listen, in the order of the targets.
   virtual const std::vector<std::uint16_t>& ports() const = 0;
 
   // Holds all that goes either way on connections to that port or from that process, silently.

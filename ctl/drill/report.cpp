@@ -1,6 +1,7 @@
 #include "ctl/drill/report.h"
 
 #include <algorithm>
+#include <boost/json/value.hpp>
 #include <sstream>
 
 #include "common/text.h"
@@ -10,31 +11,31 @@ namespace {
 
 bool converged(const Run& run) { return run.history.completed && run.history.converged; }
 
-Json json_of(const Run& run) {
+json::object json_of(const Run& run) {
   const auto& [history, verdict, logs] = run;
-  Json promises = Json::array();
+  json::array promises;
   for (const Promise& promise : verdict.promises) {
-    promises.push(
-        Json::object({{"name", promise.name}, {"kept", promise.kept}, {"detail", promise.detail}}));
+    promises.push_back(
+        json::object{{"name", promise.name}, {"kept", promise.kept}, {"detail", promise.detail}});
   }
-  Json timeline = Json::array();
+  json::array timeline;
   for (const Event& event : verdict.timeline) {
-    timeline.push(Json::object(
-        {{"at_ms", in_ms(event.at)}, {"event", event.text}, {"inflicted", event.inflicted}}));
+    timeline.push_back(json::object{
+        {"at_ms", in_ms(event.at)}, {"event", event.text}, {"inflicted", event.inflicted}});
   }
-  Json logs_by_node = Json::object();
-  for (std::size_t i = 0; i < logs.size(); ++i) logs_by_node.set(history.nodes[i], logs[i]);
-  return Json::object({{"passed", verdict.passed()},
-                       {"downtime_ms", in_ms(verdict.downtime())},
-                       {"acknowledged_writes", history.writes.size()},
-                       {"lost_writes", verdict.lost},
-                       {"expired_reads", history.expired.asked},
-                       {"expired_keys_served", history.expired.served},
-                       {"two_primaries", verdict.two_primaries},
-                       {"converged", converged(run)},
-                       {"promises", promises},
-                       {"timeline", timeline},
-                       {"logs", logs_by_node}});
+  json::object logs_by_node;
+  for (std::size_t i = 0; i < logs.size(); ++i) logs_by_node[history.nodes[i]] = logs[i];
+  return {{"passed", verdict.passed()},
+          {"downtime_ms", in_ms(verdict.downtime())},
+          {"acknowledged_writes", history.writes.size()},
+          {"lost_writes", or_null(verdict.lost)},
+          {"expired_reads", history.expired.asked},
+          {"expired_keys_served", history.expired.served},
+          {"two_primaries", verdict.two_primaries},
+          {"converged", converged(run)},
+          {"promises", promises},
+          {"timeline", timeline},
+          {"logs", logs_by_node}};
 }
 
 std::vector<Moment> sorted_downtimes(const Series& series) {
@@ -112,23 +113,20 @@ std::vector<std::string> summary_cells(const Series& series) {
           series.passed() ? "passed" : "FAILED"};
 }
 
-Json json_of(const Report& report) {
-  Json all = Json::array();
+json::object json_of(const Report& report) {
+  json::array all;
   for (const Series& series : report.series) {
-    Json runs = Json::array();
-    for (const Run& run : series.runs) runs.push(json_of(run));
-    all.push(Json::object({{"name", series.drill->name},
-                           {"passed", series.passed()},
-                           {"median_downtime_ms", in_ms(series.median_downtime())},
-                           {"worst_downtime_ms", in_ms(series.worst_downtime())},
-                           {"runs", runs}}));
+    json::array runs;
+    for (const Run& run : series.runs) runs.push_back(json_of(run));
+    all.push_back(json::object{{"name", series.drill->name},
+                               {"passed", series.passed()},
+                               {"median_downtime_ms", in_ms(series.median_downtime())},
+                               {"worst_downtime_ms", in_ms(series.worst_downtime())},
+                               {"runs", runs}});
   }
-  return Json::object({{"passed", report.passed()},
-                       {"began", utc_text(report.began)},
-                       {"group", report.group},
-                       {"replication_ack", report.ack},
-                       {"secure", report.secure},
-                       {"drills", all}});
+  return {{"passed", report.passed()}, {"began", utc_text(report.began)},
+          {"group", report.group},     {"replication_ack", report.ack},
+          {"secure", report.secure},   {"drills", all}};
 }
 
 }  // namespace mayfly::ctl::drill

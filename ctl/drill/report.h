@@ -15,7 +15,7 @@ struct Run {
   std::vector<std::string> logs;  // By node, if a promise was broken.
 };
 
-// At least one run of one drill.
+// The runs of one drill. There is always at least one.
 struct Series {
   const Drill* drill = nullptr;
   std::vector<Run> runs;
@@ -23,7 +23,7 @@ struct Series {
   bool passed() const;
   Moment median_downtime() const;
   Moment worst_downtime() const;
-  // One that broke a promise, if any did, and of those the one with the most downtime.
+  // The run with the most downtime among those that broke a promise, or among all if none did.
   const Run& worst() const;
 };
 
@@ -44,8 +44,8 @@ void print_run(Console& console, const Run& run);
 std::vector<std::string> summary_headings();
 std::vector<std::string> summary_cells(const Series& series);
 
-Json json_of(const Report& report);
-// It needs no other file, and has no script.
+json::object json_of(const Report& report);
+// The page needs no other file, and has no script.
 std::string html_of(const Report& report);
 
 }  // namespace mayfly::ctl::drill

@@ -23,7 +23,7 @@ enum class Action : std::uint8_t {
   wipe,  // Deletes the files of a node that has ended.
 };
 
-// Destroying it leaves no fault behind.
+// Destroying a stage undoes every fault that is still in force.
 class Stage {
  public:
   struct Node {
@@ -35,9 +35,9 @@ class Stage {
 
   virtual const std::vector<Node>& nodes() const = 0;
   virtual Status apply(Action action, std::size_t node) = 0;
-  // The end of it.
+  // The last lines of the node's log.
   virtual std::string log(std::size_t node) = 0;
-  // For the drill's own files.
+  // A folder for the drill's own files.
   virtual std::filesystem::path folder() const = 0;
 };
 
@@ -54,7 +54,7 @@ Result<std::unique_ptr<Stage>> local_stage(const LocalPlan& plan);
 // The running containers of docker-compose.yml under that project name.
 Result<std::unique_ptr<Stage>> compose_stage(const std::string& project, const Access& access);
 
-// As Compose chooses it: from COMPOSE_PROJECT_NAME, or else the current folder's name.
+// The project name that Compose would use: COMPOSE_PROJECT_NAME, or else the current folder's name.
 std::string default_compose_project();
 
 }  // namespace mayfly::ctl::drill

@@ -37,7 +37,8 @@ std::map<Reign, Write> first_writes(const History& history) {
   return firsts;
 }
 
-// A reply may be slow in coming, so only a write that was sent after a successor's reply counts.
+// An old primary's reply may merely be slow to arrive. So its write shows two primaries only if it
+// was sent after a later primary had acknowledged one.
 Status one_primary_at_a_time(const History& history) {
   const auto firsts = first_writes(history);
   for (const Write& write : history.writes) {
@@ -81,7 +82,7 @@ Promise promise(std::string_view name, const Status& status, std::string detail_
 
 bool Verdict::passed() const { return std::ranges::all_of(promises, &Promise::kept); }
 
-// A check that had nothing to examine is not a promise kept.
+// A promise counts as kept only if the run gave its check something to examine.
 Verdict judge(const History& history, const Terms& terms) {
   const Status one_primary = one_primary_at_a_time(history);
   Verdict verdict{.outage = longest_outage(history),

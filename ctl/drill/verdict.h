@@ -11,7 +11,7 @@
 
 namespace mayfly::ctl::drill {
 
-// What is promised beyond that which always holds.
+// The promises that differ from drill to drill.
 struct Terms {
   bool lossless = false;
   std::optional<Milliseconds> longest_downtime;

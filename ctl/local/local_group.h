@@ -15,7 +15,7 @@
 
 namespace mayfly::ctl {
 
-// Only this user can enter it.
+// Makes a folder that only this user can enter.
 Result<std::filesystem::path> make_temporary_folder();
 
 struct GroupPlan {
@@ -65,7 +65,7 @@ class LocalGroup {
 
   // Waits until one running node is the primary and all the others follow it, and gives its index.
   Result<std::size_t> settle(Milliseconds patience = 60s);
-  // That the node has ended, and the end of its log.
+  // An error that says that the node has exited, and quotes the end of its log.
   Error obituary(std::size_t index);
 
  private:

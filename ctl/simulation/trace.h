@@ -19,7 +19,7 @@ inline constexpr std::string_view kTraceFormats[] = {"keys", "twitter", "monitor
 struct TraceRequest {
   enum class Kind : std::uint8_t {
     read,     // On a miss the key is stored, as an application would.
-    look_up,  // Nothing is known that could be stored.
+    look_up,  // A miss stores nothing, since the value's size is unknown.
     write,
     remove,
   };

@@ -25,7 +25,7 @@ class TraceBuilder {
   TraceBuilder(Trace& trace, std::optional<std::uint32_t> usual_size)
       : trace_{trace}, usual_size_{usual_size} {}
 
-  // Of the requests that follow. Time does not go back.
+  // Sets the time of the requests that follow. A time that is earlier than the last is ignored.
   void set_time(std::chrono::microseconds time);
   void add(TraceRequest::Kind kind, std::string_view name, const Facts& facts = {});
 

@@ -4,14 +4,14 @@
 #include <cstring>
 #include <list>
 
-#include "store/policy/replay.h"
+#include "ctl/simulation/simulated_cache.h"
 
 namespace mayfly::ctl {
 namespace {
 
 using Kind = TraceRequest::Kind;
 
-// Names that are as long as the real ones.
+// Makes up a name for each numbered key, as long as its real name so that it takes the same memory.
 class Names {
  public:
   explicit Names(const Trace& trace)
@@ -30,7 +30,7 @@ class Names {
 };
 
 // Returns whether the key was used or stored.
-bool play(const TraceRequest& request, std::string_view name, Replay& cache) {
+bool play(const TraceRequest& request, std::string_view name, SimulatedCache& cache) {
   const Milliseconds ttl{request.ttl_ms};
   if (request.wait_us > 0) cache.advance(std::chrono::microseconds{request.wait_us});
   if (request.kind == Kind::look_up) return cache.read(name);
@@ -43,14 +43,14 @@ bool play(const TraceRequest& request, std::string_view name, Replay& cache) {
 }  // namespace
 
 double miss_ratio(const Trace& trace, const EvictionSettings& eviction) {
-  Replay cache{eviction};
+  SimulatedCache cache{eviction};
   Names names{trace};
   for (const TraceRequest& request : trace.requests) play(request, names.of(request.key), cache);
   return cache.miss_ratio();
 }
 
 double exact_lru_miss_ratio(const Trace& trace, std::int64_t maxmemory) {
-  Replay cache{{.maxmemory = maxmemory, .miss_ratio_curve = false}};
+  SimulatedCache cache{{.maxmemory = maxmemory, .miss_ratio_curve = false}};
   Names names{trace};
   std::list<std::uint32_t> order;  // Newest first. It may name keys that are gone.
   std::vector<std::list<std::uint32_t>::iterator> places(trace.key_sizes.size(), order.end());

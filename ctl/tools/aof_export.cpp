@@ -1,5 +1,6 @@
 // `aof export`: the keyspace at some point of the log, as a snapshot.
 #include <algorithm>
+#include <boost/json/value.hpp>
 
 #include "common/text.h"
 #include "ctl/backup/aof_folder.h"
@@ -10,7 +11,8 @@
 namespace mayfly::ctl {
 namespace {
 
-// The latest that reaches the point. The keyspace is known until now, however old the last write.
+// Finds the newest generation that covers the limit. The AOF covers all times up to now, however
+// old its last write is.
 Result<const Generation*> generation_for(const std::vector<Generation>& generations,
                                          ReplayLimit limit, UnixTime now) {
   const UnixTime latest = std::max(now, generations.back().written_at);
@@ -67,8 +69,8 @@ class AofExport final : public Tool {
     const auto generation = generation_for(aof.journal->generations(), limit, now);
     if (!generation) return {Exit::usage, generation.error()};
     std::error_code ignored;
-    const auto whole_path = std::filesystem::absolute(path_, ignored);
-    if (std::filesystem::weakly_canonical(whole_path, ignored).parent_path() == aof.path) {
+    const auto absolute_path = std::filesystem::absolute(path_, ignored);
+    if (std::filesystem::weakly_canonical(absolute_path, ignored).parent_path() == aof.path) {
       return {Exit::refused, {shown(path_) + " is inside the AOF's own folder"}};
     }
     auto out = NewFile::create(path_);
@@ -92,18 +94,18 @@ class AofExport final : public Tool {
     console.line("Wrote {} to {} ({}), as of {}, offset {}.", counted(counter.keys(), "key"),
                  file.name(), human_bytes(file.size()), utc_text(replayed.time),
                  number_of(replayed.offset));
-    console.json(Json::object({{"file", path_},
-                               {"bytes", file.size()},
-                               {"keys", counter.keys()},
-                               {"libraries", reading.metadata.functions.size()},
-                               {"time_ms", unix_ms(replayed.time)},
-                               {"offset", number_of(replayed.offset)}}));
+    console.json({{"file", path_},
+                  {"bytes", file.size()},
+                  {"keys", counter.keys()},
+                  {"libraries", reading.metadata.functions.size()},
+                  {"time_ms", unix_ms(replayed.time)},
+                  {"offset", number_of(replayed.offset)}});
     return Exit::ok;
   }
 
   std::string folder_;
   std::string path_;
-  std::optional<std::string> time_;  // An empty one is a mistake, not a wish for the latest.
+  std::optional<std::string> time_;  // Optional, so that an empty argument is an error.
   std::int64_t offset_ = -1;
   std::int64_t databases_ = 256;
 };

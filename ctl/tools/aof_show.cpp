@@ -1,4 +1,6 @@
 // `aof show`: the log, as commands.
+#include <boost/json/value.hpp>
+
 #include "common/numbers.h"
 #include "common/resp/request_parser.h"
 #include "common/text.h"
@@ -55,9 +57,9 @@ class AofShow final : public Tool {
     if (generation.cut_at >= since_) {
       console.line("{:>12}  {}  # a base of {}", number_of(generation.start.offset),
                    utc_text(generation.cut_at), human_bytes(generation.base_bytes));
-      console.json(Json::object({{"offset", number_of(generation.start.offset)},
-                                 {"time_ms", unix_ms(generation.cut_at)},
-                                 {"base_bytes", generation.base_bytes}}));
+      console.json({{"offset", number_of(generation.start.offset)},
+                    {"time_ms", unix_ms(generation.cut_at)},
+                    {"base_bytes", generation.base_bytes}});
     }
     while (true) {
       const auto chunk = reader.next_chunk();
@@ -74,7 +76,7 @@ class AofShow final : public Tool {
       const auto parsed = parser_.parse(rest.bytes, words);
       if (!parsed.whole()) {
         return Error{
-            fmt::format("the AOF has no whole command at offset {}", number_of(rest.offset))};
+            fmt::format("the AOF has no complete command at offset {}", number_of(rest.offset))};
       }
       if (words.size() == 2 && equals_ignoring_case(words[0], "select")) {
         db_ = parse_integer(words[1]).value_or(db_);
@@ -89,12 +91,10 @@ class AofShow final : public Tool {
   void print(const StreamChunk& at, const std::vector<std::string_view>& words,
              Console& console) const {
     if (console.wants_json()) {
-      Json command = Json::array();
-      for (const std::string_view word : words) command.push(word);
-      return console.json(Json::object({{"offset", number_of(at.offset)},
-                                        {"time_ms", unix_ms(at.time)},
-                                        {"db", db_},
-                                        {"command", command}}));
+      return console.json({{"offset", number_of(at.offset)},
+                           {"time_ms", unix_ms(at.time)},
+                           {"db", db_},
+                           {"command", json::array(words.begin(), words.end())}});
     }
     std::string command;
     for (const std::string_view word : words)

@@ -1,4 +1,5 @@
 // `completion`: a script for bash, made from the table of tools and their options.
+#include <boost/json/value.hpp>
 #include <map>
 
 #include "ctl/cli/tool.h"
@@ -52,7 +53,7 @@ class Completion final : public Tool {
 complete -o default -F _mayflyctl mayflyctl)sh",
                                            arms);
     console.line("{}", script);
-    console.json(Json::object({{"script", script}}));
+    console.json({{"script", script}});
     return Exit::ok;
   }
 

@@ -1,5 +1,6 @@
 // `diff`: how two snapshots or nodes differ.
 #include <algorithm>
+#include <boost/json/value.hpp>
 #include <filesystem>
 #include <set>
 
@@ -15,7 +16,7 @@ struct Wording {
   std::string_view text;
 };
 
-// By Difference::Kind.
+// This table is indexed by Difference::Kind.
 constexpr Wording kWordings[] = {
     {"only_a", "only in A"}, {"only_b", "only in B"},  {"type", "type"},
     {"value", "value"},      {"deadline", "deadline"}, {"field_deadlines", "fields' deadlines"}};
@@ -43,7 +44,7 @@ class Diff final : public Tool {
 
   Outcome run(Console& console) override {
     std::vector<SnapshotFile> files;
-    UnixTime moment{};  // The later side's. What had expired by then is missing from neither.
+    UnixTime moment{};  // The later side's time. Keys that had expired by then are ignored.
     for (const std::string& side : sides_) {
       const bool live = names_a_node(side);
       const auto target = Target::parse(side, access_);
@@ -84,11 +85,11 @@ class Diff final : public Tool {
     if (functions_differ) console.line("The function libraries differ.");
     console.line("{}: {} the same, {} different.", equal ? "Equal" : "Not equal",
                  counted(comparison.same(), "key"), differing_);
-    console.json(Json::object({{"equal", equal},
-                               {"same", comparison.same()},
-                               {"different", differing_},
-                               {"libraries_differ", functions_differ},
-                               {"differences", listed_}}));
+    console.json({{"equal", equal},
+                  {"same", comparison.same()},
+                  {"different", differing_},
+                  {"libraries_differ", functions_differ},
+                  {"differences", listed_}});
     return equal ? Exit::ok : Exit::found;
   }
 
@@ -97,10 +98,9 @@ class Diff final : public Tool {
     const Wording& wording = kWordings[static_cast<int>(difference.kind)];
     table_.add({std::string{wording.text}, std::to_string(difference.db), shown(difference.key),
                 difference.a, difference.b});
-    Json json =
-        Json::object({{"kind", wording.json}, {"db", difference.db}, {"key", difference.key}});
-    if (!difference.a.empty()) json.set("a", difference.a).set("b", difference.b);
-    listed_.push(json);
+    json::object listed{{"kind", wording.json}, {"db", difference.db}, {"key", difference.key}};
+    if (!difference.a.empty()) listed.insert({{"a", difference.a}, {"b", difference.b}});
+    listed_.push_back(std::move(listed));
   }
 
   std::string sides_[2];
@@ -112,7 +112,7 @@ class Diff final : public Tool {
 
   std::int64_t differing_ = 0;
   Table table_{{"DIFFERENCE", ">DB", "KEY", "A", "B"}};
-  Json listed_ = Json::array();
+  json::array listed_;
 };
 
 }  // namespace

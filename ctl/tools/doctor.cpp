@@ -1,5 +1,6 @@
 // mayflyctl doctor: reads a group, and says what is wrong and which setting to change.
 #include <algorithm>
+#include <boost/json/value.hpp>
 
 #include "common/settings/bindings.h"
 #include "ctl/cli/tool.h"
@@ -13,15 +14,13 @@ std::string_view severity_of(const Finding& finding) {
   return finding.severity == Finding::Severity::problem ? "problem" : "advice";
 }
 
-Json json_of(const Finding& finding) {
-  Json nodes = Json::array();
-  for (const std::string& node : finding.nodes) nodes.push(node);
-  return Json::object({{"check", finding.check},
-                       {"severity", severity_of(finding)},
-                       {"nodes", nodes},
-                       {"what", finding.what},
-                       {"remedy", finding.remedy},
-                       {"setting", finding.setting.empty() ? Json() : Json(finding.setting)}});
+json::object json_of(const Finding& finding) {
+  return {{"check", finding.check},
+          {"severity", severity_of(finding)},
+          {"nodes", json::array(finding.nodes.begin(), finding.nodes.end())},
+          {"what", finding.what},
+          {"remedy", finding.remedy},
+          {"setting", null_if_empty(finding.setting)}};
 }
 
 class Doctor final : public Tool {
@@ -46,9 +45,9 @@ class Doctor final : public Tool {
     }
 
     const auto findings = diagnose(nodes);
-    Json listed = Json::array();
+    json::array listed;
     for (const Finding& finding : findings) {
-      listed.push(json_of(finding));
+      listed.push_back(json_of(finding));
       console.line("{}: {} ({})\n  {}\n  {}\n", severity_of(finding), finding.check,
                    setting::joined(finding.nodes, ", "), finding.what, finding.remedy);
     }
@@ -56,8 +55,7 @@ class Doctor final : public Tool {
         std::ranges::count(findings, Finding::Severity::problem, &Finding::severity));
     console.line("Found {} on {}.", problems == 0 ? "no problems" : counted(problems, "problem"),
                  counted(nodes.size(), "node"));
-    console.json(
-        Json::object({{"nodes", nodes.size()}, {"problems", problems}, {"findings", listed}}));
+    console.json({{"nodes", nodes.size()}, {"problems", problems}, {"findings", listed}});
     return problems == 0 ? Exit::ok : Exit::found;
   }
 

@@ -1,5 +1,6 @@
 // mayflyctl drill: breaks a failover group under load, and checks what it promises.
 
+#include <boost/json/value.hpp>
 #include <cerrno>
 #include <cstring>
 #include <fstream>

@@ -1,5 +1,6 @@
 // `failover`: a planned handover.
 #include <algorithm>
+#include <boost/json/value.hpp>
 
 #include "ctl/cli/tool.h"
 #include "ctl/client/handover.h"
@@ -7,7 +8,7 @@
 namespace mayfly::ctl {
 namespace {
 
-// By its run id, since one node may go by several addresses.
+// The node is matched by its run id, since it may go by several addresses.
 Result<const Topology::Node*> find(const Topology& topology, const Target& wanted) {
   const auto info = info_of(wanted, "server");
   if (!info) return info.error();
@@ -42,14 +43,14 @@ class Failover final : public Tool {
     if (!successor) return successor.error();
 
     const Address& old = primary->target.address;
-    const auto successor = *successor == primary ? old : hand_over(*topology, *successor);
-    if (!successor) return successor.error();
-    if (*successor == old) {
+    const auto new_primary = *successor == primary ? old : hand_over(*topology, *successor);
+    if (!new_primary) return new_primary.error();
+    if (*new_primary == old) {
       console.line("{} is the primary already.", old.text());
     } else {
-      console.line("{} is the primary now, in place of {}.", successor->text(), old.text());
+      console.line("{} is the primary now, in place of {}.", new_primary->text(), old.text());
     }
-    console.json(Json::object({{"primary", successor->text()}, {"previous", old.text()}}));
+    console.json({{"primary", new_primary->text()}, {"previous", old.text()}});
     return Exit::ok;
   }
 

@@ -1,5 +1,6 @@
 // `inspect`: verifies a snapshot, and says what is in it.
 #include <algorithm>
+#include <boost/json/value.hpp>
 
 #include "common/glob.h"
 #include "common/text.h"
@@ -10,14 +11,13 @@
 namespace mayfly::ctl {
 namespace {
 
-Json json_of(const KeyFacts& facts) {
-  return Json::object(
-      {{"db", facts.db},
-       {"key", facts.key},
-       {"type", type_name(facts.type)},
-       {"elements", facts.elements},
-       {"bytes", facts.bytes},
-       {"deadline_ms", facts.deadline.is_set() ? Json{facts.deadline.ms()} : Json{}}});
+json::object json_of(const KeyFacts& facts) {
+  return {{"db", facts.db},
+          {"key", facts.key},
+          {"type", type_name(facts.type)},
+          {"elements", facts.elements},
+          {"bytes", facts.bytes},
+          {"deadline_ms", facts.deadline.is_set() ? json::value(facts.deadline.ms()) : nullptr}};
 }
 
 std::string expiry_of(const KeyFacts& facts) {
@@ -69,35 +69,35 @@ void print_tables(const Census& census, Console& console) {
   }
 }
 
-Json json_of(const SnapshotFile& file, const Reading& reading, const Census& census) {
+json::object json_of(const SnapshotFile& file, const Reading& reading, const Census& census) {
   const auto sum_json = [](const Census::Sum& sum) {
-    return Json::object({{"keys", sum.keys}, {"bytes", sum.bytes}});
+    return json::object{{"keys", sum.keys}, {"bytes", sum.bytes}};
   };
-  Json types = Json::object();
-  for (const auto& [type, sum] : census.types) types.set(type_name(type), sum_json(sum));
-  Json databases = Json::object();
-  for (const auto& [db, sum] : census.databases) databases.set(std::to_string(db), sum_json(sum));
-  Json ttls = Json::array();
+  json::object types;
+  for (const auto& [type, sum] : census.types) types[type_name(type)] = sum_json(sum);
+  json::object databases;
+  for (const auto& [db, sum] : census.databases) databases[std::to_string(db)] = sum_json(sum);
+  json::array ttls;
   for (std::size_t i = 0; i < census.ttls.size(); ++i) {
-    ttls.push(Json::object({{"band", kTtlBands[i].name}, {"keys", census.ttls[i]}}));
+    ttls.push_back(json::object{{"band", kTtlBands[i].name}, {"keys", census.ttls[i]}});
   }
-  Json largest = Json::array();
-  for (const auto& [bytes, facts] : census.largest) largest.push(json_of(facts));
+  json::array largest;
+  for (const auto& [bytes, facts] : census.largest) largest.push_back(json_of(facts));
   const RdbMetadata& metadata = reading.metadata;
-  return Json::object({{"bytes", file.size()},
-                       {"format_version", metadata.format_version},
-                       {"has_checksum", file.has_checksum()},
-                       {"writer", metadata.writer_name},
-                       {"writer_version", metadata.writer_version},
-                       {"saved_at_ms", unix_ms(metadata.saved_at)},
-                       {"keys", census.all.keys},
-                       {"expired_now", census.expired_now},
-                       {"libraries", metadata.functions.size()},
-                       {"unsupported", reading.unsupported.count},
-                       {"types", types},
-                       {"databases", databases},
-                       {"ttls", ttls},
-                       {"largest", largest}});
+  return {{"bytes", file.size()},
+          {"format_version", metadata.format_version},
+          {"has_checksum", file.has_checksum()},
+          {"writer", metadata.writer_name},
+          {"writer_version", metadata.writer_version},
+          {"saved_at_ms", unix_ms(metadata.saved_at)},
+          {"keys", census.all.keys},
+          {"expired_now", census.expired_now},
+          {"libraries", metadata.functions.size()},
+          {"unsupported", reading.unsupported.count},
+          {"types", types},
+          {"databases", databases},
+          {"ttls", ttls},
+          {"largest", largest}};
 }
 
 class Inspect final : public Tool {

@@ -1,6 +1,8 @@
 // `restore`: a snapshot into a running primary.
 #include "ctl/backup/restore.h"
 
+#include <boost/json/value.hpp>
+
 namespace mayfly::ctl {
 namespace {
 
@@ -56,17 +58,17 @@ class RestoreTool final : public Tool {
       console.line("Confirmed by {} of {}.", restored.replicas_confirmed,
                    counted(restored.replicas, "replica"));
     }
-    console.json(Json::object({{"node", node},
-                               {"dry_run", plan_.dry_run},
-                               {"keys", restored.keys},
-                               {"libraries", restored.libraries},
-                               {"expired", restored.expired},
-                               {"unmatched", restored.unmatched},
-                               {"unsupported", restored.skipped.count},
-                               {"keys_before", restored.keys_before},
-                               {"evicted", restored.evicted},
-                               {"replicas", restored.replicas},
-                               {"replicas_confirmed", restored.replicas_confirmed}}));
+    console.json({{"node", node},
+                  {"dry_run", plan_.dry_run},
+                  {"keys", restored.keys},
+                  {"libraries", restored.libraries},
+                  {"expired", restored.expired},
+                  {"unmatched", restored.unmatched},
+                  {"unsupported", restored.skipped.count},
+                  {"keys_before", restored.keys_before},
+                  {"evicted", restored.evicted},
+                  {"replicas", restored.replicas},
+                  {"replicas_confirmed", restored.replicas_confirmed}});
   }
 
   std::string path_;

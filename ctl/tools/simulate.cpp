@@ -1,6 +1,7 @@
 // `simulate`: the miss ratio of each policy against memory, on a trace of the user's.
 #include <algorithm>
 #include <bit>
+#include <boost/json/value.hpp>
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
@@ -69,12 +70,12 @@ class Simulate final : public Tool {
     console.table(table());
     console.line("\n{}", terminal_plot(curves_));
     if (Status drawn = draw(); !drawn) return drawn.error();
-    console.json(Json::object({{"format", format},
-                               {"requests", trace->requests.size()},
-                               {"reads", trace->reads},
-                               {"keys", trace->key_sizes.size()},
-                               {"cut_short", trace->cut_short},
-                               {"results", results()}}));
+    console.json({{"format", format},
+                  {"requests", trace->requests.size()},
+                  {"reads", trace->reads},
+                  {"keys", trace->key_sizes.size()},
+                  {"cut_short", trace->cut_short},
+                  {"results", results()}});
     return Exit::ok;
   }
 
@@ -164,12 +165,12 @@ class Simulate final : public Tool {
     return table;
   }
 
-  Json results() const {
-    Json results = Json::array();
+  json::array results() const {
+    json::array results;
     for (const auto& [policy, ratios] : curves_.curves) {
       for (std::size_t i = 0; i < ratios.size(); ++i) {
-        results.push(Json::object(
-            {{"policy", policy}, {"maxmemory", curves_.sizes[i]}, {"miss_ratio", ratios[i]}}));
+        results.push_back(json::object{
+            {"policy", policy}, {"maxmemory", curves_.sizes[i]}, {"miss_ratio", ratios[i]}});
       }
     }
     return results;

@@ -1,4 +1,6 @@
 // `snapshot`: a backup of a running node.
+#include <boost/json/value.hpp>
+
 #include "common/text.h"
 #include "ctl/backup/pull.h"
 #include "ctl/client/connection.h"
@@ -6,7 +8,8 @@
 namespace mayfly::ctl {
 namespace {
 
-// False for a user who may take a snapshot but may not ask.
+// Whether the node is a replica with no link to its primary. A user who may not send INFO gets
+// false.
 bool is_cut_off(const Target& node) {
   const auto info = info_of(node, "replication");
   return info && info->text("master_link_status") == "down";
@@ -35,14 +38,14 @@ class SnapshotTool final : public Tool {
     }
     const bool stale = is_cut_off(*target);
     if (stale) console.line("It may be out of date: the node has no link to its primary.");
-    console.json(Json::object({{"file", path_},
-                               {"node", target->address.text()},
-                               {"bytes", pulled.bytes},
-                               {"keys", pulled.keys},
-                               {"libraries", metadata.functions.size()},
-                               {"unsupported", unsupported.count},
-                               {"stale", stale},
-                               {"saved_at_ms", unix_ms(metadata.saved_at)}}));
+    console.json({{"file", path_},
+                  {"node", target->address.text()},
+                  {"bytes", pulled.bytes},
+                  {"keys", pulled.keys},
+                  {"libraries", metadata.functions.size()},
+                  {"unsupported", unsupported.count},
+                  {"stale", stale},
+                  {"saved_at_ms", unix_ms(metadata.saved_at)}});
     return stale ? Exit::found : Exit::ok;
   }
 

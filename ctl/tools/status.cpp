@@ -1,5 +1,6 @@
 // `status`: the nodes of a group, and whether all is well with them.
 #include <algorithm>
+#include <boost/json/value.hpp>
 
 #include "common/text.h"
 #include "ctl/cli/tool.h"
@@ -8,7 +9,7 @@
 namespace mayfly::ctl {
 namespace {
 
-// Empty if there is none.
+// What is wrong with the node, or an empty string if nothing is.
 std::string trouble_of(const Topology::Node& node, const Topology& topology) {
   if (!node.info) {
     const std::string& message = node.info.error().message;
@@ -68,10 +69,10 @@ class StatusTool final : public Tool {
         topology->group.empty() ? "No automatic failover" : "Group " + shown(topology->group),
         serving ? "the primary is " + primary->target.address.text() : "there is no primary",
         troubled_ == 0 ? "" : fmt::format("; trouble on {}", counted(troubled_, "node")));
-    console.json(Json::object({{"group", topology->group.empty() ? Json{} : Json{topology->group}},
-                               {"primary", serving ? Json{primary->target.address.text()} : Json{}},
-                               {"healthy", healthy},
-                               {"nodes", nodes_}}));
+    console.json({{"group", null_if_empty(topology->group)},
+                  {"primary", serving ? json::value(primary->target.address.text()) : nullptr},
+                  {"healthy", healthy},
+                  {"nodes", nodes_}});
     return healthy ? Exit::ok : Exit::found;
   }
 
@@ -89,22 +90,22 @@ class StatusTool final : public Tool {
                 bytes_cell(info.integer("used_memory")) +
                     (maxmemory > 0 ? " of " + bytes_cell(maxmemory) : ""),
                 trouble.empty() ? "ok" : trouble});
-    nodes_.push(Json::object({{"address", node.target.address.text()},
-                              {"role", role},
-                              {"term", info.integer("failover_term")},
-                              {"offset", info.integer("master_repl_offset")},
-                              {"lag_bytes", lag},
-                              {"keys", keys},
-                              {"used_memory", info.integer("used_memory")},
-                              {"maxmemory", maxmemory},
-                              {"trouble", trouble.empty() ? Json{} : Json{trouble}}}));
+    nodes_.push_back(json::object{{"address", node.target.address.text()},
+                                  {"role", role},
+                                  {"term", or_null(info.integer("failover_term"))},
+                                  {"offset", or_null(info.integer("master_repl_offset"))},
+                                  {"lag_bytes", or_null(lag)},
+                                  {"keys", or_null(keys)},
+                                  {"used_memory", or_null(info.integer("used_memory"))},
+                                  {"maxmemory", or_null(maxmemory)},
+                                  {"trouble", null_if_empty(trouble)}});
   }
 
   std::string node_ = kDefaultNode;
   Access access_;
 
   Table table_{{"NODE", "ROLE", ">TERM", ">OFFSET", ">LAG", ">KEYS", ">MEMORY", "STATE"}};
-  Json nodes_ = Json::array();
+  json::array nodes_;
   std::uint64_t troubled_ = 0;
 };
 

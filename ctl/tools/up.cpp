@@ -1,5 +1,6 @@
 // `up`: a failover group on this machine, to try things on.
 #include <algorithm>
+#include <boost/json/value.hpp>
 #include <thread>
 
 #include "common/settings/config.h"
@@ -17,7 +18,7 @@ using Words = std::vector<std::string>;
 
 constexpr std::int64_t kMostReplicas = election::kMaxMembers - 1;
 constexpr std::int64_t kHttpAbove = 1000;
-// Long enough to watch the others carry on without it.
+// A crashed node stays down this long, so that a person can watch the others carry on without it.
 constexpr Milliseconds kRestartDelay = 3s;
 
 // The last value of a setting among flags, in any of the server's spellings.
@@ -144,19 +145,19 @@ class Up final : public Tool {
 
   void welcome(Console& console) const {
     Table table{{"NODE", "ROLE", ">PID", "DASHBOARD"}};
-    Json nodes = Json::array();
+    json::array nodes;
     for (std::size_t i = 0; i < group_->size(); ++i) {
       const LocalGroup::Node& node = group_->node(i);
       const std::string role = i == 0 ? "primary" : "replica";
       const std::string url =
           http_ports_.empty() ? "" : fmt::format("http://127.0.0.1:{}/", http_ports_[i].number());
       table.add({node.target.address.text(), role, std::to_string(node.process.pid()), url});
-      nodes.push(Json::object({{"address", node.target.address.text()},
-                               {"role", role},
-                               {"pid", node.process.pid()},
-                               {"dashboard", url.empty() ? Json{} : Json{url}},
-                               {"dir", node.folder.string()},
-                               {"log", node.log.string()}}));
+      nodes.push_back(json::object{{"address", node.target.address.text()},
+                                   {"role", role},
+                                   {"pid", node.process.pid()},
+                                   {"dashboard", null_if_empty(url)},
+                                   {"dir", node.folder.string()},
+                                   {"log", node.log.string()}});
     }
     const Address& first = group_->node(0).target.address;
     const Address& last = group_->node(group_->size() - 1).target.address;
@@ -177,11 +178,11 @@ class Up final : public Tool {
       hint(fmt::format("kill -9 {}", group_->node(0).process.pid()), "a replica takes over");
     }
     console.line("\nCtrl-C stops every node.");
-    console.json(Json::object({{"primary", first.text()}, {"nodes", nodes}}));
+    console.json({{"primary", first.text()}, {"nodes", nodes}});
     console.flush();
   }
 
-  // Until Ctrl-C, or until every node has been shut down. One that crashes is started again.
+  // Restarts any node that crashes, until Ctrl-C or until every node has been shut down.
   void supervise(Console& console) {
     std::vector<bool> left_down(group_->size());
     while (!interrupted() && std::count(left_down.begin(), left_down.end(), false) > 0) {
@@ -212,7 +213,7 @@ class Up final : public Tool {
                 const std::string& text) const {
     const std::string address = group_->node(index).target.address.text();
     console.line("{} {}", address, text);
-    console.json(Json::object({{"event", event}, {"address", address}, {"message", text}}));
+    console.json({{"event", event}, {"address", address}, {"message", text}});
     console.flush();
   }
 

@@ -1,6 +1,7 @@
 // mayflyctl verify: whether the replicas hold exactly what their primary does.
 
 #include <algorithm>
+#include <boost/json/value.hpp>
 
 #include "common/text.h"
 #include "ctl/cli/tool.h"
@@ -44,17 +45,17 @@ class Verify final : public Tool {
  private:
   static void show(Console& console, const Address& primary, const Agreement& found) {
     Table table{{"NODE", ">KEYS", "DIGEST", "RESULT"}};
-    Json nodes = Json::array();
+    json::array nodes;
     const auto add = [&](const Address& address, const Result<NodeDigest>& digest,
                          std::string_view result, const std::string& detail) {
       table.add({printable(address.text()), digest ? std::to_string(digest->keys) : "-",
                  digest ? printable(digest->digest) : "-",
                  fmt::format("{}{}{}", result, detail.empty() ? "" : ": ", detail)});
-      nodes.push(Json::object({{"address", address.text()},
-                               {"result", result},
-                               {"keys", digest ? Json(digest->keys) : Json()},
-                               {"digest", digest ? Json(digest->digest) : Json()},
-                               {"detail", detail}}));
+      nodes.push_back(json::object{{"address", address.text()},
+                                   {"result", result},
+                                   {"keys", digest ? json::value(digest->keys) : nullptr},
+                                   {"digest", digest ? json::value(digest->digest) : nullptr},
+                                   {"detail", detail}});
     };
     add(primary, found.primary, "primary", "");
     for (const auto& replica : found.replicas) {
@@ -70,8 +71,7 @@ class Verify final : public Tool {
     console.table(table);
     console.line("\n{} replica equals the primary at offset {}.", equal ? "Every" : "Not every",
                  found.primary.offset);
-    console.json(
-        Json::object({{"equal", equal}, {"offset", found.primary.offset}, {"nodes", nodes}}));
+    console.json({{"equal", equal}, {"offset", found.primary.offset}, {"nodes", nodes}});
   }
 
   std::string node_ = kDefaultNode;

@@ -37,7 +37,8 @@ NodeDigest digest_in(const ReplyValue& reply) {
   return found;
 }
 
-// INFO comes first: a node that was past the entry then, and still has no result, never will.
+// INFO is asked before the result. A node that had already passed VERIFY's offset, and still has no
+// result, will never have one.
 Answer ask_for(Result<NodeConnection>& node, std::string_view id, std::int64_t offset) {
   using enum Answer::Next;
   if (!node) return {node.error()};
@@ -56,7 +57,7 @@ Answer ask_for(Result<NodeConnection>& node, std::string_view id, std::int64_t o
   return {node->failure(fmt::format("it is {} bytes behind", offset - info->offset())), ask_again};
 }
 
-// The primary's answer is the first.
+// Gives each node's answer, the primary's first.
 std::vector<Answer> run_round(std::vector<Result<NodeConnection>>& nodes, Milliseconds patience) {
   Result<NodeConnection>& primary = nodes.front();
   if (!primary) return {{primary.error()}};

@@ -15,7 +15,7 @@ struct NodeDigest {
   std::int64_t offset = 0;
   std::int64_t keys = 0;
   std::string digest;
-  std::map<std::int64_t, std::string> databases;  // The digests of those that hold keys.
+  std::map<std::int64_t, std::string> databases;  // The digest of each one that holds keys.
 
   bool operator==(const NodeDigest&) const = default;
 };

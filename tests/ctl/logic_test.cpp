@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <boost/json/value.hpp>
 #include <cmath>
 
 #include "ctl/backup/census.h"
@@ -57,10 +58,20 @@ TEST(NodeInfo, ReadsFieldsAndTheirParts) {
 }
 
 TEST(Json, IsValidWhateverTheBytes) {
-  EXPECT_EQ(Json{"\"\n\xc3\xa9\xff\xc0\x80\xed\xa0\x80\xe2\x82"}.text(),
+  EXPECT_EQ(json_text("\"\n\xc3\xa9\xff\xc0\x80\xed\xa0\x80\xe2\x82"),
             R"("\"\né\\xff\\xc0\\x80\\xed\\xa0\\x80\\xe2\\x82")");
-  EXPECT_EQ(Json::object({{"a", Json::array().push(true).push(NAN).push(1.5)}, {"b", -1}}).text(),
+  EXPECT_EQ(json_text(json::object{{"a", json::array{true, NAN, 1.5}}, {"b", -1}}),
             R"({"a":[true,null,1.5],"b":-1})");
+}
+
+TEST(Json, EscapesBadBytesInNamesAndNestedValues) {
+  EXPECT_EQ(json_text(json::object{{"\xff", json::array{"\xc3(", "\xf4\x90\x80\x80", "😀"}}}),
+            R"({"\\xff":["\\xc3(","\\xf4\\x90\\x80\\x80","😀"]})");
+}
+
+TEST(Json, WritesNumbersWithoutNeedlessExponents) {
+  EXPECT_EQ(json_text(json::array{250.0, 0.0, 0.125, UINT64_MAX, or_null(std::nullopt)}),
+            "[250,0,0.125,18446744073709551615,null]");
 }
 
 TEST(Console, AlignsAndSpells) {
@@ -124,6 +135,21 @@ TEST(Comparison, SeesValuesAndNotHowTheyWereStored) {
   EXPECT_FALSE(differ(ValueType::set, {{"a"}, {"b"}}, {{"b"}, {"a"}}));
   EXPECT_TRUE(differ(ValueType::hash, {{"a", "1"}, {"b", "2"}}, {{"a", "2"}, {"b", "1"}}));
   EXPECT_FALSE(differ(ValueType::zset, {{"a", "", 0.0}}, {{"a", "", -0.0}}));
+}
+
+TEST(Comparison, TellsAFieldsDeadlineFromItsValue) {
+  const auto kinds = [](Comparison::Deadlines deadlines) {
+    std::vector<Difference::Kind> found;
+    Comparison comparison{deadlines, [&](const Difference& each) { found.push_back(each.kind); }};
+    const RecordHeader hash{.key = "k", .type = ValueType::hash};
+    put(comparison, hash, {{"a", "1", 0, Deadline::at(kNow)}, {"b", "1"}});
+    comparison.turn_to_b();
+    put(comparison, hash, {{"a", "1"}, {"b", "1", 0, Deadline::at(kNow)}});
+    return found;
+  };
+  EXPECT_THAT(kinds(Comparison::Deadlines::compare),
+              ElementsAre(Difference::Kind::field_deadlines));
+  EXPECT_THAT(kinds(Comparison::Deadlines::ignore), ElementsAre());
 }
 
 TEST(Census, PutsATtlInItsBand) {

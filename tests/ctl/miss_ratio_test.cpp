@@ -2,13 +2,15 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <list>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
+#include "ctl/simulation/simulated_cache.h"
 #include "store/policy/model_cache.h"
-#include "store/policy/replay.h"
 
-namespace mayfly {
+namespace mayfly::ctl {
 namespace {
 
 using enum EvictionPolicy;
@@ -35,7 +37,7 @@ Trace uniform(std::size_t length, std::uint64_t first, std::uint64_t keys) {
 }
 
 // Returns the miss ratio.
-double play(Replay& cache, const Trace& trace, Milliseconds ttl = 0ms) {
+double play(SimulatedCache& cache, const Trace& trace, Milliseconds ttl = 0ms) {
   double misses = 0;
   for (const auto key : trace) {
     misses += cache.request(name(key), kValue, ttl) ? 0 : 1;
@@ -44,7 +46,26 @@ double play(Replay& cache, const Trace& trace, Milliseconds ttl = 0ms) {
   return misses / static_cast<double>(trace.size());
 }
 
-double exact_lru(const Trace& trace, Replay& beside) {
+// The misses of exact LRU holding `capacity` keys.
+std::uint64_t exact_lru_misses(const Trace& keys, std::size_t capacity) {
+  std::list<std::uint64_t> order;
+  std::unordered_map<std::uint64_t, std::list<std::uint64_t>::iterator> places;
+  std::uint64_t misses = 0;
+  for (const std::uint64_t key : keys) {
+    if (const auto found = places.find(key); found != places.end()) {
+      order.splice(order.begin(), order, found->second);
+      continue;
+    }
+    ++misses;
+    places.emplace(key, order.insert(order.begin(), key));
+    if (order.size() <= capacity) continue;
+    places.erase(order.back());
+    order.pop_back();
+  }
+  return misses;
+}
+
+double exact_lru(const Trace& trace, SimulatedCache& beside) {
   return static_cast<double>(exact_lru_misses(trace, beside.keyspace().size())) /
          static_cast<double>(trace.size());
 }
@@ -58,7 +79,7 @@ TEST(ExactLru, CountsMisses) { EXPECT_EQ(exact_lru_misses(Trace{1, 2, 1, 3, 1, 2
 TEST(Lru, NearsExactLruWithMoreSamples) {
   std::size_t last_strays = SIZE_MAX;
   for (const int samples : {5, 10, 20}) {
-    Replay cache{holding(5000, allkeys_lru)};
+    SimulatedCache cache{holding(5000, allkeys_lru)};
     cache.settings().samples = samples;
     constexpr std::uint64_t kKeys = 20'000;
     for (std::uint64_t key = 0; key < kKeys; ++key) cache.write(name(key), kValue);
@@ -73,7 +94,7 @@ TEST(Lru, NearsExactLruWithMoreSamples) {
 
 TEST(Lru, MissesAboutAsOftenAsExactLru) {
   const Trace trace = skewed(100'000, 20'000);
-  Replay cache{holding(2000, allkeys_lru)};
+  SimulatedCache cache{holding(2000, allkeys_lru)};
   const double missed = play(cache, trace);
   EXPECT_NEAR(missed / exact_lru(trace, cache), 1, 0.015);
 }
@@ -81,7 +102,7 @@ TEST(Lru, MissesAboutAsOftenAsExactLru) {
 TEST(Adaptive, MissesLessThanExactLruOnSkewedTraffic) {
   const Trace trace = skewed(200'000, 20'000);
   for (const auto policy : {allkeys_adaptive, volatile_adaptive}) {
-    Replay cache{holding(2000, policy)};
+    SimulatedCache cache{holding(2000, policy)};
     const double missed = play(cache, trace, 1h);
     EXPECT_LT(missed, 0.9 * exact_lru(trace, cache));
   }
@@ -90,7 +111,7 @@ TEST(Adaptive, MissesLessThanExactLruOnSkewedTraffic) {
 TEST(Adaptive, KeepsAHotSetThroughAScanThatFlushesLru) {
   constexpr int kHot = 1000;
   for (const auto policy : {allkeys_adaptive, allkeys_lru}) {
-    Replay cache{holding(2000, policy)};
+    SimulatedCache cache{holding(2000, policy)};
     Trace trace = uniform(40'000, 0, kHot);
     for (std::size_t i = 0; i < trace.size(); i += 10) trace[i] = 1'000'000 + i;
     for (std::uint64_t i = 0; i < 20'000; ++i) trace.push_back(2'000'000 + i);
@@ -103,7 +124,7 @@ TEST(Adaptive, KeepsAHotSetThroughAScanThatFlushesLru) {
 
 TEST(Adaptive, KeepsAHotSetThroughAScanThatBringsItsFirstEviction) {
   constexpr int kHot = 1000;
-  Replay cache{holding(2000, allkeys_adaptive)};
+  SimulatedCache cache{holding(2000, allkeys_adaptive)};
   for (int round = 0; round < 20; ++round) {
     for (int key = 0; key < kHot; ++key) cache.request(name(key), kValue);
   }
@@ -114,7 +135,7 @@ TEST(Adaptive, KeepsAHotSetThroughAScanThatBringsItsFirstEviction) {
 }
 
 TEST(Adaptive, RelearnsAHotSetThatShifts) {
-  Replay cache{holding(2000, allkeys_adaptive)};
+  SimulatedCache cache{holding(2000, allkeys_adaptive)};
   for (std::uint64_t first = 0; first < 40'000; first += 10'000) {
     play(cache, uniform(25'000, first, 1600));
     EXPECT_LT(play(cache, uniform(10'000, first, 1600)), 0.03) << first;
@@ -124,12 +145,12 @@ TEST(Adaptive, RelearnsAHotSetThatShifts) {
 TEST(MissCurve, IsWithinThreePointsOfWhatOtherSizesMeasure) {
   const Trace trace = skewed(200'000, 60'000);
   for (const auto ttl : {0ms, 2000ms}) {
-    Replay cache{holding(4000, allkeys_lru)};
+    SimulatedCache cache{holding(4000, allkeys_lru)};
     play(cache, trace, ttl);
     const auto points = cache.keyspace().miss_curve().points();
     ASSERT_EQ(points.size(), MissCurve::kScales.size());
     for (const auto& point : points) {
-      Replay other{
+      SimulatedCache other{
           {.maxmemory = static_cast<std::int64_t>(point.maxmemory), .policy = allkeys_lru}};
       EXPECT_NEAR(point.miss_ratio, play(other, trace, ttl), 0.03)
           << point.scale << " times, TTL " << ttl.count();
@@ -140,19 +161,19 @@ TEST(MissCurve, IsWithinThreePointsOfWhatOtherSizesMeasure) {
 TEST(MissCurve, FollowsTheAdaptivePolicyWhereLruHasACliff) {
   Trace loop;
   for (int i = 0; i < 300'000; ++i) loop.push_back(i % 12'000);
-  Replay cache{holding(4000, allkeys_adaptive)};
+  SimulatedCache cache{holding(4000, allkeys_adaptive)};
   play(cache, loop);
   const auto points = cache.keyspace().miss_curve().points();
   ASSERT_EQ(points.size(), MissCurve::kScales.size());
   for (const auto& point : points) {
-    Replay other{
+    SimulatedCache other{
         {.maxmemory = static_cast<std::int64_t>(point.maxmemory), .policy = allkeys_adaptive}};
     EXPECT_NEAR(point.miss_ratio, play(other, loop), 0.03) << point.scale << " times";
   }
 }
 
 TEST(MissCurve, StaysRightOnceItsSampleIsThinned) {
-  Replay cache{holding(50'000, allkeys_lru)};
+  SimulatedCache cache{holding(50'000, allkeys_lru)};
   Trace loop;
   for (int i = 0; i < 600'000; ++i) loop.push_back(i % 150'000);
   play(cache, loop);
@@ -163,7 +184,7 @@ TEST(MissCurve, StaysRightOnceItsSampleIsThinned) {
 
 TEST(MissCurve, JudgesKeysThatAreOlderThanTheLimitByTheRoomThereIs) {
   for (const double fullness : {0.2, 0.5}) {
-    Replay cache{{.policy = allkeys_lru}};
+    SimulatedCache cache{{.policy = allkeys_lru}};
     for (int key = 0; key < 20'000; ++key) cache.write(name(key), kValue);
     const auto used = static_cast<double>(cache.keyspace().used_memory());
     cache.settings().maxmemory = static_cast<std::int64_t>(used / fullness);
@@ -186,7 +207,7 @@ TEST(MissCurve, ItsModelsKeepTheirKeysThroughOneThatCannotFit) {
 }
 
 TEST(MissCurve, PromisesNothingForKeysThatWereDeleted) {
-  Replay cache{holding(1000, allkeys_lru)};
+  SimulatedCache cache{holding(1000, allkeys_lru)};
   for (int round = 0; round < 5; ++round) {
     for (int key = 0; key < 2000; ++key) cache.request(name(key), kValue);
     for (int key = 0; key < 2000; ++key) cache.remove(name(key));
@@ -197,29 +218,29 @@ TEST(MissCurve, PromisesNothingForKeysThatWereDeleted) {
 TEST(MissCurve, IsEmptyWithNoLimitOrWhenTurnedOff) {
   for (const auto& settings :
        {EvictionSettings{}, EvictionSettings{.maxmemory = 1 << 20, .miss_ratio_curve = false}}) {
-    Replay cache{settings};
+    SimulatedCache cache{settings};
     play(cache, uniform(5000, 0, 1000));
     EXPECT_TRUE(cache.keyspace().miss_curve().points().empty());
   }
 }
 
-// Sends a primary's writes and evictions to a replica, as the stream would.
-class Stream final : public ChangeObserver {
+// Sends a primary's writes and evictions to a replica, as the replication stream would.
+class Replicator final : public ChangeObserver {
  public:
-  explicit Stream(Replay& replica) : replica_{replica} {}
+  explicit Replicator(SimulatedCache& replica) : replica_{replica} {}
   void created(DbIndex, std::string_view key) override { replica_.write(key, kValue); }
   void removed(DbIndex, std::string_view key, Cause) override { replica_.remove(key); }
 
  private:
-  Replay& replica_;
+  SimulatedCache& replica_;
 };
 
 // How much higher a promoted replica's miss ratio is than its primary's would have been.
 double cost_of_failover(EvictionPolicy policy, std::size_t report_limit) {
-  Replay primary{holding(2000, policy)};
-  Replay replica{{.policy = policy}, 2};
-  Stream stream{replica};
-  primary.keyspace().observe(stream);
+  SimulatedCache primary{holding(2000, policy)};
+  SimulatedCache replica{{.policy = policy}, 2};
+  Replicator replicator{replica};
+  primary.keyspace().observe(replicator);
   for (std::uint64_t round = 0; round < 100; ++round) {
     play(primary, skewed(1000, 10'000, round));
     replica.advance(100ms);
@@ -234,11 +255,11 @@ double cost_of_failover(EvictionPolicy policy, std::size_t report_limit) {
 
 TEST(RecentUses, KeepAPromotedReplicaWithinTwoPointsOfItsPrimary) {
   for (const auto policy : {allkeys_lru, allkeys_lfu, allkeys_adaptive}) {
-    const double warm = cost_of_failover(policy, 64 << 10);
-    EXPECT_LT(warm, 0.02) << int(policy);
-    EXPECT_LT(warm, cost_of_failover(policy, 0)) << int(policy);
+    const double with_hints = cost_of_failover(policy, 64 << 10);
+    EXPECT_LT(with_hints, 0.02) << int(policy);
+    EXPECT_LT(with_hints, cost_of_failover(policy, 0)) << int(policy);
   }
 }
 
 }  // namespace
-}  // namespace mayfly
+}  // namespace mayfly::ctl

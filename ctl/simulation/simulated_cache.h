@@ -1,22 +1,25 @@
-// Replays a trace through the real store and policies, on a clock of its own.
+// A cache to replay a trace on: a primary's own store and eviction, on a clock that is moved by
+// hand.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <string>
 #include <string_view>
 
 #include "common/settings/settings.h"
+#include "primary/evictor.h"
+#include "primary/reaper.h"
 #include "store/db_view.h"
 #include "store/keyspace.h"
 
-namespace mayfly {
+namespace mayfly::ctl {
 
-// It plays the primary's part: after each write it reaps what is due, then evicts until all fits.
-class Replay {
+// No time passes during a request, so each write finishes the eviction that a server would spread
+// over several turns.
+class SimulatedCache {
  public:
-  explicit Replay(const EvictionSettings& eviction, std::uint64_t seed = 1);
+  explicit SimulatedCache(const EvictionSettings& eviction, std::uint64_t seed = 1);
 
   // Reads a key and, on a miss, stores it. A `ttl` of zero is none. Returns whether it hit.
   bool request(std::string_view key, std::size_t value_size, Milliseconds ttl = 0ms);
@@ -25,7 +28,7 @@ class Replay {
   void remove(std::string_view key) { db().remove(key); }
   // Moves the clock, and does the upkeep that falls due.
   void advance(std::chrono::nanoseconds by);
-  // Returns false if the policy has nothing left to evict.
+  // Returns whether the data fits. It does not if the policy has nothing left to evict.
   bool make_room();
 
   double miss_ratio();
@@ -34,25 +37,22 @@ class Replay {
   DbView db(DbIndex index = 0) { return DbView{keyspace_, index, access_}; }
 
  private:
-  class AtOnce final : public Worker {
+  class InlineWorker final : public Worker {
    public:
     void post(Task job, Task then) override;
     void wait_until_idle() override {}
   };
 
-  bool reap_one();
-
   Settings settings_;
   ManualClock clock_;
   Random random_;
-  AtOnce freer_;
+  InlineWorker freer_;
   Keyspace keyspace_;
-  Access access_;
+  Reaper reaper_{keyspace_};
+  Evictor evictor_{keyspace_, reaper_};
+  mayfly::Access access_;
   SteadyTime next_upkeep_{};
   std::string value_;
 };
 
-// The reference: the misses of exact LRU holding `capacity` keys.
-std::uint64_t exact_lru_misses(std::span<const std::uint64_t> keys, std::size_t capacity);
-
-}  // namespace mayfly
+}  // namespace mayfly::ctl
