@@ -1,48 +1,36 @@
-// A replica's connection for its primary's reports of recent uses.
+// A replica's second connection to its primary, on which it learns which keys clients have used.
+// Reads are not in the replication stream, so without these hints a replica that is promoted would
+// not know which keys to evict. The command that asks for them is WARMTH.
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
-#include "common/byte_buffer.h"
-#include "common/clock.h"
-#include "common/connection.h"
+#include "common/outgoing_connection.h"
 
 namespace mayfly {
 
-// Of RecentUses' reports.
+// The version of the format in which RecentUses writes its reports.
 inline constexpr std::string_view kAccessHintsVersion = "1";
 
-class AccessHintsLink final : public ConnectionHandler {
+class AccessHintsLink {
  public:
-  // `login` is a request that goes first, or empty.
+  // `login` is an encoded AUTH request, or empty.
   AccessHintsLink(Dialer& dialer, const Clock& clock, const Address& primary,
                   std::string_view login);
 
-  // Sends and reads what it can, and gives the next report if a whole one has arrived.
+  // Sends and reads what it can, and returns the next report if all of it has arrived.
   std::optional<std::string> take_report();
 
-  bool broken() const { return connection_ == nullptr; }
+  bool broken() const { return connection_.broken().has_value(); }
   // The error that the primary answered with, as a real Redis does, or empty.
   const std::string& refusal() const { return refusal_; }
-  SteadyTime heard() const { return heard_; }
-
-  void receive(std::string_view bytes) override;
-  bool wants_input() const override { return input_.size() < kMaxUnread; }
-  std::string_view output() override { return output_.view(); }
-  void sent(std::size_t count) override { output_.consume(count); }
-  void disconnected(std::string_view /*why*/) override { connection_.reset(); }
+  SteadyTime heard() const { return connection_.heard(); }
 
  private:
-  static constexpr std::size_t kMaxUnread = std::size_t{256} << 10;
-
-  const Clock& clock_;
-  ByteBuffer input_;
-  ByteBuffer output_;
-  SteadyTime heard_;
   std::string refusal_;
-  std::unique_ptr<Connection> connection_;
+  OutgoingConnection connection_;
 };
 
 }  // namespace mayfly

@@ -28,9 +28,6 @@ Handshake::Handshake(const Settings& settings, const LinkPurpose& purpose,
     steps_.push_back({*args.begin(), encode_request(args), need});
   };
   const auto& own = settings.replication;
-  if (auto login = login_request(settings); !login.empty()) {
-    steps_.push_back({"AUTH", std::move(login), Need::required});
-  }
   const NumberText port{announced_port(settings)};
   add(Need::optional, {"REPLCONF", "listening-port", port, "capa", "eof", "capa", "psync2"});
   // Valkey sends a hash with field TTLs only to a replica that can read its version 9's format.

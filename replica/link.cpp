@@ -1,50 +1,25 @@
 #include "replica/link.h"
 
+#include <utility>
+
 namespace mayfly {
 
-Link::Link(Dialer& dialer, const Clock& clock, const Address& primary, Handshake handshake)
-    : clock_{clock}, handshake_{std::move(handshake)}, heard_{clock.steady()} {
-  send(handshake_.request());
-  connection_ = dialer.dial(primary, *this);
+Link::Link(Dialer& dialer, const Clock& clock, const Address& primary, std::string_view login,
+           Handshake handshake)
+    : handshake_{std::move(handshake)},
+      connection_{dialer, clock, primary, login, [this] { continue_handshake(); }} {
+  connection_.send(handshake_.request());
 }
 
-std::optional<std::string> Link::take_line() {
-  constexpr std::size_t kLongestLine = 4096;
-  while (true) {
-    const auto end = input_.view().find('\n');
-    if (end == std::string_view::npos) {
-      if (input_.size() > kLongestLine) disconnected("it does not speak Redis's protocol");
-      return std::nullopt;
-    }
-    std::string line{input_.view().substr(0, end)};
-    input_.consume(end + 1);
-    if (line.ends_with('\r')) line.pop_back();
-    if (!line.empty()) return line;
-  }
-}
-
-void Link::flush(bool reading) {
-  reading_ = reading;
-  if (!reading) heard_ = clock_.steady();
-  if (connection_) connection_->wake();
-}
-
-void Link::receive(std::string_view bytes) {
-  heard_ = clock_.steady();
-  input_.append(bytes);
+void Link::continue_handshake() {
   while (!outcome_) {
-    const auto line = take_line();
+    const auto line = connection_.take_line();
     if (!line) return;
     auto taken = handshake_.take_reply(*line);
-    if (!taken) return disconnected(taken.error().message);
+    if (!taken) return connection_.close(taken.error().message);
     outcome_ = std::move(*taken);
-    if (!outcome_) send(handshake_.request());
+    if (!outcome_) connection_.send(handshake_.request());
   }
-}
-
-void Link::disconnected(std::string_view why) {
-  if (!broken_) broken_ = why;
-  connection_.reset();
 }
 
 }  // namespace mayfly

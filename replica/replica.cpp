@@ -76,7 +76,7 @@ Replica::Stage Replica::stage() const {
 bool Replica::accepted() const { return link_ && link_->outcome(); }
 
 std::optional<SteadyTime> Replica::last_heard() const {
-  return link_ ? std::optional{link_->heard()} : std::nullopt;
+  return link_ ? std::optional{link_->connection().heard()} : std::nullopt;
 }
 
 std::uint64_t Replica::sync_bytes_done() const {
@@ -88,8 +88,8 @@ void Replica::connect() {
   const ReplicationLog& repl_log = parts_.repl_log;
   Handshake handshake{parts_.services.settings, purpose_,
                       repl_log.active() ? &repl_log.state() : nullptr};
-  link_ =
-      std::make_unique<Link>(parts_.dialer, parts_.services.clock, *primary_, std::move(handshake));
+  link_ = std::make_unique<Link>(parts_.dialer, parts_.services.clock, *primary_,
+                                 login_request(parts_.services.settings), std::move(handshake));
   connected_at_ = parts_.services.clock.steady();
 }
 
@@ -105,28 +105,30 @@ bool Replica::serve_link(SteadyTime now) {
   const bool busy = applier_ && apply(budget);
   if (!link_) return false;
 
+  OutgoingConnection& connection = link_->connection();
   // What arrived before a break is still worth applying or loading.
   const bool finishing = busy || (download_ && download_->received_all());
-  if (link_->broken() && !finishing) return drop_link(std::string{*link_->broken()});
-  if (now - link_->heard() > parts_.services.settings.replication.timeout) {
+  if (connection.broken() && !finishing) return drop_link(std::string{*connection.broken()});
+  if (now - connection.heard() > parts_.services.settings.replication.timeout) {
     return drop_link("it was silent for repl-timeout");
   }
   acknowledge(now);
   const bool backed_up = applier_ && applier_->unapplied() > kMaxUnapplied && applier_->held_up();
-  link_->flush(!load_ && !backed_up && (!download_ || download_->wants_input()));
+  connection.set_reading(!load_ && !backed_up && (!download_ || download_->wants_input()));
+  connection.flush();
   return busy;
 }
 
 bool Replica::download() {
   if (!download_) {
-    const auto header = link_->take_line();
+    const auto header = link_->connection().take_line();
     if (!header) return false;
     auto started = SnapshotDownload::start(header->substr(1), parts_.worker, parts_.folder,
                                            parts_.services.keyspace.database_count());
     if (!started) return drop_link(started.error().message);
     download_ = std::move(*started);
   }
-  download_->take(link_->input());
+  download_->take(link_->connection().input());
   if (!download_->ended()) return false;
   if (!download_->status()) {
     return drop_link("its snapshot is unusable: " + download_->status().error().message);
@@ -193,8 +195,9 @@ void Replica::start_streaming() {
 }
 
 bool Replica::apply(TimeBudget& budget) {
-  applier_->receive(link_->input().view());
-  link_->input().clear();
+  ByteBuffer& input = link_->connection().input();
+  applier_->receive(input.view());
+  input.clear();
   const bool busy = applier_->advance(budget, parts_.host.congested());
   if (applier_->status()) return busy;
   // A command that is unknown changed nothing, and the replica stays at its offset. One that failed
@@ -218,12 +221,12 @@ void Replica::acknowledge(SteadyTime now) {
                              (!purpose_.member.empty() && held != acknowledged_));
   if (!asked && !news && now < next_ack_) return;
   next_ack_ = now + 1s;
-  if (!held) return link_->send("\n");
+  if (!held) return link_->connection().send("\n");
   acknowledged_ = held;
   const NumberText applied{number_of(held->applied)};
-  link_->send(held->synced ? encode_request({"REPLCONF", "ACK", applied, "FACK",
-                                             NumberText{number_of(*held->synced)}})
-                           : encode_request({"REPLCONF", "ACK", applied}));
+  link_->connection().send(held->synced ? encode_request({"REPLCONF", "ACK", applied, "FACK",
+                                                          NumberText{number_of(*held->synced)}})
+                                        : encode_request({"REPLCONF", "ACK", applied}));
 }
 
 }  // namespace mayfly

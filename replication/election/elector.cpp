@@ -34,8 +34,8 @@ Elector::Elector(Group group, const Start& start, const Clock& clock, ElectionTh
   outgoing_.resize(members.size());
   for (MemberId id = 0; id < members.size(); ++id) {
     if (id == members.self) continue;
-    outgoing_[id] =
-        std::make_unique<OutgoingLink>(*Address::parse(members.members[id]), members.timeout);
+    outgoing_[id] = std::make_unique<OutgoingLink>(clock, *Address::parse(members.members[id]),
+                                                   members.timeout);
   }
   publish();
   thread_.start([this] { return turn(); });

@@ -16,69 +16,66 @@ constexpr Milliseconds kLeastPatience = 200ms;
 constexpr Milliseconds kLongestSilence = 1s;
 constexpr Milliseconds kLongestBackOff = 50ms;
 constexpr std::size_t kMaxUnsent = std::size_t{64} << 10;
-constexpr std::size_t kMaxAnswer = 4096;
 
 }  // namespace
 
-OutgoingLink::OutgoingLink(Address member, Milliseconds timeout)
-    : member_{std::move(member)}, timeout_{std::max(timeout, kLeastPatience)} {}
+OutgoingLink::OutgoingLink(const Clock& clock, Address member, Milliseconds timeout)
+    : clock_{clock}, member_{std::move(member)}, timeout_{std::max(timeout, kLeastPatience)} {}
 
 void OutgoingLink::send(const election::Message& message) {
-  if (stage_ == Stage::up && output_.size() < kMaxUnsent) {
-    output_.append(election::encode_message(message));
+  if (up_ && connection_->unsent() < kMaxUnsent) {
+    connection_->send(election::encode_message(message));
   }
 }
 
 SteadyTime OutgoingLink::advance(SteadyTime now, Dialer& dialer, const std::string& login) {
   if (std::exchange(answered_, false)) deadline_ = now + timeout_;
-  if (stage_ != Stage::down && (broken_ || now >= deadline_)) {
+  if (connection_ && (connection_->broken() || now >= deadline_)) {
     connection_.reset();
-    stage_ = Stage::down;
+    up_ = false;
+    // A member that refused the link will probably do so again, so it is asked less often.
     deadline_ = now + (refusal_.empty() ? back_off_ : timeout_);
     back_off_ = std::clamp(2 * back_off_, 5ms, kLongestBackOff);
   }
-  if (stage_ == Stage::down) {
+  if (!connection_) {
     if (now < deadline_) return deadline_;
-    broken_ = false;
-    input_.clear();
-    output_.clear();
-    stage_ = login.empty() ? Stage::asking : Stage::logging_in;
-    output_.append(login.empty() ? encode_request({election::kWireCommand, "LINK"}) : login);
     deadline_ = now + 2 * timeout_;
-    connection_ = dialer.dial(member_, *this);
+    connection_.emplace(dialer, clock_, member_, login, [this] { take_input(); });
+    connection_->send(encode_request({election::kWireCommand, "LINK"}));
   }
   const Milliseconds pulse = std::min(timeout_ / 3, kLongestSilence);
-  if (stage_ == Stage::up && output_.empty() && now >= spoke_at_ + pulse) output_.append("\r\n");
-  if (!output_.empty()) spoke_at_ = now;
-  connection_->wake();
-  return stage_ == Stage::up ? std::min(deadline_, spoke_at_ + pulse) : deadline_;
+  if (up_ && connection_->unsent() == 0 && now >= spoke_at_ + pulse) connection_->send("\r\n");
+  if (connection_->unsent() > 0) spoke_at_ = now;
+  connection_->flush();
+  return up_ ? std::min(deadline_, spoke_at_ + pulse) : deadline_;
 }
 
-void OutgoingLink::receive(std::string_view bytes) {
+void OutgoingLink::take_input() {
   answered_ = true;
-  if (stage_ == Stage::up || broken_) return;
-  input_ += bytes;
-  const std::size_t end = input_.find("\r\n");
-  if (end == std::string::npos && input_.size() < kMaxAnswer) return;
-  take_answer(std::string_view{input_}.substr(0, end));
-  input_.clear();
+  ByteBuffer& input = connection_->input();
+  if (up_) {
+    input.clear();  // These line breaks only show that the path works.
+  } else if (!connection_->login_refusal().empty()) {
+    take_answer(connection_->login_refusal());
+  } else if (const auto line = connection_->take_line()) {
+    take_answer(*line);
+  } else if (connection_->broken()) {
+    take_answer(input.view());  // The line was too long, so the refusal quotes its start.
+  }
 }
 
 void OutgoingLink::take_answer(std::string_view line) {
-  if (line.starts_with("-LOADING")) {
-    broken_ = true;
-  } else if (line != "+OK") {
-    broken_ = true;
-    const auto refusal = fmt::format("{} answered '{}'", member_.text(), printable(line));
-    if (std::exchange(refusal_, refusal) != refusal) log::warning("No election link: {}", refusal);
-  } else if (stage_ == Stage::logging_in) {
-    stage_ = Stage::asking;
-    output_.append(encode_request({election::kWireCommand, "LINK"}));
-  } else {
-    stage_ = Stage::up;
+  if (line == "+OK") {
+    up_ = true;
     back_off_ = 0ms;
     refusal_.clear();
+    return;
   }
+  connection_->close("it refused the link");
+  // A member that is loading its data will accept the link when it is done.
+  if (line.starts_with("-LOADING")) return;
+  const auto refusal = fmt::format("{} answered '{}'", member_.text(), printable(line));
+  if (std::exchange(refusal_, refusal) != refusal) log::warning("No election link: {}", refusal);
 }
 
 IncomingLink::IncomingLink(const ElectionThread::Joiner& join, SteadyTime now)

@@ -6,58 +6,54 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "common/byte_buffer.h"
 #include "common/connection.h"
+#include "common/outgoing_connection.h"
 #include "common/resp/request_parser.h"
 #include "replication/election/election_thread.h"
 #include "replication/election/message.h"
 
 namespace mayfly {
 
-class OutgoingLink final : public ConnectionHandler {
+// Carries this member's messages to one other member, and dials again whenever the path fails.
+class OutgoingLink {
  public:
-  OutgoingLink(Address member, Milliseconds timeout);
+  OutgoingLink(const Clock& clock, Address member, Milliseconds timeout);
 
-  // The message is dropped unless the link is up.
+  // The message is dropped unless the link is up, since the election repeats what it has to say.
   void send(const election::Message& message);
-  // Dials, flushes and gives up, as is due. `login` is a request, or empty.
+  // Dials, flushes or gives up, as is due, and returns when to call it again. `login` is an encoded
+  // AUTH request, or empty.
   SteadyTime advance(SteadyTime now, Dialer& dialer, const std::string& login);
-  // How the member refused the link, until it accepts one.
+  // How the member last refused the link. It is empty again once the member accepts one.
   const std::string& refusal() const { return refusal_; }
 
-  void receive(std::string_view bytes) override;
-  bool wants_input() const override { return true; }
-  std::string_view output() override { return output_.view(); }
-  void sent(std::size_t count) override { output_.consume(count); }
-  void disconnected(std::string_view /*why*/) override { broken_ = true; }
-
  private:
-  enum class Stage : std::uint8_t { down, logging_in, asking, up };
-
+  void take_input();
   void take_answer(std::string_view line);
 
+  const Clock& clock_;
   Address member_;
   Milliseconds timeout_;
-  Stage stage_ = Stage::down;
-  bool broken_ = false;
-  bool answered_ = false;  // Since the last turn.
-  SteadyTime deadline_{};  // For the next answer or, while down, the next attempt.
+  bool up_ = false;        // The member has accepted ELECTION LINK on this connection.
+  bool answered_ = false;  // Bytes have arrived since the last `advance`.
+  SteadyTime deadline_{};  // For the next answer or, with no connection, the next attempt.
   SteadyTime spoke_at_{};
   Milliseconds back_off_{0};
-  std::string input_;
   std::string refusal_;
-  ByteBuffer output_;
-  std::unique_ptr<Connection> connection_;
+  std::optional<OutgoingConnection> connection_;
 };
 
+// Receives another member's messages, on a connection that has sent ELECTION LINK.
 class IncomingLink final : public ConnectionHandler {
  public:
   IncomingLink(const ElectionThread::Joiner& join, SteadyTime now);
 
-  // Moves out what has arrived. Returns false once the link is of no more use.
+  // Appends the messages that have arrived. Returns false once the link is broken or silent.
   bool collect(SteadyTime now, std::vector<election::Message>& messages);
 
   void receive(std::string_view bytes) override { input_.append(bytes); }
