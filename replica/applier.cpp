@@ -75,6 +75,8 @@ void Applier::apply(const Batch::Item& item, std::string_view bytes, const Acces
     return stop(args, "mayfly has no such command");
   }
 
+  // Bytes enter the log only after they are applied, and a transaction's only at its EXEC, so that
+  // the log's offset never claims more than the keyspace holds.
   if (caller_.transaction) return transaction_bytes_.append(bytes);
   repl_log_.append(transaction_bytes_.view());
   transaction_bytes_.clear();

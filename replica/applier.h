@@ -16,24 +16,25 @@ struct Access;
 struct Services;
 class ReplicationLog;
 
-// The stream's offset counts only whole, applied commands and transactions, so dropping an Applier
-// loses nothing that a resync from that offset would not bring again.
+// The stream's offset counts only complete, applied commands and transactions, so dropping an
+// Applier loses nothing that a resync from that offset would not bring again.
 class Applier {
  public:
   Applier(const Services& services, ReplicationLog& repl_log, DigestListener digest = {});
 
   void receive(std::string_view bytes) { input_.append(bytes); }
   std::size_t unapplied() const { return input_.size(); }
-  // Whether the bytes so far end inside a command or a transaction, once all are applied.
+  // Whether the input ends inside a command or a transaction. Ask once `advance` has no more to do.
   bool mid_unit() const { return !input_.empty() || caller_.transaction.has_value(); }
 
   // Returns whether it has more to apply. With `writes_wait` it applies nothing.
   bool advance(TimeBudget& budget, bool writes_wait = false);
 
-  // Whether the last `advance` left whole commands, as opposed to running out of input.
+  // Whether the last `advance` stopped with commands still to apply, and not for want of input.
   bool held_up() const { return held_up_; }
 
-  // An error names the command that could not be applied, and its offset. Nothing follows it.
+  // An error names the command that could not be applied, and its offset. Nothing is applied after
+  // an error.
   const Status& status() const { return status_; }
   // Whether, after an error, the keyspace may differ from the stream at its offset.
   bool diverged() const { return diverged_; }

@@ -38,7 +38,7 @@ Handshake::Handshake(const Settings& settings, const LinkPurpose& purpose,
                          NumberText{static_cast<std::int64_t>(purpose.run)}, "term",
                          NumberText{number_of(purpose.term)}});
   }
-  // The wire counts from 1, and names the first byte that is wanted.
+  // PSYNC counts from 1, and names the first byte that is wanted.
   const std::string_view id = held != nullptr ? std::string_view{held->id} : "?";
   const NumberText next{held != nullptr ? number_of(held->offset) + 1 : -1};
   purpose.hands_over ? add(Need::required, {"PSYNC", id, next, "FAILOVER"})

@@ -1,4 +1,5 @@
-// A replica's opening exchange with its primary, one request and one line of reply at a time.
+// A replica's opening exchange with its primary, from after AUTH to PSYNC. It goes one request and
+// one line of reply at a time.
 #pragma once
 
 #include <cstdint>
@@ -14,11 +15,11 @@ namespace mayfly {
 
 struct Settings;
 
-// Why, beyond its settings, a replica is calling.
+// What a replica tells its primary in the handshake, beyond what its settings give.
 struct LinkPurpose {
-  std::string member;       // Its name in the failover group, if it is in one,
-  std::uint64_t run = 0;    // which run of its process this is,
-  Term term{};              // and the term of the primary that it means to reach.
+  std::string member;       // The replica's name in its failover group, or empty.
+  std::uint64_t run = 0;    // The id of this run of the member's process.
+  Term term{};              // The term of the primary that it means to reach.
   bool hands_over = false;  // It was the primary, and tells the other node to take its place.
 
   bool operator==(const LinkPurpose&) const = default;
@@ -26,7 +27,7 @@ struct LinkPurpose {
 
 // The port at which other nodes reach this one.
 std::int64_t announced_port(const Settings& settings);
-// The AUTH with which a node logs in to another, or empty.
+// The encoded AUTH request with which a node logs in to another, or empty if it has no password.
 std::string login_request(const Settings& settings);
 
 class Handshake {
@@ -34,14 +35,14 @@ class Handshake {
   struct Outcome {
     bool full_sync;
     std::string id;   // Empty if a primary that continues does not say.
-    Offset offset{};  // Of a full sync's cut.
+    Offset offset{};  // Where the snapshot of a full sync was cut.
   };
 
   // `held` is null for a replica with no history to resume.
   Handshake(const Settings& settings, const LinkPurpose& purpose, const ReplicationState* held);
 
   const std::string& request() const { return steps_.front().request; }
-  // Takes the reply to `request()`. Gives nothing if there is another request to send.
+  // Takes the reply to `request()`. Returns nothing if there is another request to send.
   Result<std::optional<Outcome>> take_reply(std::string_view line);
 
  private:

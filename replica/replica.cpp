@@ -112,6 +112,7 @@ bool Replica::serve_link(SteadyTime now) {
   if (now - connection.heard() > parts_.services.settings.replication.timeout) {
     return drop_link("it was silent for repl-timeout");
   }
+  // The acknowledgement is queued before the flush, so that it leaves in this turn.
   acknowledge(now);
   const bool backed_up = applier_ && applier_->unapplied() > kMaxUnapplied && applier_->held_up();
   connection.set_reading(!load_ && !backed_up && (!download_ || download_->wants_input()));
@@ -140,11 +141,14 @@ bool Replica::download() {
   return true;
 }
 
-// Only now, with the whole snapshot checked, is the old data given up.
+// The old data is given up only now that all of the snapshot has been checked, so a sync that fails
+// midway costs nothing.
 void Replica::start_load() {
   snapshot_size_ = download_->bytes_received();
   log::notice("Loading a snapshot of {} from the primary", human_bytes(snapshot_size_));
   loading_cut_ = *link_->outcome();
+  // The log's readers go first, because it cannot be reset under them. It then takes an id of its
+  // own, so that nobody resumes from a keyspace that is partly loaded.
   parts_.host.history_ending();
   parts_.repl_log.reset({});
   parts_.repl_log.disown_history();
@@ -188,7 +192,7 @@ void Replica::start_streaming() {
   }
   applier_ = std::make_unique<Applier>(parts_.services, parts_.repl_log, digest_listener_);
   acknowledged_.reset();
-  if (stuck_at_ == parts_.repl_log.offset()) return;  // It will fail again, which is no news.
+  if (stuck_at_ == parts_.repl_log.offset()) return;  // It will fail again: do not log it twice.
   last_failure_.clear();
   log::notice("In step with {} at offset {}", primary_->text(),
               number_of(parts_.repl_log.offset()));
@@ -221,6 +225,7 @@ void Replica::acknowledge(SteadyTime now) {
                              (!purpose_.member.empty() && held != acknowledged_));
   if (!asked && !news && now < next_ack_) return;
   next_ack_ = now + 1s;
+  // With nothing to acknowledge, a bare line break keeps the primary from timing the link out.
   if (!held) return link_->connection().send("\n");
   acknowledged_ = held;
   const NumberText applied{number_of(held->applied)};

@@ -1,5 +1,5 @@
-// The replica's role: follow a primary, through broken links and full syncs, and remove nothing
-// unasked.
+// The replica's role. It follows a primary through broken links and full syncs, and removes no key
+// unless the primary says so.
 #pragma once
 
 #include <cstdint>
@@ -36,11 +36,11 @@ class ReplicaHost {
 
   virtual ~ReplicaHost() = default;
 
-  // Whether a full sync that was cut there may take the place of the data.
+  // Whether a full sync whose snapshot was cut at `cut` may replace the data.
   virtual bool may_replace(Offset cut) = 0;
   // The data and its history are about to be replaced: all readers of the stream must go.
   virtual void history_ending() = 0;
-  // They have been.
+  // The load has ended. The node has the primary's data and history, or none if the load failed.
   virtual void history_replaced() = 0;
   // The history goes on under another id.
   virtual void history_renamed() = 0;
@@ -65,12 +65,13 @@ class Replica {
   };
 
   explicit Replica(const Parts& parts);
-  // It must not be loading.
+  // A Replica must not be destroyed while it is loading a snapshot.
   ~Replica();
 
-  // Leaves any other primary; with no address, just that. A snapshot that is loading goes on.
+  // Drops the present link, and follows `primary` if one is given. A snapshot that is already
+  // loading goes on, since the old data is gone.
   void follow(std::optional<Address> primary, LinkPurpose purpose = {});
-  // Returns whether there was a link. It is made again.
+  // Closes the link, and returns whether there was one. The replica dials again after a back-off.
   bool drop_link(std::string_view why);
 
   void listen_for_digests(DigestListener listener) { digest_listener_ = std::move(listener); }
@@ -85,15 +86,15 @@ class Replica {
   // Why the last link ended. Empty from `follow` until one does, and while streaming.
   const std::string& last_failure() const { return last_failure_; }
   std::optional<SteadyTime> last_heard() const;
-  // Nothing if it has never streamed.
+  // When a link that was streaming last ended, or nothing if none has.
   std::optional<SteadyTime> down_since() const { return down_since_; }
-  // Of the snapshot: those received or, when loading, those loaded, and the total.
+  // The snapshot's bytes that have been received or, while loading, loaded; and its total size.
   std::uint64_t sync_bytes_done() const;
   std::uint64_t sync_bytes_total() const { return snapshot_size_; }
 
  private:
   void connect();
-  // Each returns whether it could use another slice at once.
+  // Each of the next four returns whether it has more work that it could do at once.
   bool serve_link(SteadyTime now);
   bool download();
   bool load(TimeBudget& budget);

@@ -9,8 +9,8 @@
 namespace mayfly {
 namespace {
 
-constexpr std::string_view kMarkPrefix = "EOF:";
-constexpr std::size_t kMarkSize = 40;
+constexpr std::string_view kDelimiterPrefix = "EOF:";
+constexpr std::size_t kDelimiterSize = 40;
 constexpr std::size_t kMaxQueued = std::size_t{8} << 20;
 
 class VerifiedScratch final : public ScratchTarget, private RecordSink {
@@ -43,14 +43,14 @@ SnapshotDownload::SnapshotDownload(Worker& worker, Folder& folder, DbIndex datab
 Result<std::unique_ptr<SnapshotDownload>> SnapshotDownload::start(std::string_view header,
                                                                   Worker& worker, Folder& folder,
                                                                   DbIndex databases) {
-  const bool marked =
-      header.starts_with(kMarkPrefix) && header.size() == kMarkPrefix.size() + kMarkSize;
+  const bool delimited = header.starts_with(kDelimiterPrefix) &&
+                         header.size() == kDelimiterPrefix.size() + kDelimiterSize;
   const auto size = parse_integer(header);
-  if (!marked && size.value_or(0) <= 0) {
+  if (!delimited && size.value_or(0) <= 0) {
     return Error{"'" + printable(header) + "' does not announce a snapshot"};
   }
   std::unique_ptr<SnapshotDownload> download{new SnapshotDownload{worker, folder, databases}};
-  if (marked) download->mark_ = header.substr(kMarkPrefix.size());
+  if (delimited) download->delimiter_ = header.substr(kDelimiterPrefix.size());
   download->size_ = static_cast<std::uint64_t>(size.value_or(0));
   return download;
 }
@@ -59,17 +59,18 @@ void SnapshotDownload::take(ByteBuffer& input) {
   if (received_all_) return;
   const auto bytes = input.view();
   std::size_t count = 0;
-  if (mark_.empty()) {
+  if (delimiter_.empty()) {
     count = std::min<std::uint64_t>(bytes.size(), size_ - received_);
     received_all_ = received_ + count == size_;
   } else {
-    const auto found = bytes.find(mark_);
+    const auto found = bytes.find(delimiter_);
     received_all_ = found != bytes.npos;
-    count = received_all_ ? found : bytes.size() - std::min(bytes.size(), kMarkSize);
+    // The last bytes are left in `input`, since they may be the start of the delimiter.
+    count = received_all_ ? found : bytes.size() - std::min(bytes.size(), kDelimiterSize);
   }
   if (count > 0) out_.write(std::string{bytes.substr(0, count)});
   received_ += count;
-  input.consume(count + (received_all_ ? mark_.size() : 0));
+  input.consume(count + (received_all_ ? delimiter_.size() : 0));
   if (received_all_) out_.finish();
 }
 

@@ -14,8 +14,8 @@ namespace mayfly {
 
 class SnapshotDownload {
  public:
-  // `header` is the line before the snapshot, without its `$`: a size, or EOF: and the closing
-  // mark.
+  // `header` is the line before the snapshot, without its `$`: a size, or EOF: and the 40 bytes
+  // that will follow the snapshot as its delimiter.
   static Result<std::unique_ptr<SnapshotDownload>> start(std::string_view header, Worker& worker,
                                                          Folder& folder, DbIndex databases);
 
@@ -25,7 +25,7 @@ class SnapshotDownload {
   bool received_all() const { return received_all_; }
   std::uint64_t bytes_received() const { return received_; }
 
-  // Once it has ended without an error, the file is whole, and a keyspace can hold all that it has.
+  // Once it has ended without an error, the file is complete, and all of it can be loaded.
   bool ended() const { return out_.ended(); }
   const Status& status() const { return out_.status(); }
   std::shared_ptr<File> file() const { return *file_; }
@@ -35,8 +35,8 @@ class SnapshotDownload {
 
   std::shared_ptr<std::shared_ptr<File>> file_ = std::make_shared<std::shared_ptr<File>>();
   BlockWriter out_;
-  std::string mark_;        // If there is none,
-  std::uint64_t size_ = 0;  // this says where the snapshot ends.
+  std::string delimiter_;  // Empty if the header gave a size.
+  std::uint64_t size_ = 0;
   std::uint64_t received_ = 0;
   bool received_all_ = false;
 };

@@ -12,14 +12,14 @@ namespace mayfly {
 
 inline constexpr std::string_view kDigestPrefix = "digest=";
 
-// Called when the keyspace is exactly as far as the end of such an entry.
+// It is called when the keyspace holds exactly the stream up to the end of a digest entry.
 using DigestListener = std::function<void(std::string_view id)>;
 
 inline std::string digest_entry(std::string_view id) {
   return encode_request({"PING", std::string{kDigestPrefix} + std::string{id}});
 }
 
-// Of a PING's arguments.
+// The id in a PING's arguments, if that PING is a digest entry.
 inline std::optional<std::string_view> digest_asked_by(Args ping) {
   if (ping.size() != 2 || !ping[1].starts_with(kDigestPrefix)) return std::nullopt;
   return ping[1].substr(kDigestPrefix.size());

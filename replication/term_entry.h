@@ -16,7 +16,7 @@ inline std::string term_entry(Term term) {
   return encode_request({"PING", std::string{kTermPrefix} + std::to_string(number_of(term))});
 }
 
-// Of a PING's arguments.
+// The term in a PING's arguments, if that PING is an opening entry.
 inline std::optional<Term> term_opened_by(Args ping) {
   if (ping.size() != 2 || !ping[1].starts_with(kTermPrefix)) return std::nullopt;
   const auto number = parse_integer(ping[1].substr(kTermPrefix.size()));

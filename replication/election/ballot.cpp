@@ -77,6 +77,7 @@ Status write_ballot(Folder& folder, const Ballot& ballot) {
   auto file = folder.create(draft);
   if (!file) return file.error();
   if (Status status = (*file)->append(encode_ballot(ballot)); !status) return status;
+  // The sync precedes the rename, so that a power cut leaves either the old ballot or the new.
   if (Status status = (*file)->sync(); !status) return status;
   return folder.rename(draft, kBallotFile);
 }

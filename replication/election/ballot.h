@@ -13,22 +13,22 @@
 
 namespace mayfly::election {
 
-// What everything that a member has acknowledged will outlive.
+// The worst failure that a member's acknowledged writes are sure to survive.
 enum class Durability : std::uint8_t {
-  none,     // No AOF, or one that is not yet complete.
-  process,  // Written to the AOF first: it outlives the process, but not the boot.
-  machine,  // Synced first.
+  none,     // There is no AOF, or it is not yet complete.
+  process,  // Writes reach the AOF first, so they survive a crash but not a reboot.
+  machine,  // Writes are synced first, so they survive a reboot too.
 };
 
 struct Ballot {
-  std::string member;  // Its owner. One copied from another member's folder is not believed.
+  std::string member;  // The owner. A ballot copied from another member is ignored.
   Term term{};
   std::string vote;  // Who has this term's vote, or empty.
   bool recovering = false;
   Durability durability = Durability::none;
   std::string boot_id;
   Milliseconds promise{};  // The longest promise that may be outstanding.
-  // The mark of a clean shutdown: where the stream ended. It is a position, not a flag, so that
+  // The record of a clean shutdown: where the stream ended. It is a position, not a flag, so that
   // SHUTDOWN NOSAVE, or an older snapshot put in place afterwards, is seen for the loss that it is.
   std::optional<LogPosition> stopped_at;
 
@@ -42,10 +42,10 @@ inline constexpr char kBallotFile[] = "election.ballot";
 std::string encode_ballot(const Ballot& ballot);
 Result<Ballot> decode_ballot(std::string_view bytes);
 
-// Nothing if there is no file. A damaged one is an error, which should stop the start.
+// Returns nothing if there is no file. A damaged file is an error, which should stop the start.
 Result<std::optional<Ballot>> read_ballot(Folder& folder);
 
-// Atomic, and durable on return.
+// Replaces the file atomically. The new ballot is durable on return.
 Status write_ballot(Folder& folder, const Ballot& ballot);
 
 }  // namespace mayfly::election

@@ -1,4 +1,4 @@
-// How much of the stream a majority holds, for `replication-ack quorum`.
+// Raft's commit index: how much of the stream a majority holds, for `replication-ack quorum`.
 #pragma once
 
 #include <array>
@@ -15,20 +15,20 @@ struct LinkIdentity {
   Term term{};
 };
 
-// Belongs to the keyspace thread and to one term.
+// A primary makes one for each term that it leads, and uses it only on the keyspace thread.
 class CommitOffset {
  public:
   // `opening` is the term, and the offset at the end of its opening entry.
   CommitOffset(const Group& group, LogPosition opening);
 
-  // The primary's own log has passed its local gate up to here.
+  // Reports that the primary itself holds the stream up to `offset`, as `appendfsync` requires.
   void held_locally(Offset offset);
   void acknowledged(const LinkIdentity& link, Offset offset);
   // Learns which members have recovered. What they acknowledged earlier counts from now on.
   void apply(const DesiredRole& desired_role);
 
-  // Never goes back. Nothing until a majority holds the opening entry: before that, an entry of an
-  // earlier term can still be overwritten, however many hold it.
+  // The committed offset never goes back. There is none until a majority holds the opening entry:
+  // before that, an entry of an earlier term can still be overwritten, however many hold it.
   std::optional<Offset> committed() const { return committed_; }
 
  private:

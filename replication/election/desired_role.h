@@ -1,4 +1,5 @@
-// What the data plane tells the election, and what it is told. Its duties are in exchange.h.
+// What the keyspace thread tells the election, and what the election tells it in return. The rules
+// that the keyspace thread must keep are in exchange.h.
 #pragma once
 
 #include <array>
@@ -10,32 +11,43 @@
 
 namespace mayfly::election {
 
+// The keyspace thread's report on this node.
 struct LocalState {
-  Rank rank;  // No less than anything acknowledged, or fed to a replica.
-  SteadyTime progress_at;
+  // Where the log ends. It is never behind anything that was acknowledged, or fed to a replica.
+  Rank rank;
+  SteadyTime progress_at;  // When the keyspace thread last showed that it is not stalled.
   Durability durability = Durability::none;
-  std::uint64_t paused = 0;  // The latest `DesiredRole::pause` that has taken full effect.
+  std::uint64_t paused = 0;  // The latest `DesiredRole::pause` for which writes have stopped.
 };
 
+// A node's role in Redis's sense. It follows from the RaftRole: a leader is the primary, and a
+// follower is a replica once its ballot is saved and its leader has appended the opening entry.
 enum class ReplicationRole : std::uint8_t {
-  none,     // Be a replica of nobody.
-  replica,  // Be a replica of `primary`.
+  none,  // The node takes no writes and follows nobody.
+  replica,
   primary,
 };
 
-// A state to reach, not a queue: a data plane that was busy acts on the latest only.
+// The role that the election wants the node to have. Each value replaces the one before, so a
+// keyspace thread that was busy acts only on the latest.
 struct DesiredRole {
   ReplicationRole role = ReplicationRole::none;
   Term term{};
 
-  MemberId primary = 0;            // When following,
-  std::vector<Address> addresses;  // and what it announces.
+  // For a replica: the member to follow, and the addresses that it announces.
+  MemberId primary = 0;
+  std::vector<Address> addresses;
 
-  SteadyTime lease_end = kLongAgo;           // When leading.
-  std::array<RunId, kMaxMembers> counted{};  // The runs whose acknowledgements count, or 0.
-  std::uint64_t pause = 0;                   // Unless 0, names a handover that needs writes paused.
+  // For a primary: it may serve until this time.
+  SteadyTime lease_end = kLongAgo;
+  // For a primary: the run of each member whose acknowledgements count towards a commit. It is 0
+  // for a member that has not answered in this term while intact.
+  std::array<RunId, kMaxMembers> counted{};
+  // For a primary: the number of a handover that needs writes to be paused, or 0.
+  std::uint64_t pause = 0;
 
-  Durability recorded = Durability::machine;  // The most that the ballot on disk may claim.
+  // The highest durability that the ballot on disk may claim, allowing for a write in progress.
+  Durability recorded = Durability::machine;
 
   bool has_lease(SteadyTime now) const { return now < lease_end; }
   bool operator==(const DesiredRole&) const = default;

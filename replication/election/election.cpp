@@ -1,4 +1,4 @@
-// The step: messages in, and messages, the ballot and orders out.
+// A step of the election: it takes messages, and gives messages, a ballot and the desired role.
 #include "replication/election/election.h"
 
 #include <fmt/core.h>
@@ -12,7 +12,7 @@
 namespace mayfly::election {
 namespace {
 
-// How often to look at the data plane's facts while clients are waiting on them.
+// How often to read the keyspace thread's LocalState while clients are waiting for it to change.
 constexpr Duration kPoll = 2ms;
 
 Status check_sender(const Group& group, const Message& message) {
@@ -81,9 +81,11 @@ Output Election::step(SteadyTime now, const LocalState& local) {
   for (const Message& message : inbox_) handle(message);
   inbox_.clear();
 
+  // Each of these may enable the next, so in this order a member can recover, win and send its
+  // first heartbeat without waiting for another step.
   recover();
-  if (role_ != Role::leader) campaign();
-  if (role_ == Role::leader) lead();
+  if (role_ != RaftRole::leader) campaign();
+  if (role_ == RaftRole::leader) lead();
   advance_handover();
   if (now_ >= broadcast_at_ + broadcast_period()) broadcast();
 
@@ -91,13 +93,16 @@ Output Election::step(SteadyTime now, const LocalState& local) {
   if (health_ != Health::termless && !saving_) {
     if (Ballot wanted = ballot(); wanted != saved_) output.ballot = saving_ = std::move(wanted);
   }
+  // As in Raft, no message leaves until its term and vote are on disk. A termless member has
+  // neither, and gives no vote or promise.
   if (health_ == Health::termless || vote_is_saved()) output.messages = std::exchange(outbox_, {});
 
   output.desired_role = desired_role();
+  // A lease that was merely renewed is no reason to wake the keyspace thread.
   if (desired_role_.has_lease(now_) && output.desired_role.has_lease(now_)) {
     desired_role_.lease_end = output.desired_role.lease_end;
   }
-  output.wake_data_plane = desired_role_ != output.desired_role;
+  output.wake_keyspace_thread = desired_role_ != output.desired_role;
   desired_role_ = output.desired_role;
   output.wake_at = wake_time();
   return output;
@@ -109,6 +114,7 @@ void Election::handle(const Message& message) {
   if (sender.run != peer.report.run || sender.sequence > peer.report.sequence) peer.report = sender;
   peer.heard_at = now_;
 
+  // Any message can raise or end the term, even one that is then ignored.
   if (sender.term > term_) raise_term(sender.term);
   if (sender.ended > ended_) end_term(sender.ended, sender.successor);
   if (is_answer(message.kind) && message.to_run != run_) return;
@@ -124,13 +130,13 @@ void Election::handle(const Message& message) {
     case Kind::vote_request:
       return consider_vote(message);
     case Kind::promise:
-      if (role_ == Role::leader) record_backing(message);
+      if (role_ == RaftRole::leader) record_backing(message);
       return;
     case Kind::pre_vote:
-      if (role_ == Role::pre_candidate) record_backing(message);
+      if (role_ == RaftRole::pre_candidate) record_backing(message);
       return;
     case Kind::vote:
-      if (role_ == Role::candidate) record_backing(message);
+      if (role_ == RaftRole::candidate) record_backing(message);
       return;
     case Kind::report:
     case Kind::term_query:
@@ -139,10 +145,11 @@ void Election::handle(const Message& message) {
   }
 }
 
-// The orders that this step returns name the new term, which freezes acknowledgements.
+// The DesiredRole that this step returns names the new term, so `Exchange::acknowledge` refuses
+// any more acknowledgements to the old primary.
 void Election::raise_term(Term term) {
-  if (role_ == Role::leader) step_down(std::nullopt);
-  if (role_ != Role::follower) become(Role::follower);
+  if (role_ == RaftRole::leader) step_down(std::nullopt);
+  if (role_ != RaftRole::follower) become(RaftRole::follower);
   term_ = term;
   vote_.clear();
   leader_.reset();
@@ -151,7 +158,7 @@ void Election::raise_term(Term term) {
   hold_back(2 * beat());
 }
 
-void Election::become(Role role) {
+void Election::become(RaftRole role) {
   role_ = role;
   role_since_ = now_;
   broadcast_at_ = kLongAgo;
@@ -186,9 +193,9 @@ void Election::answer(const Message& request, Kind kind) {
 void Election::broadcast() {
   Kind kind = Kind::report;
   if (health_ == Health::termless && now_ >= settled_at_) kind = Kind::term_query;
-  if (role_ == Role::pre_candidate) kind = Kind::pre_vote_request;
-  if (role_ == Role::candidate) kind = Kind::vote_request;
-  if (role_ == Role::leader) kind = Kind::heartbeat;
+  if (role_ == RaftRole::pre_candidate) kind = Kind::pre_vote_request;
+  if (role_ == RaftRole::candidate) kind = Kind::vote_request;
+  if (role_ == RaftRole::leader) kind = Kind::heartbeat;
   for (MemberId id = 0; id < group_.size(); ++id) {
     if (id != group_.self) send(kind, id, peers_[id].report.run, now_);
   }
@@ -196,9 +203,9 @@ void Election::broadcast() {
 }
 
 Duration Election::broadcast_period() const {
-  if (role_ == Role::follower) return 2 * beat();
-  if (role_ != Role::leader) return beat() / 2;
-  // Answers carry positions, so a young handover asks often whether the heir has caught up.
+  if (role_ == RaftRole::follower) return 2 * beat();
+  if (role_ != RaftRole::leader) return beat() / 2;
+  // Answers carry positions, so a handover at first asks often if the successor has caught up.
   const bool hurry = handover_state_ == HandoverState::waiting && local_.paused == handovers_ &&
                      now_ < hurry_until_;
   return hurry ? kPoll : beat();
@@ -238,28 +245,29 @@ std::optional<Ballot> Election::final_ballot(LogPosition end) const {
   return last;
 }
 
-// False until the first save of a run, too, which takes the clean mark off the disk.
+// This is also false until a run's first save, which removes the record of a clean shutdown. The
+// member must not act before then, or a crash would pass for a clean shutdown.
 bool Election::vote_is_saved() const {
   return saved_ && saved_->term == term_ && saved_->vote == vote_;
 }
 
 DesiredRole Election::desired_role() const {
-  DesiredRole desired_role{.term = term_};
+  DesiredRole desired{.term = term_};
   if (saved_) {
-    desired_role.recorded =
+    desired.recorded =
         std::max(saved_->durability, saving_ ? saving_->durability : Durability::none);
   }
-  if (role_ == Role::leader) {
-    desired_role.role = ReplicationRole::primary;
-    desired_role.lease_end = lease_end();
-    for (MemberId id = 0; id < group_.size(); ++id) desired_role.counted[id] = peers_[id].counted;
-    if (handover_state_ == HandoverState::waiting) desired_role.pause = handovers_;
+  if (role_ == RaftRole::leader) {
+    desired.role = ReplicationRole::primary;
+    desired.lease_end = lease_end();
+    for (MemberId id = 0; id < group_.size(); ++id) desired.counted[id] = peers_[id].counted;
+    if (handover_state_ == HandoverState::waiting) desired.pause = handovers_;
   } else if (leader_ && term_is_open_ && vote_is_saved()) {
-    desired_role.role = ReplicationRole::replica;
-    desired_role.primary = *leader_;
-    desired_role.addresses = peers_[*leader_].report.profile.addresses;
+    desired.role = ReplicationRole::replica;
+    desired.primary = *leader_;
+    desired.addresses = peers_[*leader_].report.profile.addresses;
   }
-  return desired_role;
+  return desired;
 }
 
 SteadyTime Election::wake_time() const {
@@ -268,12 +276,12 @@ SteadyTime Election::wake_time() const {
     if (time > now_) wake = std::min(wake, time);
   };
   also(settled_at_);
-  if (role_ == Role::follower) {
+  if (role_ == RaftRole::follower) {
     also(quiet_until_);
     also(time_to_campaign());
     if (recovery_target_ && leader_) also(now_ + beat() / 4);
   }
-  if (role_ == Role::leader) {
+  if (role_ == RaftRole::leader) {
     const bool pausing = handover_state_ == HandoverState::waiting && local_.paused != handovers_;
     if (!term_is_open_ || pausing) also(now_ + kPoll);
   }

@@ -1,21 +1,37 @@
 // One member's part in electing a primary, by Raft's rules, with no I/O, thread or clock.
 //
-// Its thread loops: pass in what has happened (`receive`, `ballot_saved`, an operator's request),
-// call `Exchange::step`, act on the `Output`, publish `status`, and sleep until `wake_at` or the
-// next event. The data plane's side is in exchange.h.
+// This is Raft's leader election with pre-votes and a leader lease. Raft's log is the replication
+// stream, which travels by PSYNC as in Redis, so these messages carry positions and no entries.
+// The leader is the member that won the term; it serves as the primary while it holds the lease.
+//
+// The words that Raft lacks:
+//  - Ballot: the file with Raft's persistent state, the term and the vote (ballot.h).
+//  - Promise: a follower's answer to a heartbeat. It will grant no vote for one timeout. The lease
+//    lasts while a majority's promises do.
+//  - Run: one life of a member's process, named by a random number.
+//  - Intact, recovering, termless: Raft assumes that a log is never lost, but a cache may run with
+//    no AOF. A member that may hold less than it acknowledged is recovering, and is left out of
+//    majorities until it has caught up. One that has lost its ballot too is termless, and must
+//    first ask the others for the term. All other members are intact.
+//  - Handover: Raft's leadership transfer, to a member called the successor.
+//
+// The election's thread loops: it passes in what has happened (`receive`, `ballot_saved`, an
+// operator's request), calls `Exchange::step`, acts on the `Output`, publishes `status`, and sleeps
+// until `wake_at` or the next event. The keyspace thread's side is in exchange.h.
 //
 // These rules go beyond Raft's, and each closes a hole:
-//  - A vote counts only for a lease's length after it was asked for, and a member that has lost
-//    its term waits a timeout before it asks for the others'. Otherwise, in a group of five, a
-//    candidate that it did not ask could still win with its forgotten vote.
-//  - A member that has lost its own term is no witness to the group's, unless all have answered.
-//  - The offset that ends a recovery comes from a heartbeat addressed to this run. An older one
-//    could name less than the member had acknowledged.
-//  - A lease rests on each member's own timeout, which the ballot records, so timeouts may differ.
+//  - A vote counts only for a lease's length after it was asked for, and a termless member waits a
+//    timeout before it asks for the term. Otherwise, in a group of five, a candidate that the
+//    member did not ask could still win with the vote that the member has forgotten.
+//  - A termless member's answer about the term does not count, unless every member has answered.
+//  - The offset that ends a recovery comes from a heartbeat addressed to this run. An older
+//    heartbeat could name less than the member had acknowledged.
+//  - Members' timeouts may differ. So a lease counts each promise by its giver's timeout, if that
+//    is shorter, and the ballot records the timeout so that a restart keeps the promise.
 //  - A leader that no majority answers steps down. Otherwise one that can send but not receive
 //    would keep the others from voting for ever.
-//  - A member of priority 0 may hold committed writes that no other survivor has. Then it stands,
-//    as a caretaker: it never takes the lease, and hands over once another has caught up.
+//  - A member of priority 0 may hold committed writes that no other survivor has. Then it campaigns
+//    as a caretaker: it never takes the lease, and hands over once another member has caught up.
 #pragma once
 
 #include <cstdint>
@@ -39,27 +55,29 @@ struct Start {
   // Whether the data came from an AOF that was already there. If not, save the first ballot before
   // making one, or a crash between the two would pass the new AOF off as the old.
   bool from_aof = false;
-  std::string boot_id;     // The kernel's, or empty if unknown.
-  std::uint64_t seed = 0;  // Must differ at each start.
+  std::string boot_id;     // The kernel's id for this boot, or empty if it is unknown.
+  std::uint64_t seed = 0;  // It must differ at each start, since the run's id comes from it.
   Profile profile;
 };
 
+// What a step asks its caller to do.
 struct Output {
   // Send these at once, or drop them. Any that depend on an unsaved ballot are kept back.
   std::vector<Message> messages;
   // Write it with `write_ballot`, best on another thread, retrying until that succeeds; then call
-  // `ballot_saved`. No other is given until then.
+  // `ballot_saved`. No other ballot is given until then.
   std::optional<Ballot> ballot;
   DesiredRole desired_role;
-  bool wake_data_plane = false;  // The orders changed by more than the renewal of a live lease.
+  // Whether `desired_role` has changed by more than the renewal of a live lease.
+  bool wake_keyspace_thread = false;
   SteadyTime wake_at;
 };
 
 struct HandoverRequest {
-  std::optional<MemberId> successor;  // Or whoever catches up first.
+  std::optional<MemberId> successor;  // If none is named, it is whoever catches up first.
   SteadyTime deadline = kNever;
-  bool force =
-      false;  // At the deadline, tell `successor` to stand anyway. It still needs the votes.
+  // At the deadline, tell `successor` to campaign even if it lags. It still needs the votes.
+  bool force = false;
 };
 
 class Election {
@@ -71,40 +89,42 @@ class Election {
   void ballot_saved();
   void set_profile(Profile profile);
 
-  // `local` must not change until the orders are in force, which `Exchange::step` sees to.
+  // The state that `local` describes must not change until the returned role is in force.
+  // `Exchange::step` sees to that by holding its mutex over both.
   Output step(SteadyTime now, const LocalState& local);
 
   Status hand_over(const HandoverRequest& request);
   Status abort_handover();
 
-  // The operator's word, given to any one member: for the next few timeouts, do not wait for absent
-  // members, and take the most advanced of the majority that is present, recovering or not. What
-  // only the absent hold is lost.
+  // ELECTION FORCE, which an operator may send to any one member. For the next few timeouts the
+  // group does not wait for absent members, and elects the most advanced of the majority that is
+  // present, recovering or not. Writes that only the absent members hold are lost.
   Status force();
 
   // The ballot to write at a clean shutdown, after the last step, once no other write is under way
-  // and the data, which ends at `end`, is synced. Nothing if the member never learned its term.
+  // and the data, which ends at `end`, is synced. A termless member has no ballot to write.
   std::optional<Ballot> final_ballot(LogPosition end) const;
 
-  GroupStatus status() const;  // As of the last step.
+  GroupStatus status() const;  // It describes the last step.
   const Group& group() const { return group_; }
   RunId run() const { return run_; }
 
  private:
+  // What this member knows of another.
   struct Peer {
     Report report;
     std::optional<SteadyTime> heard_at;
-    std::optional<Health> term_answer;
-    // What it has granted to this member's present role.
-    SteadyTime backs_until = kLongAgo;         // By any vote or promise.
-    SteadyTime intact_backs_until = kLongAgo;  // By one given while not recovering.
-    RunId counted = 0;
+    std::optional<Health> term_answer;  // Its health when it answered a query for the term.
+    // How long its pre-vote, vote or promise supports this member's present role.
+    SteadyTime backs_until = kLongAgo;         // Counting all that it gave.
+    SteadyTime intact_backs_until = kLongAgo;  // Counting only what it gave while intact.
+    RunId counted = 0;                         // The run that last gave support while intact, or 0.
   };
 
   // election.cpp
   void handle(const Message& message);
   void raise_term(Term term);
-  void become(Role role);
+  void become(RaftRole role);
   void send(Kind kind, MemberId to, RunId to_run, SteadyTime stamp);
   void answer(const Message& request, Kind kind);
   void record_backing(const Message& message);
@@ -164,35 +184,35 @@ class Election {
   RunId run_;
   SteadyTime now_;
   LocalState local_;
-  std::vector<Peer> peers_;  // By id. This member's own is unused.
+  std::vector<Peer> peers_;  // Indexed by MemberId. This member's own entry is unused.
 
   Term term_{};
   std::string vote_;
-  std::optional<Ballot> saved_;
-  std::optional<Ballot> saving_;
+  std::optional<Ballot> saved_;   // The last ballot that this run has synced.
+  std::optional<Ballot> saving_;  // The ballot that is being written.
 
   Health health_ = Health::termless;
-  std::optional<LogPosition> recovery_target_;
-  Milliseconds first_promise_;  // What an earlier run may have promised,
-  SteadyTime settled_at_;       // and when that is over.
+  std::optional<LogPosition> recovery_target_;  // A log that reaches it is intact again.
+  Milliseconds first_promise_;  // The longest promise that an earlier run may have given.
+  SteadyTime settled_at_;       // When that promise has surely ended.
   SteadyTime forced_until_ = kLongAgo;
 
-  Role role_ = Role::follower;
+  RaftRole role_ = RaftRole::follower;
   SteadyTime role_since_;
-  std::optional<MemberId> leader_;  // Of this term, as a follower.
+  std::optional<MemberId> leader_;  // The leader of this term, if this member follows one.
   bool term_is_open_ = false;       // The leader has appended the opening entry.
-  SteadyTime promised_until_;
+  SteadyTime promised_until_;       // This member grants no vote before then.
   Term promised_term_{};
-  Term ended_{};
-  std::optional<MemberId> successor_;
+  Term ended_{};  // The latest term whose leader is known to have stepped down.
+  std::optional<MemberId> successor_;  // Whom that leader told to campaign.
 
-  SteadyTime quiet_until_;  // Others may be about to win, so do not stand.
-  SteadyTime next_yield_ = kLongAgo;
+  SteadyTime quiet_until_;            // Do not campaign before then: another may be about to win.
+  SteadyTime next_yield_ = kLongAgo;  // When it may next make way for a better candidate.
   SteadyTime candidacy_end_ = kLongAgo;
-  int candidacies_ = 0;  // Since there was last a leader.
+  int candidacies_ = 0;  // Counted since there was last a leader.
 
   bool caretaker_ = false;
-  bool had_lease_ = false;  // At the last step as leader.
+  bool had_lease_ = false;  // Whether it held the lease at its last step as leader.
   HandoverState handover_state_ = HandoverState::none;
   HandoverRequest handover_;
   std::uint64_t handovers_ = 0;
@@ -201,7 +221,8 @@ class Election {
   std::vector<Message> inbox_;
   std::vector<Message> outbox_;
   std::uint64_t sequence_ = 0;
-  SteadyTime broadcast_at_ = kLongAgo;  // The last one; `kLongAgo` asks for another at once.
+  // When the last broadcast was. Setting it to `kLongAgo` brings on another at once.
+  SteadyTime broadcast_at_ = kLongAgo;
   DesiredRole desired_role_;
   std::string refusal_;
   SteadyTime refused_at_ = kLongAgo;

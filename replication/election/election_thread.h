@@ -14,7 +14,8 @@ namespace mayfly {
 
 class ElectionThread {
  public:
-  // Called after each round of I/O or completions, after `wake`, and by the time that it returned.
+  // A Turn is called after each round of I/O or completions, after `wake`, and no later than the
+  // time that its last call returned.
   using Turn = std::function<SteadyTime()>;
   // Gives a connection that is already open its new ConnectionHandler.
   using Joiner = std::function<std::unique_ptr<Connection>(ConnectionHandler&)>;
@@ -31,7 +32,7 @@ class ElectionThread {
                      std::function<void(const Joiner&)> then) = 0;
   // On return the worker is idle, and nothing is ever called on the election's thread again.
   virtual void stop() = 0;
-  // Differs after each boot of the machine. Empty if it is unknown.
+  // An id that differs after each boot of the machine, or empty if it is unknown.
   virtual std::string boot_id() const = 0;
 
   // For the election's thread. Their callbacks run on it too.

@@ -66,6 +66,7 @@ void Elector::set_login(std::string login) {
 }
 
 Status Elector::retire(LogPosition end) {
+  // The thread stops first, so that no step or earlier save can overwrite the final ballot.
   thread_.stop();
   const auto ballot = election_.final_ballot(end);
   return ballot ? write_ballot(folder_, *ballot) : Status{};
@@ -78,6 +79,7 @@ SteadyTime Elector::turn() {
   // A refusal reaches the operator by way of the status.
   for (Message& message : arrived) static_cast<void>(election_.receive(std::move(message)));
 
+  // The clock is read after the messages, so that a promise never starts before its heartbeat.
   const SteadyTime now = clock_.steady();
   const Output output = exchange_.step(election_, now);
   for (const Message& message : output.messages) outgoing_[message.to]->send(message);
@@ -88,8 +90,9 @@ SteadyTime Elector::turn() {
   for (const auto& link : outgoing_) {
     if (link) next = std::min(next, link->advance(now, thread_.dialer(), login_));
   }
+  // The status is published first, so that the keyspace thread finds it on waking.
   publish();
-  if (news_ || output.wake_data_plane) thread_.wake_node();
+  if (news_ || output.wake_keyspace_thread) thread_.wake_node();
   return next;
 }
 
@@ -120,6 +123,7 @@ void Elector::publish() {
   const bool differs = differs_for_the_node(published_, status);
   published_ = status;
   exchange_.publish(std::move(status));
+  // The flag is set last, so that whoever sees it reads the new status.
   if (differs) news_ = true;
 }
 

@@ -1,5 +1,5 @@
 // Runs a member's Election on the election's thread: its links, its ballot file and its steps.
-// All the public functions are for the keyspace thread.
+// All the public functions are called on the keyspace thread.
 #pragma once
 
 #include <atomic>
@@ -33,7 +33,8 @@ class Elector {
   Status ask(FunctionRef<Status(election::Election&)> request);
   void set_login(std::string login);
 
-  // Leaves the election for good, and marks the ballot with where the stored stream ends.
+  // Leaves the election for good, and writes the record of a clean shutdown into the ballot. `end`
+  // is where the stored stream ends.
   Status retire(LogPosition end);
 
  private:
@@ -47,14 +48,14 @@ class Elector {
   election::Exchange exchange_;
   std::atomic<bool> news_ = false;
 
-  std::mutex mutex_;  // For all below. It is never held while waiting for anything.
+  std::mutex mutex_;  // It guards all below, and is never held during a wait.
   election::Election election_;
   election::RunId run_;
   std::string login_;
   election::GroupStatus published_;
-  std::vector<std::unique_ptr<OutgoingLink>> outgoing_;  // By member; null for this one.
+  std::vector<std::unique_ptr<OutgoingLink>> outgoing_;  // By MemberId; null for this member.
   std::list<IncomingLink> incoming_;
-  std::optional<election::Ballot> unsaved_;  // One that could not be written, and when to retry.
+  std::optional<election::Ballot> unsaved_;  // A ballot that failed to save, kept for `retry_at_`.
   SteadyTime retry_at_ = kNever;
   std::string save_failure_;
 };

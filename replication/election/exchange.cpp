@@ -13,7 +13,7 @@ Output Exchange::step(Election& election, SteadyTime now) {
 
 void Exchange::publish(GroupStatus status) {
   const std::lock_guard lock{mutex_};
-  std::swap(status_, status);
+  std::swap(status_, status);  // The old status is freed after the mutex is released.
 }
 
 DesiredRole Exchange::desired_role() const {
@@ -33,7 +33,8 @@ SteadyTime Exchange::lease_end(Term term) const {
 
 bool Exchange::acknowledge(Term link_term, LogPosition held) {
   const std::lock_guard lock{mutex_};
-  // Even when frozen: the log does hold it, and a candidate should rank as high as it can.
+  // The position is recorded even if the primary may not be told. The log does reach it, and a
+  // candidate should rank as high as it can.
   local_.rank.position = held;
   return follows(link_term);
 }

@@ -1,41 +1,57 @@
 // The only state that the election's thread and the keyspace thread share.
 //
-// Neither ever waits for the other. The election takes each step under the lock, which does no I/O,
-// so raising the term, freezing acknowledgements and comparing logs are one atomic act: an
-// acknowledgement is either seen by the comparison or refused, however busy the keyspace thread is.
+// In Raft one thread owns both the log and the vote. Here the log is the replication stream, which
+// the keyspace thread owns, and the election has its own thread, so that a slow command delays no
+// heartbeat. The keyspace thread reports where its log ends (LocalState), and the election answers
+// with the role that the node should take (DesiredRole).
 //
-// THE DATA PLANE'S DUTIES. It reads `desired_role` when woken, and at least every 100 ms.
+// One mutex guards both, and nobody does I/O while holding it. The election takes each step under
+// that mutex, so it raises the term, stops acknowledgements and compares logs in one atomic act.
+// An acknowledgement is therefore either seen by the comparison or refused, and a member never
+// votes for a candidate that lacks something which this member has acknowledged.
 //
-// Always
-//  - Call `progress` at least every 100 ms, unless the reply gate is stuck. A full sync that is
-//    advancing is progress: otherwise one that outlasts the stall limit would restart for ever.
-//  - When duty, term or primary changes, first close the link and the feeds, and the connections
-//    with held replies. A link or feed belongs to one term, and never outlives it.
-//  - Report a greater durability once it is true of all the data. Before lowering it, report the
-//    lower one and wait until `DesiredRole::recorded` is no greater.
+// The election is safe only if the keyspace thread keeps the rules below.
 //
-// To follow
-//  1. Connect, and name this member, its `Election::run` and the term before PSYNC.
-//  2. Once applied bytes have passed the local gate (rule 8), call `acknowledge`, for every batch
-//     and at once after connecting. Send REPLCONF ACK only if it returns true, and for that offset.
-//  3. Keep the old data, on disk too, until a full sync has wholly arrived; then ask `may_replace`.
-//     A load that has destroyed the old data must finish before any other order is obeyed. If it
-//     cannot, stop the process with no clean mark.
+// In every role
+//  - Read `desired_role` when woken, and at least every 100 ms.
+//  - Call `progress` at least every 100 ms, unless the reply gate is stuck. A primary that reports
+//    none for `kStallLimit` resigns. A full sync that is advancing counts as progress: otherwise
+//    one that outlasts the limit would restart for ever.
+//  - When the role, the term or the primary changes, first close the link to the primary, the feeds
+//    to replicas, and the clients' connections with held replies. Each belongs to the old term, and
+//    must carry nothing in the new one.
+//  - Never let the ballot claim more durability than the data has, because a restart trusts it. So
+//    call `set_durability` with a higher level only once that is true of all the data. To lower it,
+//    call first, and wait until `DesiredRole::recorded` has fallen as far.
 //
-// To lead
-//  1. Stop applying, take a new replication id, and append the opening entry, which carries the
-//     term. Make a `CommitOffset` with the offset of its end.
+// As a replica
+//  1. Before PSYNC, tell the primary this member's name, its `Election::run` and the term.
+//  2. Call `acknowledge` at once after connecting, and for each applied batch once the AOF holds it
+//     as `appendfsync` requires. Send REPLCONF ACK only if it returns true, and for that offset.
+//  3. In a full sync, keep the old data, on disk too, until all of the snapshot has arrived. Then
+//     ask `may_replace`. Once the old data is gone, the member holds less than it has reported, so
+//     finish the load before taking any other role. If the load fails, stop the process and leave
+//     no record of a clean shutdown, so that the next start is a recovery.
+//
+// As the primary
+//  1. Stop applying, take a new replication id, and append the opening entry. That is Raft's no-op
+//     entry, and carries the term. Make a `CommitOffset` with the offset of its end.
 //  2. Call `appended` for every batch, the opening entry first, BEFORE any feed gets its bytes.
-//  3. Accept a member's link only if it names this term. Cut a full sync after its request.
-//  4. For each batch, read its requests, then the clock, then `lease_end`. Without the lease, be
-//     fenced. Outside quorum mode, check again before releasing the replies to a batch of writes.
+//     Otherwise a replica could hold more than this member reports, and an election would compare
+//     logs by a position that is too low.
+//  3. Accept a member's link only if it names this term. Cut the snapshot for a full sync after the
+//     member has asked for it, so that the cut is not behind what that member holds.
+//  4. For each batch, read its requests, then the clock, then `lease_end`. In that order, a valid
+//     lease proves that no other primary was serving when the requests arrived. A primary without a
+//     lease refuses writes, and in quorum mode reads, and it neither expires nor evicts. Outside
+//     quorum mode, check the lease again before releasing the replies to a batch of writes.
 //  5. In quorum mode hold every reply, to reads too, until `CommitOffset::committed` reaches it.
-//  6. While `pause` is set append nothing, not even a DEL or a PING. Once `appended` is up to date
-//     and the gate holds no reply, call `paused`.
+//  6. While `DesiredRole::pause` is set append nothing, not even a DEL or a PING, so that the
+//     successor can catch up. Call `paused` once `appended` is up to date and no reply is held.
 //
-// Why a full sync loses nothing committed: the cut follows the opening entry of an elected primary,
-// so it holds all that earlier terms committed. But within one term an old cut would take back what
-// this member has acknowledged, so `may_replace` refuses any cut that is behind the present log.
+// A full sync loses nothing that was committed. Its cut follows the opening entry of an elected
+// primary, so it holds all that earlier terms committed. Within one term, an old cut could take
+// back what this member has acknowledged, so `may_replace` refuses a cut that is behind its log.
 #pragma once
 
 #include <cstdint>
@@ -49,12 +65,13 @@ namespace mayfly::election {
 
 class Exchange {
  public:
-  // `loaded` has the rank given to `Start`, and the present as `progress_at`.
+  // `loaded.rank` must equal `Start::loaded`, and `loaded.progress_at` is the present time.
   explicit Exchange(const LocalState& loaded) : local_{loaded} {}
 
   // For the election's thread.
 
-  // Steps the election and puts its orders in force. Read `now` after the last `Election::receive`.
+  // Steps the election, and puts the role that it chooses in force. Read `now` after the last
+  // `Election::receive`, so that no promise is timed from before its heartbeat arrived.
   Output step(Election& election, SteadyTime now);
   void publish(GroupStatus status);
 
@@ -63,14 +80,20 @@ class Exchange {
   DesiredRole desired_role() const;
   GroupStatus status() const;
 
-  // `kLongAgo` unless this member still leads `term`.
+  // When the lease ends. It is `kLongAgo` unless this member still leads `term`.
   SteadyTime lease_end(Term term) const;
 
+  // Reports that a replica's log ends at `held`. Returns whether the primary of `link_term` may be
+  // told so, which it may not once this member has stopped following that term.
   [[nodiscard]] bool acknowledge(Term link_term, LogPosition held);
+  // Whether a snapshot that the primary of `link_term` cut at `cut` may replace the data.
   [[nodiscard]] bool may_replace(Term link_term, LogPosition cut) const;
 
+  // Reports that a primary's log now ends at `end`.
   void appended(LogPosition end);
+  // Reports that writes have stopped for the handover that `DesiredRole::pause` numbers.
   void paused(std::uint64_t pause);
+  // Reports that the keyspace thread is not stalled.
   void progress(SteadyTime now);
   void set_durability(Durability durability);
 

@@ -45,7 +45,7 @@ struct Group {
 
   std::string name;
   std::vector<std::string> members;  // Sorted, in lower case.
-  std::string roster;                // The same, with spaces between.
+  std::string roster;                // The members, joined by spaces.
   MemberId self = 0;
   Milliseconds timeout{};
 };

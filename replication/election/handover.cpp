@@ -1,4 +1,4 @@
-// Passing the lead on with nothing lost: pause writes, let the heir catch up, and end the term.
+// A handover loses nothing: the primary pauses writes, lets its successor catch up, and steps down.
 #include <fmt/core.h>
 
 #include "replication/election/election.h"
@@ -6,19 +6,19 @@
 namespace mayfly::election {
 
 Status Election::hand_over(const HandoverRequest& request) {
-  if (role_ != Role::leader) return Error{"this member is not the primary"};
+  if (role_ != RaftRole::leader) return Error{"this member is not the primary"};
   if (handover_state_ == HandoverState::waiting) return Error{"a handover is already in progress"};
   if (request.force && (!request.successor || request.deadline == kNever)) {
-    return Error{"a forced handover needs an heir and a deadline"};
+    return Error{"a forced handover needs a successor and a deadline"};
   }
-  const auto fit = [&](MemberId id) {
+  const auto eligible = [&](MemberId id) {
     return may_serve(id) && request.successor.value_or(id) == id;
   };
-  if (count_peers(fit) == 0) {
+  if (count_peers(eligible) == 0) {
     return Error{
         fmt::format("{} another member that is in contact, not stalled, and of a "
                     "priority other than 0",
-                    request.successor ? "the heir must be" : "a handover needs")};
+                    request.successor ? "the successor must be" : "a handover needs")};
   }
   handover_ = request;
   handover_state_ = HandoverState::waiting;
@@ -29,7 +29,8 @@ Status Election::hand_over(const HandoverRequest& request) {
 
 Status Election::abort_handover() {
   if (handover_state_ == HandoverState::electing) {
-    return Error{"too late to abort: the heir was told to stand, and the term is over"};
+    return Error{
+        "too late to abort: the successor was told to start an election, and the term is over"};
   }
   if (handover_state_ != HandoverState::waiting) return Error{"no handover is in progress"};
   handover_state_ = HandoverState::failed;
@@ -37,7 +38,7 @@ Status Election::abort_handover() {
 }
 
 void Election::advance_handover() {
-  if (role_ == Role::leader && caretaker_ && handover_state_ != HandoverState::waiting) {
+  if (role_ == RaftRole::leader && caretaker_ && handover_state_ != HandoverState::waiting) {
     // If nobody can take over yet, the next step tries again.
     if (!hand_over({})) return;
   }
@@ -54,16 +55,17 @@ void Election::advance_handover() {
 
   const bool late = now_ >= handover_.deadline;
   const auto successor = late && handover_.force ? handover_.successor : ready_successor();
-  if (role_ == Role::leader && successor) {
+  if (role_ == RaftRole::leader && successor) {
     step_down(successor);
     handover_ = {.successor = successor, .deadline = now_ + 2 * group_.timeout};
     handover_state_ = HandoverState::electing;
-  } else if (role_ != Role::leader || late) {
+  } else if (role_ != RaftRole::leader || late) {
     handover_state_ = HandoverState::failed;
   }
 }
 
 std::optional<MemberId> Election::ready_successor() const {
+  // Until writes have stopped, a member that is level now could fall behind again.
   if (!term_is_open_ || local_.paused != handovers_) return std::nullopt;
   std::optional<MemberId> best;
   for (MemberId id = 0; id < group_.size(); ++id) {

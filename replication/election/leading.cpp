@@ -10,8 +10,8 @@ namespace mayfly::election {
 void Election::follow(const Message& heartbeat) {
   if (ended_ == term_) return;
   // Only a forced election can give a term two leaders. Ending the term removes both.
-  if (role_ == Role::leader) return step_down(std::nullopt);
-  if (role_ != Role::follower) become(Role::follower);
+  if (role_ == RaftRole::leader) return step_down(std::nullopt);
+  if (role_ != RaftRole::follower) become(RaftRole::follower);
   leader_ = heartbeat.from;
   candidacies_ = 0;
   forced_until_ = kLongAgo;
@@ -31,8 +31,8 @@ void Election::follow(const Message& heartbeat) {
 }
 
 void Election::become_leader() {
-  become(Role::leader);
-  // Its log is now the group's, whatever it once held.
+  become(RaftRole::leader);
+  // The winner's log is now the group's log, so the winner has nothing left to recover.
   health_ = Health::intact;
   recovery_target_.reset();
   candidacies_ = 0;
@@ -63,22 +63,23 @@ void Election::lead() {
 }
 
 void Election::step_down(std::optional<MemberId> successor) {
-  become(Role::follower);
+  become(RaftRole::follower);
   end_term(term_, successor);
 }
 
-// The lease of `term` was given up before anybody was told, so promises to it protect nothing.
+// The leader of `term` gave up its lease before it told anybody, so the promises that were made to
+// it protect nothing, and the next election need not wait for them.
 void Election::end_term(Term term, std::optional<MemberId> successor) {
   ended_ = term;
   successor_ = successor;
   if (promised_term_ <= term && health_ != Health::termless) promised_until_ = kLongAgo;
   if (term < term_) return;
-  if (role_ != Role::follower) become(Role::follower);
+  if (role_ != RaftRole::follower) become(RaftRole::follower);
   leader_.reset();
   quiet_until_ = now_ + (successor ? Duration{group_.timeout} : beat());
 }
 
-// Until when a majority, this member included, backs it.
+// The time until which a majority, counting this member, supports this member.
 SteadyTime Election::backed_until(SteadyTime Peer::* backing) const {
   std::array<SteadyTime, kMaxMembers> until{};
   for (MemberId id = 0; id < group_.size(); ++id) {
@@ -90,12 +91,12 @@ SteadyTime Election::backed_until(SteadyTime Peer::* backing) const {
 }
 
 SteadyTime Election::lease_end() const {
-  if (role_ != Role::leader || caretaker_) return kLongAgo;
+  if (role_ != RaftRole::leader || caretaker_) return kLongAgo;
   return backed_until(&Peer::intact_backs_until);
 }
 
 std::optional<MemberId> Election::live_leader() const {
-  if (role_ == Role::leader) return group_.self;
+  if (role_ == RaftRole::leader) return group_.self;
   return now_ < promised_until_ ? leader_ : std::nullopt;
 }
 

@@ -14,11 +14,12 @@
 
 namespace mayfly::election {
 
-enum class Role : std::uint8_t { follower, pre_candidate, candidate, leader };
+// A member's state in Raft. What the node then does with its data is its ReplicationRole.
+enum class RaftRole : std::uint8_t { follower, pre_candidate, candidate, leader };
 
-// How far a member's memory can be trusted.
+// Whether a member still has all that it told the others it had.
 enum class Health : std::uint8_t {
-  intact,
+  intact,      // It holds all that it acknowledged. Messages and INFO spell this `whole`.
   recovering,  // It may hold less than it acknowledged.
   termless,    // It has also forgotten its term and vote.
 };
@@ -39,9 +40,9 @@ struct Rank {
 
 inline constexpr std::size_t kMaxAddresses = 8;
 
-// What a member's settings say of it.
+// The settings of a member that the others need to know.
 struct Profile {
-  // `replica-priority`. Among equal logs the lowest stands first, and 0 never serves as primary.
+  // `replica-priority`. Among equal logs the lowest campaigns first, and 0 never serves as primary.
   std::uint32_t priority = 100;
   // Where clients and replicas reach it: one for each listener, in an order that members share.
   std::vector<Address> addresses;
@@ -52,30 +53,30 @@ struct Profile {
 // Every message carries its sender's whole state, so the next one makes up for any that is lost.
 struct Report {
   RunId run = 0;
-  std::uint64_t sequence = 0;  // Grows within a run.
+  std::uint64_t sequence = 0;  // It grows within a run, so a late report can be told apart.
   Term term{};
-  Role role = Role::follower;
+  RaftRole role = RaftRole::follower;
   Health health = Health::termless;
   Rank rank;
   Milliseconds timeout{};  // The length of the sender's promises.
-  bool stalled = false;    // Its data plane makes no progress.
+  bool stalled = false;    // Its keyspace thread makes no progress.
   bool cut_off = false;    // It hears no majority.
   bool serving = false;    // It leads, and holds the lease.
   bool forced = false;     // An operator told it not to wait for absent members.
-  Term ended{};            // The latest term whose primary is known to have given up its lease,
-  std::optional<MemberId> successor;  // and whom that primary told to stand.
+  Term ended{};            // The latest term whose primary is known to have given up its lease.
+  std::optional<MemberId> successor;  // Whom that primary told to campaign.
   Profile profile;
 
   bool operator==(const Report&) const = default;
 };
 
-// A refusal is silence, since whoever asks goes on asking.
+// No message says no. A member refuses by not answering, and the asker repeats its request.
 enum class Kind : std::uint8_t {
-  report,
+  report,  // It carries only the sender's Report.
   term_query,
   term_answer,
   heartbeat,
-  promise,  // To grant no vote for one timeout.
+  promise,  // It answers a heartbeat: the sender will grant no vote for one timeout.
   pre_vote_request,
   pre_vote,
   vote_request,

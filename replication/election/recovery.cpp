@@ -1,4 +1,4 @@
-// Starting, and earning trust again after losing data or the ballot.
+// How a member starts, and how it becomes intact again after losing its data or its ballot.
 #include <algorithm>
 
 #include "replication/election/election.h"
@@ -9,7 +9,7 @@ namespace {
 constexpr int kForcedTimeouts = 10;
 
 bool holds_all_it_acknowledged(const Ballot& ballot, const Start& start) {
-  // A member that was ever whole held an opening entry, so with none its data has gone.
+  // A member that was ever intact held an opening entry. If its log has no term, its data is gone.
   if (ballot.recovering || start.loaded.position.term == Term{}) return false;
   if (ballot.stopped_at) return start.loaded.position >= *ballot.stopped_at;
   if (!start.from_aof) return false;
@@ -38,7 +38,8 @@ void Election::resume(const Start& start) {
 void Election::recover() {
   if (health_ == Health::termless && now_ >= settled_at_) {
     if (knows_enough_terms()) {
-      // The term is by now the highest heard of, and its vote may have been given.
+      // `term_` is by now the highest that was heard of. An earlier run may have voted in it, so
+      // the vote is recorded as used.
       vote_ = group_.own_name();
       health_ = Health::recovering;
       broadcast_at_ = kLongAgo;

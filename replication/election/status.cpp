@@ -65,10 +65,10 @@ std::string Election::why_no_primary() const {
     return fmt::format("{} was elected, and has no lease until a majority answers it",
                        group_.members[*leader]);
   }
-  const auto fit = [&](MemberId id) {
+  const auto eligible = [&](MemberId id) {
     return present(id) && report_of(id).profile.priority != 0 && !report_of(id).stalled;
   };
-  if (names_of(fit).empty()) return "every member in contact is stalled or has priority 0";
+  if (names_of(eligible).empty()) return "every member in contact is stalled or has priority 0";
   if (now_ < settled_at_) return "this member has just started, and is listening for a primary";
   if (health_ == Health::termless) return "this member is asking the others for the term";
   if (!vote_is_saved()) return "this member is waiting for its disk to sync the ballot";

@@ -12,29 +12,29 @@ namespace mayfly::election {
 
 enum class HandoverState : std::uint8_t {
   none,
-  waiting,   // For writes to pause and the heir to catch up. It can be aborted.
-  electing,  // The heir was told to stand. A primary that is stopping should stay to vote.
+  waiting,   // Writes are pausing, or the successor is catching up. It can still be aborted.
+  electing,  // The successor is campaigning. A primary that is stopping should stay to vote.
   done,
-  failed,  // Aborted, out of time, or the heir did not win.
+  failed,  // It was aborted or ran out of time, or the successor did not win.
 };
 
 struct MemberStatus {
   std::string name;
   std::optional<SteadyTime> heard_at;
   bool in_contact = false;  // Heard within the timeout.
-  Report report;            // Its latest, if it was ever heard.
+  Report report;            // Its latest report, if it was ever heard.
 };
 
 struct GroupStatus {
   std::string group;
   MemberId self = 0;
   Term term{};
-  std::optional<MemberId> leader;   // Elected and heard from, though perhaps fenced.
+  std::optional<MemberId> leader;   // Elected and heard from, but perhaps without a lease.
   std::optional<MemberId> primary;  // The leader if it holds the lease: where to send clients.
-  SteadyTime lease_end = kLongAgo;  // This member's own.
-  HandoverState handover = HandoverState::none;  // Of the latest that this member began.
+  SteadyTime lease_end = kLongAgo;  // The end of this member's own lease.
+  HandoverState handover = HandoverState::none;  // The latest one that this member began.
   std::vector<MemberStatus> members;             // By id, this one included.
-  std::string why_no_primary;                    // One line, or empty if there is one.
+  std::string why_no_primary;                    // One line; empty if there is a primary.
   std::string refusal;                           // Why a peer was lately refused, or empty.
 };
 

@@ -1,4 +1,4 @@
-// Granting votes, and standing for election.
+// How a member grants votes, and how it campaigns for them.
 #include <algorithm>
 #include <tuple>
 
@@ -13,27 +13,28 @@ constexpr int kMaxPatience = 8;
 }  // namespace
 
 bool Election::would_vote_for(const Report& candidate) const {
-  return role_ != Role::leader && now_ >= promised_until_ && candidate.rank >= local_.rank;
+  return role_ != RaftRole::leader && now_ >= promised_until_ && candidate.rank >= local_.rank;
 }
 
 void Election::consider_pre_vote(const Message& request) {
   if (!would_vote_for(request.sender)) return;
   answer(request, Kind::pre_vote);
 
-  // Make way, to avoid a split vote; but not every time, since the other may be unable to win.
-  if (role_ == Role::candidate || now_ < next_yield_ || !is_preferred(request.from)) return;
-  if (role_ == Role::pre_candidate) become(Role::follower);
+  // This member makes way for a better candidate, to avoid a split vote. It does not do so every
+  // time, since that candidate may be unable to win.
+  if (role_ == RaftRole::candidate || now_ < next_yield_ || !is_preferred(request.from)) return;
+  if (role_ == RaftRole::pre_candidate) become(RaftRole::follower);
   hold_back(2 * beat());
   next_yield_ = now_ + 2 * group_.timeout;
 }
 
 void Election::consider_vote(const Message& request) {
   // A rival in the same term: the vote may be split, so do not wait long.
-  if (role_ == Role::candidate) candidacy_end_ = std::min(candidacy_end_, now_ + beat());
+  if (role_ == RaftRole::candidate) candidacy_end_ = std::min(candidacy_end_, now_ + beat());
 
   const std::string& candidate = group_.members[request.from];
   if (!would_vote_for(request.sender) || (!vote_.empty() && vote_ != candidate)) return;
-  if (role_ != Role::follower) become(Role::follower);
+  if (role_ != RaftRole::follower) become(RaftRole::follower);
   vote_ = candidate;
   hold_back(group_.timeout);
   answer(request, Kind::vote);
@@ -44,7 +45,7 @@ bool Election::may_serve(MemberId id) const {
   return in_contact(id) && peer.profile.priority != 0 && !peer.stalled;
 }
 
-// Whether that member should stand before this one.
+// Whether that member should campaign before this one.
 bool Election::is_preferred(MemberId id) const {
   const Report& peer = peers_[id].report;
   if (!may_serve(id) || peer.cut_off || peer.health == Health::termless) return false;
@@ -59,7 +60,7 @@ SteadyTime Election::time_to_campaign() const {
   const SteadyTime free_at = std::max(quiet_until_, promised_until_);
   const auto ahead = count_peers([&](MemberId id) { return is_preferred(id); });
   if (profile_.priority != 0) {
-    // The first waits a moment too, for the others' promises to end.
+    // Even the first in line waits a moment, for the others' promises to end.
     return free_at + beat() / 8 + 2 * beat() * static_cast<int>(ahead);
   }
   const bool needed = ahead == 0 && count_peers([&](MemberId id) { return may_serve(id); }) > 0;
@@ -69,26 +70,27 @@ SteadyTime Election::time_to_campaign() const {
 void Election::hold_back(Duration wait) { quiet_until_ = std::max(quiet_until_, now_ + wait); }
 
 void Election::campaign() {
-  if (role_ == Role::follower) {
+  if (role_ == RaftRole::follower) {
     const bool is_successor =
         successor_ == group_.self && ended_ == term_ && health_ != Health::termless;
     if (is_successor && now_ >= promised_until_) {
       become_candidate();
     } else if (now_ >= time_to_campaign()) {
-      become(Role::pre_candidate);
+      become(RaftRole::pre_candidate);
     }
   }
-  if (role_ == Role::pre_candidate) {
-    if (time_to_campaign() == kNever) return become(Role::follower);
+  if (role_ == RaftRole::pre_candidate) {
+    if (time_to_campaign() == kNever) return become(RaftRole::follower);
     if (has_won()) become_candidate();
   }
-  if (role_ != Role::candidate) return;
+  if (role_ != RaftRole::candidate) return;
+  // The candidacy's time starts only once the ballot is saved, since no request leaves before.
   if (!vote_is_saved()) {
     candidacy_end_ = now_ + group_.timeout * candidacies_;
   } else if (has_won()) {
     become_leader();
   } else if (now_ >= candidacy_end_) {
-    become(Role::follower);
+    become(RaftRole::follower);
     hold_back(beat() * static_cast<int>(random_.below(64)) / 64);
   }
 }
@@ -97,7 +99,7 @@ void Election::become_candidate() {
   raise_term(Term{number_of(term_) + 1});
   vote_ = group_.own_name();
   candidacies_ = std::min(candidacies_ + 1, kMaxPatience);
-  become(Role::candidate);
+  become(RaftRole::candidate);
 }
 
 bool Election::has_won() const {

@@ -24,7 +24,7 @@ Report read_report(Fields& fields) {
   report.run = fields.hex("run");
   report.sequence = static_cast<std::uint64_t>(fields.number("sequence"));
   report.term = fields.term("term");
-  report.role = fields.choice<Role>("role", kRoles);
+  report.role = fields.choice<RaftRole>("role", kRoles);
   report.health = fields.choice<Health>("health", kHealths);
   report.rank = {fields.position(), fields.flag("has-keys")};
   report.timeout = Milliseconds{fields.number("timeout", kMinTimeout.count(), kMaxTimeout.count())};
@@ -34,7 +34,7 @@ Report read_report(Fields& fields) {
   report.forced = fields.flag("forced");
   report.ended = Term{static_cast<std::uint64_t>(
       fields.number("ended term", 0, static_cast<std::int64_t>(number_of(report.term))))};
-  if (const auto successor = fields.number("heir", -1, kLastMember); successor >= 0) {
+  if (const auto successor = fields.number("successor", -1, kLastMember); successor >= 0) {
     report.successor = static_cast<MemberId>(successor);
   }
   report.profile.priority = static_cast<std::uint32_t>(fields.number("priority", 0, UINT32_MAX));
@@ -48,7 +48,7 @@ Report read_report(Fields& fields) {
 
 }  // namespace
 
-std::string_view name_of(Role role) { return kRoles[static_cast<std::size_t>(role)]; }
+std::string_view name_of(RaftRole role) { return kRoles[static_cast<std::size_t>(role)]; }
 std::string_view name_of(Health health) { return kHealths[static_cast<std::size_t>(health)]; }
 
 std::string encode_message(const Message& message) {

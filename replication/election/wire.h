@@ -1,11 +1,12 @@
 // The election's messages as RESP requests, which get no reply on the connection that carries them.
 //
 //   ELECTION 1 kind group roster from to to-run stamp run sequence term role health
-//     last-term offset has-keys timeout stalled cut-off serving forced ended heir priority
+//     last-term offset has-keys timeout stalled cut-off serving forced ended successor priority
 //     [host port]...
 //
 // Kinds, roles and healths are words, runs are hexadecimal, and the rest is decimal. Members are
-// indexes into the roster, and -1 is no heir. The stamp is in nanoseconds, the timeout in ms.
+// indexes into the roster, and -1 is no successor. The stamp is in nanoseconds, and the timeout in
+// milliseconds. `Health::intact` is spelled `whole`.
 // A message can depose a primary, so authenticate its connection as a replica's would be.
 #pragma once
 
@@ -21,13 +22,13 @@ namespace mayfly::election {
 
 inline constexpr std::string_view kWireCommand = "ELECTION";
 
-// For the parser of an election connection. No sound message exceeds them.
+// The limits for the parser of an election connection. No valid message exceeds them.
 inline constexpr RequestLimits kWireLimits{.max_bulk = 4096, .max_args = 64};
 
 std::string encode_message(const Message& message);
 Result<Message> decode_message(Args args);
 
-std::string_view name_of(Role role);
+std::string_view name_of(RaftRole role);
 std::string_view name_of(Health health);
 
 }  // namespace mayfly::election

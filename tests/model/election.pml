@@ -6,7 +6,7 @@
  * A log is a set of bits, two to a term: the opening entry and one write. So the more advanced
  * of two logs is the greater number. Time appears only as order: a promise outlasts the lease that
  * rests on it, and a vote goes stale before a member that forgot it asks for the term. Pre-votes
- * and priorities are left out, since they only stop a member from standing.
+ * and priorities are left out, since they only stop a member from campaigning.
  */
 
 #define N 3
@@ -22,24 +22,24 @@
 #define EVERYONE 7
 #define HOLDS(big, small) (((big) & (small)) == (small))
 
-mtype = { follower, candidate, leader, whole, recovering, termless };
+mtype = { follower, candidate, leader, intact, recovering, termless };
 
 mtype role[N] = follower;
-mtype health[N] = whole;
+mtype health[N] = intact;
 byte term[N];
 bool voted[N];
 byte log[N];
-byte votes[N];       /* Of a candidate: who voted for it, */
-byte whole_votes[N]; /* and who of those was not recovering. */
+byte votes[N];        /* The members that voted for this candidate. */
+byte intact_votes[N]; /* Those of them that were not recovering. */
 byte backs[N] = NOBODY; /* Whose lease rests on this member's promise. */
 byte target[N];      /* The log that ends a recovery, or 0. */
-byte acked[N];       /* Of a leader: the most that a whole replica has acknowledged. */
+byte acked[N];       /* The most that an intact replica has acknowledged to this leader. */
 
 byte elected;        /* The terms that have had a leader. */
 byte committed;
 
 #define LEASE(i) (role[i] == leader && (backs[((i) + 1) % N] == (i) || backs[((i) + 2) % N] == (i)))
-#define OWN_WHOLE_VOTE(i) (health[i] == whole -> BIT(i) : 0)
+#define OWN_INTACT_VOTE(i) (health[i] == intact -> BIT(i) : 0)
 
 #ifdef NO_VOTE_CHECK
 #define UP_TO_DATE(c, v) true
@@ -51,7 +51,7 @@ byte committed;
 inline step_down(i) {
   role[i] = follower;
   votes[i] = 0;
-  whole_votes[i] = 0;
+  intact_votes[i] = 0;
   acked[i] = 0;
   backs[0] = (backs[0] == i -> NOBODY : backs[0]);
   backs[1] = (backs[1] == i -> NOBODY : backs[1]);
@@ -66,7 +66,7 @@ inline raise_term(i, t) {
 
 inline forget_vote_of(i, c) {
   votes[c] = votes[c] & ~BIT(i);
-  whole_votes[c] = whole_votes[c] & ~BIT(i)
+  intact_votes[c] = intact_votes[c] & ~BIT(i)
 }
 
 inline lose_data(i) {
@@ -85,7 +85,7 @@ inline lose_data(i) {
 inline take(i, p, entries) {
   log[i] = entries;
   if
-  :: health[i] == whole && log[i] > acked[p] -> acked[p] = log[i]
+  :: health[i] == intact && log[i] > acked[p] -> acked[p] = log[i]
   :: else
   fi
 }
@@ -98,8 +98,8 @@ inline take(i, p, entries) {
               health[me] != termless && backs[me] == NOBODY && UP_TO_DATE(p, me) ->          \
        voted[me] = true;                                                                     \
        votes[p] = votes[p] | BIT(me);                                                        \
-       whole_votes[p] = whole_votes[p] | OWN_WHOLE_VOTE(me) }                                \
-  :: d_step { FOLLOWS(me, p) && health[me] == whole ->                                       \
+       intact_votes[p] = intact_votes[p] | OWN_INTACT_VOTE(me) }                             \
+  :: d_step { FOLLOWS(me, p) && health[me] == intact ->                                      \
        step_down(me);                                                                        \
        backs[me] = p }                                                                       \
   :: d_step { FOLLOWS(me, p) && health[me] == recovering && target[me] == 0 ->               \
@@ -112,26 +112,26 @@ inline take(i, p, entries) {
 #define me _pid
 #define left ((_pid + 1) % N)
 #define right ((_pid + 2) % N)
-#define OTHERS_WHOLE (health[left] == whole && health[right] == whole)
+#define OTHERS_INTACT (health[left] == intact && health[right] == intact)
 
 active [N] proctype member() {
   do
   DEALINGS_WITH(left)
   DEALINGS_WITH(right)
 
-  /* Stand, win, write and commit. */
+  /* Campaign, win, write and commit. */
   :: d_step { role[me] != leader && health[me] != termless && backs[me] == NOBODY &&
               term[me] < TERMS ->
        raise_term(me, term[me] + 1);
        role[me] = candidate;
        voted[me] = true }
   :: d_step { role[me] == candidate &&
-              (MAJORITY(whole_votes[me] | OWN_WHOLE_VOTE(me)) || (votes[me] | BIT(me)) == EVERYONE) ->
+              (MAJORITY(intact_votes[me] | OWN_INTACT_VOTE(me)) || (votes[me] | BIT(me)) == EVERYONE) ->
        assert((elected & BIT(term[me])) == 0);
        elected = elected | BIT(term[me]);
        step_down(me);
        role[me] = leader;
-       health[me] = whole;
+       health[me] = intact;
        target[me] = 0;
        log[me] = log[me] | OPENING(term[me]) }
   :: d_step { LEASE(me) ->
@@ -147,8 +147,8 @@ active [N] proctype member() {
   :: d_step { role[me] != follower -> step_down(me) }
 
   /* Lose and recover. */
-  :: d_step { OTHERS_WHOLE -> lose_data(me) }
-  :: d_step { OTHERS_WHOLE ->
+  :: d_step { OTHERS_INTACT -> lose_data(me) }
+  :: d_step { OTHERS_INTACT ->
        lose_data(me);
        health[me] = termless;
        term[me] = 0;
@@ -161,7 +161,7 @@ active [N] proctype member() {
        voted[me] = true;
        health[me] = recovering }
   :: d_step { target[me] != 0 && log[me] >= target[me] ->
-       health[me] = whole;
+       health[me] = intact;
        target[me] = 0 }
   od
 }

@@ -1,4 +1,4 @@
-// Whole groups through one fault at a time. Every time here is simulated.
+// Complete groups go through one fault at a time. Every time here is simulated.
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -77,7 +77,7 @@ TEST(Failover, APrimaryThatRestartsEmptyWipesNobody) {
   }
 }
 
-TEST(Failover, AnIsolatedPrimaryIsFencedAndRejoinsAsAReplica) {
+TEST(Failover, AnIsolatedPrimaryLosesItsLeaseAndRejoinsAsAReplica) {
   Running group;
   group.isolate(0);
   group.run_for(360ms);
@@ -131,7 +131,7 @@ TEST(Failover, DisksSlowerThanTheTimeoutStillElect) {
   EXPECT_TRUE(group.commit_a_write(30s));
 }
 
-TEST(Failover, PriorityZeroStandsOnlyToPassOnWhatNobodyElseHolds) {
+TEST(Failover, PriorityZeroCampaignsOnlyToPassOnWhatNobodyElseHolds) {
   Running level{3, 1, {1, 0, 100}};
   level.crash(0);
   ASSERT_TRUE(level.commit_a_write());
@@ -161,7 +161,7 @@ TEST(Handover, IsQuickAndKeepsEveryEntry) {
   }
 }
 
-TEST(Handover, WaitsForALaggingHeirUntilAbortedOrOutOfTime) {
+TEST(Handover, WaitsForALaggingSuccessorUntilAbortedOrOutOfTime) {
   Running group;
   group[2].unreachable_data = true;
   ASSERT_TRUE(group.commit_a_write());
@@ -177,7 +177,7 @@ TEST(Handover, WaitsForALaggingHeirUntilAbortedOrOutOfTime) {
   EXPECT_EQ(group.status(0).term, Term{1});
 }
 
-TEST(Handover, CannotBeAbortedOnceTheHeirIsTold) {
+TEST(Handover, CannotBeAbortedOnceTheSuccessorIsTold) {
   Running group;
   group.hand_over({.successor = 2});
   ASSERT_TRUE(group.run_until([&] { return !group.primary(); }));
@@ -188,7 +188,7 @@ TEST(Handover, CannotBeAbortedOnceTheHeirIsTold) {
   EXPECT_EQ(group.status(0).handover, HandoverState::failed);
 }
 
-TEST(Handover, ByForceCannotElectAnHeirThatLacksCommittedWrites) {
+TEST(Handover, ByForceCannotElectASuccessorThatLacksCommittedWrites) {
   Running group;
   group[2].unreachable_data = true;
   ASSERT_TRUE(group.commit_a_write());
@@ -198,7 +198,7 @@ TEST(Handover, ByForceCannotElectAnHeirThatLacksCommittedWrites) {
   EXPECT_NE(group.primary(), 2U);
 }
 
-TEST(Handover, NeedsAPrimaryAndAFitHeir) {
+TEST(Handover, NeedsAPrimaryAndAnEligibleSuccessor) {
   Running group{3, 1, {1, 0, 100}};
   EXPECT_FALSE(group[2].election->hand_over({}));
   for (const MemberId unfit : {0U, 1U, 9U}) EXPECT_FALSE(group[0].election->hand_over({unfit}));
@@ -233,7 +233,7 @@ TEST(Recovery, AnEmptyMemberDoesNotHelpALaggardWin) {
   EXPECT_EQ(group.primary(), 0U);
 }
 
-TEST(Recovery, AnOperatorsWordElectsTheMostAdvancedNotTheOneTold) {
+TEST(Recovery, ForceElectsTheMostAdvancedNotTheOneTold) {
   Running group;
   group.crash(0);
   group.crash(1, Loss::everything);
@@ -244,7 +244,7 @@ TEST(Recovery, AnOperatorsWordElectsTheMostAdvancedNotTheOneTold) {
   EXPECT_EQ(group.primary(), 2U);
 }
 
-TEST(Recovery, APrimaryIsFencedButStaysWhileAllItsReplicasRecover) {
+TEST(Recovery, APrimaryLosesItsLeaseButStaysWhileAllItsReplicasRecover) {
   Running group;
   for (const MemberId id : {1U, 2U}) {
     group.crash(id, Loss::data);

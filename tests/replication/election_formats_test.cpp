@@ -30,7 +30,7 @@ Message sample_message() {
           Report{.run = 0xab,
                  .sequence = 9,
                  .term = Term{7},
-                 .role = Role::leader,
+                 .role = RaftRole::leader,
                  .health = Health::intact,
                  .rank = {{Term{7}, Offset{1234}}, true},
                  .timeout = 400ms,
@@ -61,7 +61,7 @@ TEST(ElectionWire, EveryKindSurvivesTheTrip) {
     if (kind > 4) message.sender.successor.reset();
     const std::string bytes = encode_message(message);
     std::vector<std::string_view> args;
-    ASSERT_TRUE(RequestParser{}.parse(bytes, args, kWireLimits).intact());
+    ASSERT_TRUE(RequestParser{}.parse(bytes, args, kWireLimits).whole());
     const auto decoded = decode_message(args);
     ASSERT_TRUE(decoded) << decoded.error().message;
     EXPECT_EQ(*decoded, message);

@@ -89,7 +89,8 @@ void SimulatedGroup::step(MemberId id) {
       step(id);
     });
   }
-  if (output.wake_data_plane) post(id, Thread::keyspace, 100us, [this, id] { apply(id); });
+  if (output.wake_keyspace_thread)
+    post(id, Thread::keyspace, 100us, [this, id] { apply_role(id); });
 
   require(output.wake_at > clock(id), "a member asked to be woken in the past");
   const auto sleep = (output.wake_at - clock(id)) / member.clock_rate + 1us;
@@ -187,15 +188,15 @@ void SimulatedGroup::require(bool condition, const char* rule) {
   breach_ = rule + (" at " + std::to_string(now_ / 1ms) + " ms");
 }
 
-// The data plane.
+// The keyspace thread.
 
 void SimulatedGroup::tick(MemberId id) {
   members_[id].exchange->progress(clock(id));
-  apply(id);
+  apply_role(id);
   post(id, Thread::keyspace, kTick, [this, id] { tick(id); });
 }
 
-void SimulatedGroup::apply(MemberId id) {
+void SimulatedGroup::apply_role(MemberId id) {
   Member& member = members_[id];
   const DesiredRole desired_role = member.exchange->desired_role();
   if (desired_role.role != member.applied.role || desired_role.term != member.applied.term)

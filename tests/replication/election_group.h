@@ -1,4 +1,4 @@
-// A group of election machines on a simulated network, with a data plane reduced to its duties.
+// A group of Elections on a simulated network. Each keyspace thread does only what exchange.h asks.
 // It checks the election's safety at every event, and keeps the first breach.
 #pragma once
 
@@ -34,8 +34,8 @@ class SimulatedGroup {
     Profile profile;
     Milliseconds timeout = 400ms;
     double clock_rate = 1;
-    Duration frozen_until{};  // The whole process.
-    Duration busy_until{};    // Its keyspace thread.
+    Duration frozen_until{};  // Until then, the entire process stands still.
+    Duration busy_until{};    // Until then, only its keyspace thread does.
     bool unreachable_data = false;
 
     Log log;
@@ -70,7 +70,7 @@ class SimulatedGroup {
 
   void run_for(Duration time);
   bool run_until(const std::function<bool()>& done, Duration limit = 10s);
-  // Until a write that began after the call is committed. Returns whether one was.
+  // Runs until a write that began after the call is committed. Returns whether one was.
   bool commit_a_write(Duration limit = 10s);
 
   std::optional<MemberId> primary() const;
@@ -99,7 +99,7 @@ class SimulatedGroup {
   void require(bool condition, const char* rule);
 
   void tick(MemberId id);
-  void apply(MemberId id);
+  void apply_role(MemberId id);
   void append(MemberId id);
   void feed(MemberId id);
   void apply(MemberId id, MemberId from, Term term, const Log& log);

@@ -72,12 +72,12 @@ struct Solo {
     return said(Kind::vote);
   }
 
-  // Stands in term 4.
+  // Campaigns in term 4.
   void become_candidate() {
     wait(1s);
     for (MemberId id = 1; id < election.group().majority(); ++id)
       hear(message(Kind::pre_vote, id, 3));
-    ASSERT_EQ(own().role, Role::candidate);
+    ASSERT_EQ(own().role, RaftRole::candidate);
   }
 
   Report own() const { return election.status().members[0].report; }
@@ -161,9 +161,9 @@ TEST(Vote, GoesStaleAfterALeasesLength) {
   solo.hear(solo.message(Kind::vote, 1, 4));
   solo.wait(360ms);
   solo.hear(solo.message(Kind::vote, 2, 4));
-  EXPECT_EQ(solo.own().role, Role::candidate);
+  EXPECT_EQ(solo.own().role, RaftRole::candidate);
   solo.hear(solo.message(Kind::vote, 1, 4));
-  EXPECT_EQ(solo.own().role, Role::leader);
+  EXPECT_EQ(solo.own().role, RaftRole::leader);
 }
 
 TEST(PreVote, RaisesNoTerm) {
@@ -176,7 +176,7 @@ TEST(PreVote, RaisesNoTerm) {
   EXPECT_EQ(solo.ballot.vote, "");
 }
 
-TEST(Lease, RunsFromTheSendingOfAHeartbeatThatWholeMembersAnswered) {
+TEST(Lease, RunsFromTheSendingOfAHeartbeatThatIntactMembersAnswered) {
   Solo solo;
   solo.become_candidate();
   solo.hear(solo.message(Kind::vote, 1, 4));
@@ -251,7 +251,7 @@ TEST(Start, TrustsTheLogOnlyIfItMustHoldAllThatWasAcknowledged) {
   EXPECT_EQ(health([](Start& start) { start.ballot->term = Term{2}; }), Health::termless);
 }
 
-TEST(Start, TakesTheCleanMarkOffTheDisk) {
+TEST(Start, RemovesTheRecordOfACleanShutdown) {
   Start start = intact_start();
   start.ballot = Solo{}.election.final_ballot(at(3, 100));
   ASSERT_EQ(start.ballot->stopped_at, at(3, 100));
