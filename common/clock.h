@@ -1,4 +1,5 @@
-// Time. Deadlines of keys use the wall clock; timeouts, leases and slices use the monotonic one.
+// Time. Deadlines of keys use the wall clock; timeouts, leases and time budgets use the monotonic
+// one.
 #pragma once
 
 #include <chrono>

@@ -23,21 +23,21 @@ class File {
   virtual Result<std::string> read(std::uint64_t position, std::size_t count) = 0;
 };
 
-// May be used from several threads at once.
+// A Folder may be used from several threads at once.
 class Folder {
  public:
   virtual ~Folder() = default;
 
-  // An empty file, readable by its owner only, in place of any of that name.
+  // Makes an empty file that only its owner can read, in place of any file of that name.
   virtual Result<std::shared_ptr<File>> create(const std::string& name) = 0;
-  // An empty file with no name, which is gone once it is closed.
+  // Makes an empty file with no name, which is gone once it is closed.
   virtual Result<std::shared_ptr<File>> create_scratch() = 0;
   virtual Result<std::shared_ptr<File>> open(const std::string& name) = 0;
 
   virtual bool exists(const std::string& name) = 0;
   virtual Result<std::vector<std::string>> list() = 0;
 
-  // Atomic, and durable on return.
+  // The rename is atomic, and durable on return.
   virtual Status rename(const std::string& from, const std::string& to) = 0;
   // Gives a file a second name.
   virtual Status link(const std::string& existing, const std::string& name) = 0;

@@ -45,7 +45,7 @@ class Info {
     std::string value;
   };
 
-  // Adds fields to one section, if that is wanted.
+  // Adds fields to one section, if that section was asked for.
   class Writer {
    public:
     Writer(Info& info, Section section) : info_{info}, section_{section} {}
@@ -73,7 +73,7 @@ class Info {
     Section section_;
   };
 
-  // For INFO's arguments: names of sections, or default, all or everything.
+  // `names` are INFO's arguments: names of sections, or default, all or everything.
   explicit Info(Args names);
 
   static std::string_view title(Section section);
@@ -82,9 +82,9 @@ class Info {
 
   Writer section(Section section) { return {*this, section}; }
   const std::vector<Field>& fields() const { return fields_; }
-  // Null if it was not reported.
+  // Returns null if no field of that name was reported.
   const Field* find(std::string_view name) const;
-  // 0 if it was not reported.
+  // Returns 0 if no field of that name was reported.
   double number(std::string_view name) const;
   std::string text() const;
 

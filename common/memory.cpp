@@ -20,8 +20,8 @@ std::size_t allocation_size(std::size_t size) { return mi_good_size(size); }
 PageRelease::PageRelease(std::size_t bytes) : to_take_{bytes} { mi_collect(true); }
 
 // mimalloc 2.0 returns free pages after a delay, but only when their segment is next used, which
-// may be never. So they are allocated, and then freed with no delay. To have none all the time
-// would cost page faults for every buffer.
+// may be never. So this allocates those pages, and frees them with the delay turned off. Leaving
+// the delay off all the time would cost page faults for every buffer.
 bool PageRelease::step() {
   constexpr std::size_t kPiece = std::size_t{256} << 10;
   if (to_take_ >= kPiece) {

@@ -31,18 +31,19 @@ NumberText::NumberText(double number) {
     return;
   }
   write(std::chars_format::scientific);
-  char* const mark = begin + view().find('e');
+  char* const letter_e = begin + view().find('e');
   int exponent = 0;
-  std::from_chars(mark + (mark[1] == '+' ? 2 : 1), begin + size_, exponent);
-  const auto digits = std::count_if(begin, mark, [](char each) { return each >= '0'; });
-  const auto zeros = exponent + 1 - digits;  // That follow the digits; if negative, decimal places.
+  std::from_chars(letter_e + (letter_e[1] == '+' ? 2 : 1), begin + size_, exponent);
+  const auto digits = std::count_if(begin, letter_e, [](char each) { return each >= '0'; });
+  // The count of zeros after the digits or, if it is negative, of decimal places.
+  const auto zeros = exponent + 1 - digits;
   if (zeros < 0 && (zeros > -7 || std::abs(exponent) < 4)) {
     write(std::chars_format::fixed);
   } else if (zeros >= 0 && zeros < 8) {
-    const char* end = std::fill_n(std::remove(begin, mark, '.'), zeros, '0');
+    const char* end = std::fill_n(std::remove(begin, letter_e, '.'), zeros, '0');
     size_ = static_cast<std::size_t>(end - begin);
-  } else if (mark[2] == '0') {
-    mark[2] = mark[3];
+  } else if (letter_e[2] == '0') {
+    letter_e[2] = letter_e[3];
     --size_;
   }
 }

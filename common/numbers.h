@@ -10,7 +10,7 @@
 
 namespace mayfly {
 
-// Only the one spelling that formatting gives back: no plus sign, leading zero, space or "-0".
+// Accepts only the spelling that formatting gives: no plus sign, leading zero, space or "-0".
 inline std::optional<std::int64_t> parse_integer(std::string_view text) {
   std::int64_t number = 0;
   const char* end = text.data() + text.size();
@@ -21,7 +21,8 @@ inline std::optional<std::int64_t> parse_integer(std::string_view text) {
   return number;
 }
 
-// Decimal, with an optional sign and exponent, or an infinity. Never NaN, nor a value out of range.
+// Accepts a decimal with an optional sign and exponent, or an infinity. It refuses NaN, and a value
+// that is out of range.
 std::optional<double> parse_double(std::string_view text);
 
 // The text of a number, without allocating. A double gets the fewest digits that read back exactly.

@@ -1,4 +1,4 @@
-// Places in the stream of effects.
+// Positions in the replication stream.
 #pragma once
 
 #include <compare>
@@ -24,7 +24,7 @@ constexpr std::uint64_t number_of(Term term) { return static_cast<std::uint64_t>
 
 // How far a node's stream goes. The greater of two is the more up to date.
 struct LogPosition {
-  Term term{};  // Of the last entry.
+  Term term{};  // The term of the last entry.
   Offset offset{};
 
   auto operator<=>(const LogPosition&) const = default;

@@ -25,12 +25,12 @@ class Random {
     return bits ^ (bits >> 31);
   }
 
-  // In [0, bound).
+  // Returns a number in [0, bound).
   std::uint64_t below(std::uint64_t bound) {
     return static_cast<std::uint64_t>((static_cast<__uint128_t>((*this)()) * bound) >> 64);
   }
 
-  // In [0, 1).
+  // Returns a number in [0, 1).
   double fraction() { return static_cast<double>((*this)() >> 11) * 0x1p-53; }
 
   bool chance(double probability) { return fraction() < probability; }

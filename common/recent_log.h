@@ -10,11 +10,11 @@ namespace mayfly::log {
 
 struct Line {
   UnixTime time;
-  bool is_warning;  // Or worse.
+  bool is_warning;  // It is true for errors too.
   std::string text;
 };
 
-// Notices and worse since `open`, oldest first. Any thread may ask.
+// Returns the latest notices, warnings and errors, oldest first. Any thread may call it.
 std::vector<Line> recent();
 
 }  // namespace mayfly::log

@@ -15,7 +15,7 @@ struct ReplicationState {
   std::string previous_id;  // The history that this one grew from, or empty.
   Offset previous_end{};    // The last offset that the two histories share.
   Offset offset{};
-  Term term{};     // Of the last entry.
+  Term term{};     // The term of the last entry.
   DbIndex db = 0;  // The database that the stream has selected at `offset`.
 
   bool operator==(const ReplicationState&) const = default;

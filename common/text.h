@@ -24,7 +24,7 @@ constexpr bool equals_ignoring_case(std::string_view left, std::string_view righ
 std::string lower_case(std::string_view text);
 std::string upper_case(std::string_view text);
 
-// Whether it is all visible ASCII, with no space.
+// Whether the text is all visible ASCII, with no space.
 bool is_plain_word(std::string_view text);
 
 // At most `limit` bytes of the text, with all but visible ASCII and spaces escaped as \xNN.
@@ -37,7 +37,7 @@ std::optional<std::vector<std::string>> split_words(std::string_view line);
 // The word as `split_words` would read it back.
 std::string quote_word(std::string_view word);
 
-// Such as 512B or 1.50M.
+// Formats a size for people, such as 512B or 1.50M.
 std::string human_bytes(std::size_t bytes);
 
 }  // namespace mayfly

@@ -1,4 +1,5 @@
-// A short allowance of time for background work on the keyspace thread.
+// A short allowance of time for background work on the keyspace thread. Work that has used it up
+// returns, and goes on in a later turn, so that clients never wait long.
 #pragma once
 
 #include "common/clock.h"

@@ -14,10 +14,11 @@ class Worker {
  public:
   virtual ~Worker() = default;
 
-  // Runs and destroys `job` away from the keyspace thread, then runs `then`, if any, on it.
+  // Runs and destroys `job` on the worker, then runs `then`, if any, on the thread that posted it.
   virtual void post(Task job, Task then) = 0;
 
-  // Blocks until the jobs posted so far are done, and runs their `then`s. For SAVE and shutdown.
+  // Blocks until the jobs posted so far are done, and runs their `then`s. Only SAVE and shutdown
+  // can afford that wait.
   virtual void wait_until_idle() = 0;
 };
 

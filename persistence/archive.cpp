@@ -16,7 +16,7 @@ std::string archived_name(std::string_view dump_name, std::uint64_t serial, Unix
                      fmt::gmtime(std::chrono::system_clock::to_time_t(time)));
 }
 
-// Nothing, unless `archived_name` could have made the name.
+// Returns the serial number in `name`, or nothing if `archived_name` could not have made it.
 std::optional<std::uint64_t> serial_in(std::string_view name, std::string_view dump_name) {
   constexpr std::string_view kStamp = ".00000000T000000Z";
   if (name.size() <= dump_name.size() + kStamp.size()) return std::nullopt;
@@ -53,6 +53,8 @@ Status Archive::install(const std::string& temporary, UnixTime now) {
   auto names = replaced();
   if (!names) return names.error();
 
+  // The old dump gets its second name before it is replaced, and older dumps are removed last, so
+  // that a crash between any two steps loses no dump that should be kept.
   const bool preserving = keep_ > 0 && folder_.exists(dump_name_);
   if (preserving) {
     const std::uint64_t last = names->empty() ? 0 : *serial_in(names->back(), dump_name_);

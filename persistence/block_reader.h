@@ -23,10 +23,10 @@ BlockSource blocks_of(std::shared_ptr<File> file);
 class BlockReader {
  public:
   BlockReader(Worker& worker, BlockSource source);
-  // The source is let go on the worker, since closing a file can wait for the disk.
+  // The source is destroyed on the worker, since closing a file can wait for the disk.
   ~BlockReader();
 
-  // Empty if the next block has not arrived yet, or there is none.
+  // Returns the next bytes, or an empty view if they have not arrived yet or there are none.
   std::string_view peek() const;
   void consume(std::size_t count);
   std::uint64_t consumed() const { return consumed_; }

@@ -1,4 +1,4 @@
-// Writes behind on a worker, through a queue whose size the caller can hold down.
+// Writes blocks on a worker. The caller keeps the queue short by watching `queued`.
 #pragma once
 
 #include <cstddef>

@@ -18,6 +18,7 @@ Status DumpTarget::write(std::string_view bytes) {
 }
 
 Status DumpTarget::finish() {
+  // The sync comes first, so that a power cut cannot leave the dump's name on a partial file.
   if (Status synced = partial_->sync(); !synced) return synced;
   Status installed = Archive{folder_, name_, keep_}.install(partial_name_of(name_), clock_.now());
   if (installed) partial_.reset();

@@ -1,4 +1,4 @@
-// Writes a snapshot under a temporary name, and makes it the dump once it is whole and synced.
+// Writes a snapshot under a temporary name, and makes it the dump once it is complete and synced.
 #pragma once
 
 #include <cstddef>

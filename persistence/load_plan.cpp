@@ -14,7 +14,7 @@ class NoRecords final : public RecordSink {
   Status end() override { return {}; }
 };
 
-// As much as can be read. Damage is for the load to report.
+// Returns as much of the header as can be read. Any damage is left for the load to report.
 RdbMetadata header_of(File& dump) {
   constexpr std::size_t kLongestHeader = 1024;
   NoRecords records;

@@ -10,11 +10,11 @@
 
 namespace mayfly {
 
-// At most one of `generation` and `dump`.
+// At most one of `generation` and `dump` is set. With neither, the node starts empty.
 struct LoadPlan {
   std::optional<Generation> generation;
   std::shared_ptr<File> dump;
-  bool dump_has_history = false;  // Whether its header says where the stream was.
+  bool dump_has_history = false;  // Whether the dump's header says where the stream was.
 };
 
 // It waits for the disk, and removes what a crash left of a dump.

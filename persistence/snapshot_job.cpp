@@ -34,7 +34,8 @@ SnapshotJob::SnapshotJob(Keyspace& keyspace, Worker& worker, std::unique_ptr<Blo
   snapshot_.emplace(keyspace, static_cast<SnapshotSink&>(*this), skip_due_at);
 }
 
-// The cursor stops at half the cap, which leaves the rest to writers.
+// The walk over the keyspace stops at half of `kMaxQueued`. The other half is for commands, which
+// must add a key to the snapshot before they change it.
 bool SnapshotJob::advance(TimeBudget& budget, bool target_has_room) {
   if (!snapshot_ || ended()) return false;
   const bool has_room = target_has_room && out_.queued() < kMaxQueued / 2;
@@ -57,6 +58,8 @@ void SnapshotJob::hand_over(ByteBuffer& bytes) {
 }
 
 void SnapshotJob::SlicedLane::begin(const RecordHeader& header) {
+  // Earlier records leave first. Each writer then names its database again, since the other's
+  // records may have selected another.
   job_.hand_over(job_.whole_bytes_);
   job_.whole_.forget_db();
   open_ = true;

@@ -12,13 +12,13 @@
 
 namespace mayfly {
 
-// The cut is its construction.
+// The snapshot is cut when the job is constructed: it holds the keyspace as it was at that moment.
 class SnapshotJob final : private SnapshotSink {
  public:
   SnapshotJob(Keyspace& keyspace, Worker& worker, std::unique_ptr<BlockTarget> target,
               const RdbMetadata& metadata, std::optional<UnixTime> skip_due_at);
 
-  // Returns whether it could use another slice at once, as opposed to waiting for the disk.
+  // Returns whether it has more work that it could do at once, without waiting for the disk.
   bool advance(TimeBudget& budget, bool target_has_room = true);
 
   // Whether so much is waiting for the disk that writers should wait too.
@@ -31,7 +31,8 @@ class SnapshotJob final : private SnapshotSink {
  private:
   static constexpr std::size_t kMaxQueued = std::size_t{8} << 20;
 
-  // Notes when a sliced record is open, since whole ones must then be held back.
+  // Takes a large record that is written over several turns. While that is open, the records that
+  // are written in one go are held back, because the format cannot interleave two records.
   class SlicedLane final : public RecordSink {
    public:
     explicit SlicedLane(SnapshotJob& job) : job_{job}, writer_{job.sliced_bytes_} {}

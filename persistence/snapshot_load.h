@@ -1,4 +1,4 @@
-// Loads a snapshot into an empty keyspace, in slices.
+// Loads a snapshot into an empty keyspace, one TimeBudget at a time.
 #pragma once
 
 #include <cstdint>
@@ -21,7 +21,7 @@ class SnapshotLoad {
         loader_{keyspace, skip_due_at},
         reader_{loader_} {}
 
-  // Returns whether it could use another slice at once, as opposed to waiting for the disk.
+  // Returns whether it has more work that it could do at once, without waiting for the disk.
   bool advance(TimeBudget& budget);
 
   bool ended() const { return ended_; }

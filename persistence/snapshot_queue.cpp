@@ -48,6 +48,7 @@ bool SnapshotQueue::advance(TimeBudget& budget) {
   }
   const Status status = job_->status();
   const auto done = std::move(queue_.front().request.done);
+  // The request leaves the queue before `done` runs, since `done` may request or cancel another.
   cancel(queue_.front().ticket);
   done(status);
   return true;

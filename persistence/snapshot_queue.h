@@ -1,5 +1,7 @@
-// Takes the snapshots that dumps, full syncs and AOF rewrites ask for: one at a time, each drained
-// and then cut.
+// Takes the snapshots that dumps, full syncs and AOF rewrites ask for: one at a time. A primary
+// first drains the keyspace (it removes every key that is due, and logs the DELs) and only then
+// cuts the snapshot. So the snapshot holds no key that was due, and still equals the stream at its
+// offset.
 #pragma once
 
 #include <cstddef>
@@ -24,12 +26,12 @@ class SnapshotSink;
 class CutSource {
  public:
   virtual ~CutSource() = default;
-  // False while the keyspace does not match the stream, as when loading.
+  // Returns false while the keyspace does not match the stream, as when loading.
   virtual bool may_cut() const = 0;
   virtual bool may_delete() const = 0;
   // Reaps keys that were due at `time`, and returns whether none is left.
   virtual bool drain(UnixTime time, TimeBudget& budget) = 0;
-  // Nothing if no stream is kept.
+  // Returns nothing if the node keeps no replication stream.
   virtual std::optional<ReplicationState> replication_state() const = 0;
 };
 
@@ -46,7 +48,7 @@ struct SnapshotRequest {
   std::function<void(Status)> done;
   // Where the target is called, if not on the queue's own worker.
   Worker* worker = nullptr;
-  // If it is given, the cursor waits while it says no. `complete` does not ask.
+  // If this is given, the snapshot pauses while it returns false. `complete` ignores it.
   std::function<bool()> has_room{};
 };
 
@@ -57,7 +59,7 @@ class SnapshotQueue {
   SnapshotQueue(Keyspace& keyspace, CutSource& source, Worker& worker);
   ~SnapshotQueue();
 
-  // Neither callback is called from within this.
+  // The request's callbacks are never called from within this call.
   Ticket request(SnapshotRequest request);
   // The request's callbacks will not be called. A ticket that has ended is ignored.
   void cancel(Ticket ticket);
@@ -66,7 +68,7 @@ class SnapshotQueue {
   // wait until it has called `done`.
   void inspect(SnapshotSink& sink, std::function<void()> done);
 
-  // Returns whether it could use another slice at once.
+  // Returns whether it has more work that it could do at once.
   bool advance(TimeBudget& budget);
   // Blocks until that request, and so each before it, has ended. `may_cut` must hold.
   void complete(Ticket ticket);
@@ -89,7 +91,7 @@ class SnapshotQueue {
   CutSource& source_;
   Worker& worker_;
   std::list<Queued> queue_;
-  std::unique_ptr<SnapshotJob> job_;  // Of the first request.
+  std::unique_ptr<SnapshotJob> job_;  // It serves the first request in `queue_`.
   std::function<void()> inspected_;
   std::unique_ptr<Snapshot> inspection_;
   Ticket last_ticket_ = 0;

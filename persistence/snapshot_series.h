@@ -16,10 +16,10 @@ class SnapshotSeries {
 
   using Done = std::function<void(Status)>;
 
-  // None may be running. If `conclude` is given, a written snapshot goes on running until that
-  // calls back, which it must not do after `cancel`.
+  // No snapshot of this series may be running. If `conclude` is given, a written snapshot counts as
+  // running until `conclude` calls back, which it must not do after `cancel`.
   void start(SnapshotRequest request, std::function<void(Done)> conclude = {});
-  // Neither does anything if none is. `complete` does not wait for `conclude`.
+  // These do nothing if no snapshot is running. `complete` does not wait for `conclude`.
   void cancel();
   void complete();
 
@@ -27,7 +27,7 @@ class SnapshotSeries {
   const Status& last_status() const { return last_status_; }
   SteadyTime last_ended() const { return last_ended_; }
 
-  // As INFO has them: -1 if there is no such snapshot.
+  // These durations are for INFO, and are -1 if there is no such snapshot.
   std::int64_t running_seconds() const;
   std::int64_t last_seconds() const { return last_seconds_; }
   std::uint64_t started() const { return started_; }

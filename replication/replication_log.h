@@ -1,5 +1,5 @@
-// The one stream of effects: its identity, and the backlog of its latest bytes that all feeds and
-// the AOF read.
+// The replication stream: its ids and offset, and the backlog of its latest bytes. The feeds to
+// replicas and the AOF all read those same bytes, each through a Reader.
 #pragma once
 
 #include <cstddef>
@@ -30,7 +30,7 @@ class ReplicationLog {
 
     Offset position() const { return position_; }
     std::size_t behind() const { return static_cast<std::size_t>(repl_log_.offset() - position_); }
-    // Some of the next bytes; empty only at the end.
+    // Returns some of the next bytes. The view is empty only at the end of the stream.
     std::string_view peek() const;
     void advance(std::size_t count) { position_ = position_ + count; }
 
@@ -50,16 +50,18 @@ class ReplicationLog {
   Offset backlog_start() const { return start_; }
   std::size_t memory() const { return blocks_.size() * kBlockSize; }
 
-  // Whole commands only, and whole transactions between one turn and the next.
+  // `bytes` must be complete commands, and a transaction must be complete before the turn ends.
+  // Nobody is called from here: the AOF and the feeds pull the bytes later in the turn.
   void append(std::string_view bytes);
-  // Record what the appended bytes did.
+  // These record the database that the appended bytes selected, and the term that they opened.
   void set_db(DbIndex db) { state_.db = db; }
   void set_term(Term term) { state_.term = term; }
 
-  // Goes on under another id, or a new one; the old id stays valid up to here.
+  // Continues the stream under the given replication id, or a new one. As with Redis's replid2, the
+  // old id stays valid up to the present offset.
   void branch(std::string id);
   void branch() { branch(new_id()); }
-  // Becomes another history, with an empty backlog. There must be no reader.
+  // Starts again from `state`, with an empty backlog. There must be no Reader.
   void reset(ReplicationState state);
   // Takes a new id and drops the old ones, so that no other node will offer or ask to resume.
   void disown_history();

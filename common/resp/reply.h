@@ -64,14 +64,15 @@ class Reply {
     for (const auto& bytes : range) bulk(bytes);
   }
 
-  // For an array whose size is known only afterwards: take a mark, write the elements, then this.
+  // To write an array whose size is known only afterwards, keep `position`, write the elements, and
+  // then call `array_since`.
   std::size_t position() const { return out_.size(); }
   void array_since(std::size_t position, std::size_t size);
   std::string_view since(std::size_t position) const {
     return out_.view().substr(std::min(position, out_.size()));
   }
 
-  // Bytes that are RESP already.
+  // Writes bytes that are already encoded as RESP.
   void raw(std::string_view bytes) {
     if (char* out = room(bytes.size())) out_.commit(std::copy(bytes.begin(), bytes.end(), out));
   }

@@ -30,8 +30,8 @@ struct ReplyValue {
   };
 
   Kind kind = Kind::null;
-  std::string text;               // Of anything but a null or an aggregate.
-  std::int64_t integer = 0;       // Of an integer or a boolean.
+  std::string text;               // It is empty for a null or an aggregate.
+  std::int64_t integer = 0;       // The value of an integer or a boolean.
   std::vector<ReplyValue> items;  // A map's keys and values alternate.
 
   bool is_error() const { return kind == Kind::error; }

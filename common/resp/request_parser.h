@@ -46,7 +46,7 @@ class RequestParser {
                      std::vector<std::string_view>* args, const RequestLimits& limits);
   Parsed malformed(std::string why);
 
-  std::size_t checked_ = 0;  // Of an unfinished request, the bytes already found to be sound.
+  std::size_t checked_ = 0;  // How many bytes of an unfinished request are known to be valid.
   std::int64_t bulks_left_ = 0;
   std::vector<std::string> words_;
   std::string error_;

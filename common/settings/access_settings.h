@@ -8,14 +8,14 @@
 namespace mayfly {
 
 struct UserLine {
-  std::string origin;              // Where it was given, for an error to name.
+  std::string origin;              // Where the line was given, for an error to name.
   std::vector<std::string> words;  // The name, then the rules.
 };
 
 struct AccessSettings {
   std::string requirepass;
   std::string aclfile;
-  std::vector<UserLine> users;  // As they were at start.
+  std::vector<UserLine> users;  // The `user` lines as they were at start.
   bool all_channels = false;
   std::int64_t acllog_max_len = 128;
 };

@@ -22,7 +22,7 @@ Binding text(std::string& field);
 Binding file_name(std::string& field, std::string_view error);
 // Up to 16 hosts or IP addresses.
 Binding addresses(std::vector<std::string>& field);
-// For one of Redis's settings, of which mayfly has only one behaviour.
+// Binds a setting of Redis's for which mayfly supports only `value`.
 Binding only(std::string_view value, std::string_view reason);
 
 Binding one_of(std::vector<std::string_view> names, std::function<void(std::size_t)> choose,

@@ -44,7 +44,7 @@ std::vector<std::pair<std::string, std::string>> config_get(const Config& config
     for (const Setting& row : table.rows()) {
       for (const auto name : {row.name, row.alias}) {
         if (name.empty() || !glob_matches(glob, name) || !seen.insert(name).second) continue;
-        // A client that gives a whole name looks for it as it spelled it.
+        // A client that gives an exact name looks for its own spelling of it in the reply.
         found.emplace_back(glob == name ? pattern : name, row.value.get());
       }
     }

@@ -19,14 +19,14 @@ namespace mayfly {
 struct Config {
   Settings settings;
   std::string file;                  // Absolute, or empty if there is none.
-  std::vector<std::string> notices;  // To log at start.
+  std::vector<std::string> notices;  // Messages to log at start.
   // The values given to those of Redis's settings that have no effect here.
   std::map<std::string_view, std::string> ignored;
   // The settings that an included file gives, which a rewrite must therefore override.
   std::set<std::string_view> included;
 };
 
-// From `[FILE] [--name value...]...`, in redis.conf's syntax. Later values win. `dir` comes out
+// Reads `[FILE] [--name value...]...`, in redis.conf's syntax. Later values win. `dir` comes out
 // absolute. An error names the file and line, or the flag.
 Result<Config> load_config(std::span<const std::string> argv_without_program);
 
@@ -42,7 +42,7 @@ Result<std::string> rewritten_config(
     const Config& config, std::string_view old_file_text,
     const std::optional<std::vector<std::string>>& user_lines = {});
 
-// The whole of docs/configuration.md.
+// The text of docs/configuration.md.
 std::string settings_markdown();
 
 std::string_view name_of(EvictionPolicy policy);

@@ -19,19 +19,19 @@ Result<std::string> read_config_file(const std::string& path);
 
 struct ConfigLine {
   std::string_view text;           // As written, with its line ending.
-  std::string_view content;        // Less any byte order mark, and empty for a comment.
+  std::string_view content;        // It has no byte order mark, and is empty for a comment.
   std::vector<std::string> words;  // The name and values. A comment or blank line has none.
 };
 
 // An error starts with the line's number, as in "line 3: ...".
 Result<std::vector<ConfigLine>> split_config(std::string_view text);
-// The same, but it leaves `words` empty.
+// Splits as `split_config` does, but leaves `words` empty.
 Result<std::vector<ConfigLine>> split_lines(std::string_view text);
 
 // Gives settings their values, in the order of a file's lines.
 class Directives {
  public:
-  // A list may come as one word. The error is the reason alone.
+  // A list may come as one word. An error gives only the reason, not the setting's name.
   Status apply(const Setting& row, Words values);
 
  private:

@@ -18,7 +18,7 @@ enum class EvictionPolicy : std::uint8_t {
   volatile_adaptive,
 };
 
-// What the adaptive policies try to make fewest.
+// What the adaptive policies try to minimise.
 enum class EvictionGoal : std::uint8_t { misses, missed_bytes };
 
 struct EvictionSettings {

@@ -13,7 +13,7 @@ enum class ReplicationAck : std::uint8_t { async, quorum };
 
 struct FailoverSettings {
   std::vector<Address> peers;  // Empty outside a group.
-  std::string self;            // Empty to find it among the peers.
+  std::string self;            // If it is empty, the node finds itself among the peers.
   std::string group = "mayfly";
   std::int64_t timeout_ms = 400;
   ReplicationAck ack = ReplicationAck::async;

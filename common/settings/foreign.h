@@ -8,9 +8,9 @@
 
 namespace mayfly {
 
-// Accepted and remembered, to no effect.
+// Settings in this area are accepted and remembered, but have no effect.
 inline constexpr std::string_view kIgnoredArea = "ignored";
-// Refused unless they have Redis's default, since ignoring them would be unsafe.
+// Settings in this area accept only Redis's default, since ignoring them would be unsafe.
 inline constexpr std::string_view kRefusedArea = "refused";
 
 // mayfly's own rows, and then Redis's others in those two areas, all bound to `config`. So giving

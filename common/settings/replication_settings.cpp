@@ -32,7 +32,8 @@ Binding primary_address(std::optional<Address>& field) {
           .shape = Binding::Shape::words};
 }
 
-// It goes into INFO and other replies that are split at spaces, commas and line ends.
+// The name is restricted because it goes into INFO and other replies that are split at spaces,
+// commas and line ends.
 Binding host_name(std::string& field) {
   Binding binding = text(field);
   binding.set = [set = std::move(binding.set)](Words words) -> Status {

@@ -30,10 +30,10 @@ struct Binding {
 
   bool is_list() const { return shape == Shape::words || shape == Shape::additive; }
 
-  // Its error is the reason alone, in Redis's words.
+  // An error from `set` gives only the reason, in Redis's words.
   std::function<Status(Words)> set;
   std::function<std::string()> get;
-  std::string accepts;  // For the documentation.
+  std::string accepts;  // The valid values, in words for the documentation.
   Shape shape = Shape::word;
 };
 
@@ -63,7 +63,7 @@ class SettingTable {
   void add(Setting row);
 
   const std::vector<Setting>& rows() const { return rows_; }
-  // By name or alias, in any letter case.
+  // Finds a row by name or alias, in any letter case.
   const Setting* find(std::string_view name) const;
   // The name or alias that takes the fewest edits to reach.
   std::string_view nearest_name(std::string_view name) const;

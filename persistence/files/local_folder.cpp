@@ -139,18 +139,19 @@ Result<std::shared_ptr<File>> LocalFolder::open(const std::string& name) {
   // Without O_NONBLOCK, opening a pipe would wait for ever.
   const int file = ::openat(descriptor_, name.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
   if (file < 0) return failure("open", path);
-  struct stat facts{};
-  if (::fstat(file, &facts) != 0 || !S_ISREG(facts.st_mode)) {
+  struct stat attributes{};
+  if (::fstat(file, &attributes) != 0 || !S_ISREG(attributes.st_mode)) {
     ::close(file);
     return Error{fmt::format("cannot open {}: not a regular file", printable(path, PATH_MAX))};
   }
-  return adopt(file, path, static_cast<std::uint64_t>(facts.st_size));
+  return adopt(file, path, static_cast<std::uint64_t>(attributes.st_size));
 }
 
 // When in doubt it says yes, so that the caller goes on to an error instead of starting empty.
 bool LocalFolder::exists(const std::string& name) {
-  struct stat facts{};
-  return ::fstatat(descriptor_, name.c_str(), &facts, AT_SYMLINK_NOFOLLOW) == 0 || errno != ENOENT;
+  struct stat attributes{};
+  return ::fstatat(descriptor_, name.c_str(), &attributes, AT_SYMLINK_NOFOLLOW) == 0 ||
+         errno != ENOENT;
 }
 
 Result<std::vector<std::string>> LocalFolder::list() {

@@ -9,8 +9,8 @@
 namespace mayfly {
 
 enum class FolderAccess : std::uint8_t {
-  exclusive,  // A server's. Refused while another holder is alive, however that one ends.
-  shared,     // A tool's. It takes no lock.
+  exclusive,  // For a server. It is refused while another process holds the folder's lock.
+  shared,     // For a tool. It takes no lock.
 };
 
 // Errors name the path and the cause. A name is one component: one with a slash is refused.
@@ -23,12 +23,12 @@ class LocalFolder final : public Folder {
   LocalFolder& operator=(const LocalFolder&) = delete;
   ~LocalFolder() override;
 
-  // Absolute.
+  // The path is absolute.
   const std::string& path() const { return path_; }
 
   Result<std::shared_ptr<File>> create(const std::string& name) override;
   Result<std::shared_ptr<File>> create_scratch() override;
-  // For reading only.
+  // Opens the file for reading only.
   Result<std::shared_ptr<File>> open(const std::string& name) override;
   bool exists(const std::string& name) override;
   Result<std::vector<std::string>> list() override;

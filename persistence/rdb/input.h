@@ -16,7 +16,7 @@ struct StoredString {
 
   Form form = Form::plain;
   std::string_view bytes;
-  std::uint64_t size = 0;  // Of the text, as claimed. Not for an integer.
+  std::uint64_t size = 0;  // The size that the text claims. An integer has none.
 };
 
 // Parsers work in steps: read a few fields, and act on them only if the input is still `ok`. After
@@ -32,9 +32,9 @@ class Input {
   std::size_t consumed() const { return consumed_; }
   std::size_t left() const { return bytes_.size() - consumed_; }
 
-  // If not `ok`, either the bytes ran out, and this many in all would get further,
+  // If the input is not `ok` because its bytes ran out, this many in all would get further.
   std::uint64_t wanted() const { return wanted_; }
-  // or this is wrong with them.
+  // If the input is not `ok` because its bytes are invalid, this says what is wrong.
   const std::string& fault() const { return fault_; }
   void fail(std::string_view fault);
 

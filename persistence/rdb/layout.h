@@ -39,13 +39,13 @@ struct Layout {
   }
 };
 
-// Null for a type that mayfly cannot hold.
+// Returns null for a type that mayfly cannot hold.
 const Layout* layout_of(std::uint8_t code, Dialect dialect);
 
 // A type that mayfly cannot hold.
 struct ForeignType {
   std::string name;
-  std::string_view shape;  // For a Skipper. Empty if the value's end cannot be found.
+  std::string_view shape;  // A Skipper's shape, or empty if the value cannot be skipped.
 };
 
 ForeignType foreign_type(std::uint8_t code, Dialect dialect);

@@ -14,12 +14,12 @@ struct RdbMetadata {
   UnixTime saved_at{};                     // Other servers record whole seconds.
   std::optional<ReplicationState> stream;  // Absent when the file cannot resume the stream.
   std::vector<std::string> functions;      // The source of each library.
-  bool has_field_deadlines = false;        // Whether any hash has them.
+  bool has_field_deadlines = false;        // Whether any hash field has a deadline.
 
   // "mayfly", "redis" or "valkey". A writer that is given none names this program.
   std::string writer_name;
   std::string writer_version;
-  // Set by a reader. A writer picks the lowest that holds the data.
+  // A reader sets this. A writer picks the lowest version that can hold the data.
   unsigned format_version = 0;
 };
 

@@ -16,7 +16,7 @@ class PackedItems {
  public:
   PackedItems(Packing packing, std::string_view bytes);
 
-  // As the container claims, or 0 if it does not say.
+  // The count of items that the container claims, or 0 if it does not say.
   std::uint64_t count() const { return count_.value_or(0); }
 
   // Whether an item follows. Once none does, `intact` is final.

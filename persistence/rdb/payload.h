@@ -23,7 +23,7 @@ class PayloadWriter final : public RecordSink {
   void add(const Element& element) override { value_.add(element); }
   Status end() override;
 
-  // From a record's `end` until the next `begin`.
+  // The payload is valid from a record's `end` until the next `begin`.
   std::string_view payload() const { return out_.view(); }
 
  private:

@@ -52,7 +52,7 @@ Status RdbReader::finish() const {
                            printable(value_.key()))};
 }
 
-// Takes whole steps, and returns the count of their bytes.
+// Parses as many complete steps as `bytes` hold, and returns how many bytes they took.
 std::size_t RdbReader::parse(std::string_view bytes) {
   Input input{bytes};
   std::size_t taken = 0;

@@ -24,7 +24,7 @@ struct UnsupportedRecord {
 };
 
 struct RdbReaderOptions {
-  // If set, is told of each such thing, which is then skipped, provided that its end can be found.
+  // If this is set, an unsupported record whose end can be found is passed to it and skipped.
   std::function<void(const UnsupportedRecord&)> skip_unsupported;
 };
 
@@ -40,12 +40,12 @@ class RdbReader {
   RdbReader(const RdbReader&) = delete;
   RdbReader& operator=(const RdbReader&) = delete;
 
-  // The file's next bytes, split anywhere. An error gives the position, and is final.
+  // Takes the file's next bytes, split anywhere. An error gives the position, and is final.
   Status feed(std::string_view bytes);
-  // Whether the bytes fed were one whole snapshot.
+  // Whether the bytes fed were one complete snapshot.
   Status finish() const;
 
-  // Final only after `finish`: a file's last field can withdraw `stream`.
+  // The metadata is final only after `finish`: a file's last field can withdraw `stream`.
   const RdbMetadata& metadata() const { return metadata_; }
   // The count of bytes fed.
   std::uint64_t position() const { return fed_; }

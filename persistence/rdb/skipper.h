@@ -11,7 +11,7 @@ namespace mayfly::rdb {
 
 // A shape has a letter for each field:
 //   l  a length              s  a string                     t  8 bytes      i  16 bytes
-//   m  a module's values, up to their end mark               a  an array's tagged item
+//   m  a module's values, up to their terminator              a  an array's tagged item
 //   [...]  a count, and that many of what is enclosed
 //   #  a count to keep       {...}  as many as the kept count of what is enclosed
 class Skipper {

@@ -11,7 +11,7 @@
 namespace mayfly {
 
 // A file is `header`, records, `finish`, and then the Checksum's trailer, which the caller appends.
-// The writer only appends, so the caller may drain the buffer at any time, even within a record.
+// The writer only appends, so the caller may empty the buffer at any time, even within a record.
 class RdbWriter final : public RecordSink {
  public:
   explicit RdbWriter(ByteBuffer& out) : out_{out}, value_{out} {}

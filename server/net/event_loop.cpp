@@ -36,13 +36,13 @@ void EventLoop::poll_sockets() {
   wake();
 }
 
-// It runs after the handlers that are ready now, so one turn serves a whole round of them.
+// The turn runs after the handlers that are ready now, so one turn serves a whole round of them.
 void EventLoop::schedule_turn() {
   turn_scheduled_ = true;
   boost::asio::post(io_, [this] { take_turn(); });
 }
 
-// Setting the timer is a system call, so it is only ever moved earlier.
+// Setting the timer is a system call, so the timer is only ever moved earlier.
 void EventLoop::take_turn() {
   turn_scheduled_ = false;
   if (nested_) return;

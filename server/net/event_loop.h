@@ -13,19 +13,20 @@ namespace mayfly {
 
 class EventLoop {
  public:
-  // Returns when it wants to be called again.
+  // A Turn returns the time at which it wants to be called again.
   using Turn = std::function<SteadyTime()>;
 
   boost::asio::io_context& io() { return io_; }
 
-  // Until `stop`.
+  // Runs the loop until `stop` is called.
   void run(Turn turn);
-  // Something has happened that the logic should get a turn for.
+  // Asks for a turn, once the handlers that are ready now have run.
   void wake() {
     if (!turn_scheduled_) schedule_turn();
   }
 
-  // From within a handler or a turn: runs the I/O that is ready. Tasks and turns wait for later.
+  // Runs the I/O that is ready, from within a handler or a turn. Tasks and turns are put off until
+  // that handler or turn has returned.
   void poll_sockets();
 
   // These two may be called from any thread.

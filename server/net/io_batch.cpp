@@ -34,7 +34,7 @@ std::string_view IoBatch::take_bytes(const IoEvent& event, std::size_t& position
   return bytes_.view().substr(std::exchange(position, position + event.size), event.size);
 }
 
-// No note is as long as the least limit that a logged-in client can have, so none applies here.
+// One read is smaller than any allowed `proto-max-bulk-len`, so no limit is checked here.
 void IoBatch::parse(const CommandTable& table) {
   std::size_t position = 0;
   std::size_t used = 0;
@@ -87,19 +87,21 @@ bool IoQueue::send() {
 void IoQueue::read(IoBatch::Visit visit) {
   constexpr std::size_t kMostSpares = 8;
   std::unique_lock lock{mutex_};
-  for (auto& piece : sent_) reading_.push_back(std::move(piece));
+  for (auto& batch : sent_) reading_.push_back(std::move(batch));
   sent_.clear();
   lock.unlock();
+  // A nested call resumes in the batch that the outer call is reading. It recycles only the later
+  // batches, because the outer call still has views into the others.
   const std::size_t in_use = reached_;
   for (reached_ = std::max<std::size_t>(in_use, 1); reached_ <= reading_.size(); ++reached_) {
     reading_[reached_ - 1]->read(visit);
   }
   reached_ = in_use;
   const auto finished = std::span{reading_}.subspan(in_use);
-  for (const auto& piece : finished) piece->clear();
+  for (const auto& batch : finished) batch->clear();
   lock.lock();
-  for (auto& piece : finished) {
-    if (spare_.size() < kMostSpares) spare_.push_back(std::move(piece));
+  for (auto& batch : finished) {
+    if (spare_.size() < kMostSpares) spare_.push_back(std::move(batch));
   }
   lock.unlock();
   reading_.resize(in_use);

@@ -1,4 +1,4 @@
-// What one thread tells another about many connections, in order, in one piece.
+// The events of many connections, which one thread passes to another in order and all at once.
 #pragma once
 
 #include <cstddef>
@@ -40,13 +40,13 @@ class IoBatch {
   void add(Kind kind, std::uint64_t connection, std::string_view bytes = {});
   void add_credit(std::uint64_t connection, std::size_t size);
   void add_task(Task task);
-  // Once all is added: finds the requests in each note's bytes, on the guess that they begin with
-  // one. Only the session can tell whether they do.
+  // Finds the requests in each event's bytes, on the guess that the bytes begin with a request.
+  // Only the session can tell whether they do. Call it after the last `add`, which may move them.
   void parse(const CommandTable& table);
 
-  // Runs the tasks and visits the other notes that have not been read yet.
+  // Goes through the unread events in order: it runs each task, and visits each other event.
   void read(Visit visit);
-  // Keeps its memory, to be filled again.
+  // Empties the batch, but keeps its memory for reuse.
   void clear();
 
  private:
@@ -62,26 +62,27 @@ class IoBatch {
   std::size_t bytes_read_ = 0;
 };
 
-// Carries IoBatch one way. Pieces that have been read go back to the sender.
+// Carries batches from one thread to another. Those that have been read go back for reuse.
 class IoQueue {
  public:
-  // For the sender.
+  // The sender fills this batch, and then calls `send`.
   IoBatch& draft() { return *draft_; }
-  // Returns whether the receiver has to be told.
+  // Returns whether the receiver must be woken, which is so only for the first batch that waits.
   bool send();
 
-  // For the receiver. If `visit` calls it again, the inner call goes on from the next note.
+  // The receiver calls this. If `visit` calls it again, as happens during a busy script, the inner
+  // call goes on from the next event.
   void read(IoBatch::Visit visit);
 
  private:
-  using Pieces = std::vector<std::unique_ptr<IoBatch>>;
+  using Batches = std::vector<std::unique_ptr<IoBatch>>;
 
   std::unique_ptr<IoBatch> draft_ = std::make_unique<IoBatch>();
-  std::mutex mutex_;  // For the next two.
-  Pieces sent_;
-  Pieces spare_;
-  Pieces reading_;
-  std::size_t reached_ = 0;  // This many of them are in use by calls that have not returned.
+  std::mutex mutex_;  // It guards `sent_` and `spare_`.
+  Batches sent_;
+  Batches spare_;
+  Batches reading_;
+  std::size_t reached_ = 0;  // How many of `reading_` are in use by calls that have not returned.
 };
 
 }  // namespace mayfly

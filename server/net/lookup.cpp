@@ -10,7 +10,7 @@ namespace mayfly {
 
 struct Lookup {
   Address address;
-  LookupAnswer answer;  // Empty once it is given.
+  LookupAnswer answer;  // It is empty once it has been called.
 };
 
 namespace {
@@ -31,7 +31,7 @@ class Waiting final : public asio::execution_context::service {
   }
 
   void answer_all(const Address& address, const HostAddresses& found) {
-    // A copy, since an answer may start another lookup.
+    // The loop is over a copy, since an answer may start another lookup.
     for (const auto& weak : std::vector{lookups_}) {
       const auto lookup = weak.lock();
       if (lookup && lookup->address == address) answer(*lookup, found);

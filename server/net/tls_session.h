@@ -28,11 +28,11 @@ class TlsSession {
   // Whether the handshake is waiting for room in the socket.
   bool wants_room() const;
 
-  // Gives what these bytes complete, which may be nothing. It is valid until the next call.
+  // Returns the plain text that these bytes complete, if any. It is valid until the next call.
   Result<std::string_view> receive(std::string_view bytes);
-  // Returns how many were sent. After 0, the next call must begin with the same bytes.
+  // Returns how many bytes were sent. After 0, the next call must begin with the same bytes.
   Result<std::size_t> send(std::string_view bytes);
-  // Tells the other end that nothing was cut off, if there is room to.
+  // Sends TLS's close_notify, if the socket has room, to show that nothing was cut off.
   void close();
 
  private:
