@@ -28,9 +28,6 @@ Handshake::Handshake(const Settings& settings, const LinkPurpose& purpose,
     steps_.push_back({*args.begin(), encode_request(args), need});
   };
   const auto& own = settings.replication;
-  if (auto login = login_request(settings); !login.empty()) {
-    steps_.push_back({"AUTH", std::move(login), Need::required});
-  }
   const NumberText port{announced_port(settings)};
   add(Need::optional, {"REPLCONF", "listening-port", port, "capa", "eof", "capa", "psync2"});
   // Valkey sends a hash with field TTLs only to a replica that can read its version 9's format.
@@ -41,7 +38,7 @@ Handshake::Handshake(const Settings& settings, const LinkPurpose& purpose,
                          NumberText{static_cast<std::int64_t>(purpose.run)}, "term",
                          NumberText{number_of(purpose.term)}});
   }
-  // The wire counts from 1, and names the first byte that is wanted.
+  // PSYNC counts from 1, and names the first byte that is wanted.
   const std::string_view id = held != nullptr ? std::string_view{held->id} : "?";
   const NumberText next{held != nullptr ? number_of(held->offset) + 1 : -1};
   purpose.hands_over ? add(Need::required, {"PSYNC", id, next, "FAILOVER"})

@@ -30,7 +30,7 @@ Message sample_message() {
           Report{.run = 0xab,
                  .sequence = 9,
                  .term = Term{7},
-                 .role = Role::leader,
+                 .role = RaftRole::leader,
                  .health = Health::intact,
                  .rank = {{Term{7}, Offset{1234}}, true},
                  .timeout = 400ms,
