@@ -6,6 +6,7 @@
 
 #include "commands/command_table.h"
 #include "commands/effects.h"
+#include "common/check.h"
 #include "store/keyspace.h"
 
 namespace mayfly {
@@ -50,7 +51,7 @@ void Executor::execute(Caller& caller, const Command& command, Request request,
                        const Access& access) {
   if (!queues(caller, command)) {
     run(caller, caller.reply, command, request, access);
-    // Otherwise it ran in the middle of a busy script, whose effects are not whole yet.
+    // A command that runs in the middle of a busy script must not commit the script's first half.
     if (idle()) services_.effects.commit();
     return;
   }
@@ -89,9 +90,15 @@ void Executor::run(Caller& caller, Reply& reply, const Command& command, Request
   --depth_;
   meter_.stop(call, start);
   if (caller.observer != nullptr) caller.observer->ran(call);
-  if (command.has(kWrite) && !call.logged() && services_.keyspace.changes() != changes) {
-    services_.effects.add(call.db().index(), request);
+  if (services_.keyspace.changes() == changes) return;
+  if (command.has(kWrite)) {
+    if (!call.logged()) services_.effects.add(call.db().index(), request);
+    return;
   }
+  // A row that lacks kWrite is never logged, so its handler must not write. The steps of scripts
+  // and transactions log themselves, and a command such as REPLICAOF may drop a half-loaded
+  // snapshot, which is this node's own affair.
+  MAYFLY_CHECK(command.has(kRunsScript | kNeedsSession) || &command == exec_);
 }
 
 void Executor::discard(Caller& caller) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "common/check.h"
 #include "common/copy_bytes.h"
 #include "common/prefetch.h"
 #include "common/settings/settings.h"
@@ -25,7 +26,8 @@ inline bool DbView::may_be_due(const EntryRef& ref) const {
   return ref.entry()->deadline().is_due(access_->now) || ref.has_timed_fields();
 }
 
-// Fields are reaped only if all can be, so a command that looks a key up twice sees one entry.
+// A hash's due fields are reaped only if all of them can be at once. Otherwise a second look-up in
+// the same command would reap more, and move the entry that the first one returned.
 EntryRef* DbView::settle(EntryRef& ref, ExpiredKeys expired) const {
   const Entry& entry = *ref.entry();
   const bool gone = is_expired(entry);
@@ -78,7 +80,8 @@ AccessHistory DbView::history(const Entry& entry) const {
   return keyspace_->policy().history(table.ref_of(table.hash(entry.key()), &entry).policy_bits());
 }
 
-void DbView::set(std::string_view key, std::string_view string, Deadline deadline) const {
+inline void DbView::store_string(std::string_view key, std::string_view string,
+                                 Deadline deadline) const {
   const std::uint64_t hash = database().table().hash(key);
   EntryRef* old = claim(hash, key);
   if (old != nullptr) {
@@ -99,18 +102,24 @@ void DbView::set(std::string_view key, std::string_view string, Deadline deadlin
   install(hash, old, draft.release(), {});
 }
 
-void DbView::put(Draft& draft, const std::optional<AccessHistory>& history) const {
+void DbView::set(std::string_view key, std::string_view string, Deadline deadline) const {
+  store_string(key, string, deadline);
+  announce(key, {EventClass::string, "set"});
+}
+
+void DbView::put(Draft& draft, Event event, const std::optional<AccessHistory>& history) const {
   Entry* entry = draft.release();
   const std::uint64_t hash = database().table().hash(entry->key());
   std::optional<PolicyBits> policy_bits;
   if (history) policy_bits = keyspace_->policy().restore(*history);
   install(hash, claim(hash, entry->key()), entry, policy_bits);
+  announce(entry->key(), event);
 }
 
 void DbView::copy(const Entry& source, std::string_view key) const {
   Draft draft{keyspace_->heap(), key, source,
               source.is_large() ? source.large_value().clone() : nullptr};
-  put(draft);
+  put(draft, {EventClass::generic, "copy_to"});
 }
 
 void DbView::take(const DbView& from, const Entry& source, std::string_view key) const {
@@ -118,9 +127,13 @@ void DbView::take(const DbView& from, const Entry& source, std::string_view key)
   const EntryRef old =
       keyspace_->detach(from.index_, table.hash(source.key()), source, Cause::moved);
   Draft draft{keyspace_->heap(), key, source, old.entry()->take_large_value()};
-  keyspace_->discard(old.entry(), Freeing::at_once);
   const std::uint64_t hash = table.hash(key);
   install(hash, claim(hash, key), draft.release(), keyspace_->policy().carry(old.policy_bits()));
+  const bool renames = from.index_ == index_;
+  from.announce(source.key(), {EventClass::generic, renames ? "rename_from" : "move_from"});
+  announce(key, {EventClass::generic, renames ? "rename_to" : "move_to"});
+  // The old entry is freed last, because it holds the name that the first event needs.
+  keyspace_->discard(old.entry(), Freeing::at_once);
 }
 
 void DbView::install(std::uint64_t hash, EntryRef* old, Entry* entry,
@@ -146,9 +159,10 @@ void DbView::set_deadline(const Entry& entry, Deadline deadline) const {
   EntryWriter{keyspace_->heap(), ref.entry(), &table, hash}.set_deadline(deadline);
   database().end_change(hash, ref, ref.entry(), before);
   keyspace_->miss_curve().written(index_, hash, *ref.entry());
+  announce(ref.entry()->key(), {EventClass::generic, deadline.is_set() ? "expire" : "persist"});
 }
 
-void DbView::changed(std::string_view key, Event event) const {
+void DbView::announce(std::string_view key, Event event) const {
   keyspace_->announce_change(index_, key, event);
 }
 
@@ -173,6 +187,7 @@ std::uint64_t DbView::scan(std::uint64_t cursor, FunctionRef<void(const Entry&)>
       if (access_->expired == ExpiredKeys::reap) due.push_back(ref.entry());
     });
   });
+  // Reaping can merge buckets, so it waits until the table has been walked.
   for (const Entry* entry : due) keyspace_->reap(index_, *entry, access_->now);
   return cursor;
 }
@@ -216,15 +231,18 @@ OpenEntry::OpenEntry(const DbView& db, std::string_view key, ValueType type,
   memory_before_ = before.memory;
   deadline_before_ = before.deadline;
   field_deadline_before_ = before.field_deadline;
+  // This follows `begin_change`, which is what makes a running snapshot pin the value.
   if (entry->is_large() && entry->large_value().pinned())
     keyspace.snapshot()->finish(entry->large_value());
   writer_.emplace(keyspace.heap(), entry, &db.database().table(), hash_);
 }
 
-void OpenEntry::changed(Event event) {
-  if (!std::exchange(changed_, true) && created_)
+void OpenEntry::end_change(Event event, bool anyway) {
+  if (!writer_->take_changed() && !anyway) return;
+  // A new key is announced only now, because one that is never changed is dropped unseen.
+  if (!std::exchange(announced_, true) && created_)
     db_.keyspace().announce_created(db_.index(), key_);
-  db_.changed(key_, event);
+  db_.announce(key_, event);
 }
 
 void OpenEntry::field_expired(std::string_view field) {
@@ -233,12 +251,14 @@ void OpenEntry::field_expired(std::string_view field) {
 }
 
 void OpenEntry::close(bool emptied) {
+  // This fails only if a pointer to the editor was kept after its Change had ended.
+  MAYFLY_CHECK(!writer_->take_changed());
   Database& database = db_.database();
   EntryRef& ref = database.table().ref_of(hash_, &writer_->entry());
   Entry* entry = ref.entry();
   database.end_change(hash_, ref, entry,
                       {memory_before_, deadline_before_, field_deadline_before_});
-  if (created_ && !changed_) {
+  if (created_ && !announced_) {
     database.extract(hash_, entry);
     db_.keyspace().discard(entry, Freeing::at_once);
   } else if (emptied) {

@@ -1,4 +1,4 @@
-// A database as one command sees it: at one instant, and through the one look-up.
+// A database as one command sees it: at one instant, and with one rule for expired keys.
 #pragma once
 
 #include <cstdint>
@@ -51,11 +51,13 @@ class Found {
 };
 
 template <typename T>
+class Change;
+template <typename T>
 class Edit;
 template <typename T>
 class NewValue;
 
-// A `key` given to any of these must not view an entry's own bytes.
+// A `key` given to any of these functions must not view an entry's own bytes, which may move.
 class DbView {
  public:
   enum class IfMissing : std::uint8_t { leave, create };
@@ -69,7 +71,8 @@ class DbView {
   // The keys held, expired ones included.
   std::size_t size() const;
 
-  // Whether giving a key this deadline amounts to deleting it. It never does in the stream.
+  // Whether giving a key this deadline amounts to deleting it. It never does for a command
+  // from the replication stream, since only the primary decides when a key goes.
   bool has_passed(Deadline deadline) const {
     return access_->expired != ExpiredKeys::show && deadline.ms() <= unix_ms(access_->now);
   }
@@ -79,10 +82,10 @@ class DbView {
     return access_->expired == ExpiredKeys::show ? kHideNothing : access_->now;
   }
 
-  // A key of any type, or null. Only `find` counts as a use of the key.
+  // Each gives a key of any type, or null. Only `find` counts as a use of the key.
   const Entry* find(std::string_view key) const { return look_up(key, true, access_->reading); }
   const Entry* peek(std::string_view key) const { return look_up(key, false, access_->reading); }
-  // Of a key that exists.
+  // `entry` must be in this database.
   AccessHistory history(const Entry& entry) const;
 
   template <typename T>
@@ -106,20 +109,26 @@ class DbView {
     return NewValue<T>{*this, key};
   }
 
-  // Each of these five must be followed by `changed`. The first four replace what the key held.
+  // Every write below announces itself, with the event that Redis has for it. That is how it
+  // reaches WATCH, tracking, notifications, blocked clients and the replication stream. The first
+  // four replace what the key held.
+
+  // The event is `set`.
   void set(std::string_view key, std::string_view string, Deadline deadline = {}) const;
-  void put(Draft& draft, const std::optional<AccessHistory>& history = {}) const;
+  void put(Draft& draft, Event event, const std::optional<AccessHistory>& history = {}) const;
+  // The event is `copy_to`.
   void copy(const Entry& source, std::string_view key) const;
-  // Takes `source` from `from`, with its deadline and its history.
+  // Takes `source` out of `from`, with its deadline and its history. The events are `rename_from`
+  // and `rename_to` within one database, and `move_from` and `move_to` between two.
   void take(const DbView& from, const Entry& source, std::string_view key) const;
-  // Of a key that exists. The entry may move.
+  // `entry` must be in this database, and may move. The event is `expire`, or `persist` if the
+  // deadline is unset.
   void set_deadline(const Entry& entry, Deadline deadline) const;
-
-  // Tells the stream, WATCH, notifications and the rest.
-  void changed(std::string_view key, Event event) const;
-
-  // Returns whether the key existed. It needs no `changed`.
+  // Returns whether the key existed.
   bool remove(std::string_view key, Cause cause = Cause::deleted) const;
+
+  // Adds an event to the one that a write has announced, as SET with EX adds `expire`.
+  void announce(std::string_view key, Event event) const;
 
   // Visits the live keys of a bucket or two, and returns the next cursor, which is 0 at the end.
   // `visit` must not look anything up.
@@ -134,13 +143,15 @@ class DbView {
     return entry.deadline().is_due(hide_before()) || all_fields_due(entry, hide_before());
   }
   bool may_be_due(const EntryRef& ref) const;
-  // Gives the slot back, unless its key is expired.
+  // Reaps what is due if `expired` says to. Returns `ref`, or null if its key is expired.
   EntryRef* settle(EntryRef& ref, ExpiredKeys expired) const;
   EntryRef* locate(std::uint64_t hash, std::string_view key) const;
-  // For a key that is about to be written: a hidden one must go, or the name would be held twice.
+  // Like `locate`, for a key that is about to be written. It reaps even a hidden key, or else the
+  // table would hold the name twice.
   EntryRef* claim(std::uint64_t hash, std::string_view key) const;
   const Entry* look_up(std::string_view key, bool is_use, bool is_read) const;
   void touch(EntryRef& ref, std::uint64_t hash) const;
+  void store_string(std::string_view key, std::string_view string, Deadline deadline) const;
   void install(std::uint64_t hash, EntryRef* old, Entry* entry,
                std::optional<std::uint16_t> policy_bits) const;
 
@@ -160,14 +171,13 @@ class OpenEntry : protected FieldExpiry {
   bool wrong_type() const { return wrong_type_; }
   bool created() const { return created_; }
 
-  // Call it once the value has changed. A key that was created but never changed is dropped.
-  void changed(Event event);
-
  protected:
   OpenEntry(const DbView& db, std::string_view key, ValueType type, DbView::IfMissing if_missing);
   ~OpenEntry() = default;
 
   EntryWriter& writer() { return *writer_; }
+  // Announces the event if the value has changed since the last call, or if `anyway` is true.
+  void end_change(Event event, bool anyway);
   void close(bool emptied);
 
  private:
@@ -183,10 +193,12 @@ class OpenEntry : protected FieldExpiry {
   Deadline field_deadline_before_;
   bool wrong_type_ = false;
   bool created_ = false;
-  bool changed_ = false;
+  bool announced_ = false;
 };
 
-// A key opened for writing as a T. When it ends, a collection left empty is deleted.
+// A key opened for writing as a T. It can be read through `->`, but written only through a Change,
+// which needs an event. When the Edit ends, a collection left empty is deleted, and a key that was
+// created but never changed is dropped.
 template <typename T>
 class Edit final : public OpenEntry {
  public:
@@ -203,11 +215,36 @@ class Edit final : public OpenEntry {
     if (editor_) close(editor_->empty());
   }
 
-  typename T::Editor& operator*() { return *editor_; }
-  typename T::Editor* operator->() { return &*editor_; }
+  const typename T::Editor* operator->() const { return &*editor_; }
+
+  // The key must exist as a T. For one operation, write `set.change(event)->add(member)`.
+  [[nodiscard]] Change<T> change(Event event) { return Change<T>{*this, event}; }
 
  private:
+  friend class Change<T>;
+
   std::optional<typename T::Editor> editor_;
+};
+
+// Write access to the value of an Edit. When it ends, it announces its event once if the value has
+// changed, which the EntryWriter knows without being told.
+template <typename T>
+class Change {
+ public:
+  Change(Edit<T>& edit, Event event) : edit_{edit}, event_{event} {}
+  Change(const Change&) = delete;
+  Change& operator=(const Change&) = delete;
+  ~Change() { edit_.end_change(event_, anyway_); }
+
+  typename T::Editor* operator->() { return &*edit_.editor_; }
+
+  // Has the event announced even if nothing changes, as Redis does for LTRIM.
+  void announce_anyway() { anyway_ = true; }
+
+ private:
+  Edit<T>& edit_;
+  Event event_;
+  bool anyway_ = false;
 };
 
 // The heap that a DbView's entries come from.
@@ -231,8 +268,7 @@ class NewValue {
       db_.remove(key_);
       return;
     }
-    db_.put(draft_);
-    db_.changed(key_, event);
+    db_.put(draft_, event);
   }
 
  private:

@@ -9,6 +9,7 @@
 namespace mayfly {
 
 char* EntryWriter::splice(std::size_t at, std::size_t removed, std::size_t added) {
+  changed_ = true;
   const auto old = entry_->bytes();
   MAYFLY_CHECK(!entry_->is_large() && at + removed <= old.size());
   const auto after = old.substr(at + removed);
@@ -38,6 +39,7 @@ std::unique_ptr<LargeValue> EntryWriter::take_large_value() {
 }
 
 void EntryWriter::set_deadline(Deadline deadline) {
+  changed_ = true;
   if (entry_->try_set_deadline(deadline)) return;
   const auto value = entry_->bytes();
   Entry* moved = Entry::create(heap_, entry_->key(), entry_->type(), deadline, value.size());

@@ -14,9 +14,12 @@ namespace mayfly {
 class Table;
 
 // Any change may invalidate `entry()` and every view of its name and bytes.
+//
+// This is the only way in which an editor can write to a value, so the writer is what notices a
+// change: every call that gives write access counts as one, unless the editor says otherwise.
 class EntryWriter {
  public:
-  // For an entry that `table` holds under `hash`, or with no table for a loose one.
+  // `table` holds the entry under `hash`, or is null if the entry is in no database.
   EntryWriter(EntryHeap& heap, Entry* entry, Table* table = nullptr, std::uint64_t hash = 0)
       : heap_{heap}, entry_{entry}, table_{table}, hash_{hash} {}
   EntryWriter(const EntryWriter&) = delete;
@@ -24,7 +27,30 @@ class EntryWriter {
 
   const Entry& entry() const { return *entry_; }
 
-  char* bytes() { return entry_->writable_bytes(); }
+  // Returns whether the value has changed since the last call.
+  bool take_changed() { return std::exchange(changed_, false); }
+  // Runs an operation that may turn out to change nothing, such as adding a member that is there
+  // already. `operation` returns whether it changed the value, and so does this.
+  template <typename Operation>
+  bool try_change(const Operation& operation) {
+    const bool changed_before = changed_;
+    const bool changed = operation();
+    changed_ = changed_before || changed;
+    return changed;
+  }
+  // Runs an operation that leaves what commands can read of the value as it was, such as a change
+  // of encoding.
+  template <typename Operation>
+  void without_change(const Operation& operation) {
+    const bool changed_before = changed_;
+    operation();
+    changed_ = changed_before;
+  }
+
+  char* bytes() {
+    changed_ = true;
+    return entry_->writable_bytes();
+  }
 
   // Replaces `removed` inline bytes from `at` with `added` unwritten ones, and returns those.
   // The result must not exceed Entry::kMaxInlineValue.
@@ -32,6 +58,7 @@ class EntryWriter {
 
   template <typename Kind>
   Kind& large_value() {
+    changed_ = true;
     return static_cast<Kind&>(entry_->writable_large_value());
   }
   // Replaces the inline bytes.
@@ -39,6 +66,7 @@ class EntryWriter {
   // Leaves an empty inline value.
   std::unique_ptr<LargeValue> take_large_value();
 
+  // The variant is part of the encoding, so setting it is no change.
   void set_variant(bool variant) { entry_->variant_ = variant; }
 
   // The deadline index is the caller's to update.
@@ -53,6 +81,7 @@ class EntryWriter {
   Entry* entry_;
   Table* table_;
   std::uint64_t hash_;
+  bool changed_ = false;
 };
 
 // An entry that is being built, and is in no database yet. Its value starts empty.
@@ -60,7 +89,7 @@ class Draft {
  public:
   Draft(EntryHeap& heap, std::string_view key, ValueType type, Deadline deadline = {})
       : writer_{heap, Entry::create(heap, key, type, deadline, 0)} {}
-  // Under another name, with the source's deadline and inline value, or else `large_value`.
+  // Copies the source's deadline, and its inline value unless `large_value` is given.
   Draft(EntryHeap& heap, std::string_view key, const Entry& source,
         std::unique_ptr<LargeValue> large_value);
   ~Draft();

@@ -116,23 +116,21 @@ void read_fields(Call& call, const std::vector<Step>& steps) {
 void write_fields(Call& call, const std::vector<Step>& steps, std::size_t least_size) {
   auto string = call.db().edit_or_create<String>(call.arg(1));
   if (call.refuse_wrong_type(string)) return;
-  bool changed = least_size > string->view().size();
-  if (changed) string->resize(least_size);
-  const auto bytes = string->bytes();
+  auto change = string.change(string_event("setbit"));
+  change->make_raw();
+  if (least_size > string->view().size()) change->resize(least_size);
   call.reply().array(steps.size());
   for (const Step& step : steps) {
     const std::int64_t before = step.field.read(string->view());
     if (step.action == Action::get) {
       call.reply().integer(before);
     } else if (const auto after = step.outcome(before)) {
-      step.field.write(bytes, *after);
-      changed |= *after != before;
+      if (*after != before) step.field.write(change->bytes(), *after);
       call.reply().integer(step.action == Action::set ? before : *after);
     } else {
       call.reply().null();
     }
   }
-  if (changed) string.changed(string_event("setbit"));
 }
 
 void bitfield(Call& call) {

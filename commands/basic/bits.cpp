@@ -27,11 +27,13 @@ void setbit(Call& call) {
     return call.reply().error("ERR bit is not an integer or out of range");
   auto string = call.db().edit_or_create<String>(call.arg(1));
   if (call.refuse_wrong_type(string)) return;
-  const bool grows = *offset / 8 >= string->view().size();
-  if (grows) string->resize(*offset / 8 + 1);
   const bool before = bit_at(string->view(), *offset);
-  put_bit(string->bytes(), *offset, bit);
-  if (grows || before != bit) string.changed(string_event("setbit"));
+  {
+    auto change = string.change(string_event("setbit"));
+    change->make_raw();
+    if (*offset / 8 >= string->view().size()) change->resize(*offset / 8 + 1);
+    if (before != bit) put_bit(change->bytes(), *offset, bit);
+  }
   call.reply().integer(before ? 1 : 0);
 }
 

@@ -18,8 +18,7 @@ void add(Call& call, std::int64_t amount) {
   if (__builtin_add_overflow(*before, amount, &sum)) {
     return call.reply().error("ERR increment or decrement would overflow");
   }
-  string->assign(NumberText{sum});
-  string.changed(string_event("incrby"));
+  string.change(string_event("incrby"))->assign(NumberText{sum});
   call.reply().integer(sum);
 }
 
@@ -49,8 +48,7 @@ void incrbyfloat(Call& call) {
   const long double sum = *before + *amount;
   if (!std::isfinite(sum)) return call.reply().error("ERR increment would produce NaN or Infinity");
   const std::string text = long_double_text(sum);
-  string->assign(text);
-  string.changed(string_event("incrbyfloat"));
+  string.change(string_event("incrbyfloat"))->assign(text);
   call.log_as("SET", key, text, "KEEPTTL");
   call.reply().bulk(text);
 }

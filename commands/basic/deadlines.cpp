@@ -54,14 +54,12 @@ std::optional<Deadline> deadline_arg(Call& call, std::size_t position, TimeForm 
 void expire_at(Call& call, std::string_view key, const Entry& entry, Deadline deadline) {
   if (call.db().has_passed(deadline)) return delete_key(call, key);
   call.db().set_deadline(entry, deadline);
-  call.db().changed(key, generic_event("expire"));
   call.log_as("PEXPIREAT", key, NumberText{deadline.ms()});
 }
 
 bool persist(Call& call, std::string_view key, const Entry& entry) {
   if (!entry.deadline().is_set()) return false;
   call.db().set_deadline(entry, Deadline{});
-  call.db().changed(key, generic_event("persist"));
   call.log_as("PERSIST", key);
   return true;
 }

@@ -96,8 +96,7 @@ void restore(Call& call) {
     delete_key(call, key);
   } else {
     announce_if_replacing(call.db(), key);
-    call.db().put(sink.draft(), options->history);
-    call.db().changed(key, generic_event("restore"));
+    call.db().put(sink.draft(), generic_event("restore"), options->history);
     if (deadline->is_set() && is_relative(options->form)) log_with_deadline(call, *deadline);
   }
   call.reply().ok();

@@ -45,8 +45,6 @@ void type(Call& call) {
 void rename_entry(Call& call, const Entry& source) {
   announce_if_replacing(call.db(), call.arg(2));
   call.db().take(call.db(), source, call.arg(2));
-  call.db().changed(call.arg(1), generic_event("rename_from"));
-  call.db().changed(call.arg(2), generic_event("rename_to"));
 }
 
 void rename(Call& call) {
@@ -85,7 +83,6 @@ void copy(Call& call) {
     return call.reply().integer(0);
   announce_if_replacing(target, key);
   target.copy(*source, key);
-  target.changed(key, generic_event("copy_to"));
   call.reply().integer(1);
 }
 
@@ -98,8 +95,6 @@ void move(Call& call) {
   const Entry* source = call.db().find(key);
   if (source == nullptr || target.find(key) != nullptr) return call.reply().integer(0);
   target.take(call.db(), *source, key);
-  call.db().changed(key, generic_event("move_from"));
-  target.changed(key, generic_event("move_to"));
   call.reply().integer(1);
 }
 

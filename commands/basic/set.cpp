@@ -7,8 +7,6 @@
 namespace mayfly::basic {
 namespace {
 
-constexpr Event kSetEvent = string_event("set");
-
 enum class Condition : std::uint8_t { always, absent, present, equal, unequal };
 enum class Grammar : std::uint8_t { set, msetex, getex };
 
@@ -88,19 +86,14 @@ bool holds(const Options& options, const Entry* entry) {
   return true;
 }
 
-void store(Call& call, std::string_view key, std::string_view value, Deadline deadline = {}) {
-  call.db().set(key, value, deadline);
-  call.db().changed(key, kSetEvent);
-}
-
 // Returns false, having deleted the key and logged that, if the deadline has passed.
 bool store_until(Call& call, std::string_view key, std::string_view value, Deadline deadline) {
   if (call.db().has_passed(deadline)) {
     delete_key(call, key);
     return false;
   }
-  store(call, key, value, deadline);
-  call.db().changed(key, generic_event("expire"));
+  call.db().set(key, value, deadline);
+  call.db().announce(key, generic_event("expire"));
   return true;
 }
 
@@ -109,10 +102,10 @@ void store_and_log(Call& call, std::string_view key, std::string_view value, Dea
                    bool keep_ttl = false) {
   if (keep_ttl) {
     const Entry* old = call.db().peek(key);
-    store(call, key, value, old != nullptr ? old->deadline() : Deadline{});
+    call.db().set(key, value, old != nullptr ? old->deadline() : Deadline{});
     call.log_as("SET", key, value, "KEEPTTL");
   } else if (!deadline.is_set()) {
-    store(call, key, value);
+    call.db().set(key, value);
     call.log_as("SET", key, value);
   } else if (store_until(call, key, value, deadline)) {
     call.log_as("SET", key, value, "PXAT", NumberText{deadline.ms()});
@@ -146,7 +139,7 @@ void set_with_options(Call& call) {
 
 void set(Call& call) {
   if (call.argc() == 3) {
-    store(call, call.arg(1), call.arg(2));
+    call.db().set(call.arg(1), call.arg(2));
     return call.reply().ok();
   }
   const auto form = call.argc() == 5 ? time_form_named(call.arg(3)) : std::nullopt;
@@ -171,7 +164,7 @@ void setex(Call& call) {
 
 void setnx(Call& call) {
   const bool absent = call.db().find(call.arg(1)) == nullptr;
-  if (absent) store(call, call.arg(1), call.arg(2));
+  if (absent) call.db().set(call.arg(1), call.arg(2));
   call.reply().integer(absent ? 1 : 0);
 }
 
@@ -203,7 +196,7 @@ bool holds_for_all(Call& call, const Options& options, Args pairs) {
 }
 
 void store_all(Call& call, Args pairs) {
-  for (std::size_t i = 0; i < pairs.size(); i += 2) store(call, pairs[i], pairs[i + 1]);
+  for (std::size_t i = 0; i < pairs.size(); i += 2) call.db().set(pairs[i], pairs[i + 1]);
 }
 
 void mset(Call& call) {

@@ -70,9 +70,9 @@ void setrange(Call& call) {
   if (!piece.empty()) {
     const std::uint64_t end = static_cast<std::uint64_t>(*offset) + piece.size();
     if (end > longest_string(call)) return call.reply().error(kTooLong);
-    if (end > string->view().size()) string->resize(end);
-    copy_bytes(piece, string->bytes().data() + *offset);
-    string.changed(string_event("setrange"));
+    auto change = string.change(string_event("setrange"));
+    if (end > string->view().size()) change->resize(end);
+    copy_bytes(piece, change->bytes().data() + *offset);
   }
   call.reply().count(string->view().size());
 }
@@ -83,8 +83,8 @@ void append(Call& call) {
   if (call.refuse_wrong_type(string)) return;
   if (string->view().size() + piece.size() > longest_string(call))
     return call.reply().error(kTooLong);
-  string.created() ? string->assign(piece) : string->append(piece);
-  string.changed(string_event("append"));
+  constexpr Event kAppend = string_event("append");
+  string.created() ? string.change(kAppend)->assign(piece) : string.change(kAppend)->append(piece);
   call.reply().count(string->view().size());
 }
 

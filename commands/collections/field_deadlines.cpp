@@ -39,22 +39,29 @@ void log_field_deadline(Call& call, Deadline deadline, Args fields) {
   call.log(args);
 }
 
+DeadlineChange::DeadlineChange(Call& call, Edit<Hash>& hash, Deadline deadline)
+    : call_{call}, deadline_{deadline} {
+  const std::string_view event = deletes() ? "hdel" : deadline.is_set() ? "hexpire" : "hpersist";
+  if (hash) change_.emplace(hash, Event{EventClass::hash, event});
+}
+
+void DeadlineChange::expect_deadlines() {
+  if (change_) (*change_)->expect_deadlines();
+}
+
 void DeadlineChange::apply(std::string_view field) {
   fields_.push_back(field);
   if (deletes()) {
-    hash_->erase(field);
+    (*change_)->erase(field);
   } else {
-    hash_->set_deadline(field, deadline_);
+    (*change_)->set_deadline(field, deadline_);
   }
 }
 
 void DeadlineChange::finish() {
+  change_.reset();
   if (fields_.empty()) return;
-  if (deletes()) {
-    hash_.changed({EventClass::hash, "hdel"});
-    return log_in_batches(call_, "HDEL", call_.arg(1), fields_);
-  }
-  hash_.changed({EventClass::hash, deadline_.is_set() ? "hexpire" : "hpersist"});
+  if (deletes()) return log_in_batches(call_, "HDEL", call_.arg(1), fields_);
   log_field_deadline(call_, deadline_, fields_);
 }
 

@@ -29,19 +29,21 @@ void log_field_deadline(Call& call, Deadline deadline, Args fields);
 // Gives fields one deadline, or none. One that has passed deletes them.
 class DeadlineChange {
  public:
-  DeadlineChange(Call& call, Edit<Hash>& hash, Deadline deadline)
-      : call_{call}, hash_{hash}, deadline_{deadline} {}
+  // The hash may be missing, and then nothing may be applied.
+  DeadlineChange(Call& call, Edit<Hash>& hash, Deadline deadline);
 
+  // Gives the hash its timed encoding even if no field then gets a deadline, as Redis does.
+  void expect_deadlines();
   bool deletes() const { return call_.db().has_passed(deadline_); }
-  // To a field that exists. The view must last until `finish`.
+  // The field must exist, and the view of its name must last until `finish`.
   void apply(std::string_view field);
   // Announces and logs what was applied, if anything was.
   void finish();
 
  private:
   Call& call_;
-  Edit<Hash>& hash_;
   Deadline deadline_;
+  std::optional<Change<Hash>> change_;
   std::vector<std::string_view> fields_;
 };
 

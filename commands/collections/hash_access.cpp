@@ -108,16 +108,20 @@ void hgetdel(Call& call) {
   if (call.refuse_wrong_type(hash)) return;
   const auto fields = fields_args(call, 2);
   if (!fields) return;
-  std::vector<std::string_view> hdel{"HDEL", call.arg(1)};
   call.reply().array(fields->size());
-  for (const auto name : *fields) {
-    const auto value = hash ? hash->view().get(name) : std::nullopt;
-    value ? call.reply().bulk(*value) : call.reply().null();
-    if (value && hash->erase(name)) hdel.push_back(name);
+  if (!hash) {
+    for (std::size_t i = 0; i < fields->size(); ++i) call.reply().null();
+    return;
   }
-  if (hdel.size() == 2) return;
-  hash.changed({EventClass::hash, "hdel"});
-  call.log(hdel);
+  std::vector<std::string_view> hdel{"HDEL", call.arg(1)};
+  auto change = hash.change({EventClass::hash, "hdel"});
+  for (const auto name : *fields) {
+    const auto value = hash->view().get(name);
+    // The reply comes first, because erasing the field invalidates the view of its value.
+    value ? call.reply().bulk(*value) : call.reply().null();
+    if (value && change->erase(name)) hdel.push_back(name);
+  }
+  if (hdel.size() > 2) call.log(hdel);
 }
 
 bool conditions_hold(const Options& options, Edit<Hash>& hash) {
@@ -137,14 +141,16 @@ void hsetex(Call& call) {
 
   const Args pairs = options->fields;
   std::map<Deadline, std::vector<std::string_view>> kept;
-  hash->expect(pairs.size() / 2);
-  for (std::size_t i = 0; i < pairs.size(); i += 2) {
-    const auto old = options->keeps_deadlines ? hash->view().find(pairs[i]) : std::nullopt;
-    const Deadline deadline = old ? old->deadline : Deadline{};
-    hash->set(pairs[i], pairs[i + 1], deadline);
-    if (deadline.is_set()) kept[deadline].push_back(pairs[i]);
+  {
+    auto change = hash.change({EventClass::hash, "hset"});
+    change->expect(pairs.size() / 2);
+    for (std::size_t i = 0; i < pairs.size(); i += 2) {
+      const auto old = options->keeps_deadlines ? hash->view().find(pairs[i]) : std::nullopt;
+      const Deadline deadline = old ? old->deadline : Deadline{};
+      change->set(pairs[i], pairs[i + 1], deadline);
+      if (deadline.is_set()) kept[deadline].push_back(pairs[i]);
+    }
   }
-  hash.changed({EventClass::hash, "hset"});
   std::vector<std::string_view> hset{"HSET", call.arg(1)};
   hset.insert(hset.end(), pairs.begin(), pairs.end());
   call.log(hset);

@@ -24,8 +24,8 @@ void hexpire(Call& call) {
   const auto fields = fields_args(call, condition.add(call.arg(3)) ? 4 : 3,
                                   "ERR Parameter `numFields` should be greater than 0");
   if (!fields) return;
-  if (hash) hash->expect_deadlines();
   DeadlineChange change{call, hash, *deadline};
+  change.expect_deadlines();
   call.reply().array(fields->size());
   for (const auto name : *fields) {
     const auto field = hash ? hash->view().find(name) : std::nullopt;

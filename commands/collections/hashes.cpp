@@ -22,12 +22,12 @@ std::optional<std::size_t> set_fields(Call& call) {
   }
   auto hash = call.db().edit_or_create<Hash>(call.arg(1));
   if (call.refuse_wrong_type(hash)) return std::nullopt;
-  hash->expect(call.argc() / 2 - 1);
+  auto change = hash.change(kHset);
+  change->expect(call.argc() / 2 - 1);
   std::size_t added = 0;
   for (std::size_t i = 2; i < call.argc(); i += 2) {
-    added += hash->set(call.arg(i), call.arg(i + 1)) ? 1 : 0;
+    added += change->set(call.arg(i), call.arg(i + 1)) ? 1 : 0;
   }
-  hash.changed(kHset);
   return added;
 }
 
@@ -43,8 +43,7 @@ void hsetnx(Call& call) {
   auto hash = call.db().edit_or_create<Hash>(call.arg(1));
   if (call.refuse_wrong_type(hash)) return;
   if (hash->view().get(call.arg(2))) return call.reply().integer(0);
-  hash->set(call.arg(2), call.arg(3));
-  hash.changed(kHset);
+  hash.change(kHset)->set(call.arg(2), call.arg(3));
   call.reply().integer(1);
 }
 
@@ -62,8 +61,7 @@ void hincrby(Call& call) {
   if (__builtin_add_overflow(*old, *increment, &sum)) {
     return call.reply().error("ERR increment or decrement would overflow");
   }
-  hash->set(call.arg(2), NumberText{sum}, field.deadline);
-  hash.changed({EventClass::hash, "hincrby"});
+  hash.change({EventClass::hash, "hincrby"})->set(call.arg(2), NumberText{sum}, field.deadline);
   call.reply().integer(sum);
 }
 
@@ -80,8 +78,7 @@ void hincrbyfloat(Call& call) {
     return call.reply().error("ERR increment would produce NaN or Infinity");
   }
   const std::string sum = long_double_text(*old + *increment);
-  hash->set(call.arg(2), sum, field.deadline);
-  hash.changed({EventClass::hash, "hincrbyfloat"});
+  hash.change({EventClass::hash, "hincrbyfloat"})->set(call.arg(2), sum, field.deadline);
   call.log_as("HSET", call.arg(1), call.arg(2), sum);
   if (field.deadline.is_set()) log_field_deadline(call, field.deadline, call.args().subspan(2, 1));
   call.reply().bulk(sum);

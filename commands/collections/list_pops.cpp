@@ -20,8 +20,7 @@ std::size_t pop_items(Reply& reply, Edit<List>& list, Direction from,
   if (count) reply.array(range.size());
   if (range.size() == 0) return 0;
   reply_items(reply, list->view(), range, from);
-  list->erase(range);
-  list.changed(pop_event(from));
+  list.change(pop_event(from))->erase(range);
   return range.size();
 }
 
@@ -96,16 +95,21 @@ void move_item(Call& call, Route route, std::optional<Milliseconds> timeout) {
   const std::string item{found->at(end_of(*found, route.from).first)};
   const std::string_view items[] = {item};
   const bool rotating = source_key == target_key;
+  // The push comes before the pop, so that a target of the wrong type loses no item. It is also
+  // the order of Redis's events.
   {
     auto target = call.db().edit_or_create<List>(target_key);
     if (call.refuse_wrong_type(target)) return;
-    if (rotating) target->erase(end_of(target->view(), route.from));
-    target->push(route.to, items);
-    target.changed(push_event(route.to));
+    auto push = target.change(push_event(route.to));
+    if (rotating) push->erase(end_of(target->view(), route.from));
+    push->push(route.to, items);
   }
   auto source = call.db().edit<List>(source_key);
-  if (!rotating) source->erase(end_of(source->view(), route.from));
-  source.changed(pop_event(route.from));
+  if (rotating) {
+    source.change(pop_event(route.from)).announce_anyway();
+  } else {
+    source.change(pop_event(route.from))->erase(end_of(source->view(), route.from));
+  }
   if (timeout) {
     call.log_as("LMOVE", source_key, target_key, kEnds.of(route.from), kEnds.of(route.to));
   }

@@ -15,8 +15,7 @@ void push(Call& call) {
   Edit<List> list{call.db(), call.arg(1), kIfMissing};
   if (call.refuse_wrong_type(list)) return;
   if (!list) return call.reply().integer(0);
-  list->push(kFrom, call.args().subspan(2));
-  list.changed(push_event(kFrom));
+  list.change(push_event(kFrom))->push(kFrom, call.args().subspan(2));
   call.reply().count(list->view().size());
 }
 
@@ -55,8 +54,7 @@ void lset(Call& call) {
   if (!index) return;
   const auto position = position_of(*index, list->view());
   if (!position) return call.reply().error("ERR index out of range");
-  list->replace(*position, call.arg(3));
-  list.changed({EventClass::list, "lset"});
+  list.change({EventClass::list, "lset"})->replace(*position, call.arg(3));
   call.reply().ok();
 }
 
@@ -72,8 +70,8 @@ void linsert(Call& call) {
     return false;
   });
   if (!pivot) return call.reply().integer(-1);
-  list->insert(*side == Direction::forward ? *pivot : *pivot + 1, call.arg(4));
-  list.changed({EventClass::list, "linsert"});
+  list.change({EventClass::list, "linsert"})
+      ->insert(*side == Direction::forward ? *pivot : *pivot + 1, call.arg(4));
   call.reply().count(list->view().size());
 }
 
@@ -95,9 +93,11 @@ void ltrim(Call& call) {
   if (call.refuse_wrong_type(list)) return;
   if (list) {
     const RankRange kept = indexes->within(list->view().size());
-    list->erase({kept.end, list->view().size()});
-    list->erase({0, kept.first});
-    list.changed({EventClass::list, "ltrim"});
+    auto change = list.change({EventClass::list, "ltrim"});
+    change.announce_anyway();
+    // The tail goes first, so that the ranks of the head still hold.
+    change->erase({kept.end, list->view().size()});
+    change->erase({0, kept.first});
   }
   call.reply().ok();
 }
@@ -113,14 +113,16 @@ void lrem(Call& call) {
     matches.push_back(i);
     return matches.size() != most->size;
   });
-  // From the back, so that the other indexes hold, and a run of neighbours at a time.
+  // Matches are erased from the back, so that the other indexes hold, and neighbours go together.
   if (!most->negative) std::ranges::reverse(matches);
-  for (auto match = matches.begin(); match != matches.end();) {
-    RankRange run{*match, *match + 1};
-    while (++match != matches.end() && *match + 1 == run.first) --run.first;
-    list->erase(run);
+  {
+    auto change = list.change({EventClass::list, "lrem"});
+    for (auto match = matches.begin(); match != matches.end();) {
+      RankRange run{*match, *match + 1};
+      while (++match != matches.end() && *match + 1 == run.first) --run.first;
+      change->erase(run);
+    }
   }
-  if (!matches.empty()) list.changed({EventClass::list, "lrem"});
   call.reply().count(matches.size());
 }
 

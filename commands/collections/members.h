@@ -28,9 +28,9 @@ void remove_members(Call& call, Event event) {
   if (call.refuse_wrong_type(value)) return;
   std::size_t removed = 0;
   if (value) {
-    for (const auto member : call.args().subspan(2)) removed += value->erase(member) ? 1 : 0;
+    auto change = value.change(event);
+    for (const auto member : call.args().subspan(2)) removed += change->erase(member) ? 1 : 0;
   }
-  if (removed > 0) value.changed(event);
   call.reply().count(removed);
 }
 

@@ -16,10 +16,10 @@ constexpr Event kSrem{EventClass::set, "srem"};
 constexpr Event kSpop{EventClass::set, "spop"};
 
 std::size_t add_members(Edit<Set>& set, Args members) {
-  set->expect(members.size(), members.front());
+  auto change = set.change(kSadd);
+  change->expect(members.size(), members.front());
   std::size_t added = 0;
-  for (const auto member : members) added += set->add(member) ? 1 : 0;
-  if (added > 0) set.changed(kSadd);
+  for (const auto member : members) added += change->add(member) ? 1 : 0;
   return added;
 }
 
@@ -43,8 +43,7 @@ void smove(Call& call) {
   if (!present || call.arg(1) == call.arg(2)) return;
   {
     auto from = call.db().edit<Set>(call.arg(1));
-    from->erase(member);
-    from.changed(kSrem);
+    from.change(kSrem)->erase(member);
   }
   auto to = call.db().edit_or_create<Set>(call.arg(2));
   add_members(to, call.args().subspan(3));
@@ -68,8 +67,7 @@ void smismember(Call& call) {
 void pop_one(Call& call, Edit<Set>& set) {
   std::string member;
   set->view().visit_random(call.random(), [&](const Element& each) { member = each.name; });
-  set->erase(member);
-  set.changed(kSpop);
+  set.change(kSpop)->erase(member);
   call.log_as("SREM", call.arg(1), member);
   call.reply().bulk(member);
 }
@@ -79,11 +77,11 @@ void pop_several(Call& call, Edit<Set>& set, std::size_t count) {
   members.reserve(count);
   sample_distinct(set->view(), count, call.random(),
                   [&](const Element& each) { members.emplace_back(each.name); });
+  auto change = set.change(kSpop);
   for (const auto& member : members) {
-    set->erase(member);
+    change->erase(member);
     call.reply().bulk(member);
   }
-  set.changed(kSpop);
   if (set->empty()) return call.log_as("DEL", call.arg(1));
   log_in_batches(call, "SREM", call.arg(1), members);
 }

@@ -17,8 +17,7 @@ void take(Edit<SortedSet>& zset, Direction from, std::size_t count, ElementVisit
   if (count == 0) return;
   const RankRange range = RankRange{0, zset->view().size()}.slice(from, 0, count);
   zset->view().for_each(range, from, write);
-  zset->erase(range);
-  zset.changed({EventClass::zset, kEvents.of(from)});
+  zset.change({EventClass::zset, kEvents.of(from)})->erase(range);
 }
 
 void reply_member_and_score(Reply& reply, const Element& element) {

@@ -112,8 +112,7 @@ void remove_range(Call& call) {
   const RankRange range = zset ? interval->within(zset->view()) : RankRange{};
   call.reply().count(range.size());
   if (range.size() == 0) return;
-  zset->erase(range);
-  zset.changed({EventClass::zset, call.command().name});
+  zset.change({EventClass::zset, call.command().name})->erase(range);
 }
 
 constexpr Command kRows[] = {

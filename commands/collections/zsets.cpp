@@ -70,27 +70,27 @@ void increment(Call& call, Edit<SortedSet>& zset, const AddOptions& options) {
   if (!options.allows(old, score)) return call.reply().null();
   if (std::isnan(score)) return call.reply().error("ERR resulting score is not a number (NaN)");
   if (old != score) {
-    zset->set(member, score);
-    zset.changed({EventClass::zset, "zincr"});
+    zset.change({EventClass::zset, "zincr"})->set(member, score);
     call.log_as("ZADD", call.arg(1), NumberText{score}, member);
   }
   call.reply().real(score);
 }
 
-void set_scores(Call& call, Edit<SortedSet>& zset, const AddOptions& options) {
-  zset->expect(options.pairs.size() / 2);
+// Returns the count that ZADD replies with.
+std::size_t set_scores(Edit<SortedSet>& zset, const AddOptions& options) {
+  auto change = zset.change({EventClass::zset, "zadd"});
+  change->expect(options.pairs.size() / 2);
   std::size_t added = 0;
   std::size_t changed = 0;
   for (std::size_t i = 0; i < options.pairs.size(); i += 2) {
     const double score = i == 0 ? options.first_score : *parse_double(options.pairs[i]);
     const auto member = options.pairs[i + 1];
     if (options.is_conditional() && !options.allows(zset->view().score(member), score)) continue;
-    const auto old = zset->set(member, score);
+    const auto old = change->set(member, score);
     if (!old) ++added;
     if (old != score) ++changed;
   }
-  if (changed > 0) zset.changed({EventClass::zset, "zadd"});
-  call.reply().count(options.ch ? changed : added);
+  return options.ch ? changed : added;
 }
 
 void add(Call& call, const AddOptions& implied) {
@@ -100,7 +100,7 @@ void add(Call& call, const AddOptions& implied) {
   Edit<SortedSet> zset{call.db(), call.arg(1), if_missing};
   if (call.refuse_wrong_type(zset)) return;
   if (!zset) return options->incr ? call.reply().null() : call.reply().integer(0);
-  options->incr ? increment(call, zset, *options) : set_scores(call, zset, *options);
+  options->incr ? increment(call, zset, *options) : call.reply().count(set_scores(zset, *options));
 }
 
 void zadd(Call& call) { add(call, {}); }

@@ -32,17 +32,18 @@ void pfadd(Call& call) {
   if (!form) return;
   bool grew = string.created();
   if (form == Form::dense) {
+    auto change = string.change(kPfadd);
     for (const auto element : call.args().subspan(2)) {
-      grew |= add_to_dense(string->bytes(), Observation::of(element));
+      const Observation seen = Observation::of(element);
+      if (grows_dense(string->view(), seen)) grew |= add_to_dense(change->bytes(), seen);
     }
   } else {
     std::string sketch = string.created() ? empty_sketch() : std::string{string->view()};
     for (const auto element : call.args().subspan(2)) {
       grew |= add(sketch, Observation::of(element), most_sparse_bytes(call));
     }
-    if (grew) string->assign(sketch);
+    if (grew) string.change(kPfadd)->assign(sketch);
   }
-  if (grew) string.changed(kPfadd);
   call.reply().integer(grew ? 1 : 0);
 }
 
@@ -78,8 +79,8 @@ void pfmerge(Call& call) {
   if (!all) return;
   auto string = call.db().edit_or_create<String>(call.arg(1));
   const Registers& registers = all->registers;
-  string->assign(all->any_dense ? registers.dense() : registers.sparse(most_sparse_bytes(call)));
-  string.changed(kPfadd);
+  string.change(kPfadd)->assign(all->any_dense ? registers.dense()
+                                               : registers.sparse(most_sparse_bytes(call)));
   call.reply().ok();
 }
 

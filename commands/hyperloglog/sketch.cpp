@@ -251,10 +251,13 @@ std::string empty_sketch() {
   return sketch;
 }
 
+bool grows_dense(std::string_view sketch, Observation seen) {
+  return Place{seen.index}.read(sketch) < seen.rank;
+}
+
 bool add_to_dense(std::span<char> sketch, Observation seen) {
-  const Place place{seen.index};
-  if (place.read({sketch.data(), sketch.size()}) >= seen.rank) return false;
-  place.write(sketch, seen.rank);
+  if (!grows_dense({sketch.data(), sketch.size()}, seen)) return false;
+  Place{seen.index}.write(sketch, seen.rank);
   disown_count(sketch);
   return true;
 }

@@ -44,6 +44,8 @@ class Registers {
 
 std::string empty_sketch();
 
+// Whether `add_to_dense` would change the sketch.
+bool grows_dense(std::string_view sketch, Observation seen);
 // Each returns whether a register grew. A sparse sketch turns dense when it must.
 bool add_to_dense(std::span<char> sketch, Observation seen);
 bool add(std::string& sketch, Observation seen, std::size_t most_sparse_bytes);

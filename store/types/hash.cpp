@@ -135,11 +135,15 @@ void Hash::visit_random(Random& random, ElementVisitor visit) const {
 }
 
 void Hash::Editor::expect(std::size_t fields) {
-  if (exceeds(fields, rules_.encoding.hash_max_listpack_entries)) unpack();
+  if (!exceeds(fields, rules_.encoding.hash_max_listpack_entries)) return;
+  writer_.without_change([&] { unpack(); });
 }
 
 void Hash::Editor::expect_deadlines() {
-  if (writer_.entry().variant()) return;
+  if (!writer_.entry().variant()) writer_.without_change([&] { take_timed_form(); });
+}
+
+void Hash::Editor::take_timed_form() {
   if (writer_.entry().is_large()) {
     writer_.set_large_value(std::make_unique<TimedTable>(writer_.take_large_value()));
     return writer_.set_variant(true);
@@ -194,14 +198,15 @@ void Hash::Editor::set_deadline(std::string_view field, Deadline deadline) {
 
 bool Hash::Editor::erase(std::string_view field) {
   expire_if_hidden(field);
-  return erase_held(field);
+  return writer_.try_change([&] { return erase_held(field); });
 }
 
 void Hash::Editor::expire_if_hidden(std::string_view field) {
   if (!writer_.entry().variant() || expiry_ == nullptr) return;
   const auto held = Hash{writer_.entry()}.find(field);
   if (!held || view().shows(*held)) return;
-  erase_held(field);
+  // The field was hidden already, and its removal is announced as expiry, not as the command's.
+  writer_.without_change([&] { erase_held(field); });
   expiry_->field_expired(field);
 }
 

@@ -65,6 +65,7 @@ class Hash {
                                    Deadline deadline);
     void expire_if_hidden(std::string_view field);
     bool erase_held(std::string_view field);
+    void take_timed_form();
     void unpack();
 
     EntryWriter& writer_;

@@ -59,15 +59,19 @@ void Set::Editor::expect(std::size_t members, std::string_view first) {
   const bool too_many_integers = exceeds(members, rules_.encoding.set_max_intset_entries);
   const bool too_many_names = exceeds(members, rules_.encoding.set_max_listpack_entries);
   if (empty()) writer_.set_variant(too_many_integers || !parse_integer(first));
-  if (view().form() == Form::names ? too_many_names : too_many_integers) unpack();
+  if (view().form() == Form::names ? too_many_names : too_many_integers) {
+    writer_.without_change([&] { unpack(); });
+  }
 }
 
 bool Set::Editor::add(std::string_view member) {
-  if (view().form() == Form::integers) {
-    if (const auto number = parse_integer(member)) return add_integer(*number);
-    spell_out_integers();
-  }
-  return add_name(member);
+  return writer_.try_change([&] {
+    if (view().form() == Form::integers) {
+      if (const auto number = parse_integer(member)) return add_integer(*number);
+      spell_out_integers();
+    }
+    return add_name(member);
+  });
 }
 
 bool Set::Editor::add_integer(std::int64_t number) {
@@ -93,10 +97,12 @@ bool Set::Editor::add_name(std::string_view member) {
 }
 
 bool Set::Editor::erase(std::string_view member) {
-  if (view().form() == Form::table) return writer_.large_value<LargeTable>().table.erase(member);
-  if (view().form() == Form::names) return PackedNames::erase(writer_, member);
-  const auto number = parse_integer(member);
-  return number && IntSet::erase(writer_, *number);
+  return writer_.try_change([&] {
+    if (view().form() == Form::table) return writer_.large_value<LargeTable>().table.erase(member);
+    if (view().form() == Form::names) return PackedNames::erase(writer_, member);
+    const auto number = parse_integer(member);
+    return number && IntSet::erase(writer_, *number);
+  });
 }
 
 void Set::Editor::spell_out_integers() {

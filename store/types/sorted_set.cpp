@@ -131,10 +131,20 @@ void SortedSet::visit_random(Random& random, ElementVisitor visit) const {
 }
 
 void SortedSet::Editor::expect(std::size_t members) {
-  if (exceeds(members, rules_.encoding.zset_max_listpack_entries)) unpack();
+  if (!exceeds(members, rules_.encoding.zset_max_listpack_entries)) return;
+  writer_.without_change([&] { unpack(); });
 }
 
 std::optional<double> SortedSet::Editor::set(std::string_view member, double score) {
+  std::optional<double> old;
+  writer_.try_change([&] {
+    old = exchange_score(member, score);
+    return old != score;
+  });
+  return old;
+}
+
+std::optional<double> SortedSet::Editor::exchange_score(std::string_view member, double score) {
   if (!writer_.entry().is_large()) {
     const PackedPairs packed{writer_.entry()};
     const auto item = packed.find(member);
@@ -154,8 +164,10 @@ std::optional<double> SortedSet::Editor::set(std::string_view member, double sco
 }
 
 bool SortedSet::Editor::erase(std::string_view member) {
-  if (writer_.entry().is_large()) return writer_.large_value<RankedMembers>().erase(member);
-  return PackedPairs::erase(writer_, member);
+  return writer_.try_change([&] {
+    if (writer_.entry().is_large()) return writer_.large_value<RankedMembers>().erase(member);
+    return PackedPairs::erase(writer_, member);
+  });
 }
 
 void SortedSet::Editor::erase(RankRange range) {

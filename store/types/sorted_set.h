@@ -63,6 +63,7 @@ class SortedSet {
     void erase(RankRange range);
 
    private:
+    std::optional<double> exchange_score(std::string_view member, double score);
     void unpack();
 
     EntryWriter& writer_;

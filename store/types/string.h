@@ -28,6 +28,9 @@ class String {
     static bool empty() { return false; }
     std::string_view view() const { return String{writer_.entry()}.view(); }
 
+    // Changes only what OBJECT ENCODING says.
+    void make_raw() { writer_.set_variant(true); }
+    // Asking for these counts as a change, whether or not any is then written.
     std::span<char> bytes();
     // Added bytes are zero.
     void resize(std::size_t size);

@@ -52,8 +52,8 @@ void change_at_random(TestKeyspace& store, bool may_flush = true) {
     db.set(key, value, deadline);
   } else if (kind < 600) {
     auto edit = db.edit_or_create<String>(key);
-    random.chance(0.7) ? edit->append(value) : edit->assign(value);
-    edit.changed(kWritten);
+    auto change = edit.change(kWritten);
+    random.chance(0.7) ? change->append(value) : change->assign(value);
   } else if (kind < 700) {
     db.remove(key);
   } else if (kind < 800) {
@@ -177,7 +177,7 @@ TEST(Keyspace, FreesALargeValueAwayFromItsThread) {
   store.db().remove("key");
   EXPECT_EQ(store.keyspace.used_memory(), 0U);
   EXPECT_EQ(store.keyspace.pending_frees(), 1U);
-  store.freer.drain();
+  store.freer.wait_until_idle();
   EXPECT_EQ(store.keyspace.pending_frees(), 0U);
 }
 
