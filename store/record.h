@@ -11,12 +11,39 @@
 
 namespace mayfly {
 
+// Code that treats the types differently does so in a `switch` with no `default:`, so that a new
+// type fails to compile wherever it needs handling. scripts/checks/switches.py enforces that.
 enum class ValueType : std::uint8_t { string, list, set, zset, hash };
 
-// As TYPE gives it.
+// The name that TYPE gives.
 constexpr std::string_view type_name(ValueType type) {
-  constexpr std::string_view kNames[] = {"string", "list", "set", "zset", "hash"};
-  return kNames[static_cast<int>(type)];
+  switch (type) {
+    case ValueType::string:
+      return "string";
+    case ValueType::list:
+      return "list";
+    case ValueType::set:
+      return "set";
+    case ValueType::zset:
+      return "zset";
+    case ValueType::hash:
+      break;
+  }
+  return "hash";
+}
+
+// Whether the type's elements have an Element::value beside their name.
+constexpr bool has_element_values(ValueType type) {
+  switch (type) {
+    case ValueType::string:
+    case ValueType::list:
+    case ValueType::set:
+    case ValueType::zset:
+      return false;
+    case ValueType::hash:
+      break;
+  }
+  return true;
 }
 
 // What the eviction policy knows of a key, in the terms that an RDB file has for it.
@@ -39,9 +66,9 @@ struct RecordHeader {
 
 struct Element {
   std::string_view name;   // A piece of a string, a list's item, a member or a hash's field.
-  std::string_view value;  // A field's.
-  double score = 0;        // A sorted set member's.
-  Deadline deadline;       // A field's.
+  std::string_view value;  // A hash field's value.
+  double score = 0;        // A sorted set member's score.
+  Deadline deadline;       // A hash field's deadline.
 };
 
 // Takes records, each a `begin`, its elements in order, and an `end`. Views last for the call.

@@ -28,6 +28,19 @@ auto has(std::string_view member) {
 
 }  // namespace
 
+bool Source::accepts(ValueType type) {
+  switch (type) {
+    case ValueType::set:
+    case ValueType::zset:
+      return true;
+    case ValueType::string:
+    case ValueType::list:
+    case ValueType::hash:
+      break;
+  }
+  return false;
+}
+
 std::size_t Source::size() const {
   if (entry == nullptr) return 0;
   return entry->type() == Set::kType ? Set{*entry}.size() : SortedSet{*entry}.size();

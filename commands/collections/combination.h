@@ -18,6 +18,10 @@ struct Source {
   const Entry* entry = nullptr;
   double weight = 1;
 
+  // Whether `entry` may have this type. The functions below take what is not a set for a sorted
+  // set.
+  static bool accepts(ValueType type);
+
   std::size_t size() const;
   // Scores are not weighted.
   std::optional<double> score(std::string_view member) const;

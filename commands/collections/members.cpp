@@ -23,12 +23,51 @@ struct Picks {
   bool paired = false;
 };
 
-std::optional<Picks> picks_args(Call& call, ValueType type) {
-  if (type == ValueType::set && call.argc() > 3) return refuse(call, kSyntaxError);
+// How the three types differ here. Any other type fails to compile until it has an entry.
+template <typename T>
+struct Members;
+
+template <>
+struct Members<Hash> {
+  static constexpr ScanTarget kScanTarget = ScanTarget::hash;
+  // The option that pairs each random member with its value or score, if the type has one.
+  static constexpr std::string_view kPairOption = "withvalues";
+  static void write_paired(Reply& reply, const Element& each) { reply.bulk(each.value); }
+  static void write_scanned(Reply& reply, const Element& each, const Entry& /*hash*/) {
+    reply.bulk(each.value);
+  }
+};
+
+template <>
+struct Members<Set> {
+  static constexpr ScanTarget kScanTarget = ScanTarget::set;
+  static constexpr std::string_view kPairOption{};
+};
+
+template <>
+struct Members<SortedSet> {
+  static constexpr ScanTarget kScanTarget = ScanTarget::zset;
+  static constexpr std::string_view kPairOption = "withscores";
+  static void write_paired(Reply& reply, const Element& each) { reply.real(each.score); }
+  // Redis 7.4 gives 17 digits here for a large sorted set, and the fewest everywhere else.
+  static void write_scanned(Reply& reply, const Element& each, const Entry& zset) {
+    if (!zset.is_large()) return reply.bulk(NumberText{each.score});
+    char text[32];
+    const auto written =
+        std::to_chars(text, std::end(text), each.score, std::chars_format::general, 17);
+    reply.bulk({text, written.ptr});
+  }
+};
+
+template <typename T>
+constexpr bool kHasPairs = !Members<T>::kPairOption.empty();
+
+std::optional<Picks> picks_args(Call& call, std::string_view pair_option) {
+  if (pair_option.empty() && call.argc() > 3) return refuse(call, kSyntaxError);
   const auto count = signed_count_arg(call, 2);
   if (!count) return std::nullopt;
   if (call.argc() == 3) return Picks{*count};
-  if (call.argc() > 4 || !call.arg_is(3, type == ValueType::hash ? "withvalues" : "withscores")) {
+  if (call.argc() > 4 || !call.arg_is(3, pair_option)) {
     return refuse(call, kSyntaxError);
   }
   if (count->size > INT64_MAX / 2) return refuse(call, "ERR value is out of range");
@@ -47,19 +86,6 @@ void sample_with_repeats(const Found<T>& found, std::size_t count, Random& rando
   found->for_each([&](const Element& each) { all.emplace_back(each.name, each); });
   for (auto& [name, element] : all) element.name = name;
   while (count-- > 0) visit(all[random.below(all.size())].second);
-}
-
-// Redis 7.4 gives 17 digits here for a large sorted set, and the fewest everywhere else.
-void write_scanned_score(Reply& reply, double score, const Entry& zset) {
-  if (!zset.is_large()) return reply.bulk(NumberText{score});
-  char text[32];
-  const auto written = std::to_chars(text, std::end(text), score, std::chars_format::general, 17);
-  reply.bulk({text, written.ptr});
-}
-
-constexpr ScanTarget scan_target(ValueType type) {
-  if (type == ValueType::hash) return ScanTarget::hash;
-  return type == ValueType::set ? ScanTarget::set : ScanTarget::zset;
 }
 
 }  // namespace
@@ -88,7 +114,7 @@ template <typename T>
 void reply_random_members(Call& call) {
   Reply& reply = call.reply();
   const bool counted = call.argc() > 2;
-  const auto picks = counted ? picks_args(call, T::kType) : Picks{};
+  const auto picks = counted ? picks_args(call, Members<T>::kPairOption) : Picks{};
   if (!picks) return;
   const auto found = call.db().read<T>(call.arg(1));
   if (call.refuse_wrong_type(found)) return;
@@ -97,8 +123,9 @@ void reply_random_members(Call& call) {
   const auto write = [&](const Element& each) {
     if (picks->paired) reply.pair();
     reply.bulk(each.name);
-    if (picks->paired)
-      T::kType == ValueType::hash ? reply.bulk(each.value) : reply.real(each.score);
+    if constexpr (kHasPairs<T>) {
+      if (picks->paired) Members<T>::write_paired(reply, each);
+    }
   };
   if (!counted) return found->visit_random(call.random(), write);
 
@@ -118,13 +145,13 @@ void reply_scan(Call& call) {
   if (!parse_cursor(call, 2)) return;
   const auto found = call.db().read<T>(call.arg(1));
   if (call.refuse_wrong_type(found)) return;
-  const auto options = found ? parse_scan(call, 2, scan_target(T::kType)) : ScanOptions{};
+  const auto options = found ? parse_scan(call, 2, Members<T>::kScanTarget) : ScanOptions{};
   if (!options) return;
 
   // The cursor comes first in the reply, but is known last.
   ByteBuffer body;
   Reply elements{body};
-  const bool paired = T::kType != ValueType::set && !options->no_values;
+  const bool paired = kHasPairs<T> && !options->no_values;
   std::size_t visited = 0;
   std::size_t matched = 0;
   const auto write = [&](const Element& each) {
@@ -132,9 +159,9 @@ void reply_scan(Call& call) {
     if (!options->matches(each.name)) return;
     ++matched;
     elements.bulk(each.name);
-    if (!paired) return;
-    if (T::kType == ValueType::hash) return elements.bulk(each.value);
-    write_scanned_score(elements, each.score, found.entry());
+    if constexpr (kHasPairs<T>) {
+      if (paired) Members<T>::write_scanned(elements, each, found.entry());
+    }
   };
   std::uint64_t cursor = options->cursor;
   if (found) {

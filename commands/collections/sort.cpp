@@ -97,7 +97,21 @@ MaybeText look_up(const DbView& db, std::string_view pattern, std::string_view e
   return string ? MaybeText{string->view()} : std::nullopt;
 }
 
-// Only those that LIMIT keeps, if nothing is to be sorted. A set's names need `copies` to live in.
+bool is_sortable(ValueType type) {
+  switch (type) {
+    case ValueType::list:
+    case ValueType::set:
+    case ValueType::zset:
+      return true;
+    case ValueType::string:
+    case ValueType::hash:
+      break;
+  }
+  return false;
+}
+
+// If nothing is to be sorted, it reads only the rows that LIMIT keeps. A set's names last only for
+// a visit, so its rows view `copies`.
 std::vector<Row> read_rows(const Entry& entry, const SortOptions& options,
                            std::vector<std::string>& copies) {
   std::vector<Row> rows;
@@ -106,20 +120,30 @@ std::vector<Row> read_rows(const Entry& entry, const SortOptions& options,
   const auto wanted = [&](std::size_t size) {
     return (options.sorts ? Limit{} : options.limit).of({0, size}, direction);
   };
-  if (entry.type() == List::kType) {
-    const List list{entry};
-    list.visit_while(wanted(list.size()), direction, [&](std::string_view item) {
-      rows.push_back({item});
-      return true;
-    });
-  } else if (entry.type() == SortedSet::kType) {
-    const SortedSet zset{entry};
-    zset.for_each(wanted(zset.size()), direction,
-                  [&](const Element& each) { rows.push_back({each.name}); });
-  } else {
-    Set{entry}.for_each([&](const Element& each) { copies.emplace_back(each.name); });
-    const RankRange range = wanted(copies.size());
-    for (std::size_t i = range.first; i < range.end; ++i) rows.push_back({copies[i]});
+  switch (entry.type()) {
+    case ValueType::list: {
+      const List list{entry};
+      list.visit_while(wanted(list.size()), direction, [&](std::string_view item) {
+        rows.push_back({item});
+        return true;
+      });
+      break;
+    }
+    case ValueType::zset: {
+      const SortedSet zset{entry};
+      zset.for_each(wanted(zset.size()), direction,
+                    [&](const Element& each) { rows.push_back({each.name}); });
+      break;
+    }
+    case ValueType::set: {
+      Set{entry}.for_each([&](const Element& each) { copies.emplace_back(each.name); });
+      const RankRange range = wanted(copies.size());
+      for (std::size_t i = range.first; i < range.end; ++i) rows.push_back({copies[i]});
+      break;
+    }
+    case ValueType::string:
+    case ValueType::hash:
+      break;  // `is_sortable` has refused these.
   }
   return rows;
 }
@@ -177,7 +201,7 @@ void sort(Call& call) {
   std::vector<std::string> copies;
   std::vector<Row> rows;
   if (const Entry* entry = read_source(call.db(), call.arg(1))) {
-    if (entry->type() == String::kType || entry->type() == Hash::kType) {
+    if (!is_sortable(entry->type())) {
       return call.reply().error(kWrongType);
     }
     if (entry->type() == Set::kType && !options->sorts && options->store) {

@@ -33,7 +33,7 @@ std::optional<std::vector<Source>> read_sources(Call& call, std::size_t count_at
   std::vector<Source> sources;
   for (const auto key : rest.first(static_cast<std::size_t>(*count))) {
     const Entry* entry = read_source(call.db(), key);
-    if (entry != nullptr && entry->type() != ValueType::zset && entry->type() != ValueType::set) {
+    if (entry != nullptr && !Source::accepts(entry->type())) {
       return refuse(call, kWrongType);
     }
     sources.push_back({entry});

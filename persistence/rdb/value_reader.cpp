@@ -80,7 +80,7 @@ void ValueReader::read_element(Input& input) {
     element.deadline = field_deadline(input, deadline_base_, input.length());
   }
   const StoredString name = input.string();
-  const StoredString value = layout_.type == ValueType::hash ? input.string() : StoredString{};
+  const StoredString value = has_element_values(layout_.type) ? input.string() : StoredString{};
   if (layout_.extra == Extra::text_score) element.score = read_text_score(input);
   if (layout_.extra == Extra::binary_score) element.score = input.fixed<double>();
   if (layout_.extra == Extra::deadline_after) {
@@ -104,7 +104,7 @@ void ValueReader::read_node(Input& input) {
 
 void ValueReader::unpack(Input& input, std::string_view bytes) {
   PackedItems items{layout_.packing, bytes};
-  const bool has_value = layout_.type == ValueType::hash;
+  const bool has_value = has_element_values(layout_.type);
   if (layout_.container == Container::packed) {
     header_.size = items.count() / (1U + has_value + (layout_.extra != Extra::none));
   }

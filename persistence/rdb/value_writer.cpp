@@ -48,18 +48,26 @@ void ValueWriter::begin(const RecordHeader& header) {
 
 void ValueWriter::add(const Element& element) {
   ByteBuffer& out = declared_ != 0 ? out_ : held_back_;
-  if (code_ == TypeCode::string) {
-    out.append(element.name);
-    added_ += element.name.size();
-    return;
-  }
-  if (code_ == TypeCode::hash_with_deadlines) {
-    put_length(out, encode_field_deadline(element.deadline));
-  }
-  put_string(out, element.name);
-  if (code_ == TypeCode::zset) put_fixed(out, element.score);
-  if (code_ == TypeCode::hash || code_ == TypeCode::hash_with_deadlines) {
-    put_string(out, element.value);
+  switch (code_) {
+    case TypeCode::string:
+      out.append(element.name);
+      added_ += element.name.size();
+      return;
+    case TypeCode::list:
+    case TypeCode::set:
+      put_string(out, element.name);
+      break;
+    case TypeCode::zset:
+      put_string(out, element.name);
+      put_fixed(out, element.score);
+      break;
+    case TypeCode::hash_with_deadlines:
+      put_length(out, encode_field_deadline(element.deadline));
+      [[fallthrough]];
+    case TypeCode::hash:
+      put_string(out, element.name);
+      put_string(out, element.value);
+      break;
   }
   ++added_;
 }

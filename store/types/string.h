@@ -16,7 +16,13 @@ class String {
   explicit String(const Entry& entry) : entry_{&entry} {}
 
   std::string_view view() const { return entry_->is_large() ? large_view() : entry_->bytes(); }
+  std::size_t size() const { return view().size(); }
   std::string_view encoding() const;
+  // In a record, the whole string is one element.
+  template <typename Visit>
+  void for_each(const Visit& visit) const {
+    visit(Element{.name = view()});
+  }
 
   // No argument may view the string itself. After `bytes`, `resize` or `append`, OBJECT ENCODING
   // says "raw", as it does in Redis.

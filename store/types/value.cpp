@@ -11,30 +11,32 @@
 namespace mayfly {
 namespace {
 
+// Calls `use` with the view that suits the entry's type.
 template <typename Use>
-auto with_collection(const Entry& entry, UnixTime hide_before, const Use& use) {
+auto with_view(const Entry& entry, UnixTime hide_before, const Use& use) {
   switch (entry.type()) {
+    case ValueType::string:
+      return use(String{entry});
     case ValueType::list:
       return use(List{entry});
     case ValueType::set:
       return use(Set{entry});
     case ValueType::zset:
       return use(SortedSet{entry});
-    default:
-      return use(Hash{entry, hide_before});
+    case ValueType::hash:
+      break;
   }
+  return use(Hash{entry, hide_before});
 }
 
 std::size_t size_of(const Entry& entry, UnixTime hide_before) {
-  if (entry.type() == ValueType::string) return String{entry}.view().size();
-  return with_collection(entry, hide_before, [](const auto& value) { return value.size(); });
+  return with_view(entry, hide_before, [](const auto& value) { return value.size(); });
 }
 
 }  // namespace
 
 std::string_view encoding_name(const Entry& entry) {
-  if (entry.type() == ValueType::string) return String{entry}.encoding();
-  return with_collection(entry, kHideNothing, [](const auto& value) { return value.encoding(); });
+  return with_view(entry, kHideNothing, [](const auto& value) { return value.encoding(); });
 }
 
 bool all_fields_due(const Entry& entry, UnixTime hide_before) {
@@ -54,12 +56,8 @@ RecordHeader record_header(DbIndex db, const Entry& entry, UnixTime hide_before)
 Status write_record(const RecordHeader& header, const Entry& entry, RecordSink& sink,
                     UnixTime hide_before) {
   sink.begin(header);
-  if (entry.type() == ValueType::string) {
-    sink.add({.name = String{entry}.view()});
-  } else {
-    const auto add = [&](const Element& element) { sink.add(element); };
-    with_collection(entry, hide_before, [&](const auto& value) { value.for_each(add); });
-  }
+  const auto add = [&](const Element& element) { sink.add(element); };
+  with_view(entry, hide_before, [&](const auto& value) { value.for_each(add); });
   return sink.end();
 }
 

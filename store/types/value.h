@@ -3,6 +3,7 @@
 // Each type T (String, Hash, List, Set, SortedSet) is a cheap read-only view, and has:
 //   static constexpr ValueType kType;
 //   explicit T(const Entry&);
+//   size(), encoding() and for_each(visit);
 //   class Editor, with Editor(EntryWriter&, const EditRules&) and bool empty() const.
 // An inline value of no bytes is the empty collection.
 #pragma once
