@@ -20,4 +20,9 @@ void KeyPositions::for_each(Args args, KeyVisitor visit) const {
   if (more != nullptr) more(args, visit);
 }
 
+KeyNeeds Command::key_needs(Args args) const {
+  if (needs_for != nullptr) return needs_for(args);
+  return needs.value_or(has(kReadOnly) ? kNeedsRead : kNeedsReadAndWrite);
+}
+
 }  // namespace mayfly

@@ -1,11 +1,14 @@
-// A command's row: the one statement of its name, shape and nature, and of how it is documented.
+// A command's row: the one place that states its name, arguments, flags, permissions and docs.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 
+#include "commands/categories.h"
 #include "common/function_ref.h"
 #include "common/resp/request.h"
 
@@ -27,7 +30,7 @@ inline constexpr CommandFlags kLoading = 1 << 7;  // Allowed while loading.
 inline constexpr CommandFlags kStale = 1 << 8;    // Allowed on a replica with no link.
 inline constexpr CommandFlags kFast = 1 << 9;
 inline constexpr CommandFlags kNoAuth = 1 << 10;
-inline constexpr CommandFlags kMayReplicate = 1 << 11;  // Not a write, but may reach the stream.
+inline constexpr CommandFlags kMayReplicate = 1 << 11;  // Not a write, but may be replicated.
 inline constexpr CommandFlags kNoMulti = 1 << 12;
 inline constexpr CommandFlags kAllowBusy = 1 << 13;
 
@@ -43,10 +46,14 @@ inline constexpr CommandFlags kNotQueued = 1 << 18;
 inline constexpr CommandFlags kWhileSubscribed = 1 << 19;
 // In ACL's @dangerous category, as every kAdmin command is.
 inline constexpr CommandFlags kDangerous = 1 << 20;
-// Needs a client's connection, so the stream cannot run it.
+// Needs a client's connection, so the replication stream cannot run it.
 inline constexpr CommandFlags kNeedsSession = 1 << 21;
-// Has passwords among its arguments.
+// Has passwords among its arguments, so the slow log and MONITOR show only `Command::shown`.
 inline constexpr CommandFlags kSecret = 1 << 22;
+// Runs a script or function, whose steps do the reading and writing of its keys.
+inline constexpr CommandFlags kRunsScript = 1 << 23;
+// Puts the connection back in its first state, which ends MONITOR.
+inline constexpr CommandFlags kResetsClient = 1 << 24;
 
 using KeyVisitor = FunctionRef<void(std::string_view key)>;
 
@@ -67,23 +74,90 @@ inline constexpr KeyPositions kOneKey{1, 1, 1};
 inline constexpr KeyPositions kTwoKeys{1, 2, 1};
 inline constexpr KeyPositions kAllKeys{1, -1, 1};
 
+// What ACLs allow on a key. `read` is to see a value or copy it elsewhere. A command that only asks
+// after a key, as TYPE does, needs `none`: any pattern that matches will do.
+enum class KeyRights : std::uint8_t { none = 0, read = 1, write = 2, both = 3 };
+
+constexpr KeyRights operator|(KeyRights left, KeyRights right) {
+  return static_cast<KeyRights>(static_cast<int>(left) | static_cast<int>(right));
+}
+
+constexpr bool covers(KeyRights held, KeyRights needed) { return (held | needed) == held; }
+
+// The rights that a command needs on its first key, and on each of the others.
+struct KeyNeeds {
+  KeyRights first;
+  KeyRights others;
+};
+
+inline constexpr KeyNeeds kNeedsNoRights{KeyRights::none, KeyRights::none};
+inline constexpr KeyNeeds kNeedsRead{KeyRights::read, KeyRights::read};
+inline constexpr KeyNeeds kNeedsWrite{KeyRights::write, KeyRights::write};
+inline constexpr KeyNeeds kNeedsReadAndWrite{KeyRights::both, KeyRights::both};
+// The first key is the destination, and the others are sources.
+inline constexpr KeyNeeds kNeedsToStore{KeyRights::write, KeyRights::read};
+// The first key is the source, and the second is the destination.
+inline constexpr KeyNeeds kNeedsToCopy{KeyRights::read, KeyRights::write};
+inline constexpr KeyNeeds kNeedsToMove{KeyRights::both, KeyRights::write};
+
+// Which arguments ACLs check as channels.
+enum class ChannelArgs : std::uint8_t { none, first, all, all_patterns };
+
+// Which arguments of a command with kSecret are known to be harmless.
+enum class ShownArgs : std::uint8_t { none, hello_options, public_settings };
+
+// Redis's command tips, which tell a cluster's client or proxy where to send a command and how to
+// combine the replies.
+enum class Tip : std::uint8_t {
+  none,
+  nondeterministic_output,
+  nondeterministic_output_order,
+  request_all_nodes,
+  request_all_shards,
+  request_multi_shard,
+  request_special,
+  response_all_succeeded,
+  response_one_succeeded,
+  response_agg_logical_and,
+  response_agg_min,
+  response_agg_sum,
+  response_special,
+};
+
 struct Command {
-  // In lower case. A subcommand is "config|get"; its container and its HELP are made for it.
+  // The name is in lower case. A subcommand's is like "config|get", and the table makes its
+  // container and the container's HELP.
   std::string_view name;
   void (*run)(Call& call) = nullptr;
   // The number of arguments, the name included; if negative, the least.
   int arity = -1;
   CommandFlags flags = 0;
   KeyPositions keys{};
+
+  // If this is left out, a kReadOnly command needs to read its keys, and any other needs both
+  // rights.
+  std::optional<KeyNeeds> needs{};
+  // Takes the place of `needs` for a command whose needs depend on its options.
+  KeyNeeds (*needs_for)(Args args) = nullptr;
+  // Gives the option, if the arguments have one, that reads keys which they do not name.
+  std::string_view (*option_reading_any_key)(Args args) = nullptr;
+  ChannelArgs channels = ChannelArgs::none;
+  // The ACL categories that do not follow from the flags. If this is left out, the table fills in
+  // the group's.
+  Categories categories = 0;
+  ShownArgs shown = ShownArgs::none;
+  std::array<Tip, 3> tips{};
+
   std::string_view syntax{};   // The arguments, such as "key [NX|XX]".
   std::string_view summary{};  // One sentence.
   std::string_view differs{};  // How it differs from Redis 7.4, if it does.
 
   // The table fills in the rest.
   std::string_view group{};  // Redis's name for the family, such as "sorted-set".
-  std::size_t id = 0;        // Dense, from 0.
+  std::size_t id = 0;        // The row's position in the table.
 
   bool has(CommandFlags any) const { return (flags & any) != 0; }
+  KeyNeeds key_needs(Args args) const;
   bool accepts(std::size_t argc) const {
     return arity < 0 ? argc >= static_cast<std::size_t>(-arity)
                      : argc == static_cast<std::size_t>(arity);

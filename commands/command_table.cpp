@@ -37,6 +37,7 @@ void CommandTable::add(std::string_view group, std::span<const Command> rows, Co
   for (Command row : rows) {
     row.group = group;
     row.flags |= extra;
+    if (row.categories == 0) row.categories = group_categories(group);
     insert(row);
     const auto container = row.name.substr(0, row.name.find('|'));
     if (container == row.name) continue;
@@ -48,6 +49,7 @@ void CommandTable::add(std::string_view group, std::span<const Command> rows, Co
             .run = help,
             .arity = 2,
             .flags = kLoading | kStale,
+            .categories = row.categories,
             .summary = "Lists the subcommands.",
             .group = group});
   }

@@ -1,10 +1,16 @@
 #include "commands/basic/basic.h"
 
+#include <algorithm>
+
 #include "commands/families.h"
 #include "common/settings/settings.h"
 #include "store/keyspace.h"
 
 namespace mayfly {
+
+bool basic::has_word(Args args, std::string_view word) {
+  return std::ranges::any_of(args, [&](auto arg) { return equals_ignoring_case(arg, word); });
+}
 
 std::uint64_t basic::longest_string(const Call& call) {
   if (call.replayed()) return UINT32_MAX;

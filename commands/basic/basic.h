@@ -27,6 +27,9 @@ void add_introspection_commands(CommandTable& table);
 constexpr Event string_event(std::string_view name) { return {EventClass::string, name}; }
 constexpr Event generic_event(std::string_view name) { return {EventClass::generic, name}; }
 
+// Whether any of the arguments is this word, in any letter case.
+bool has_word(Args args, std::string_view word);
+
 // The most bytes that this command may give a string.
 std::uint64_t longest_string(const Call& call);
 

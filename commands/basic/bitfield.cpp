@@ -146,12 +146,18 @@ void bitfield(Call& call) {
   write_fields(call, *steps, (written_end + 7) / 8);
 }
 
+KeyNeeds bitfield_needs(Args args) {
+  const bool writes = has_word(args.subspan(2), "set") || has_word(args.subspan(2), "incrby");
+  return writes ? kNeedsReadAndWrite : kNeedsRead;
+}
+
 constexpr Command kCommands[] = {
     {.name = "bitfield",
      .run = bitfield,
      .arity = -2,
      .flags = kWrite | kDenyOom,
      .keys = kOneKey,
+     .needs_for = bitfield_needs,
      .syntax = "key [<GET type offset|SET type offset value|INCRBY type offset increment|OVERFLOW "
                "<WRAP|SAT|FAIL>> ...]",
      .summary = "Reads, sets and adds to integers of any width within a string.",

@@ -241,6 +241,7 @@ constexpr Command kCommands[] = {
      .arity = -4,
      .flags = kWrite | kDenyOom | kWholeValues,
      .keys = {2, -1, 1},
+     .needs = kNeedsToStore,
      .syntax = "AND|OR|XOR|NOT|DIFF|DIFF1|ANDOR|ONE destkey key [key ...]",
      .summary = "Combines strings bit by bit, and stores the result.",
      .differs = "Also has Redis 8's DIFF, DIFF1, ANDOR and ONE."},

@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
-#include "commands/basic/categories.h"
 #include "commands/basic/syntax.h"
+#include "commands/categories.h"
 #include "common/text.h"
 
 namespace mayfly::basic {
@@ -29,6 +29,48 @@ void write_words(Reply& reply, const std::vector<std::string>& words) {
 void write_field(Reply& reply, std::string_view name, std::string_view value) {
   reply.bulk(name);
   reply.bulk(value);
+}
+
+std::string_view tip_name(Tip tip) {
+  switch (tip) {
+    case Tip::nondeterministic_output:
+      return "nondeterministic_output";
+    case Tip::nondeterministic_output_order:
+      return "nondeterministic_output_order";
+    case Tip::request_all_nodes:
+      return "request_policy:all_nodes";
+    case Tip::request_all_shards:
+      return "request_policy:all_shards";
+    case Tip::request_multi_shard:
+      return "request_policy:multi_shard";
+    case Tip::request_special:
+      return "request_policy:special";
+    case Tip::response_all_succeeded:
+      return "response_policy:all_succeeded";
+    case Tip::response_one_succeeded:
+      return "response_policy:one_succeeded";
+    case Tip::response_agg_logical_and:
+      return "response_policy:agg_logical_and";
+    case Tip::response_agg_min:
+      return "response_policy:agg_min";
+    case Tip::response_agg_sum:
+      return "response_policy:agg_sum";
+    case Tip::response_special:
+      return "response_policy:special";
+    case Tip::none:
+      break;
+  }
+  return {};
+}
+
+// Redis writes tips as bulk strings, though flags and categories are statuses.
+void write_tips(Reply& reply, const Command& command) {
+  std::vector<std::string_view> names;
+  for (const Tip tip : command.tips) {
+    if (tip != Tip::none) names.push_back(tip_name(tip));
+  }
+  reply.set(names.size());
+  for (const auto name : names) reply.bulk(name);
 }
 
 using Numbers = std::initializer_list<std::pair<std::string_view, int>>;
@@ -134,7 +176,7 @@ void write_info(Reply& reply, const CommandTable& table, const Command& command)
   write_words(reply, flags);
   for (const int position : {keys.first, keys.last, keys.step}) reply.integer(position);
   write_words(reply, categories);
-  reply.set(0);  // Tips, which are for clients of a cluster.
+  write_tips(reply, command);
   write_key_specs(reply, command);
   const auto subcommands = table.subcommands(command);
   subcommands.empty() ? reply.set(0) : reply.array(subcommands.size());

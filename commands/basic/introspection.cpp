@@ -2,8 +2,8 @@
 #include <vector>
 
 #include "commands/basic/basic.h"
-#include "commands/basic/categories.h"
 #include "commands/basic/descriptions.h"
+#include "commands/categories.h"
 #include "common/glob.h"
 
 namespace mayfly::basic {
@@ -83,7 +83,7 @@ void getkeys(Call& call) {
     return reply.error("ERR Invalid number of arguments specified for command");
   std::vector<std::string_view> keys;
   row->keys.for_each(args, [&](std::string_view key) { keys.push_back(key); });
-  if (keys.empty() && row->group != "scripting")
+  if (keys.empty() && !row->has(kRunsScript))
     return reply.error("ERR Invalid arguments specified for command");
   reply.array(keys.size());
   for (const auto key : keys) {
@@ -94,17 +94,29 @@ void getkeys(Call& call) {
 }
 
 constexpr Command kCommands[] = {
-    {.name = "command", .run = info, .summary = "Describes every command, as COMMAND INFO does."},
-    {.name = "command|count", .run = count, .arity = 2, .summary = "Counts the commands."},
+    {.name = "command",
+     .run = info,
+     .categories = acl_category("connection"),
+     .tips = {Tip::nondeterministic_output_order},
+     .summary = "Describes every command, as COMMAND INFO does."},
+    {.name = "command|count",
+     .run = count,
+     .arity = 2,
+     .categories = acl_category("connection"),
+     .summary = "Counts the commands."},
     {.name = "command|info",
      .run = info,
      .arity = -2,
+     .categories = acl_category("connection"),
+     .tips = {Tip::nondeterministic_output_order},
      .syntax = "[name ...]",
-     .summary = "Gives commands' arity, flags, categories and key positions.",
-     .differs = "There are no tips, and all of a command's keys have the same flags."},
+     .summary = "Gives commands' arity, flags, categories, tips and key positions.",
+     .differs = "All of a command's keys have the same flags."},
     {.name = "command|docs",
      .run = docs,
      .arity = -2,
+     .categories = acl_category("connection"),
+     .tips = {Tip::nondeterministic_output_order},
      .syntax = "[name ...]",
      .summary = "Gives commands' summaries and arguments.",
      .differs =
@@ -112,16 +124,20 @@ constexpr Command kCommands[] = {
     {.name = "command|list",
      .run = list,
      .arity = -2,
+     .categories = acl_category("connection"),
+     .tips = {Tip::nondeterministic_output_order},
      .syntax = "[FILTERBY <MODULE name|ACLCAT category|PATTERN pattern>]",
      .summary = "Names the commands."},
     {.name = "command|getkeys",
      .run = getkeys<false>,
      .arity = -3,
+     .categories = acl_category("connection"),
      .syntax = "command [arg ...]",
      .summary = "Picks out the keys among a command's arguments."},
     {.name = "command|getkeysandflags",
      .run = getkeys<true>,
      .arity = -3,
+     .categories = acl_category("connection"),
      .syntax = "command [arg ...]",
      .summary = "Picks out a command's keys, and says whether it may change them.",
      .differs = "All of a command's keys have the same flags."},

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "commands/command_table.h"
+#include "common/check.h"
 #include "common/text.h"
 
 namespace mayfly {
@@ -43,28 +44,16 @@ constexpr Named kTitles[] = {
     {"sentinel", "Sentinel"},
 };
 
-// Each is missing for as long as the table lacks the command that stands for it.
-constexpr Named kRedisFamilies[] = {
+// What Redis has and mayfly lacks, each under the name of one command that stands for it.
+constexpr Named kMissing[] = {
     {"xadd", "Streams: `XADD` and the other `X` commands"},
-    {"pfadd", "HyperLogLog: `PFADD`, `PFCOUNT`, `PFMERGE`"},
     {"geoadd", "Geospatial indexes: `GEOADD` and the other `GEO` commands"},
-    {"hexpire", "Deadlines on hash fields: `HEXPIRE`, `HTTL`, `HPERSIST` and their kin"},
-    {"eval", "Lua scripts: `EVAL`, `EVALSHA`, `SCRIPT`"},
-    {"fcall", "Functions: `FCALL`, `FUNCTION LOAD`"},
-    {"ssubscribe", "Sharded pub/sub: `SSUBSCRIBE`, `SPUBLISH`"},
-    {"client|tracking", "Client-side caching: `CLIENT TRACKING`"},
-    {"client|pause", "`CLIENT PAUSE`"},
-    {"acl|setuser", "Access control lists: `ACL`"},
     {"cluster|slots", "Redis Cluster: `CLUSTER`, `ASKING`, `RESTORE-ASKING`"},
     {"module|load", "Modules: `MODULE`"},
     {"readonly", "`READONLY` and `READWRITE`, which only Redis Cluster needs"},
     {"migrate", "`MIGRATE`"},
-    {"failover", "`FAILOVER`"},
-    {"monitor", "`MONITOR`"},
-    {"slowlog", "`SLOWLOG`"},
     {"latency|doctor", "`LATENCY DOCTOR`"},
     {"latency|graph", "`LATENCY GRAPH`"},
-    {"memory|stats", "`MEMORY STATS`"},
     {"memory|doctor", "`MEMORY DOCTOR`"},
     {"memory|purge", "`MEMORY PURGE`"},
     {"memory|malloc-stats", "`MEMORY MALLOC-STATS`"},
@@ -80,12 +69,12 @@ std::string spoken_name(const Command& row) {
 }
 
 std::string table_cell(std::string_view text) {
-  std::string writer;
+  std::string escaped;
   for (const char letter : text) {
-    if (letter == '|') writer += '\\';
-    writer += letter;
+    if (letter == '|') escaped += '\\';
+    escaped += letter;
   }
-  return writer;
+  return escaped;
 }
 
 std::string section(const Named& group, const std::vector<const Command*>& rows) {
@@ -120,8 +109,10 @@ std::string commands_markdown(const CommandTable& table) {
     page += fmt::format("| `{}` | {} |\n", spoken_name(*row), table_cell(row->differs));
   }
   page += "\n## Missing\n\n";
-  for (const Named& family : kRedisFamilies) {
-    if (table.find(family.name) == nullptr) page += fmt::format("- {}\n", family.text);
+  for (const Named& family : kMissing) {
+    // Whoever adds one of these commands must take its row out of the list.
+    MAYFLY_CHECK(table.find(family.name) == nullptr);
+    page += fmt::format("- {}\n", family.text);
   }
   return page;
 }

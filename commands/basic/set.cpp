@@ -244,12 +244,17 @@ void msetex(Call& call) {
 constexpr CommandFlags kStores = kWrite | kDenyOom | kWholeValues;
 constexpr KeyPositions kEveryOtherKey{1, -1, 2};
 
+KeyNeeds set_needs(Args args) {
+  return has_word(args.subspan(3), "get") ? kNeedsReadAndWrite : kNeedsWrite;
+}
+
 constexpr Command kCommands[] = {
     {.name = "set",
      .run = set,
      .arity = -3,
      .flags = kStores | kBrief,
      .keys = kOneKey,
+     .needs_for = set_needs,
      .syntax = "key value [NX|XX|IFEQ old|IFNE old] [GET] [EX seconds|PX milliseconds|EXAT "
                "unix-seconds|PXAT unix-milliseconds|KEEPTTL]",
      .summary = "Stores a string under a key, in place of any value and deadline.",
@@ -259,6 +264,7 @@ constexpr Command kCommands[] = {
      .arity = 4,
      .flags = kStores | kBrief,
      .keys = kOneKey,
+     .needs = kNeedsWrite,
      .syntax = "key seconds value",
      .summary = "Stores a string for some seconds."},
     {.name = "psetex",
@@ -266,6 +272,7 @@ constexpr Command kCommands[] = {
      .arity = 4,
      .flags = kStores | kBrief,
      .keys = kOneKey,
+     .needs = kNeedsWrite,
      .syntax = "key milliseconds value",
      .summary = "Stores a string for some milliseconds."},
     {.name = "setnx",
@@ -273,6 +280,7 @@ constexpr Command kCommands[] = {
      .arity = 3,
      .flags = kStores | kFast,
      .keys = kOneKey,
+     .needs = kNeedsWrite,
      .syntax = "key value",
      .summary = "Stores a string unless the key exists."},
     {.name = "getset",
@@ -294,6 +302,8 @@ constexpr Command kCommands[] = {
      .arity = -3,
      .flags = kStores,
      .keys = kEveryOtherKey,
+     .needs = kNeedsWrite,
+     .tips = {Tip::request_multi_shard, Tip::response_all_succeeded},
      .syntax = "key value [key value ...]",
      .summary = "Stores several strings at once."},
     {.name = "msetnx",
@@ -301,6 +311,7 @@ constexpr Command kCommands[] = {
      .arity = -3,
      .flags = kStores,
      .keys = kEveryOtherKey,
+     .needs = kNeedsWrite,
      .syntax = "key value [key value ...]",
      .summary = "Stores several strings, unless any of the keys exists."},
     {.name = "msetex",

@@ -228,12 +228,29 @@ constexpr std::string_view kDifferences =
     "ALPHA compares bytes, whatever the locale, and breaks ties by element. A sorted set keeps its "
     "encoding.";
 
+// GET, and BY with a pattern, read keys that the command does not name.
+std::string_view option_reading_any_key(Args args) {
+  for (std::size_t i = 2; i + 1 < args.size(); ++i) {
+    const auto is = [&](std::string_view word) { return equals_ignoring_case(args[i], word); };
+    if (is("get")) return "GET";
+    if (is("by") && args[i + 1].find('*') != std::string_view::npos) return "BY";
+    if (is("by") || is("store")) ++i;
+  }
+  return {};
+}
+
+constexpr Categories kSortableTypes =
+    acl_category("set") | acl_category("sortedset") | acl_category("list");
+
 constexpr Command kRows[] = {
     {.name = "sort",
      .run = sort,
      .arity = -2,
      .flags = kWrite | kDenyOom | kWholeValues | kDangerous,
      .keys = {.first = 1, .last = 1, .step = 1, .more = visit_store_key},
+     .needs = kNeedsToCopy,
+     .option_reading_any_key = option_reading_any_key,
+     .categories = kSortableTypes,
      .syntax = "key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC|DESC] [ALPHA] [STORE "
                "destination]",
      .summary = "Orders a list, set or sorted set by its elements or by other keys.",
@@ -243,6 +260,8 @@ constexpr Command kRows[] = {
      .arity = -2,
      .flags = kReadOnly | kDangerous,
      .keys = kOneKey,
+     .option_reading_any_key = option_reading_any_key,
+     .categories = kSortableTypes,
      .syntax = "key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC|DESC] [ALPHA]",
      .summary = "SORT without STORE, which a replica can serve.",
      .differs = kDifferences},

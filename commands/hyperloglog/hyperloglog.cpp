@@ -90,6 +90,7 @@ constexpr Command kCommands[] = {
      .arity = -2,
      .flags = kWrite | kDenyOom | kFast,
      .keys = kOneKey,
+     .needs = kNeedsWrite,
      .syntax = "key [element ...]",
      .summary = "Notes elements, and says whether the estimate may have changed.",
      .differs = "Refuses every corrupt sparse value, where Redis may add to one."},
@@ -106,6 +107,7 @@ constexpr Command kCommands[] = {
      .arity = -2,
      .flags = kWrite | kDenyOom,
      .keys = kAllKeys,
+     .needs = KeyNeeds{KeyRights::both, KeyRights::read},
      .syntax = "destination [source ...]",
      .summary = "Adds to a HyperLogLog all that others have noted."},
 };

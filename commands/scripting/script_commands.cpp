@@ -79,8 +79,8 @@ void script_debug(Call& call) {
   call.arg_is(2, "no") ? call.reply().ok() : call.reply().error("ERR mayfly has no Lua debugger");
 }
 
-constexpr CommandFlags kRuns = kStale | kMayReplicate;
-constexpr CommandFlags kRunsReadOnly = kStale | kReadOnly;
+constexpr CommandFlags kRuns = kRunsScript | kStale | kMayReplicate;
+constexpr CommandFlags kRunsReadOnly = kRunsScript | kStale | kReadOnly;
 constexpr KeyPositions kCountedKeys{.counted_at = kFirstKey - 1};
 
 constexpr Command kCommands[] = {
@@ -131,22 +131,26 @@ constexpr Command kCommands[] = {
      .run = script_load,
      .arity = 3,
      .flags = kStale,
+     .tips = {Tip::request_all_nodes, Tip::response_all_succeeded},
      .syntax = "script",
      .summary = "Compiles a script, keeps it on this node, and gives its SHA-1."},
     {.name = "script|exists",
      .run = script_exists,
      .arity = -3,
+     .tips = {Tip::request_all_shards, Tip::response_agg_logical_and},
      .syntax = "sha1 [sha1 ...]",
      .summary = "Says which of the scripts this node has."},
     {.name = "script|flush",
      .run = script_flush,
      .arity = -2,
+     .tips = {Tip::request_all_nodes, Tip::response_all_succeeded},
      .syntax = "[ASYNC|SYNC]",
      .summary = "Forgets all scripts."},
     {.name = "script|kill",
      .run = script_kill,
      .arity = 2,
      .flags = kAllowBusy,
+     .tips = {Tip::request_all_shards, Tip::response_one_succeeded},
      .summary = "Stops a script that has run too long, unless it has written."},
     {.name = "script|debug",
      .run = script_debug,

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "commands/basic/categories.h"
+#include "commands/categories.h"
 #include "commands/command_table.h"
 #include "common/settings/settings.h"
 #include "server/access/access_control.h"
@@ -216,6 +216,7 @@ constexpr Command kCommands[] = {
      .run = setuser,
      .arity = -3,
      .flags = kManages | kSecret,
+     .tips = {Tip::request_all_nodes, Tip::response_all_succeeded},
      .syntax = "username [rule ...]",
      .summary = "Makes or changes a user, by all the rules or none.",
      .differs = "An error does not repeat a password."},
@@ -223,6 +224,7 @@ constexpr Command kCommands[] = {
      .run = deluser,
      .arity = -3,
      .flags = kManages,
+     .tips = {Tip::request_all_nodes, Tip::response_all_succeeded},
      .syntax = "username [username ...]",
      .summary = "Removes users, and closes their connections."},
     {.name = "acl|getuser",
@@ -281,6 +283,7 @@ constexpr Command kCommands[] = {
      .run = save,
      .arity = 2,
      .flags = kManages,
+     .tips = {Tip::request_all_nodes, Tip::response_all_succeeded},
      .summary = "Writes the users to `aclfile`."},
 };
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "commands/basic/categories.h"
+#include "commands/categories.h"
 #include "commands/command_table.h"
 #include "common/text.h"
 #include "server/node.h"

@@ -104,7 +104,7 @@ std::optional<Denial> Selector::check(const Command& command, Args args) const {
 }
 
 std::optional<Denial> Selector::check_keys(const Command& command, Args args) const {
-  const KeyNeeds needs = key_needs(command, args);
+  const KeyNeeds needs = command.key_needs(args);
   std::optional<Denial> denial;
   std::size_t position = 0;
   command.keys.for_each(args, [&](std::string_view key) {
@@ -117,18 +117,18 @@ std::optional<Denial> Selector::check_keys(const Command& command, Args args) co
     }
     ++position;
   });
-  if (denial) return denial;
-  const auto option = option_reading_any_key(command, args);
+  if (denial || command.option_reading_any_key == nullptr) return denial;
+  const auto option = command.option_reading_any_key(args);
   if (option.empty() || reads_all_keys()) return std::nullopt;
   return Denial{Denial::Reason::sort_option, option};
 }
 
 std::optional<Denial> Selector::check_channels(const Command& command, Args args) const {
-  const std::string_view name = command.name;
-  const bool publishes = name.ends_with("publish");
-  if (!publishes && (!name.ends_with("subscribe") || name.ends_with("unsubscribe"))) return {};
-  const auto kind = name == "psubscribe" ? ChannelKind::pattern : ChannelKind::plain;
-  const Args channels = publishes ? args.subspan(1, 1) : args.subspan(1);
+  if (command.channels == ChannelArgs::none) return std::nullopt;
+  const auto kind =
+      command.channels == ChannelArgs::all_patterns ? ChannelKind::pattern : ChannelKind::plain;
+  const Args channels =
+      command.channels == ChannelArgs::first ? args.subspan(1, 1) : args.subspan(1);
   for (std::size_t i = 0; i < channels.size(); ++i) {
     if (!allows_channel(kind, channels[i])) return Denial{Denial::Reason::channel, channels[i], i};
   }

@@ -10,7 +10,6 @@
 
 #include "commands/publisher.h"
 #include "server/access/command_rules.h"
-#include "server/access/key_needs.h"
 
 namespace mayfly {
 

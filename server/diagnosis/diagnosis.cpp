@@ -16,10 +16,6 @@
 namespace mayfly {
 namespace {
 
-bool runs_script(const Command& command) {
-  return command.name.starts_with("eval") || command.name.starts_with("fcall");
-}
-
 std::string address_of(const Session* session) {
   return session != nullptr ? session->endpoints().remote.text() : "primary";
 }
@@ -129,9 +125,9 @@ void Diagnosis::starting(Call& call) {
   if (HotKeys* hot = key_watch_.hot_keys()) hot->note(call.db().index(), command, call.args());
   if (monitors_.empty() || &command == exec_) return;
   // A monitor gets nothing after the reply to its RESET, not even that command's own line.
-  if (command.name == "reset") monitors_.remove(Session::of(call));
+  if (command.has(kResetsClient)) monitors_.remove(Session::of(call));
   show_to_monitors(call);
-  if (script_ == nullptr && runs_script(command)) script_ = &call;
+  if (script_ == nullptr && command.has(kRunsScript)) script_ = &call;
 }
 
 void Diagnosis::ended(Call& call, Elapsed time) {

@@ -37,8 +37,9 @@ std::vector<std::string_view> redacted(const Command& command, Args args,
   if (!command.has(kSecret)) return shown;
   const std::size_t name_words = command.name.find('|') == std::string_view::npos ? 1 : 2;
   for (std::size_t i = name_words; i < args.size(); ++i) {
-    if (command.name == "hello" && harmless_in_hello(args, i)) continue;
-    if (command.name == "config|set" && harmless_in_config_set(args, i, settings)) continue;
+    if (command.shown == ShownArgs::hello_options && harmless_in_hello(args, i)) continue;
+    if (command.shown == ShownArgs::public_settings && harmless_in_config_set(args, i, settings))
+      continue;
     shown[i] = "(redacted)";
   }
   return shown;

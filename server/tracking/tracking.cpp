@@ -42,7 +42,7 @@ void Tracking::ran(Call& call) {
   Tracker& tracker = *find(session);
   const Command& command = call.command();
   just_flushed_ = false;
-  if (command.has(kReadOnly) && command.group != "scripting" && tracker.remembers_reads()) {
+  if (command.has(kReadOnly) && !command.has(kRunsScript) && tracker.remembers_reads()) {
     command.keys.for_each(call.args(), [&](std::string_view key) { remember(tracker, call, key); });
   }
   const bool ended_request = node_.services().executor.idle() && !session.transaction;
