@@ -38,6 +38,18 @@ TEST_F(Commands, LogDeadlinesAsAbsoluteTimes) {
   EXPECT_THAT(effects_of("EXPIRE k -1"), ElementsAre("DEL k"));
 }
 
+TEST_F(Commands, LogNothingForAWriteThatChangesNothing) {
+  for (const char* line :
+       {"SADD s a", "ZADD z 1 a", "HSET h f v", "RPUSH l a", "SETBIT b 0 1", "PFADD p a"}) {
+    EXPECT_THAT(effects_of(line), testing::Contains(line));
+  }
+  for (const char* line : {"SADD s a", "SREM s b", "ZADD z 1 a", "ZREM z b", "HDEL h g",
+                           "HGETDEL h FIELDS 1 g", "HEXPIRE h 1 XX FIELDS 1 f", "LREM l 0 b",
+                           "SETBIT b 0 1", "BITFIELD b SET u1 0 1", "PFADD p a"}) {
+    EXPECT_THAT(effects_of(line), IsEmpty()) << line;
+  }
+}
+
 TEST_F(Commands, LogTheOutcomeOfWhatIsRandomOrRounded) {
   node.run("SADD s a b c");
   const std::string popped = node.run("SPOP s").text;
