@@ -26,7 +26,7 @@ class Batch {
   // Why the batch has no more items.
   enum class Stop : std::uint8_t { full, out_of_input, malformed };
 
-  // Whoever then uses fewer than all the items must reset the parser.
+  // A caller that then uses fewer than all the items must reset the parser.
   Stop parse(RequestParser& parser, std::string_view input, const CommandTable& table,
              const RequestLimits& limits);
   // Starts fetching the bucket, and then the entry, of each item's first key.

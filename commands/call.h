@@ -75,7 +75,7 @@ class Call {
 
   const DbView& db() const { return db_; }
   DbView db(DbIndex index) const { return {services_.keyspace, index, access_}; }
-  // It stands still for the whole command, transaction or script.
+  // The time stands still for the whole command, transaction or script.
   UnixTime now() const { return access_.now; }
   const Access& access() const { return access_; }
   Random& random() { return services_.random; }
@@ -83,8 +83,8 @@ class Call {
   const Services& services() const { return services_; }
   Caller& caller() { return caller_; }
 
-  // Whether the command comes from the stream, which holds only what a primary already accepted.
-  // Limits that are settings, and jitter, do not apply to it.
+  // Whether the command comes from the replication stream, which holds only what a primary already
+  // accepted. Limits that are settings, and jitter, do not apply to it.
   bool replayed() const { return access_.expired == ExpiredKeys::show; }
 
   // May be called more than once; the effects then reach replicas as one transaction.

@@ -1,4 +1,5 @@
-// Whoever sends commands, be it a client or the stream, with the state that lasts between them.
+// Whoever sends commands, be it a client or the replication stream, with the state that lasts
+// between them.
 #pragma once
 
 #include <cstddef>
@@ -34,7 +35,8 @@ class CallObserver {
   virtual void ran(Call& call) = 0;
 };
 
-// An inquiry is a script asking whether it could run a command, which is no attempt to.
+// What a command is a step of. `inquiry` is a script asking whether it could run the command, which
+// does not count as an attempt.
 enum class Nesting : std::uint8_t { none, transaction, script, inquiry };
 
 class Caller {
@@ -44,7 +46,7 @@ class Caller {
   Caller& operator=(const Caller&) = delete;
   virtual ~Caller() = default;
 
-  // See Call::block. Only a client can.
+  // See Call::block. Only a client can block.
   virtual bool block(Request /*request*/, Args /*keys*/, ValueType /*type*/,
                      Milliseconds /*timeout*/) {
     return false;
@@ -56,9 +58,9 @@ class Caller {
     return {};
   }
   // The error, such as READONLY or OOM, that a command with these flags would get now, or empty.
-  // It may evict. For a script, whose needs are known only as it runs.
+  // Asking may evict keys. Scripts need this, because their commands are known only as they run.
   virtual std::string_view refusal(CommandFlags /*flags*/) { return {}; }
-  // For a script that has run too long, to call every few milliseconds: other clients are told
+  // A script that has run too long calls this every few milliseconds. Other clients are told
   // BUSY, or run commands that have kAllowBusy. The script's arguments stay valid.
   virtual void serve_others() {}
 

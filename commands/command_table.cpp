@@ -97,7 +97,8 @@ std::string CommandTable::explain_unresolved(Args args) const {
                      upper_case(place.command->name));
 }
 
-// Open addressing. The place holds that command, or is the empty one where it would go.
+// The table uses open addressing. The place that this returns holds that command, or is the empty
+// one where it would go.
 std::size_t CommandTable::place_of(std::string_view name) const {
   std::size_t place = 0;
   for (const char letter : name.substr(0, kLongestName)) {

@@ -17,11 +17,11 @@ class CommandTable {
   // `extra` is added to each row's flags.
   void add(std::string_view group, std::span<const Command> rows, CommandFlags extra = 0);
 
-  // By id. Containers, such as "config", and their subcommands are all here.
+  // The rows are in order of id. Containers, such as "config", and their subcommands are all here.
   const std::deque<Command>& rows() const { return rows_; }
   std::vector<const Command*> subcommands(const Command& container) const;
 
-  // By full name, such as "get" or "config|get".
+  // Takes a full name, such as "get" or "config|get", and gives null if it is unknown.
   const Command* find(std::string_view name) const;
   // The row that these arguments call for, if it exists and their number suits it.
   const Command* resolve(Args args) const;

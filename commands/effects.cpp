@@ -29,6 +29,7 @@ void Effects::write() {
   if (count_ == 1) {
     repl_log_.append(pending_.view());
   } else {
+    // The first SELECT goes before MULTI, since it is not one of the effects.
     repl_log_.append(pending_.view().substr(0, leading_select_));
     repl_log_.append("*1\r\n$5\r\nMULTI\r\n");
     repl_log_.append(pending_.view().substr(leading_select_));

@@ -1,4 +1,5 @@
-// Gathers what one command, transaction or script did, and writes it to the stream as one unit.
+// Gathers what one command, transaction or script did, and writes it to the ReplicationLog as one
+// unit.
 #pragma once
 
 #include <cstddef>
@@ -20,10 +21,11 @@ class Effects {
   bool recording() const { return recording_; }
 
   void add(DbIndex db, Request request);
-  // The DEL or HDEL of what expired or was evicted. It joins a unit that has begun, or else is its
-  // own.
+  // Adds the DEL or HDEL of what expired or was evicted. It joins a unit that has begun, or else is
+  // written at once as a unit of its own.
   void add_removal(DbIndex db, Args removal);
-  // Several effects go inside MULTI and EXEC.
+  // Writes the unit. Several effects go inside MULTI and EXEC, so that a replica applies all or
+  // none.
   void commit() {
     if (count_ > 0) write();
   }

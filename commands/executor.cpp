@@ -41,6 +41,7 @@ bool Executor::edits_pinned_value(DbIndex db, const Command& command, Args args)
     const std::uint64_t hash = database.table().hash(key);
     const EntryRef* ref = database.table().find(hash, key);
     if (ref == nullptr || !ref->entry()->is_large()) return;
+    // A snapshot pins a value only when it writes the bucket, so that must happen first.
     database.preserve(database.table().bucket_of(hash));
     pinned |= ref->entry()->large_value().pinned();
   });

@@ -24,10 +24,11 @@ class Executor {
   CommandFlags flags_of(const Caller& caller, const Command& command) const {
     return runs_transaction(caller, command) ? flags_of(*caller.transaction) : command.flags;
   }
-  // Whether it would edit a value that the running snapshot has yet to write, and so should wait.
+  // Whether the command would edit a value that the running snapshot has yet to write, and so
+  // should wait.
   bool awaits_snapshot(const Caller& caller, const Command& command, Args args) const;
 
-  // Queues the command, or else runs it and commits its effects to the stream.
+  // Queues the command, or else runs it and commits its effects to the ReplicationLog.
   void execute(Caller& caller, const Command& command, Request request, const Access& access);
   // Replies with an error instead, which dooms a transaction. `command` is null if it is unknown.
   void refuse(Caller& caller, const Command* command, std::string_view error);

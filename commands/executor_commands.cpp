@@ -1,4 +1,5 @@
-// The commands that steer a caller, and those others that the stream carries but that touch no key.
+// The commands that change a caller's state, such as SELECT and MULTI, and the others that the
+// replication stream carries but that touch no key.
 
 #include "commands/command_table.h"
 #include "commands/executor.h"

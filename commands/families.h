@@ -1,5 +1,5 @@
-// The families of commands that need no connection, so that clients and the stream can both run
-// them.
+// The families of commands that need no connection, so that clients and the replication stream can
+// both run them.
 #pragma once
 
 namespace mayfly {

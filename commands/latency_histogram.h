@@ -21,9 +21,9 @@ class LatencyHistogram {
 
   std::uint64_t count() const;
   Elapsed total() const { return total_; }
-  // Exact when `limit` is a power of two of microseconds.
+  // The count is exact when `limit` is a power of two of microseconds.
   std::uint64_t count_below(Elapsed limit) const;
-  // The upper edge of the bucket that holds it. `percent` is from 0 to 100.
+  // Gives the upper edge of the bucket that holds the percentile. `percent` is from 0 to 100.
   Elapsed percentile(double percent) const;
 
  private:

@@ -7,10 +7,10 @@
 
 namespace mayfly {
 
-// Never NaN, nor a value out of range.
+// Gives nothing for NaN, or for a value out of range.
 std::optional<long double> parse_long_double(std::string_view text);
 
-// Of a finite number: up to 17 decimal places, and no exponent.
+// The number must be finite. The text has up to 17 decimal places, and no exponent.
 std::string long_double_text(long double number);
 
 }  // namespace mayfly

@@ -27,7 +27,7 @@ Meter::Meter(const Clock& clock, std::size_t commands)
 void Meter::refused(const Command* command, std::string_view error) {
   if (command != nullptr) ++counts_[command->id].rejected;
   count_error(error);
-  lent_ = 0;
+  shared_reading_ = 0;
 }
 
 void Meter::count_error(std::string_view error) {

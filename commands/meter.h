@@ -36,7 +36,7 @@ class Meter {
  public:
   using ErrorCounts = std::map<std::string, std::uint64_t, std::less<>>;
 
-  // Of the listener.
+  // Which commands the listener wants to hear of.
   struct Interest {
     bool in_all = false;                // It hears every command start and end,
     Elapsed at_least = Elapsed::max();  // or else only the ends of those that took this long.
@@ -46,22 +46,23 @@ class Meter {
     std::uint64_t ticks;
     std::uint64_t errors;
     std::size_t reply_start;
-    CommandFlags lending;
+    CommandFlags sharing_flags;
   };
 
-  // While one lives, a command's time starts where that of a brief one before it ended, so the two
-  // share a reading of the clock. Nothing slow may come between them.
+  // Saves readings of the clock in a pipeline. While a Burst lives, the reading that ends a brief
+  // command also starts the next one, so nothing slow may come between the two.
   class Burst {
    public:
-    explicit Burst(Meter& meter) : meter_{meter} { meter_.lending_ = kFast | kBrief; }
+    explicit Burst(Meter& meter) : meter_{meter} { meter_.sharing_flags_ = kFast | kBrief; }
     Burst(const Burst&) = delete;
-    ~Burst() { meter_.lending_ = meter_.lent_ = 0; }
+    ~Burst() { meter_.sharing_flags_ = meter_.shared_reading_ = 0; }
 
    private:
     Meter& meter_;
   };
 
-  // While one lives, nothing is counted: for a blocked command that is tried again.
+  // While a Repeat lives, nothing is counted, so that a blocked command which is tried again counts
+  // once.
   class Repeat {
    public:
     explicit Repeat(Meter& meter) : meter_{meter} { meter_.repeating_ = true; }
@@ -78,19 +79,20 @@ class Meter {
     if (interest_.in_all && !repeating_) [[unlikely]] {
       listener_->starting(call);
     }
-    const std::uint64_t ticks = lent_ != 0 ? lent_ : clock_.ticks();
-    lent_ = 0;
-    // Its steps do not lend, since a script may compute for long between two of them.
-    return {ticks, errors_, call.reply().position(), std::exchange(lending_, 0)};
+    const std::uint64_t ticks = shared_reading_ != 0 ? shared_reading_ : clock_.ticks();
+    shared_reading_ = 0;
+    // Commands inside a script or MULTI each read the clock again, because a script may compute for
+    // a long time between two of them.
+    return {ticks, errors_, call.reply().position(), std::exchange(sharing_flags_, 0)};
   }
   void stop(Call& call, const Start& start) {
-    lending_ = start.lending;
+    sharing_flags_ = start.sharing_flags;
     if (repeating_) [[unlikely]] {
       return;
     }
     const std::uint64_t now = clock_.ticks();
     const Elapsed time = tick_ * static_cast<double>(std::max<std::int64_t>(now - start.ticks, 0));
-    lent_ = call.command().has(lending_) ? now : 0;
+    shared_reading_ = call.command().has(sharing_flags_) ? now : 0;
     CommandCounts& counts = counts_[call.command().id];
     ++commands_run_;
     ++counts.calls;
@@ -129,8 +131,8 @@ class Meter {
 
   const Clock& clock_;
   std::vector<CommandCounts> counts_;
-  std::uint64_t lent_ = 0;    // The reading that the next command may start from, or 0.
-  CommandFlags lending_ = 0;  // Which commands leave one.
+  std::uint64_t shared_reading_ = 0;  // The reading that the next command may start from, or 0.
+  CommandFlags sharing_flags_ = 0;    // Commands with these flags leave such a reading.
   bool repeating_ = false;
   bool tracks_latency_ = false;
   Elapsed tick_ = 1ns;

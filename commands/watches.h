@@ -16,7 +16,7 @@ namespace mayfly {
 class DbView;
 class Keyspace;
 
-// One caller's. It must be cleared before it is destroyed.
+// The keys that one caller watches. The list must be cleared before it is destroyed.
 struct WatchList {
   struct Key {
     DbIndex db;
@@ -44,8 +44,8 @@ class Watches final : public ChangeObserver {
 
  private:
   Keyspace& keyspace_;
-  // For each list, whether it saw the key exist. To one that did not, removing the key, which was
-  // expired and hidden, changes nothing.
+  // Records, for each WatchList, whether the key existed when it was watched. If it did not, it was
+  // missing or hidden, and reaping a hidden key is no change to that watcher.
   KeyMap<std::unordered_map<WatchList*, bool>> keys_;
 };
 

@@ -1,4 +1,4 @@
-// One cache line of the table: seven slots, and a byte of each one's hash to find them by.
+// One cache line of the table: seven EntryRefs, and a byte of each one's hash to find them by.
 #pragma once
 
 #include <array>
@@ -27,7 +27,7 @@ class EntryRef {
   bool has_deadline() const { return (bits_ & kHasDeadline) != 0; }
   bool has_timed_fields() const { return (bits_ & kHasTimedFields) != 0; }
 
-  // Call it again whenever either of those two changes in the entry.
+  // This must be called again whenever the entry gains or loses a deadline or timed fields.
   void set_entry(Entry* entry) {
     bits_ = (bits_ >> kPolicyShift << kPolicyShift) | reinterpret_cast<std::uintptr_t>(entry) |
             (entry->deadline().is_set() ? kHasDeadline : 0) |
@@ -49,13 +49,14 @@ class EntryRef {
   std::uint64_t bits_ = 0;
 };
 
-// Its slots are filled from the front. When they run out, the last one links to another bucket.
+// A bucket's places are filled from the front. When they run out, the last one links to another
+// bucket.
 class alignas(64) Bucket {
  public:
   static constexpr unsigned kCapacity = 7;
   using Tag = std::uint8_t;
 
-  // The slots that may hold a tag, lowest first.
+  // The places that may hold a tag, lowest first.
   class Matches {
    public:
     explicit Matches(std::uint64_t bits) : bits_{bits} {}
@@ -72,7 +73,7 @@ class alignas(64) Bucket {
 
   static Tag tag_of(std::uint64_t hash) { return static_cast<Tag>(hash >> 56); }
 
-  // Compares all tags at once. It may name a few slots too many, but only ones that are in use.
+  // Compares all tags at once. It may name a few places too many, but only ones that are in use.
   Matches match(Tag tag) const {
     static_assert(std::endian::native == std::endian::little);
     constexpr std::uint64_t kOnes = 0x0101010101010101;
@@ -98,15 +99,15 @@ class alignas(64) Bucket {
   void push(Tag tag, EntryRef ref) { put(control_++, tag, ref); }
   void pop() { --control_; }
 
-  // Of a full bucket: moves the last slot into `empty`, and links to that.
+  // Moves this bucket's last EntryRef into `empty`, and links to that. This bucket must be full.
   void link(Bucket* empty) {
     empty->push(tags_.back(), refs_.back());
     refs_.back().bits_ = reinterpret_cast<std::uintptr_t>(empty);
     control_ = kLinked | (kCapacity - 1);
   }
-  // The next bucket has moved.
+  // Follows the next bucket to the address that it has moved to.
   void relink(Bucket* moved) { refs_.back().bits_ = reinterpret_cast<std::uintptr_t>(moved); }
-  // The reverse of `link`, when the next bucket has one slot left.
+  // Undoes `link`. The next bucket must have one EntryRef left.
   void unlink() {
     put(kCapacity - 1, next()->tags_[0], next()->refs_[0]);
     control_ = kCapacity;

@@ -17,7 +17,7 @@ enum class Cause : std::uint8_t {
   moved,     // It lives on under another name or in another database.
   expired,
   evicted,
-  fields_expired,  // A hash, whose last fields did.
+  fields_expired,  // A hash whose last fields expired.
 };
 
 // An observer must not change the keyspace.
@@ -25,7 +25,7 @@ class ChangeObserver {
  public:
   virtual ~ChangeObserver() = default;
 
-  // A key came to be. `changed` follows.
+  // A key was created. `changed` follows.
   virtual void created(DbIndex /*db*/, std::string_view /*key*/) {}
   virtual void changed(DbIndex /*db*/, std::string_view /*key*/, Event /*event*/) {}
   virtual void removed(DbIndex /*db*/, std::string_view /*key*/, Cause /*cause*/) {}

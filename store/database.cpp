@@ -20,6 +20,7 @@ Milliseconds Database::mean_ttl(UnixTime now) const {
 }
 
 void Database::insert(std::uint64_t hash, Entry* entry, PolicyBits policy_bits) {
+  // Splitting comes first, because it may change which bucket the key belongs in.
   if (table_.crowded()) split();
   const std::size_t bucket = table_.bucket_of(hash);
   preserve(bucket);
@@ -106,7 +107,8 @@ void Database::grow_toward(std::size_t keys) {
   }
 }
 
-// Not during a snapshot, which tells buckets apart by their numbers at the cut.
+// The table does not shrink during a snapshot, which tells buckets apart by their numbers at the
+// cut.
 bool Database::shrink() {
   if (!table_.sparse() || cut_ != nullptr || growing_) return false;
   const std::size_t last = table_.bucket_count() - 1;

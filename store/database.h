@@ -16,8 +16,8 @@ namespace mayfly {
 
 class TableCut;
 
-// It owns its entries, and keeps the three, and a running snapshot, true to one another. It knows
-// nothing of time or observers: those are the Keyspace's.
+// A Database owns its entries, and keeps its table, index and counts consistent with one another
+// and with a running snapshot. It knows nothing of time or observers: those are the Keyspace's.
 class Database {
  public:
   using LargeValueDisposal = FunctionRef<void(std::unique_ptr<LargeValue>)>;
@@ -38,10 +38,11 @@ class Database {
 
   // The key must be absent.
   void insert(std::uint64_t hash, Entry* entry, PolicyBits policy_bits);
-  // The entry becomes the caller's.
+  // Takes the entry out of the table, and leaves the caller to free it.
   void extract(std::uint64_t hash, const Entry* entry);
 
-  // Every change to an entry that stays, or swap of one for another, goes between these two.
+  // Every change to an entry that stays, or swap of one for another, goes between these two calls.
+  // The first must come before the change, so that a running snapshot can write the old value.
   struct Before {
     std::size_t memory;
     Deadline deadline;
@@ -61,14 +62,14 @@ class Database {
   void set_cut(TableCut* cut) { cut_ = cut; }
   bool in_snapshot() const { return cut_ != nullptr; }
 
-  // Makes a bucket's bound exact, and returns the slot of the key with the earliest deadline, if
-  // any has one. The bound covers fields too, except those of a hash that a snapshot has pinned:
+  // Makes a bucket's bound exact, and returns the EntryRef of the key with the earliest deadline,
+  // if any has one. The bound covers fields too, except those of a hash that a snapshot has pinned:
   // they cannot be reaped, and must not hold up what can.
   EntryRef* correct_bound(std::size_t bucket);
-  // Covers those fields again.
+  // Makes the bounds cover the fields of hashes that were pinned.
   void restore_pinned_bounds();
 
-  // A slot chosen about evenly. The database must not be empty.
+  // Picks a key, each about as likely as any other. The database must not be empty.
   EntryRef& random_ref(Random& random);
 
   // Adds a few buckets, if there are too few for `keys`. Splitting early moves fewer entries. The
@@ -77,7 +78,7 @@ class Database {
   void end_growth() { growing_ = false; }
   // Merges one bucket, if the table is sparse and may shrink. Returns whether it did.
   bool shrink();
-  // Moves what a bucket holds out of draining pages. A snapshot sees no difference.
+  // Moves what a bucket holds out of pages that are being evacuated. A snapshot sees no difference.
   void relocate(std::size_t bucket) {
     table_.relocate(bucket);
     index_.relocate(bucket);

@@ -143,6 +143,7 @@ void DbView::install(std::uint64_t hash, EntryRef* old, Entry* entry,
                       policy_bits ? *policy_bits : keyspace_->policy().admit(hash, *entry));
     return keyspace_->announce_created(index_, entry->key());
   }
+  // The old entry is freed last, because a running snapshot may write it in `begin_change`.
   Entry* replaced = old->entry();
   database().end_change(hash, *old, entry, database().begin_change(hash, *replaced));
   keyspace_->miss_curve().written(index_, hash, *entry);

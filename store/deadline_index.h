@@ -41,7 +41,7 @@ class DeadlineIndex {
   void grow();
   void shrink();
 
-  // Called for each bucket in turn, it lets the heap move every page.
+  // Lets the heap move the index's pages. Calling it for each bucket in turn covers them all.
   void relocate(std::size_t bucket) {
     for (auto& level : levels_) level.relocate(bucket);
   }

@@ -25,7 +25,7 @@ std::size_t outside_heap(const Keyspace& keyspace, std::size_t heap_bytes) {
 
 void Defragmenter::maintain(TimeBudget& budget) {
   EntryHeap& heap = keyspace_.heap();
-  // A peak may come and go between two looks.
+  // The peak is noted on every call, since it may come and go between two checks of the heap.
   peak_outside_heap_ =
       std::max(peak_outside_heap_, outside_heap(keyspace_, heap.usage().block_bytes));
   while (release_) {

@@ -19,7 +19,7 @@ class Defragmenter {
  public:
   explicit Defragmenter(Keyspace& keyspace) : keyspace_{keyspace} {}
 
-  // It has more to do if it uses up the slice.
+  // The defragmenter has more to do if it uses up the budget.
   void maintain(TimeBudget& budget);
 
   bool running() const { return stage_ != Stage::waiting; }

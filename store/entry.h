@@ -23,7 +23,7 @@ class Entry {
   // The value's bytes are left for the caller to write.
   static Entry* create(EntryHeap& heap, std::string_view key, ValueType type, Deadline deadline,
                        std::size_t value_size);
-  // The box, if there is one, must have been taken.
+  // The entry's LargeValue, if it has one, must have been taken.
   static void destroy(EntryHeap& heap, Entry* entry) { heap.free(entry, entry->byte_size()); }
 
   Entry(const Entry&) = delete;
@@ -33,7 +33,7 @@ class Entry {
   std::string_view key() const { return {key_start(), key_size()}; }
   Deadline deadline() const { return timed_ ? load<Deadline>(tail()) : Deadline{}; }
 
-  // The inline value, if it is not boxed.
+  // The inline value. It means nothing if the entry has a LargeValue.
   std::string_view bytes() const { return {key_start() + key_size(), value_size_}; }
   bool is_large() const { return is_large_; }
   template <typename Kind = LargeValue>
@@ -46,12 +46,12 @@ class Entry {
 
   // Whether it is a hash in a form that can give its fields deadlines.
   bool has_timed_fields() const { return variant_ && type() == ValueType::hash; }
-  // The earliest of those.
+  // The earliest deadline of any of its fields.
   Deadline field_deadline() const {
     return has_timed_fields() ? earliest_field_deadline() : Deadline{};
   }
 
-  // At the allocator's sizes, box included.
+  // The memory that the key takes at the allocator's sizes, including its LargeValue.
   std::size_t memory() const {
     return EntryHeap::block_size(byte_size()) + (is_large_ ? large_value().memory() : 0);
   }
@@ -65,7 +65,7 @@ class Entry {
 
   char* writable_bytes() { return const_cast<char*>(bytes().data()); }
   LargeValue& writable_large_value() { return const_cast<LargeValue&>(large_value()); }
-  // Leaves the entry fit only to be destroyed, or to be given a value by a EntryWriter.
+  // Leaves the entry fit only to be destroyed, or to be given a value by an EntryWriter.
   std::unique_ptr<LargeValue> take_large_value();
 
   // Each returns false, having done nothing, if the result would need another allocation.

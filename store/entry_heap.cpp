@@ -138,7 +138,7 @@ void* EntryHeap::relocate(void* block, std::size_t size) {
   return moved;
 }
 
-// A page that emptied may be in use again by now, and is then no longer draining.
+// A page that emptied may be in use again by now, and is then no longer being evacuated.
 bool EntryHeap::end_evacuation(TimeBudget& budget) {
   while (!evacuating_.empty()) {
     Page* page = evacuating_.back();

@@ -40,13 +40,13 @@ class EntryHeap {
     std::size_t block_bytes;  // Of the blocks in them.
     std::size_t spare_bytes;  // Of the pages that packing the blocks would empty.
   };
-  // Not while pages are draining.
+  // This must not be called while pages are being evacuated.
   Usage usage() const;
 
-  // Defragmenting has three stages; the first and last return whether they need another slice.
+  // Defragmenting has three stages; the first and last return whether they need more time.
   // Takes out of use sparse pages whose blocks fit in the gaps of others.
   bool begin_evacuation(TimeBudget& budget);
-  // Moves a block if its page is draining, and returns where it now is.
+  // Moves a block if its page is being evacuated, and returns where it now is.
   void* relocate(void* block, std::size_t size);
   // Puts back the pages that did not empty.
   bool end_evacuation(TimeBudget& budget);

@@ -10,7 +10,7 @@
 namespace mayfly {
 namespace {
 
-// Below this, freeing costs less than handing over.
+// Below these sizes, freeing at once costs less than handing the work to another thread.
 constexpr std::size_t kLazyFreeBytes = 4096;
 constexpr std::size_t kLazyFlushBuckets = 16;
 
@@ -91,11 +91,13 @@ std::size_t Keyspace::reap(DbIndex db, const Entry& entry, UnixTime now) {
     const std::size_t due = fields.hidden();
     const auto names = fields.hidden_names(due <= kFieldsAtOnce ? due : 0);
     counters_.expired_fields += due - names.size();
+    // The fields are announced first, because removing the key frees its name.
     announce_expired_fields(db, entry.key(), names);
     remove(db, hash, entry, Cause::fields_expired);
     return names.size();
   }
   const auto before = database.begin_change(hash, entry);
+  // This follows `begin_change`, which is what makes a running snapshot pin the value.
   if (entry.is_large() && entry.large_value().pinned()) return 0;
   const auto names = fields.hidden_names(kFieldsAtOnce);
   EntryRef& ref = database.table().ref_of(hash, &entry);
@@ -116,6 +118,7 @@ void Keyspace::remove(DbIndex db, const Entry& entry, Cause cause) {
 }
 
 EntryRef Keyspace::detach(DbIndex db, std::uint64_t hash, const Entry& entry, Cause cause) {
+  // The EntryRef is copied first, because extracting the entry overwrites it.
   const EntryRef ref = databases_[db]->table().ref_of(hash, &entry);
   databases_[db]->extract(hash, &entry);
   if (cause == Cause::deleted || cause == Cause::unlinked) ++counters_.deleted;
@@ -152,6 +155,7 @@ void Keyspace::flush(DbIndex db, Freeing freeing) {
   miss_curve_.replaced(db);
   changes_ += old->size();
   const bool large = old->table().bucket_count() > kLazyFlushBuckets;
+  // A table that a snapshot is still writing must outlive the flush, so `maintain` frees it later.
   if (old->in_snapshot() || (freeing == Freeing::lazily && large)) {
     flushed_.push_back(std::move(old));
   } else {

@@ -38,7 +38,7 @@ struct KeyspaceCounters {
 
 enum class Freeing : std::uint8_t { at_once, lazily };
 
-// Commands see it through a DbView (store/db_view.h).
+// Commands see the keyspace through a DbView (store/db_view.h).
 class Keyspace {
  public:
   // The most fields that are reaped in one go.
@@ -68,14 +68,16 @@ class Keyspace {
   bool has_field_deadlines() const;
   std::size_t used_memory() const;
   std::size_t pending_frees() const { return pending_frees_; }
-  // Grows with every change that a command makes; expiry and eviction do not count.
+  // Grows with every change that a command makes; expiry and eviction do not count. The executor
+  // compares it before and after a command, to decide whether to replicate the command.
   std::uint64_t changes() const { return changes_; }
 
   void observe(ChangeObserver& observer) { observers_.push_back(&observer); }
   // Follows `maxmemory-policy`, if it has changed.
   void update_policy();
 
-  // Adds a key that must be absent, and tells nobody.
+  // Adds a key that must be absent, and tells no observer. It is for DbView and Loader, not for
+  // commands.
   void insert(DbIndex db, std::uint64_t hash, Entry* entry, PolicyBits policy_bits);
   void announce_created(DbIndex db, std::string_view key);
   void announce_change(DbIndex db, std::string_view key, Event event);
@@ -83,15 +85,15 @@ class Keyspace {
   void announce_expired_fields(DbIndex db, std::string_view key,
                                std::span<const std::string> fields);
 
-  // Of a key that is due, or has a field that is: removes the key if it has nothing left, or else
+  // The key must be due, or have a field that is. Removes the key if it has nothing left, or else
   // some of the fields, unless a snapshot has pinned them. Returns how many fields it took one by
   // one. The entry may move.
   std::size_t reap(DbIndex db, const Entry& entry, UnixTime now);
 
-  // The one removal function.
+  // Every removal of a single key, whatever its cause, goes through here.
   void remove(DbIndex db, std::uint64_t hash, const Entry& entry, Cause cause);
   void remove(DbIndex db, const Entry& entry, Cause cause);
-  // Its first half, for a key that moves: the entry becomes the caller's.
+  // Does what `remove` does, but leaves the caller to free the entry. It is for a key that moves.
   EntryRef detach(DbIndex db, std::uint64_t hash, const Entry& entry, Cause cause);
   // Frees an entry that no database holds.
   void discard(Entry* entry, Freeing freeing);
@@ -101,12 +103,12 @@ class Keyspace {
   void flush_all(Freeing freeing);
   void swap(DbIndex first, DbIndex second);
 
-  // The running snapshot, if there is one. It sets and clears this itself.
+  // The running snapshot, if there is one. The Snapshot sets and clears this itself.
   Snapshot* snapshot() const { return snapshot_; }
   void set_snapshot(Snapshot* snapshot) { snapshot_ = snapshot; }
 
-  // Upkeep: frees flushed tables, shrinks sparse ones, ages marks and gives memory back. Call it
-  // at least ten times a second, and again at once while it returns true. It moves entries.
+  // Upkeep: frees flushed tables, shrinks sparse ones, ages policy bits and gives memory back. Call
+  // it at least ten times a second, and again at once while it returns true. It moves entries.
   bool maintain(TimeBudget& budget);
 
  private:

@@ -9,10 +9,10 @@
 
 namespace mayfly {
 
-// Reading a box never changes it, and it can be destroyed on any thread.
+// Reading a LargeValue never changes it, and it can be destroyed on any thread.
 class LargeValue {
  public:
-  // A position among the elements, valid until the box changes.
+  // A position among the elements, valid until the value changes.
   class Walk {
    public:
     virtual ~Walk() = default;

@@ -10,7 +10,7 @@
 namespace mayfly {
 namespace {
 
-// A value that holds more memory than this is written in slices.
+// A value that holds more memory than this is written a part at a time.
 constexpr std::size_t kLargeValue = std::size_t{64} << 10;
 
 class WithoutDueFields final : public RecordSink {

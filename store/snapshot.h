@@ -24,9 +24,9 @@ class Snapshot;
 class SnapshotSink {
  public:
   virtual ~SnapshotSink() = default;
-  // For records that are written in one go, at any moment.
+  // Takes the records that are written in one go, which may come at any moment.
   virtual RecordSink& whole() = 0;
-  // For one large record at a time, which stays open while whole ones arrive.
+  // Takes one large record at a time, in parts. It stays open while whole records arrive.
   virtual RecordSink& sliced() = 0;
 };
 
@@ -52,7 +52,8 @@ class TableCut {
 };
 
 // The cut is its construction; destroying it early abandons it. Whatever is about to change a
-// bucket has it written first. A large value is only pinned then, and written later in slices.
+// bucket has it written first. A large value is only pinned then, and written later, a part at a
+// time.
 class Snapshot {
  public:
   // Keys and fields that are due at `skip_due_at`, if it is given, are left out.

@@ -23,7 +23,7 @@ void Table::insert(std::uint64_t hash, EntryRef ref) {
   ++size_;
 }
 
-// The chain's last slot fills the hole, so chains stay dense.
+// The chain's last EntryRef fills the hole, so chains stay dense.
 void Table::erase(std::uint64_t hash, const Entry* entry) {
   Bucket* holder = nullptr;
   unsigned hole = 0;

@@ -13,8 +13,9 @@
 
 namespace mayfly {
 
-// It does not own the entries, and splits or merges only when told to. A "bucket" number stands
-// for a whole chain. Inserting, erasing, splitting and merging move slots, but never entries.
+// A Table does not own the entries, and splits or merges only when told to. A "bucket" number
+// stands for a whole chain. Inserting, erasing, splitting and merging move EntryRefs, but never
+// entries.
 class Table {
  public:
   Table(EntryHeap& heap, std::uint64_t seed) : heap_{heap}, buckets_{heap}, seed_{seed} {}
@@ -42,7 +43,7 @@ class Table {
     return nullptr;
   }
 
-  // Of an entry that the table holds.
+  // The table must hold the entry.
   EntryRef& ref_of(std::uint64_t hash, const Entry* entry);
 
   // The key must be absent, and there must be a bucket.
@@ -61,7 +62,7 @@ class Table {
   // Drops the last bucket and forgets its entries. Look-ups are wrong from then on.
   void drop_last_bucket();
 
-  // `visit` may change marks, and nothing else in the table.
+  // `visit` may change policy bits, and nothing else in the table.
   template <typename Visit>
   void for_each(std::size_t bucket, Visit&& visit) {
     for (Bucket* link = &buckets_[bucket]; link != nullptr; link = link->next()) {
@@ -88,7 +89,7 @@ class Table {
   static constexpr std::size_t kMinLoad = 2;
 
   void append(Bucket& first, Bucket::Tag tag, EntryRef ref);
-  // Empties a bucket, passing each of its slots on.
+  // Empties a bucket, passing each of its EntryRefs on.
   void empty_bucket(std::size_t bucket, FunctionRef<void(Bucket::Tag, EntryRef)> take);
   void free_link(Bucket* link);
   void update_mask() { mask_ = std::bit_ceil(buckets_.size()) - 1; }

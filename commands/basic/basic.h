@@ -34,7 +34,7 @@ bool has_word(Args args, std::string_view word);
 std::uint64_t longest_string(const Call& call);
 
 // A value that arrives whole, by RENAME, COPY or RESTORE, makes a new key even where there was one.
-// Call this before storing it.
+// Call this before storing it, because Redis announces `new` before the command's own event.
 void announce_if_replacing(const DbView& db, std::string_view key);
 
 }  // namespace mayfly::basic

@@ -56,7 +56,7 @@ struct Step {
   }
 };
 
-// From a type and the offset that follows it.
+// Parses a type, and the offset that follows it.
 std::optional<Field> field_arg(Call& call, std::size_t position) {
   const auto type = call.arg(position);
   const bool is_signed = type.starts_with('i');

@@ -11,7 +11,7 @@
 namespace mayfly::basic {
 namespace {
 
-// It leaves at least a millisecond, so that jitter never turns a write into a deletion.
+// Jitter leaves at least a millisecond, so that it never turns a write into a deletion.
 Deadline jittered(Call& call, Deadline deadline, std::int64_t percent) {
   const std::int64_t ttl = deadline.ms() - unix_ms(call.now());
   const std::int64_t most = std::min(ttl / 100 * percent + ttl % 100 * percent / 100, ttl - 1);

@@ -1,4 +1,4 @@
-// From the times that commands give to the deadlines that keys and the stream hold.
+// Turns the times that commands give into the deadlines that keys and the replication stream hold.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +11,7 @@
 
 namespace mayfly::basic {
 
-// Named for SET's options.
+// The ways to give a time, named after SET's options.
 enum class TimeForm : std::uint8_t { ex, px, exat, pxat };
 
 constexpr bool is_relative(TimeForm form) { return form == TimeForm::ex || form == TimeForm::px; }
@@ -45,14 +45,14 @@ struct Conditions {
 std::nullopt_t refuse_time(Call& call);
 // A relative time gets its jitter. Replies with the error, and gives nothing, on overflow.
 std::optional<Deadline> deadline_from(Call& call, std::int64_t amount, TimeForm form);
-// The same for an argument that must be a positive integer.
+// Like `deadline_from`, for an argument that must be a positive integer.
 std::optional<Deadline> deadline_arg(Call& call, std::size_t position, TimeForm form);
 
 // Each changes a key, announces that and logs it. `entry` is the key's.
 void expire_at(Call& call, std::string_view key, const Entry& entry, Deadline deadline);
 // Returns whether the key had a deadline.
 bool persist(Call& call, std::string_view key, const Entry& entry);
-// For when the key may not exist.
+// Does nothing if the key does not exist.
 void delete_key(Call& call, std::string_view key);
 
 }  // namespace mayfly::basic

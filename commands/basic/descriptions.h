@@ -8,10 +8,10 @@ namespace mayfly::basic {
 
 // Each includes the command's subcommands.
 void write_info(Reply& reply, const CommandTable& table, const Command& command);
-// Its name, and then a map.
+// Writes the command's name, and then a map of its docs.
 void write_docs(Reply& reply, const CommandTable& table, const Command& command);
 
-// What the command may do to its keys. A row does not tell them apart.
+// Writes what the command may do to its keys. All of them get the same flags.
 void write_key_flags(Reply& reply, const Command& command);
 
 }  // namespace mayfly::basic

@@ -19,7 +19,7 @@ Rows top_level_rows(const CommandTable& table) {
   return rows;
 }
 
-// Those that the arguments name, with a null for each unknown name; or with no names, all.
+// Gives the rows that the arguments name, with a null for each unknown name; or with no names, all.
 Rows requested_rows(const Call& call) {
   const CommandTable& table = call.services().table;
   if (call.argc() <= 2) return top_level_rows(table);
@@ -63,7 +63,7 @@ void list(Call& call) {
   call.reply().bulks(names);
 }
 
-// Whatever the number of arguments.
+// Unlike CommandTable::resolve, this does not check the number of arguments.
 const Command* row_named_by(const CommandTable& table, Args args) {
   const Command* row = args[0].find('|') == args[0].npos ? table.find(args[0]) : nullptr;
   if (row == nullptr || args.size() == 1 || table.subcommands(*row).empty()) return row;

@@ -29,7 +29,7 @@ void exists(Call& call) {
   count_keys(call, [&](auto key) { return call.db().peek(key) != nullptr; });
 }
 
-// It counts as a use even for a client that has asked that nothing else should.
+// TOUCH counts as a use even for a client that has asked that nothing else should.
 void touch(Call& call) {
   Access access = call.access();
   access.touches = true;

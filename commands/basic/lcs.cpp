@@ -23,7 +23,8 @@ struct Options {
   std::int64_t least_size = 0;
 };
 
-// From the last to the first. The way back needs one bit for each pair of bytes.
+// The matches are found from the last to the first. Tracing them back needs one bit for each pair
+// of bytes.
 std::vector<Match> common_subsequence(std::string_view first, std::string_view second) {
   if (first.empty() || second.empty()) return {};
   std::vector<bool> drops_first(first.size() * second.size());

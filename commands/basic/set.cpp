@@ -19,7 +19,8 @@ struct Options {
   std::size_t time_position = 0;
 };
 
-// Redis 8's stream has conditions on a value's digest too. Only those that held are ever sent.
+// Redis 8's replication stream has conditions on a value's digest too. Only those that held are
+// ever sent.
 bool is_decided_comparison(const Call& call, std::size_t i) {
   return call.replayed() && (call.arg_is(i, "ifeq") || call.arg_is(i, "ifne") ||
                              call.arg_is(i, "ifdeq") || call.arg_is(i, "ifdne"));
@@ -62,7 +63,7 @@ std::optional<Options> parse_options(Call& call, std::size_t first, Grammar gram
   return options;
 }
 
-// No deadline if the options give no time, and nothing if they give a bad one.
+// Gives an unset deadline if the options give no time, and nothing if they give a bad one.
 std::optional<Deadline> deadline_of(Call& call, const Options& options) {
   return options.form ? deadline_arg(call, options.time_position, *options.form) : Deadline{};
 }
@@ -213,7 +214,7 @@ void msetnx(Call& call) {
   call.reply().integer(absent ? 1 : 0);
 }
 
-// Empty if the count is not a sound one.
+// The result is empty if the count is not valid.
 Args msetex_pairs(Args args) {
   const auto count = parse_integer(args[1]).value_or(0);
   if (count <= 0 || count > (std::ssize(args) - 2) / 2) return {};

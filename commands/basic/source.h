@@ -8,7 +8,8 @@
 
 namespace mayfly {
 
-// Of any type, or null. It counts as a hit or a miss, which `find` does not in such a command.
+// Gives a key of any type, or null. The look-up counts as a hit or a miss, whereas `find` in a
+// write command does not.
 inline const Entry* read_source(const DbView& db, std::string_view key) {
   const auto found = db.read<String>(key);
   return found || found.wrong_type() ? &found.entry() : nullptr;

@@ -13,7 +13,7 @@
 
 namespace mayfly::collections {
 
-// A sorted set, a set whose members all score 1, or with no entry nothing.
+// A sorted set, a set whose members all score 1, or an empty set if `entry` is null.
 struct Source {
   const Entry* entry = nullptr;
   double weight = 1;
@@ -25,7 +25,7 @@ struct Source {
   std::size_t size() const;
   // Scores are not weighted.
   std::optional<double> score(std::string_view member) const;
-  // Soon after `visit` first returns false, it stops.
+  // The visit stops soon after `visit` first returns false, but perhaps not at once.
   void visit_while(FunctionRef<bool(std::string_view member, double score)> visit) const;
 };
 
@@ -42,7 +42,7 @@ class Combination {
   void intersect(std::span<Source> sources, Aggregate aggregate);
   void subtract(std::span<const Source> sources);
 
-  // In a sorted set's order. The names are views of the combination.
+  // Gives the result in a sorted set's order. The names are views of the combination.
   std::vector<Element> in_order() const;
 
   // The size of the intersection, or `limit` if that is smaller and not 0.

@@ -19,7 +19,7 @@ std::optional<Args> fields_args(Call& call, std::size_t i, std::string_view bad_
   return refuse(call, "ERR The `numfields` parameter must match the number of arguments");
 }
 
-// Valkey allows later deadlines, so the stream may hold them.
+// Valkey allows later deadlines, so its replication stream may hold them.
 std::optional<Deadline> field_deadline_arg(Call& call, std::size_t i, basic::TimeForm form) {
   const auto amount = call.integer_arg(i);
   if (!amount) return std::nullopt;

@@ -1,4 +1,5 @@
-// HGETDEL, HGETEX and HSETEX, which read or write fields and settle their fate in one step.
+// HGETDEL, HGETEX and HSETEX, which read or write fields and delete them or set their deadlines in
+// one step.
 #include <fmt/core.h>
 
 #include <map>
@@ -19,7 +20,7 @@ enum class Only : std::uint8_t { always, if_missing, if_present };
 
 struct Options {
   Args fields;  // With their values, for HSETEX.
-  // An unset one for PERSIST.
+  // PERSIST gives an unset deadline.
   std::optional<Deadline> deadline;
   bool keeps_deadlines = false;
   Only for_fields = Only::always;
@@ -45,7 +46,7 @@ std::optional<Args> counted_fields(Call& call, std::size_t i, Verb verb) {
   return call.args().subspan(i + 1, words);
 }
 
-// They come in any order, as in Redis 8. NX and XX, for the key, are Valkey's.
+// The options come in any order, as in Redis 8. NX and XX, for the key, are Valkey's.
 std::optional<Options> parse_options(Call& call, Verb verb) {
   const std::string_view timeless = verb == Verb::set ? "KEEPTTL" : "PERSIST";
   Options options;
@@ -131,7 +132,7 @@ bool conditions_hold(const Options& options, Edit<Hash>& hash) {
   return allows(options.for_key, !hash.created());
 }
 
-// It is logged as HSET and HPEXPIREAT, which a replica that is Redis 7.4 can follow.
+// HSETEX is logged as HSET and HPEXPIREAT, which a replica that is Redis 7.4 can follow.
 void hsetex(Call& call) {
   const auto options = parse_options(call, Verb::set);
   if (!options) return;

@@ -15,7 +15,7 @@ constexpr Event pop_event(Direction from) {
   return {EventClass::list, from == Direction::forward ? "lpop" : "rpop"};
 }
 
-// With no array around them.
+// Writes the items, with no array around them.
 inline void reply_items(Reply& reply, const List& list, RankRange range, Direction direction) {
   list.visit_while(range, direction, [&](std::string_view item) {
     reply.bulk(item);

@@ -19,6 +19,7 @@ std::size_t pop_items(Reply& reply, Edit<List>& list, Direction from,
   const RankRange range = list->view().all().slice(from, 0, count.value_or(1));
   if (count) reply.array(range.size());
   if (range.size() == 0) return 0;
+  // The items are copied into the reply before they are erased, since nothing else holds them.
   reply_items(reply, list->view(), range, from);
   list.change(pop_event(from))->erase(range);
   return range.size();

@@ -24,7 +24,7 @@ std::optional<Sets> read_sets(Call& call, Args keys) {
 
 std::size_t size_of(const Found<Set>& set) { return set ? set->size() : 0; }
 
-// Soon after `visit` first returns false, it stops.
+// The visit stops soon after `visit` first returns false, but perhaps not at once.
 void visit_common(Sets& sets, FunctionRef<bool(std::string_view)> visit) {
   std::ranges::sort(sets, {}, size_of);
   if (!sets.front()) return;

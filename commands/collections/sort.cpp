@@ -178,7 +178,8 @@ bool sort_rows(const DbView& db, const SortOptions& options, std::vector<Row>& r
   return true;
 }
 
-// It is logged as the list that it made, which depends on keys that the command does not name.
+// SORT with STORE is logged as the list that it made, because that depends on keys that the command
+// does not name.
 void store_rows(Call& call, const SortOptions& options, const std::vector<Row>& rows) {
   const std::string_view key = *options.store;
   std::vector<std::string_view> items;

@@ -15,8 +15,8 @@ enum class By : std::uint8_t { rank, score, name };
 
 class Interval {
  public:
-  // From arguments `i` and `i + 1`, which are in the order of `direction`. Replies with the error,
-  // and gives nothing, if they are bad.
+  // Parses arguments `i` and `i + 1`, which are in the order of `direction`. Replies with the
+  // error, and gives nothing, if they are bad.
   static std::optional<Interval> parse(Call& call, std::size_t i, By by,
                                        Direction direction = Direction::forward);
 

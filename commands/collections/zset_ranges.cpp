@@ -6,7 +6,7 @@
 namespace mayfly::collections {
 namespace {
 
-// What a command's name settles. Options may settle the rest.
+// What a command's name says about its range. Its options may say the rest.
 struct Form {
   std::optional<By> by;
   std::optional<Direction> direction;

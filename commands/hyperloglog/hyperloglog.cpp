@@ -17,7 +17,7 @@ std::size_t most_sparse_bytes(const Call& call) {
   return static_cast<std::size_t>(call.settings().encoding.hll_sparse_max_bytes);
 }
 
-// Replies with the error, and gives nothing, unless it is a sound sketch.
+// Replies with the error, and gives nothing, unless the string is a valid sketch.
 std::optional<Form> checked_form(Call& call, std::string_view sketch) {
   const Form form = form_of(sketch);
   if (form == Form::foreign) return refuse(call, kForeign);
@@ -52,7 +52,8 @@ struct Union {
   bool any_dense = false;
 };
 
-// Of all the keys that the command names. Gives nothing if it replied with an error.
+// Gives the union of all the keys that the command names. Gives nothing if it replied with an
+// error.
 std::optional<Union> union_of_keys(Call& call) {
   Union all;
   for (const auto key : call.args().subspan(1)) {

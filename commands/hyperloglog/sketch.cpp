@@ -17,7 +17,8 @@ constexpr std::size_t kHighestRank = 64 - kIndexBits + 1;
 constexpr std::size_t kRankBits = 6;
 constexpr unsigned kRankMask = (1U << kRankBits) - 1;
 
-// The header is the magic, the form, three spare bytes, and a count whose top bit disowns it.
+// The header is the magic, the form, three spare bytes, and a count whose top bit says that it is
+// out of date.
 constexpr std::string_view kMagic = "HYLL";
 constexpr std::size_t kFormAt = 4;
 constexpr std::size_t kHeaderSize = 16;
@@ -29,13 +30,13 @@ unsigned byte_at(std::string_view sketch, std::size_t at) {
 
 bool is_dense(std::string_view sketch) { return sketch[kFormAt] == static_cast<char>(Form::dense); }
 
-void disown_count(std::span<char> sketch) { sketch[kHeaderSize - 1] |= '\x80'; }
+void invalidate_count(std::span<char> sketch) { sketch[kHeaderSize - 1] |= '\x80'; }
 
 std::string header(Form form) {
   std::string sketch{kMagic};
   sketch += static_cast<char>(form);
   sketch.resize(kHeaderSize);
-  disown_count(sketch);
+  invalidate_count(sketch);
   return sketch;
 }
 
@@ -175,7 +176,7 @@ Growth add_to_sparse(std::string& sketch, Observation seen, std::size_t most_byt
   const std::size_t size = sketch.size() - (end - previous_at) + codes.size();
   if (size > std::max(sketch.size(), most_bytes)) return Growth::needs_dense;
   sketch.replace(previous_at, end - previous_at, codes);
-  disown_count(sketch);
+  invalidate_count(sketch);
   return Growth::grown;
 }
 
@@ -258,7 +259,7 @@ bool grows_dense(std::string_view sketch, Observation seen) {
 bool add_to_dense(std::span<char> sketch, Observation seen) {
   if (!grows_dense({sketch.data(), sketch.size()}, seen)) return false;
   Place{seen.index}.write(sketch, seen.rank);
-  disown_count(sketch);
+  invalidate_count(sketch);
   return true;
 }
 

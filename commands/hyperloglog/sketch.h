@@ -31,11 +31,11 @@ Form form_of(std::string_view sketch);
 class Registers {
  public:
   void merge(std::string_view sketch);
-  // Nothing if a register holds a rank that no element can have.
+  // Gives nothing if a register holds a rank that no element can have.
   std::optional<std::int64_t> estimate() const;
 
   std::string dense() const;
-  // Dense if that is the only form that fits.
+  // The result is dense if that is the only form that fits.
   std::string sparse(std::size_t most_bytes) const;
 
  private:

@@ -25,7 +25,7 @@ class Functions {
   // Whether the keyspace's libraries were replaced from elsewhere, as by loading a snapshot.
   bool outdated() const;
 
-  // All or none.
+  // Adds all the libraries or, on an error, none.
   Status add(std::span<const std::string> sources, Existing existing, LibraryLoad::Origin origin);
   Status remove(std::string_view library);
 

@@ -21,14 +21,14 @@ Result<std::string> library_name(std::string_view source);
 
 class LibraryLoad final : public lua::Supervisor {
  public:
-  // One that a primary has accepted, and that came by the stream or in a snapshot, must not fail
-  // for this node's settings or speed.
+  // A library that a primary has accepted, and that came by the replication stream or in a
+  // snapshot, must not fail for this node's settings or speed.
   enum class Origin : std::uint8_t { client, accepted };
 
   LibraryLoad(const Services& services, Origin origin);
 
   Result<Library> run(lua::Interpreter& interpreter, std::string_view source);
-  // For redis.register_function.
+  // redis.register_function calls this.
   Status add(Routine function);
 
   std::string_view poll() override;

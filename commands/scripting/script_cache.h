@@ -20,12 +20,12 @@ class ScriptCache {
   enum class Keep : std::uint8_t { while_recent, until_flushed };
   static constexpr std::size_t kMostRecent = 500;
 
-  // It counts in `evicted` the scripts that it drops.
+  // The cache counts in `evicted` the scripts that it drops.
   ScriptCache(const Services& services, std::uint64_t& evicted);
 
-  // Its error is a reply.
+  // An error's message is the reply to send.
   Result<const Routine*> add(std::string_view source, Keep keep);
-  // In any letter case.
+  // `sha` may be in any letter case.
   const Routine* find(std::string_view sha);
 
   lua::Interpreter& interpreter() { return interpreter_; }

@@ -21,23 +21,24 @@ class ScriptRun final : public lua::Supervisor {
   ScriptRun& operator=(const ScriptRun&) = delete;
   ~ScriptRun() override;
 
-  // Replies, whatever happens.
+  // Runs the script, and replies whether or not it succeeds.
   void run(lua::Interpreter& interpreter, Args keys, Args args);
 
-  // For the `redis` object.
+  // The `redis` object calls these.
   ReplyValue call_command(Args args);
   // Whether ACLs allow it.
   Result<bool> permits(Args args);
   Protocol protocol() const { return protocol_; }
   void set_protocol(Protocol protocol) { protocol_ = protocol; }
 
-  // For other clients, once it has run too long.
+  // Other clients' commands use these, once the script has run too long.
   const Routine& routine() const { return routine_; }
   Args request() const { return call_.args(); }
   Milliseconds duration() const;
   bool wrote() const { return wrote_; }
   void stop(std::string_view error) { stop_error_ = error; }
-  // Stops it, and keeps what it wrote out of the stream. The node must then end without saving.
+  // Stops the script, and keeps what it wrote out of the replication stream. The node must then end
+  // without saving.
   void abandon();
 
   // What TIME says from start to end.

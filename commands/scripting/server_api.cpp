@@ -157,7 +157,7 @@ int ignore(lua_State* lua) {
   return 1;
 }
 
-// Of the table on top.
+// Reads the flags from the table on top of the stack.
 RoutineFlags function_flags(lua_State* lua) {
   RoutineFlags flags = 0;
   for (int i = 1; lua_rawgeti(lua, -1, i), !lua_isnil(lua, -1); lua_pop(lua, 1), ++i) {

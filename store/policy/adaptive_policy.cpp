@@ -119,7 +119,7 @@ void AdaptivePolicy::keep_time() {
   learner_.shrink_toward(keyspace().size());
 }
 
-// Time stands still rather than let a mark wrap before the sweep has reached it.
+// Time stands still rather than let a key's tick wrap before the sweep has reached it.
 void AdaptivePolicy::tick() {
   learner_.recount(keyspace().size());
   if (learner_.now() - swept_at_ + kOldest + 1 >= kTicks) return;

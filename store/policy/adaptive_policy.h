@@ -8,7 +8,8 @@
 
 namespace mayfly {
 
-// Marks are the learner's. While few keys arrive, the clock adds slow ticks.
+// The HitLearner gives the policy bits their meaning. While few keys arrive, the clock adds slow
+// ticks.
 class AdaptivePolicy final : public SweptPolicy {
  public:
   explicit AdaptivePolicy(Keyspace& keyspace);
@@ -34,7 +35,7 @@ class AdaptivePolicy final : public SweptPolicy {
 
   // When the tick of this age began, in seconds like `seconds()`.
   double start_of(unsigned age) const { return tick_starts_[(learner_.now() - age) % kTicks]; }
-  // How long ago it ended.
+  // How long ago the tick of this age ended.
   std::uint64_t idle_at(unsigned age) const;
 
   Bits used(Bits bits, const Entry& entry);

@@ -1,4 +1,5 @@
-// LFU: a mark holds a logarithmic count of uses, which falls by one each `lfu-decay-time`.
+// LFU: a key's policy bits hold a logarithmic count of uses, which falls by one each
+// `lfu-decay-time`.
 #pragma once
 
 #include <array>
@@ -30,7 +31,7 @@ class FrequencyPolicy final : public SweptPolicy {
   Bits aged(Bits bits) const override { return stamped(counter(bits)); }
 
   Bits stamped(unsigned count) const { return count * kTicks + tick_ % kTicks; }
-  // After decay.
+  // The key's count of uses, less the decay that is due.
   unsigned counter(Bits bits) const;
 
   Random random_;

@@ -15,7 +15,7 @@ std::uint16_t fingerprint_of(std::uint64_t hash) {
 }  // namespace
 
 bool GhostTable::grow_toward(std::size_t keys) {
-  if (capacity() + kPageSlots > keys) return false;
+  if (capacity() + kPagePlaces > keys) return false;
   pages_.push_back(std::make_unique<Page>());
   return true;
 }
@@ -55,8 +55,8 @@ void GhostTable::put(std::uint64_t hash, Bits bits, FunctionRef<float(Bits)> wor
   *place = {fingerprint_of(arrived->first), static_cast<std::uint16_t>(arrived->second)};
 }
 
-void GhostTable::patrol(std::size_t slots, FunctionRef<bool(Bits)> keep) {
-  for (std::size_t i = 0; i < slots && !pages_.empty(); i += kWays, ++hand_) {
+void GhostTable::patrol(std::size_t places, FunctionRef<bool(Bits)> keep) {
+  for (std::size_t i = 0; i < places && !pages_.empty(); i += kWays, ++hand_) {
     if (hand_ >= pages_.size() * kPageSets) hand_ = 0;
     for (Ghost& ghost : (*pages_[hand_ / kPageSets])[hand_ % kPageSets]) {
       if (ghost.fingerprint != 0 && !keep(ghost.bits)) ghost.fingerprint = 0;

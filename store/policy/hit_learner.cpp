@@ -36,8 +36,8 @@ void HitLearner::learn(std::size_t keys, std::size_t candidates) {
     return static_cast<double>(part) / static_cast<double>(std::max<std::size_t>(whole, 1));
   };
   model_.learn(key_ticks_ * share(candidates, keys), key_ticks_ * share(ghosts_.capacity(), keys) *
-                                                         share(ghosts_seen_, ghost_slots_seen_));
-  evicted_ = ghosts_seen_ = ghost_slots_seen_ = 0;
+                                                         share(ghosts_seen_, ghost_places_seen_));
+  evicted_ = ghosts_seen_ = ghost_places_seen_ = 0;
   key_ticks_ = 0;
 }
 
@@ -48,9 +48,9 @@ void HitLearner::shrink_toward(std::size_t keys) {
 }
 
 void HitLearner::patrol() {
-  constexpr std::size_t kSlots = 2 * kArrivalsPerPatrol;
-  ghost_slots_seen_ += kSlots;
-  ghosts_.patrol(kSlots, [this](Bits bits) {
+  constexpr std::size_t kPlaces = 2 * kArrivalsPerPatrol;
+  ghost_places_seen_ += kPlaces;
+  ghosts_.patrol(kPlaces, [this](Bits bits) {
     if (age_of(bits) > (kOldest + kTicks) / 2) return false;
     ++ghosts_seen_;
     model_.count_ghost(cohort_of(bits));

@@ -1,4 +1,5 @@
-// Tells what a key is worth from its mark, and learns that from the hits of keys held and evicted.
+// Tells what a key is worth from its policy bits, and learns that from the hits of keys held and
+// evicted.
 #pragma once
 
 #include <algorithm>
@@ -11,9 +12,9 @@
 
 namespace mayfly {
 
-// A mark is a four-bit count of uses and the eleven-bit tick of the last. There are 64 ticks in the
-// time that it takes to replace every key. The owner holds the keys, and must pass each mark
-// through `aged` before it wraps.
+// A key's bits are a four-bit count of uses and the eleven-bit tick of the last. There are 64 ticks
+// in the time that it takes to replace every key. The owner holds the keys, and must pass each
+// key's bits through `aged` before its tick wraps.
 class HitLearner {
  public:
   using Bits = unsigned;
@@ -45,7 +46,7 @@ class HitLearner {
   void tick() { ++tick_; }
   void recount(std::size_t keys);
 
-  // The mark that a key had when it was evicted, if that is remembered.
+  // The bits that a key had when it was evicted, if they are remembered.
   std::optional<Bits> recall(std::uint64_t hash) { return ghosts_.take(hash); }
   void count_hit(Bits bits) {
     if (learning_) model_.count_hit(cohort_of(bits));
@@ -65,9 +66,9 @@ class HitLearner {
     return worth * life / (life + tick_ms * std::min<double>(1 / worth, kTicksPerTurnover));
   }
 
-  // Of the `keys` that are held. Returns whether it is time to `learn`.
+  // Notes that one of the `keys` that are held was evicted. Returns whether it is time to `learn`.
   bool evicted(std::uint64_t hash, Bits bits, std::size_t keys);
-  // Of the `keys` that are held, `candidates` may be evicted.
+  // Updates the model. `keys` are held, of which `candidates` may be evicted.
   void learn(std::size_t keys, std::size_t candidates);
   // Gives back the ghosts' memory, a bounded part at a time, when fewer keys are held.
   void shrink_toward(std::size_t keys);
@@ -86,11 +87,12 @@ class HitLearner {
   std::size_t progress_ = 0;
   std::size_t arrivals_ = 0;
 
-  // Since the last lesson. Nothing is counted until the first eviction.
+  // The counts below run from the last call of `learn`. Nothing is counted until the first
+  // eviction.
   bool learning_ = false;
   std::size_t evicted_ = 0;
   double key_ticks_ = 0;
-  std::size_t ghost_slots_seen_ = 0;
+  std::size_t ghost_places_seen_ = 0;
   std::size_t ghosts_seen_ = 0;
 
   HitModel model_;

@@ -6,7 +6,7 @@
 namespace mayfly {
 namespace {
 
-constexpr double kMemory = 0.95;  // What is left of the past after each lesson.
+constexpr double kMemory = 0.95;  // The weight that the past keeps at each `learn`.
 constexpr double kPriorHits = 2;
 
 }  // namespace

@@ -30,7 +30,7 @@ class MissCurve {
   explicit MissCurve(Keyspace& keyspace);
   ~MissCurve();
 
-  // One for each scale, over recent reads, or none until there have been enough.
+  // Gives an estimate for each scale, over recent reads, or none until there have been enough.
   std::vector<Point> points() const;
 
   // `found` is null on a miss.
@@ -58,7 +58,7 @@ class MissCurve {
   bool sampled(std::uint64_t hash) const { return lot_of(hash) < threshold_; }
 
   void read_sample(DbIndex db, std::uint64_t hash, const Entry* found);
-  // Of today's data, by a cache of `kScales[scale]` times the size.
+  // The share of the present data that a cache of `kScales[scale]` times the size would not hold.
   double share_left_out(std::size_t scale) const;
   void write_sample(DbIndex db, std::uint64_t hash, const Entry& entry);
   void delete_sample(DbIndex db, std::uint64_t hash);

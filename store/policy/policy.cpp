@@ -11,7 +11,7 @@
 namespace mayfly {
 namespace {
 
-// Policies of one kind share their marks, and differ only in how they choose.
+// Policies of one kind give the policy bits the same meaning, and differ only in how they choose.
 template <typename Kind>
 std::unique_ptr<Policy> switch_to(Keyspace& keyspace, std::unique_ptr<Policy> previous) {
   if (auto* same = dynamic_cast<Kind*>(previous.get())) {

@@ -14,8 +14,8 @@ namespace mayfly {
 
 class Keyspace;
 
-// A policy keeps what it knows of a key in the key's PolicyBits. It runs on replicas too, which
-// only never ask it to choose. A key's hash is the same in every database.
+// A policy keeps what it knows of a key in the key's PolicyBits. It runs on replicas too, but they
+// never ask it for a victim. A key's hash is the same in every database.
 class Policy {
  public:
   struct Choice {
@@ -28,28 +28,28 @@ class Policy {
 
   virtual ~Policy() = default;
 
-  // The mark of a new key, of one that was just used, and of one loaded with this history.
+  // The bits of a new key, of one that was just used, and of one loaded with this history.
   virtual PolicyBits admit(std::uint64_t hash, const Entry& entry) = 0;
   virtual PolicyBits touch(PolicyBits policy_bits, std::uint64_t hash, const Entry& entry) = 0;
   virtual PolicyBits restore(const AccessHistory& history) = 0;
   // An LFU policy gives a frequency, and every other at least an idle time.
   virtual AccessHistory history(PolicyBits policy_bits) const = 0;
 
-  // The mark of a key that moves to another name or database.
+  // The bits of a key that moves to another name or database.
   virtual PolicyBits carry(PolicyBits policy_bits) const = 0;
   virtual void swapped(DbIndex first, DbIndex second) = 0;
 
   // A read found nothing under this hash.
   virtual void missed(std::uint64_t /*hash*/) {}
   // Called before the entry is freed.
-  virtual void removed(PolicyBits /*mark*/, std::uint64_t /*hash*/, const Entry& /*entry*/,
+  virtual void removed(PolicyBits /*bits*/, std::uint64_t /*hash*/, const Entry& /*entry*/,
                        Cause /*cause*/) {}
 
   // The key to evict next, which the caller then does. `none` if the policy allows no eviction.
   virtual Choice choose(TimeBudget& budget) = 0;
 
-  // Called at least ten times a second, to read the clock and age marks. Returns whether it wants
-  // another slice at once.
+  // Called at least ten times a second, to read the clock and age policy bits. Returns whether it
+  // wants more time at once.
   virtual bool maintain(TimeBudget& budget) = 0;
 
   // What it has allocated in proportion to the keys, which counts in `used_memory`.
@@ -57,7 +57,7 @@ class Policy {
 };
 
 // The policy that `keyspace.settings().eviction` names. It takes over what `previous`, the policy
-// that made the keyspace's marks, knew of each key.
+// that made the keyspace's policy bits, knew of each key.
 std::unique_ptr<Policy> make_policy(Keyspace& keyspace, std::unique_ptr<Policy> previous = nullptr);
 
 }  // namespace mayfly

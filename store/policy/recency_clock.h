@@ -25,7 +25,7 @@ class RecencyClock {
   void tick();
   void set_seconds(std::int64_t seconds);
 
-  // Greater for a later use.
+  // Orders stamps: the result is greater for a later use.
   std::int64_t moment(Stamp stamp) const {
     return stamp < kTicks ? moments_[stamp] : demoted_second(stamp) * kMomentsPerSecond;
   }

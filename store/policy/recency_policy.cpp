@@ -25,7 +25,7 @@ PolicyBits RecencyPolicy::admit(std::uint64_t /*hash*/, const Entry& /*entry*/) 
   return stamp(kNewKeyActivity);
 }
 
-PolicyBits RecencyPolicy::touch(PolicyBits /*mark*/, std::uint64_t /*hash*/,
+PolicyBits RecencyPolicy::touch(PolicyBits /*bits*/, std::uint64_t /*hash*/,
                                 const Entry& /*entry*/) {
   return stamp(1);
 }

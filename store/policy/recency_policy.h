@@ -1,4 +1,4 @@
-// The policies whose marks say when a key was last used: LRU, random, TTL and noeviction.
+// The policies whose bits say when a key was last used: LRU, random, TTL and noeviction.
 #pragma once
 
 #include "store/policy/recency_clock.h"

@@ -13,8 +13,8 @@ namespace mayfly {
 
 class Keyspace;
 
-// Only a read that changes a key's mark is noted, so a hot key is not repeated at each use. A
-// report is a hint: it may be lost, late or applied under another policy.
+// Only a read that changes a key's policy bits is noted, so a hot key is not repeated at each use.
+// A report is a hint: it may be lost, late or applied under another policy.
 class RecentUses {
  public:
   explicit RecentUses(Keyspace& keyspace) : keyspace_{keyspace} {}
@@ -28,7 +28,7 @@ class RecentUses {
   // On a primary: the uses since the last call. From now on about `next_limit` bytes of them are
   // kept, and later ones dropped. Nothing is noted before the first call, nor after a limit of 0.
   std::string take_report(std::size_t next_limit);
-  // On a replica: marks the reported keys that it holds as just used.
+  // On a replica: counts a use of each reported key that it holds.
   Status apply_report(std::string_view report);
 
  private:

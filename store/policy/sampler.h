@@ -16,15 +16,16 @@ class Database;
 
 enum class Scope : std::uint8_t { all_keys, keys_with_deadline };
 
-// The pool holds no pointers, only where a slot was and what it held. A candidate counts only if
-// such a slot is still there, so keys may be used, moved or removed without the pool being told.
+// The pool holds no pointers, only an EntryRef's value and where it was. A candidate counts only if
+// such an EntryRef is still there, so keys may be used, moved or removed without the pool being
+// told.
 class Sampler {
  public:
   static constexpr std::size_t kPoolSize = 16;
 
   // The lowest rank goes first.
   using Rank = FunctionRef<double(EntryRef)>;
-  // Whether ranking reads the entry, which is then fetched ahead, or the mark alone.
+  // Whether ranking reads the entry, which is then fetched ahead, or only the policy bits.
   enum class Reads : std::uint8_t { all_bits, entries };
 
   explicit Sampler(Keyspace& keyspace);
@@ -35,7 +36,7 @@ class Sampler {
   // sampled in proportion to its keys. Returns false if no key is in scope.
   bool sample(Scope scope, std::size_t count, std::size_t keep, Reads reads, Rank rank,
               TimeBudget& budget);
-  // Takes a victim, and samples `count` marks for it.
+  // Takes a victim, and samples `count` keys in its place.
   Policy::Choice choose(Scope scope, std::size_t count, Rank rank, TimeBudget& budget);
   void clear() { pooled_ = 0; }
 

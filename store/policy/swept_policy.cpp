@@ -28,7 +28,7 @@ bool SweptPolicy::maintain(TimeBudget& budget) {
 }
 
 // One bit tells only two policies apart, so a translation that is still under way is finished if
-// that is quick. A mark that it does not reach will be misread, which only ranks its key at random.
+// that is quick. Bits that it does not reach will be misread, which only ranks their key at random.
 void SweptPolicy::succeed(std::unique_ptr<SweptPolicy> previous) {
   constexpr int kMostSteps = 4096;
   for (int step = 0; step < kMostSteps && previous->previous_ && previous->sweeping(); ++step) {

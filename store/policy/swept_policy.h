@@ -1,4 +1,5 @@
-// What all policies share: a sweep that rewrites marks before the clocks in them wrap.
+// What all policies share: a sweep that rewrites the keys' policy bits before the clocks in them
+// wrap.
 #pragma once
 
 #include <cstdint>
@@ -11,9 +12,9 @@
 
 namespace mayfly {
 
-// A subclass has fifteen bits of each mark. The sixteenth flips when one kind of policy replaces
-// another, so a mark that the old one made is recognised, and translated until a sweep has done
-// all.
+// A subclass has fifteen of each key's bits. The sixteenth flips when one kind of policy replaces
+// another, so bits that the old one made are recognised, and are translated when read until a sweep
+// has rewritten them all.
 class SweptPolicy : public Policy {
  public:
   // The counter of a key that has been used once, on the scale of AccessHistory::frequency.
@@ -26,7 +27,7 @@ class SweptPolicy : public Policy {
   bool maintain(TimeBudget& budget) final;
   std::size_t memory() const override { return 0; }
 
-  // Before any other use.
+  // Takes over from the policy that made the keys' bits. Call it before anything else.
   void succeed(std::unique_ptr<SweptPolicy> previous);
   // The setting has changed to another policy of the same kind.
   void forget_candidates() { sampler_.clear(); }
@@ -50,11 +51,12 @@ class SweptPolicy : public Policy {
   Scope scope() const;
   // The monotonic clock at the last `maintain`, in seconds since the policy began.
   std::int64_t seconds() const { return seconds_; }
-  // The same clock, read now.
+  // Like `seconds`, but reads the clock now.
   double precise_seconds() const;
 
-  // For a clock that traffic drives, and which may outrun `maintain`: does one of `parts` of a
-  // sweep, if one is due. It changes marks, so no Bits may be kept across it.
+  // Does one of `parts` parts of a sweep, if one is due. A policy needs this if traffic drives its
+  // clock, which may then outrun `maintain`. It changes keys' bits, so no Bits may be kept across
+  // it.
   void sweep_part(std::size_t parts);
 
  private:
@@ -70,7 +72,7 @@ class SweptPolicy : public Policy {
   // Called by each `maintain`.
   virtual void keep_time() = 0;
   virtual bool sweep_due() const = 0;
-  // Between these two, every mark is either made anew or passed through `aged`.
+  // Between these two calls, every key's bits are either made anew or passed through `aged`.
   virtual void begin_sweep() = 0;
   virtual void end_sweep() = 0;
   virtual Bits aged(Bits bits) const = 0;

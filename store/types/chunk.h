@@ -12,7 +12,7 @@
 
 namespace mayfly {
 
-// Its owner gives the bytes their meaning. Buckets of members and leaves of trees are chunks.
+// A chunk's owner gives the bytes their meaning. Buckets of members and leaves of trees are chunks.
 class Chunk {
  public:
   Chunk() = default;

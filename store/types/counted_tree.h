@@ -186,14 +186,14 @@ class CountedTree {
     return sibling;
   }
 
-  // After child `i` has lost items.
+  // Drops or merges child `i`, if it has lost enough items for that.
   void tidy(Node& parent, std::size_t i) {
     if (parent.children[i].count == 0) return drop(parent, i);
     if (i + 1 < parent.children.size()) merge_if_small(parent, i);
     if (i > 0) merge_if_small(parent, i - 1);
   }
 
-  // Of child `i` and the next.
+  // Merges child `i` with the next, if the two are small enough.
   void merge_if_small(Node& parent, std::size_t i) {
     Node& left = parent.children[i];
     Node& right = parent.children[i + 1];

@@ -51,11 +51,11 @@ class Hash {
 
     // Leaves the packed form at once if this many fields would not fit it.
     void expect(std::size_t fields);
-    // Takes the timed form.
+    // Gives the hash its timed form.
     void expect_deadlines();
     // Replaces the value and the deadline. Returns whether the field is new.
     bool set(std::string_view field, std::string_view value, Deadline deadline = {});
-    // Of a field that `view` has.
+    // The field must be one that `view` shows.
     void set_deadline(std::string_view field, Deadline deadline);
     bool erase(std::string_view field);
 

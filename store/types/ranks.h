@@ -9,7 +9,7 @@ namespace mayfly {
 
 enum class Direction : std::uint8_t { forward, backward };
 
-// From `first` up to, but without, `end`.
+// The ranks from `first` up to, but not including, `end`.
 struct RankRange {
   std::size_t first = 0;
   std::size_t end = 0;

@@ -1,4 +1,4 @@
-// The string type: inline in its entry up to 64 KB, and boxed beyond.
+// The string type: inline in its entry up to 64 KB, and a LargeValue beyond.
 #pragma once
 
 #include <cstddef>
@@ -44,7 +44,8 @@ class String {
     void assign(std::string_view bytes);
 
    private:
-    // Room for `size` bytes, boxing the string if need be. Returns whether it is boxed.
+    // Makes room for `size` bytes, in a LargeValue if need be. Returns whether the string is in
+    // one.
     bool reserve(std::size_t size);
 
     EntryWriter& writer_;

@@ -23,7 +23,7 @@ struct EditRules {
   std::uint64_t hash_seed;  // For a large collection's members.
 };
 
-// A horizon is the instant at which a hash's due fields are hidden. At this one, none is.
+// A hash hides the fields that are due at its `hide_before` instant. At this instant, none is due.
 inline constexpr UnixTime kHideNothing = UnixTime::min();
 
 // What the editor of a hash in a database needs of it.
@@ -38,15 +38,15 @@ class FieldExpiry {
 
 using ElementVisitor = FunctionRef<void(const Element&)>;
 
-// As OBJECT ENCODING gives it.
+// The name that OBJECT ENCODING gives.
 std::string_view encoding_name(const Entry& entry);
 
 // Whether it is a hash with no field left to show.
 bool all_fields_due(const Entry& entry, UnixTime hide_before);
 
-// With no access history.
+// The header's access history is left empty.
 RecordHeader record_header(DbIndex db, const Entry& entry, UnixTime hide_before = kHideNothing);
-// The whole record, in one go.
+// Writes the whole record in one go.
 Status write_record(const RecordHeader& header, const Entry& entry, RecordSink& sink,
                     UnixTime hide_before = kHideNothing);
 

@@ -21,7 +21,7 @@ TEST(EntryHeap, RoundsSizesUpByAtMostASixteenth) {
   }
 }
 
-TEST(EntryHeap, KeepsEveryBlockIntactThroughFreeingAndDraining) {
+TEST(EntryHeap, KeepsEveryBlockIntactThroughFreeingAndEvacuation) {
   struct Block {
     char* start;
     std::size_t size;

@@ -10,7 +10,8 @@ void push_cjson(lua_State* lua);
 void push_cmsgpack(lua_State* lua);
 void push_struct(lua_State* lua);
 
-// In the `string` table, which is on top.
+// Replaces the functions that take patterns in the `string` table, which must be on top of the
+// stack.
 void replace_pattern_functions(lua_State* lua);
 
 // Opens Lua's base, coroutine, table, string and math libraries and `bit` as globals, less all that

@@ -13,7 +13,7 @@ inline void push(lua_State* lua, std::string_view bytes) {
   lua_pushlstring(lua, bytes.data(), bytes.size());
 }
 
-// Of a string or a number, which becomes a string in its place.
+// The value must be a string or a number. A number becomes a string in its place on the stack.
 inline std::string_view string_at(lua_State* lua, int index) {
   std::size_t size = 0;
   const char* bytes = lua_tolstring(lua, index, &size);

@@ -258,7 +258,7 @@ TEST(Policy, KnowsTheHotKeysAfterASwitchSweptOrNot) {
   }
 }
 
-TEST(Policy, StillEvictsAfterSwitchesTooQuickToTranslateEveryMark) {
+TEST(Policy, StillEvictsAfterSwitchesTooQuickToTranslateEveryKey) {
   TestKeyspace store{allkeys_lru};
   store.fill(0, 60'000);
   for (const auto policy : {allkeys_lfu, allkeys_adaptive, allkeys_lru}) store.switch_to(policy);
