@@ -252,7 +252,7 @@ void OpenEntry::field_expired(std::string_view field) {
 }
 
 void OpenEntry::close(bool emptied) {
-  // This fails only if a pointer to the editor was kept after its Change had ended.
+  // This fails only if a pointer to the editor was kept after its ValueChange had ended.
   MAYFLY_CHECK(!writer_->take_changed());
   Database& database = db_.database();
   EntryRef& ref = database.table().ref_of(hash_, &writer_->entry());

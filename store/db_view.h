@@ -51,7 +51,7 @@ class Found {
 };
 
 template <typename T>
-class Change;
+class ValueChange;
 template <typename T>
 class Edit;
 template <typename T>
@@ -196,9 +196,9 @@ class OpenEntry : protected FieldExpiry {
   bool announced_ = false;
 };
 
-// A key opened for writing as a T. It can be read through `->`, but written only through a Change,
-// which needs an event. When the Edit ends, a collection left empty is deleted, and a key that was
-// created but never changed is dropped.
+// A key opened for writing as a T. It can be read through `->`, but written only through a
+// ValueChange, which needs an event. When the Edit ends, a collection left empty is deleted, and a
+// key that was created but never changed is dropped.
 template <typename T>
 class Edit final : public OpenEntry {
  public:
@@ -218,10 +218,10 @@ class Edit final : public OpenEntry {
   const typename T::Editor* operator->() const { return &*editor_; }
 
   // The key must exist as a T. For one operation, write `set.change(event)->add(member)`.
-  [[nodiscard]] Change<T> change(Event event) { return Change<T>{*this, event}; }
+  [[nodiscard]] ValueChange<T> change(Event event) { return ValueChange<T>{*this, event}; }
 
  private:
-  friend class Change<T>;
+  friend class ValueChange<T>;
 
   std::optional<typename T::Editor> editor_;
 };
@@ -229,12 +229,12 @@ class Edit final : public OpenEntry {
 // Write access to the value of an Edit. When it ends, it announces its event once if the value has
 // changed, which the EntryWriter knows without being told.
 template <typename T>
-class Change {
+class ValueChange {
  public:
-  Change(Edit<T>& edit, Event event) : edit_{edit}, event_{event} {}
-  Change(const Change&) = delete;
-  Change& operator=(const Change&) = delete;
-  ~Change() { edit_.end_change(event_, anyway_); }
+  ValueChange(Edit<T>& edit, Event event) : edit_{edit}, event_{event} {}
+  ValueChange(const ValueChange&) = delete;
+  ValueChange& operator=(const ValueChange&) = delete;
+  ~ValueChange() { edit_.end_change(event_, anyway_); }
 
   typename T::Editor* operator->() { return &*edit_.editor_; }
 

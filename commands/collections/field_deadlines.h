@@ -43,7 +43,7 @@ class DeadlineChange {
  private:
   Call& call_;
   Deadline deadline_;
-  std::optional<Change<Hash>> change_;
+  std::optional<ValueChange<Hash>> change_;
   std::vector<std::string_view> fields_;
 };
 

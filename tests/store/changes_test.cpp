@@ -23,7 +23,7 @@ constexpr Event kEvent{EventClass::generic, "event"};
 template <typename Access>
 concept AddsMembers = requires(Access& access) { access->add("member"); };
 static_assert(!AddsMembers<Edit<Set>>, "writing must need an event");
-static_assert(AddsMembers<Change<Set>>);
+static_assert(AddsMembers<ValueChange<Set>>);
 
 class Changes : public testing::Test, public ChangeObserver {
  protected:

@@ -62,7 +62,7 @@ TEST(LargeValueMemory, IsExactForAList) {
   check_accounting<LongList>([](LongList& large_value, Random& random, bool grows) {
     const std::size_t index = random.below(large_value.size() + 1);
     if (grows) return large_value.insert(index, random_text(random, 5000));
-    large_value.erase(RankRange{0, large_value.size()}.budget(Direction::forward, index, 1));
+    large_value.erase(RankRange{0, large_value.size()}.slice(Direction::forward, index, 1));
   });
 }
 

@@ -10,7 +10,7 @@ namespace mayfly {
 namespace {
 
 RankRange random_range(Random& random, std::size_t size, std::size_t longest) {
-  return RankRange{0, size}.budget(Direction::forward, random.below(size + 1),
+  return RankRange{0, size}.slice(Direction::forward, random.below(size + 1),
                                    random.below(longest + 1));
 }
 
