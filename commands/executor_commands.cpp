@@ -1,4 +1,5 @@
-// The commands that steer a caller, and those others that the stream carries but that touch no key.
+// The commands that change a caller's state, such as SELECT and MULTI, and the others that the
+// replication stream carries but that touch no key.
 
 #include "commands/command_table.h"
 #include "commands/executor.h"
@@ -105,6 +106,7 @@ constexpr Command kConnectionCommands[] = {
     {.name = "ping",
      .run = ping,
      .flags = kFast | kWhileSubscribed,
+     .tips = {Tip::request_all_shards, Tip::response_all_succeeded},
      .syntax = "[message]",
      .summary = "Replies PONG, or with the message."},
 };
@@ -130,6 +132,7 @@ constexpr Command kTransactionCommands[] = {
      .arity = -2,
      .flags = kSteers | kNotQueued,
      .keys = kAllKeys,
+     .needs = kNeedsNoRights,
      .syntax = "key [key ...]",
      .summary = "Makes the next EXEC fail if one of the keys changes, expires or is evicted."},
     {.name = "unwatch",
@@ -144,12 +147,14 @@ constexpr Command kPublishCommands[] = {
      .run = publish<ChannelKind::plain>,
      .arity = 3,
      .flags = kAnyTime | kPubSub | kMayReplicate,
+     .channels = ChannelArgs::first,
      .syntax = "channel message",
      .summary = "Sends a message to a channel's subscribers, here and on a primary's replicas."},
     {.name = "spublish",
      .run = publish<ChannelKind::shard>,
      .arity = 3,
      .flags = kAnyTime | kPubSub | kMayReplicate,
+     .channels = ChannelArgs::first,
      .syntax = "shardchannel message",
      .summary = "Sends a message to a shard channel's subscribers."},
 };

@@ -27,11 +27,14 @@ void add_introspection_commands(CommandTable& table);
 constexpr Event string_event(std::string_view name) { return {EventClass::string, name}; }
 constexpr Event generic_event(std::string_view name) { return {EventClass::generic, name}; }
 
+// Whether any of the arguments is this word, in any letter case.
+bool has_word(Args args, std::string_view word);
+
 // The most bytes that this command may give a string.
 std::uint64_t longest_string(const Call& call);
 
 // A value that arrives whole, by RENAME, COPY or RESTORE, makes a new key even where there was one.
-// Call this before storing it.
+// Call this before storing it, because Redis announces `new` before the command's own event.
 void announce_if_replacing(const DbView& db, std::string_view key);
 
 }  // namespace mayfly::basic

@@ -11,7 +11,7 @@
 namespace mayfly::basic {
 namespace {
 
-// It leaves at least a millisecond, so that jitter never turns a write into a deletion.
+// Jitter leaves at least a millisecond, so that it never turns a write into a deletion.
 Deadline jittered(Call& call, Deadline deadline, std::int64_t percent) {
   const std::int64_t ttl = deadline.ms() - unix_ms(call.now());
   const std::int64_t most = std::min(ttl / 100 * percent + ttl % 100 * percent / 100, ttl - 1);
@@ -54,14 +54,12 @@ std::optional<Deadline> deadline_arg(Call& call, std::size_t position, TimeForm 
 void expire_at(Call& call, std::string_view key, const Entry& entry, Deadline deadline) {
   if (call.db().has_passed(deadline)) return delete_key(call, key);
   call.db().set_deadline(entry, deadline);
-  call.db().changed(key, generic_event("expire"));
   call.log_as("PEXPIREAT", key, NumberText{deadline.ms()});
 }
 
 bool persist(Call& call, std::string_view key, const Entry& entry) {
   if (!entry.deadline().is_set()) return false;
   call.db().set_deadline(entry, Deadline{});
-  call.db().changed(key, generic_event("persist"));
   call.log_as("PERSIST", key);
   return true;
 }

@@ -96,8 +96,7 @@ void restore(Call& call) {
     delete_key(call, key);
   } else {
     announce_if_replacing(call.db(), key);
-    call.db().put(sink.draft(), options->history);
-    call.db().changed(key, generic_event("restore"));
+    call.db().put(sink.draft(), generic_event("restore"), options->history);
     if (deadline->is_set() && is_relative(options->form)) log_with_deadline(call, *deadline);
   }
   call.reply().ok();
@@ -120,6 +119,7 @@ constexpr Command kCommands[] = {
      .arity = 2,
      .flags = kReadOnly,
      .keys = kOneKey,
+     .tips = {Tip::nondeterministic_output},
      .syntax = "key",
      .summary = "Returns a value in the form that RESTORE takes.",
      .differs =
@@ -130,6 +130,7 @@ constexpr Command kCommands[] = {
      .arity = -4,
      .flags = kWrite | kDenyOom | kWholeValues | kDangerous,
      .keys = kOneKey,
+     .needs = kNeedsWrite,
      .syntax = "key ttl payload [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]",
      .summary = "Makes a key from what DUMP returned, here or in Redis or Valkey.",
      .differs = "Always checks the whole payload, and says what is wrong with it and where. "

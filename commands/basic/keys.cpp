@@ -29,7 +29,7 @@ void exists(Call& call) {
   count_keys(call, [&](auto key) { return call.db().peek(key) != nullptr; });
 }
 
-// It counts as a use even for a client that has asked that nothing else should.
+// TOUCH counts as a use even for a client that has asked that nothing else should.
 void touch(Call& call) {
   Access access = call.access();
   access.touches = true;
@@ -45,8 +45,6 @@ void type(Call& call) {
 void rename_entry(Call& call, const Entry& source) {
   announce_if_replacing(call.db(), call.arg(2));
   call.db().take(call.db(), source, call.arg(2));
-  call.db().changed(call.arg(1), generic_event("rename_from"));
-  call.db().changed(call.arg(2), generic_event("rename_to"));
 }
 
 void rename(Call& call) {
@@ -85,7 +83,6 @@ void copy(Call& call) {
     return call.reply().integer(0);
   announce_if_replacing(target, key);
   target.copy(*source, key);
-  target.changed(key, generic_event("copy_to"));
   call.reply().integer(1);
 }
 
@@ -98,8 +95,6 @@ void move(Call& call) {
   const Entry* source = call.db().find(key);
   if (source == nullptr || target.find(key) != nullptr) return call.reply().integer(0);
   target.take(call.db(), *source, key);
-  call.db().changed(key, generic_event("move_from"));
-  target.changed(key, generic_event("move_to"));
   call.reply().integer(1);
 }
 
@@ -158,6 +153,8 @@ constexpr Command kCommands[] = {
      .arity = -2,
      .flags = kMoves,
      .keys = kAllKeys,
+     .needs = kNeedsWrite,
+     .tips = {Tip::request_multi_shard, Tip::response_agg_sum},
      .syntax = "key [key ...]",
      .summary = "Deletes keys.",
      .differs = "Frees large values in the background by default."},
@@ -166,6 +163,8 @@ constexpr Command kCommands[] = {
      .arity = -2,
      .flags = kMoves | kFast,
      .keys = kAllKeys,
+     .needs = kNeedsWrite,
+     .tips = {Tip::request_multi_shard, Tip::response_agg_sum},
      .syntax = "key [key ...]",
      .summary = "Deletes keys, and frees large values in the background."},
     {.name = "exists",
@@ -173,6 +172,8 @@ constexpr Command kCommands[] = {
      .arity = -2,
      .flags = kReadOnly | kFast,
      .keys = kAllKeys,
+     .needs = kNeedsNoRights,
+     .tips = {Tip::request_multi_shard, Tip::response_agg_sum},
      .syntax = "key [key ...]",
      .summary = "Counts the keys that exist."},
     {.name = "touch",
@@ -180,6 +181,8 @@ constexpr Command kCommands[] = {
      .arity = -2,
      .flags = kReadOnly | kFast,
      .keys = kAllKeys,
+     .needs = kNeedsNoRights,
+     .tips = {Tip::request_multi_shard, Tip::response_agg_sum},
      .syntax = "key [key ...]",
      .summary = "Marks keys as just used, and counts those that exist."},
     {.name = "type",
@@ -187,6 +190,7 @@ constexpr Command kCommands[] = {
      .arity = 2,
      .flags = kReadOnly | kFast,
      .keys = kOneKey,
+     .needs = kNeedsNoRights,
      .syntax = "key",
      .summary = "Names the type of a key's value."},
     {.name = "rename",
@@ -194,6 +198,7 @@ constexpr Command kCommands[] = {
      .arity = 3,
      .flags = kMoves,
      .keys = kTwoKeys,
+     .needs = kNeedsToMove,
      .syntax = "key newkey",
      .summary = "Renames a key, in place of any that has the new name."},
     {.name = "renamenx",
@@ -201,6 +206,7 @@ constexpr Command kCommands[] = {
      .arity = 3,
      .flags = kMoves | kFast,
      .keys = kTwoKeys,
+     .needs = kNeedsToMove,
      .syntax = "key newkey",
      .summary = "Renames a key, unless the new name is taken."},
     {.name = "copy",
@@ -208,6 +214,7 @@ constexpr Command kCommands[] = {
      .arity = -3,
      .flags = kMoves | kDenyOom,
      .keys = kTwoKeys,
+     .needs = kNeedsToCopy,
      .syntax = "source destination [DB index] [REPLACE]",
      .summary = "Copies a key's value and deadline to another key."},
     {.name = "move",
@@ -221,18 +228,21 @@ constexpr Command kCommands[] = {
      .run = keys,
      .arity = 2,
      .flags = kReadOnly | kDangerous,
+     .tips = {Tip::request_all_shards, Tip::nondeterministic_output_order},
      .syntax = "pattern",
      .summary = "Lists all the keys that match a glob."},
     {.name = "scan",
      .run = scan,
      .arity = -2,
      .flags = kReadOnly,
+     .tips = {Tip::nondeterministic_output, Tip::request_special, Tip::response_special},
      .syntax = "cursor [MATCH pattern] [COUNT count] [TYPE type]",
      .summary = "Lists the keys a few at a time."},
     {.name = "randomkey",
      .run = randomkey,
      .arity = 1,
      .flags = kReadOnly,
+     .tips = {Tip::request_all_shards, Tip::response_special, Tip::nondeterministic_output},
      .summary = "Names a key at random."},
 };
 

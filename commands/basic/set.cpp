@@ -7,8 +7,6 @@
 namespace mayfly::basic {
 namespace {
 
-constexpr Event kSetEvent = string_event("set");
-
 enum class Condition : std::uint8_t { always, absent, present, equal, unequal };
 enum class Grammar : std::uint8_t { set, msetex, getex };
 
@@ -21,7 +19,8 @@ struct Options {
   std::size_t time_position = 0;
 };
 
-// Redis 8's stream has conditions on a value's digest too. Only those that held are ever sent.
+// Redis 8's replication stream has conditions on a value's digest too. Only those that held are
+// ever sent.
 bool is_decided_comparison(const Call& call, std::size_t i) {
   return call.replayed() && (call.arg_is(i, "ifeq") || call.arg_is(i, "ifne") ||
                              call.arg_is(i, "ifdeq") || call.arg_is(i, "ifdne"));
@@ -64,7 +63,7 @@ std::optional<Options> parse_options(Call& call, std::size_t first, Grammar gram
   return options;
 }
 
-// No deadline if the options give no time, and nothing if they give a bad one.
+// Gives an unset deadline if the options give no time, and nothing if they give a bad one.
 std::optional<Deadline> deadline_of(Call& call, const Options& options) {
   return options.form ? deadline_arg(call, options.time_position, *options.form) : Deadline{};
 }
@@ -88,19 +87,14 @@ bool holds(const Options& options, const Entry* entry) {
   return true;
 }
 
-void store(Call& call, std::string_view key, std::string_view value, Deadline deadline = {}) {
-  call.db().set(key, value, deadline);
-  call.db().changed(key, kSetEvent);
-}
-
 // Returns false, having deleted the key and logged that, if the deadline has passed.
 bool store_until(Call& call, std::string_view key, std::string_view value, Deadline deadline) {
   if (call.db().has_passed(deadline)) {
     delete_key(call, key);
     return false;
   }
-  store(call, key, value, deadline);
-  call.db().changed(key, generic_event("expire"));
+  call.db().set(key, value, deadline);
+  call.db().announce(key, generic_event("expire"));
   return true;
 }
 
@@ -109,10 +103,10 @@ void store_and_log(Call& call, std::string_view key, std::string_view value, Dea
                    bool keep_ttl = false) {
   if (keep_ttl) {
     const Entry* old = call.db().peek(key);
-    store(call, key, value, old != nullptr ? old->deadline() : Deadline{});
+    call.db().set(key, value, old != nullptr ? old->deadline() : Deadline{});
     call.log_as("SET", key, value, "KEEPTTL");
   } else if (!deadline.is_set()) {
-    store(call, key, value);
+    call.db().set(key, value);
     call.log_as("SET", key, value);
   } else if (store_until(call, key, value, deadline)) {
     call.log_as("SET", key, value, "PXAT", NumberText{deadline.ms()});
@@ -146,7 +140,7 @@ void set_with_options(Call& call) {
 
 void set(Call& call) {
   if (call.argc() == 3) {
-    store(call, call.arg(1), call.arg(2));
+    call.db().set(call.arg(1), call.arg(2));
     return call.reply().ok();
   }
   const auto form = call.argc() == 5 ? time_form_named(call.arg(3)) : std::nullopt;
@@ -171,7 +165,7 @@ void setex(Call& call) {
 
 void setnx(Call& call) {
   const bool absent = call.db().find(call.arg(1)) == nullptr;
-  if (absent) store(call, call.arg(1), call.arg(2));
+  if (absent) call.db().set(call.arg(1), call.arg(2));
   call.reply().integer(absent ? 1 : 0);
 }
 
@@ -203,7 +197,7 @@ bool holds_for_all(Call& call, const Options& options, Args pairs) {
 }
 
 void store_all(Call& call, Args pairs) {
-  for (std::size_t i = 0; i < pairs.size(); i += 2) store(call, pairs[i], pairs[i + 1]);
+  for (std::size_t i = 0; i < pairs.size(); i += 2) call.db().set(pairs[i], pairs[i + 1]);
 }
 
 void mset(Call& call) {
@@ -220,7 +214,7 @@ void msetnx(Call& call) {
   call.reply().integer(absent ? 1 : 0);
 }
 
-// Empty if the count is not a sound one.
+// The result is empty if the count is not valid.
 Args msetex_pairs(Args args) {
   const auto count = parse_integer(args[1]).value_or(0);
   if (count <= 0 || count > (std::ssize(args) - 2) / 2) return {};
@@ -251,12 +245,17 @@ void msetex(Call& call) {
 constexpr CommandFlags kStores = kWrite | kDenyOom | kWholeValues;
 constexpr KeyPositions kEveryOtherKey{1, -1, 2};
 
+KeyNeeds set_needs(Args args) {
+  return has_word(args.subspan(3), "get") ? kNeedsReadAndWrite : kNeedsWrite;
+}
+
 constexpr Command kCommands[] = {
     {.name = "set",
      .run = set,
      .arity = -3,
      .flags = kStores | kBrief,
      .keys = kOneKey,
+     .needs_for = set_needs,
      .syntax = "key value [NX|XX|IFEQ old|IFNE old] [GET] [EX seconds|PX milliseconds|EXAT "
                "unix-seconds|PXAT unix-milliseconds|KEEPTTL]",
      .summary = "Stores a string under a key, in place of any value and deadline.",
@@ -266,6 +265,7 @@ constexpr Command kCommands[] = {
      .arity = 4,
      .flags = kStores | kBrief,
      .keys = kOneKey,
+     .needs = kNeedsWrite,
      .syntax = "key seconds value",
      .summary = "Stores a string for some seconds."},
     {.name = "psetex",
@@ -273,6 +273,7 @@ constexpr Command kCommands[] = {
      .arity = 4,
      .flags = kStores | kBrief,
      .keys = kOneKey,
+     .needs = kNeedsWrite,
      .syntax = "key milliseconds value",
      .summary = "Stores a string for some milliseconds."},
     {.name = "setnx",
@@ -280,6 +281,7 @@ constexpr Command kCommands[] = {
      .arity = 3,
      .flags = kStores | kFast,
      .keys = kOneKey,
+     .needs = kNeedsWrite,
      .syntax = "key value",
      .summary = "Stores a string unless the key exists."},
     {.name = "getset",
@@ -301,6 +303,8 @@ constexpr Command kCommands[] = {
      .arity = -3,
      .flags = kStores,
      .keys = kEveryOtherKey,
+     .needs = kNeedsWrite,
+     .tips = {Tip::request_multi_shard, Tip::response_all_succeeded},
      .syntax = "key value [key value ...]",
      .summary = "Stores several strings at once."},
     {.name = "msetnx",
@@ -308,6 +312,7 @@ constexpr Command kCommands[] = {
      .arity = -3,
      .flags = kStores,
      .keys = kEveryOtherKey,
+     .needs = kNeedsWrite,
      .syntax = "key value [key value ...]",
      .summary = "Stores several strings, unless any of the keys exists."},
     {.name = "msetex",

@@ -70,9 +70,9 @@ void setrange(Call& call) {
   if (!piece.empty()) {
     const std::uint64_t end = static_cast<std::uint64_t>(*offset) + piece.size();
     if (end > longest_string(call)) return call.reply().error(kTooLong);
-    if (end > string->view().size()) string->resize(end);
-    copy_bytes(piece, string->bytes().data() + *offset);
-    string.changed(string_event("setrange"));
+    auto change = string.change(string_event("setrange"));
+    if (end > string->view().size()) change->resize(end);
+    copy_bytes(piece, change->bytes().data() + *offset);
   }
   call.reply().count(string->view().size());
 }
@@ -83,8 +83,8 @@ void append(Call& call) {
   if (call.refuse_wrong_type(string)) return;
   if (string->view().size() + piece.size() > longest_string(call))
     return call.reply().error(kTooLong);
-  string.created() ? string->assign(piece) : string->append(piece);
-  string.changed(string_event("append"));
+  constexpr Event kAppend = string_event("append");
+  string.created() ? string.change(kAppend)->assign(piece) : string.change(kAppend)->append(piece);
   call.reply().count(string->view().size());
 }
 
@@ -101,6 +101,7 @@ constexpr Command kCommands[] = {
      .arity = -2,
      .flags = kReadOnly | kFast,
      .keys = kAllKeys,
+     .tips = {Tip::request_multi_shard},
      .syntax = "key [key ...]",
      .summary = "Returns several keys' strings, with a null for each that has none."},
     {.name = "getdel",
@@ -123,6 +124,7 @@ constexpr Command kCommands[] = {
      .arity = 2,
      .flags = kReadOnly | kFast,
      .keys = kOneKey,
+     .needs = kNeedsNoRights,
      .syntax = "key",
      .summary = "Returns a string's length in bytes."},
     {.name = "getrange",
@@ -144,6 +146,7 @@ constexpr Command kCommands[] = {
      .arity = 4,
      .flags = kWrite | kDenyOom,
      .keys = kOneKey,
+     .needs = kNeedsWrite,
      .syntax = "key offset value",
      .summary = "Overwrites part of a string, padding it with zero bytes if it is too short."},
     {.name = "append",
@@ -151,6 +154,7 @@ constexpr Command kCommands[] = {
      .arity = 3,
      .flags = kWrite | kDenyOom | kFast,
      .keys = kOneKey,
+     .needs = kNeedsWrite,
      .syntax = "key value",
      .summary = "Adds to the end of a string."},
 };

@@ -24,8 +24,8 @@ void hexpire(Call& call) {
   const auto fields = fields_args(call, condition.add(call.arg(3)) ? 4 : 3,
                                   "ERR Parameter `numFields` should be greater than 0");
   if (!fields) return;
-  if (hash) hash->expect_deadlines();
   DeadlineChange change{call, hash, *deadline};
+  change.expect_deadlines();
   call.reply().array(fields->size());
   for (const auto name : *fields) {
     const auto field = hash ? hash->view().find(name) : std::nullopt;
@@ -86,6 +86,7 @@ constexpr Command kRows[] = {
      .arity = -6,
      .flags = kSets,
      .keys = kOneKey,
+     .needs = kNeedsWrite,
      .syntax = "key seconds [NX|XX|GT|LT] FIELDS numfields field [field ...]",
      .summary = "Makes fields expire in some seconds.",
      .differs = "An expired field is hidden from every command at once, on replicas too. Redis "
@@ -95,6 +96,7 @@ constexpr Command kRows[] = {
      .arity = -6,
      .flags = kSets,
      .keys = kOneKey,
+     .needs = kNeedsWrite,
      .syntax = "key milliseconds [NX|XX|GT|LT] FIELDS numfields field [field ...]",
      .summary = "Makes fields expire in some milliseconds."},
     {.name = "hexpireat",
@@ -102,6 +104,7 @@ constexpr Command kRows[] = {
      .arity = -6,
      .flags = kSets,
      .keys = kOneKey,
+     .needs = kNeedsWrite,
      .syntax = "key unix-seconds [NX|XX|GT|LT] FIELDS numfields field [field ...]",
      .summary = "Makes fields expire at a Unix time in seconds."},
     {.name = "hpexpireat",
@@ -109,6 +112,7 @@ constexpr Command kRows[] = {
      .arity = -6,
      .flags = kSets,
      .keys = kOneKey,
+     .needs = kNeedsWrite,
      .syntax = "key unix-milliseconds [NX|XX|GT|LT] FIELDS numfields field [field ...]",
      .summary = "Makes fields expire at a Unix time in milliseconds."},
     {.name = "hpersist",
@@ -116,6 +120,7 @@ constexpr Command kRows[] = {
      .arity = -5,
      .flags = kWrite | kFast,
      .keys = kOneKey,
+     .needs = kNeedsWrite,
      .syntax = kKeyAndFields,
      .summary = "Clears the deadlines of fields."},
     {.name = "httl",

@@ -22,12 +22,12 @@ std::optional<std::size_t> set_fields(Call& call) {
   }
   auto hash = call.db().edit_or_create<Hash>(call.arg(1));
   if (call.refuse_wrong_type(hash)) return std::nullopt;
-  hash->expect(call.argc() / 2 - 1);
+  auto change = hash.change(kHset);
+  change->expect(call.argc() / 2 - 1);
   std::size_t added = 0;
   for (std::size_t i = 2; i < call.argc(); i += 2) {
-    added += hash->set(call.arg(i), call.arg(i + 1)) ? 1 : 0;
+    added += change->set(call.arg(i), call.arg(i + 1)) ? 1 : 0;
   }
-  hash.changed(kHset);
   return added;
 }
 
@@ -43,8 +43,7 @@ void hsetnx(Call& call) {
   auto hash = call.db().edit_or_create<Hash>(call.arg(1));
   if (call.refuse_wrong_type(hash)) return;
   if (hash->view().get(call.arg(2))) return call.reply().integer(0);
-  hash->set(call.arg(2), call.arg(3));
-  hash.changed(kHset);
+  hash.change(kHset)->set(call.arg(2), call.arg(3));
   call.reply().integer(1);
 }
 
@@ -62,8 +61,7 @@ void hincrby(Call& call) {
   if (__builtin_add_overflow(*old, *increment, &sum)) {
     return call.reply().error("ERR increment or decrement would overflow");
   }
-  hash->set(call.arg(2), NumberText{sum}, field.deadline);
-  hash.changed({EventClass::hash, "hincrby"});
+  hash.change({EventClass::hash, "hincrby"})->set(call.arg(2), NumberText{sum}, field.deadline);
   call.reply().integer(sum);
 }
 
@@ -80,8 +78,7 @@ void hincrbyfloat(Call& call) {
     return call.reply().error("ERR increment would produce NaN or Infinity");
   }
   const std::string sum = long_double_text(*old + *increment);
-  hash->set(call.arg(2), sum, field.deadline);
-  hash.changed({EventClass::hash, "hincrbyfloat"});
+  hash.change({EventClass::hash, "hincrbyfloat"})->set(call.arg(2), sum, field.deadline);
   call.log_as("HSET", call.arg(1), call.arg(2), sum);
   if (field.deadline.is_set()) log_field_deadline(call, field.deadline, call.args().subspan(2, 1));
   call.reply().bulk(sum);
@@ -146,6 +143,7 @@ constexpr Command kRows[] = {
      .arity = -3,
      .flags = kWrite | kFast,
      .keys = kOneKey,
+     .needs = kNeedsWrite,
      .syntax = "key field [field ...]",
      .summary = "Removes fields, and counts those that were there."},
     {.name = "hexists",
@@ -153,6 +151,7 @@ constexpr Command kRows[] = {
      .arity = 3,
      .flags = kReadOnly | kFast,
      .keys = kOneKey,
+     .needs = kNeedsNoRights,
      .syntax = "key field",
      .summary = "Says whether a hash has a field."},
     {.name = "hget",
@@ -167,6 +166,7 @@ constexpr Command kRows[] = {
      .arity = 2,
      .flags = kReadOnly,
      .keys = kOneKey,
+     .tips = {Tip::nondeterministic_output_order},
      .syntax = "key",
      .summary = "Reads a whole hash."},
     {.name = "hincrby",
@@ -188,6 +188,7 @@ constexpr Command kRows[] = {
      .arity = 2,
      .flags = kReadOnly,
      .keys = kOneKey,
+     .tips = {Tip::nondeterministic_output_order},
      .syntax = "key",
      .summary = "Lists the names of a hash's fields."},
     {.name = "hlen",
@@ -195,6 +196,7 @@ constexpr Command kRows[] = {
      .arity = 2,
      .flags = kReadOnly | kFast,
      .keys = kOneKey,
+     .needs = kNeedsNoRights,
      .syntax = "key",
      .summary = "Counts a hash's fields."},
     {.name = "hmget",
@@ -209,6 +211,7 @@ constexpr Command kRows[] = {
      .arity = -4,
      .flags = kWrite | kDenyOom | kFast,
      .keys = kOneKey,
+     .needs = kNeedsWrite,
      .syntax = "key field value [field value ...]",
      .summary = "The older form of HSET, which replies OK."},
     {.name = "hrandfield",
@@ -216,6 +219,7 @@ constexpr Command kRows[] = {
      .arity = -2,
      .flags = kReadOnly,
      .keys = kOneKey,
+     .tips = {Tip::nondeterministic_output},
      .syntax = "key [count [WITHVALUES]]",
      .summary = "Picks fields at random, with repeats if the count is negative.",
      .differs = kRepeatsAreLimited},
@@ -224,6 +228,7 @@ constexpr Command kRows[] = {
      .arity = -3,
      .flags = kReadOnly,
      .keys = kOneKey,
+     .tips = {Tip::nondeterministic_output},
      .syntax = "key cursor [MATCH pattern] [COUNT count] [NOVALUES]",
      .summary = "Reads a hash a few fields at a time."},
     {.name = "hset",
@@ -231,6 +236,7 @@ constexpr Command kRows[] = {
      .arity = -4,
      .flags = kWrite | kDenyOom | kFast,
      .keys = kOneKey,
+     .needs = kNeedsWrite,
      .syntax = "key field value [field value ...]",
      .summary = "Writes fields, and counts those that are new."},
     {.name = "hsetnx",
@@ -238,6 +244,7 @@ constexpr Command kRows[] = {
      .arity = 4,
      .flags = kWrite | kDenyOom | kFast,
      .keys = kOneKey,
+     .needs = kNeedsWrite,
      .syntax = "key field value",
      .summary = "Writes a field unless the hash has it."},
     {.name = "hstrlen",
@@ -245,6 +252,7 @@ constexpr Command kRows[] = {
      .arity = 3,
      .flags = kReadOnly | kFast,
      .keys = kOneKey,
+     .needs = kNeedsNoRights,
      .syntax = "key field",
      .summary = "Counts the bytes of a field's value."},
     {.name = "hvals",
@@ -252,6 +260,7 @@ constexpr Command kRows[] = {
      .arity = 2,
      .flags = kReadOnly,
      .keys = kOneKey,
+     .tips = {Tip::nondeterministic_output_order},
      .syntax = "key",
      .summary = "Lists the values of a hash's fields."},
 };

@@ -19,9 +19,9 @@ std::size_t pop_items(Reply& reply, Edit<List>& list, Direction from,
   const RankRange range = list->view().all().slice(from, 0, count.value_or(1));
   if (count) reply.array(range.size());
   if (range.size() == 0) return 0;
+  // The items are copied into the reply before they are erased, since nothing else holds them.
   reply_items(reply, list->view(), range, from);
-  list->erase(range);
-  list.changed(pop_event(from));
+  list.change(pop_event(from))->erase(range);
   return range.size();
 }
 
@@ -96,16 +96,21 @@ void move_item(Call& call, Route route, std::optional<Milliseconds> timeout) {
   const std::string item{found->at(end_of(*found, route.from).first)};
   const std::string_view items[] = {item};
   const bool rotating = source_key == target_key;
+  // The push comes before the pop, so that a target of the wrong type loses no item. It is also
+  // the order of Redis's events.
   {
     auto target = call.db().edit_or_create<List>(target_key);
     if (call.refuse_wrong_type(target)) return;
-    if (rotating) target->erase(end_of(target->view(), route.from));
-    target->push(route.to, items);
-    target.changed(push_event(route.to));
+    auto push = target.change(push_event(route.to));
+    if (rotating) push->erase(end_of(target->view(), route.from));
+    push->push(route.to, items);
   }
   auto source = call.db().edit<List>(source_key);
-  if (!rotating) source->erase(end_of(source->view(), route.from));
-  source.changed(pop_event(route.from));
+  if (rotating) {
+    source.change(pop_event(route.from)).announce_anyway();
+  } else {
+    source.change(pop_event(route.from))->erase(end_of(source->view(), route.from));
+  }
   if (timeout) {
     call.log_as("LMOVE", source_key, target_key, kEnds.of(route.from), kEnds.of(route.to));
   }
@@ -134,6 +139,7 @@ constexpr Command kRows[] = {
      .arity = 6,
      .flags = kWrite | kDenyOom | kBlocking,
      .keys = kTwoKeys,
+     .needs = kNeedsToMove,
      .syntax = "source destination LEFT|RIGHT LEFT|RIGHT timeout",
      .summary = "Like LMOVE, but waits for the source to have an item."},
     {.name = "blmpop",
@@ -162,6 +168,7 @@ constexpr Command kRows[] = {
      .arity = 4,
      .flags = kWrite | kDenyOom | kBlocking,
      .keys = kTwoKeys,
+     .needs = kNeedsToMove,
      .syntax = "source destination timeout",
      .summary = "The older form of BLMOVE with RIGHT LEFT."},
     {.name = "lmove",
@@ -169,6 +176,7 @@ constexpr Command kRows[] = {
      .arity = 5,
      .flags = kWrite | kDenyOom,
      .keys = kTwoKeys,
+     .needs = kNeedsToMove,
      .syntax = "source destination LEFT|RIGHT LEFT|RIGHT",
      .summary = "Moves an item from an end of one list to an end of another, or of the same."},
     {.name = "lmpop",
@@ -197,6 +205,7 @@ constexpr Command kRows[] = {
      .arity = 3,
      .flags = kWrite | kDenyOom,
      .keys = kTwoKeys,
+     .needs = kNeedsToMove,
      .syntax = "source destination",
      .summary = "The older form of LMOVE with RIGHT LEFT."},
 };

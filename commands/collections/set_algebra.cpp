@@ -24,7 +24,7 @@ std::optional<Sets> read_sets(Call& call, Args keys) {
 
 std::size_t size_of(const Found<Set>& set) { return set ? set->size() : 0; }
 
-// Soon after `visit` first returns false, it stops.
+// The visit stops soon after `visit` first returns false, but perhaps not at once.
 void visit_common(Sets& sets, FunctionRef<bool(std::string_view)> visit) {
   std::ranges::sort(sets, {}, size_of);
   if (!sets.front()) return;
@@ -120,6 +120,7 @@ constexpr Command kRows[] = {
      .arity = -2,
      .flags = kReadOnly,
      .keys = kAllKeys,
+     .tips = {Tip::nondeterministic_output_order},
      .syntax = "key [key ...]",
      .summary = "Lists the members of the first set that are in none of the others."},
     {.name = "sdiffstore",
@@ -127,6 +128,7 @@ constexpr Command kRows[] = {
      .arity = -3,
      .flags = kStores,
      .keys = kAllKeys,
+     .needs = kNeedsToStore,
      .syntax = "destination key [key ...]",
      .summary = "Like SDIFF, but writes the result to a key."},
     {.name = "sinter",
@@ -134,6 +136,7 @@ constexpr Command kRows[] = {
      .arity = -2,
      .flags = kReadOnly,
      .keys = kAllKeys,
+     .tips = {Tip::nondeterministic_output_order},
      .syntax = "key [key ...]",
      .summary = "Lists the members that are in all the sets."},
     {.name = "sintercard",
@@ -148,6 +151,7 @@ constexpr Command kRows[] = {
      .arity = -3,
      .flags = kStores,
      .keys = kAllKeys,
+     .needs = kNeedsToStore,
      .syntax = "destination key [key ...]",
      .summary = "Like SINTER, but writes the result to a key."},
     {.name = "sunion",
@@ -155,6 +159,7 @@ constexpr Command kRows[] = {
      .arity = -2,
      .flags = kReadOnly,
      .keys = kAllKeys,
+     .tips = {Tip::nondeterministic_output_order},
      .syntax = "key [key ...]",
      .summary = "Lists the members that are in any of the sets."},
     {.name = "sunionstore",
@@ -162,6 +167,7 @@ constexpr Command kRows[] = {
      .arity = -3,
      .flags = kStores,
      .keys = kAllKeys,
+     .needs = kNeedsToStore,
      .syntax = "destination key [key ...]",
      .summary = "Like SUNION, but writes the result to a key."},
 };

@@ -16,10 +16,10 @@ constexpr Event kSrem{EventClass::set, "srem"};
 constexpr Event kSpop{EventClass::set, "spop"};
 
 std::size_t add_members(Edit<Set>& set, Args members) {
-  set->expect(members.size(), members.front());
+  auto change = set.change(kSadd);
+  change->expect(members.size(), members.front());
   std::size_t added = 0;
-  for (const auto member : members) added += set->add(member) ? 1 : 0;
-  if (added > 0) set.changed(kSadd);
+  for (const auto member : members) added += change->add(member) ? 1 : 0;
   return added;
 }
 
@@ -43,8 +43,7 @@ void smove(Call& call) {
   if (!present || call.arg(1) == call.arg(2)) return;
   {
     auto from = call.db().edit<Set>(call.arg(1));
-    from->erase(member);
-    from.changed(kSrem);
+    from.change(kSrem)->erase(member);
   }
   auto to = call.db().edit_or_create<Set>(call.arg(2));
   add_members(to, call.args().subspan(3));
@@ -68,8 +67,7 @@ void smismember(Call& call) {
 void pop_one(Call& call, Edit<Set>& set) {
   std::string member;
   set->view().visit_random(call.random(), [&](const Element& each) { member = each.name; });
-  set->erase(member);
-  set.changed(kSpop);
+  set.change(kSpop)->erase(member);
   call.log_as("SREM", call.arg(1), member);
   call.reply().bulk(member);
 }
@@ -79,11 +77,11 @@ void pop_several(Call& call, Edit<Set>& set, std::size_t count) {
   members.reserve(count);
   sample_distinct(set->view(), count, call.random(),
                   [&](const Element& each) { members.emplace_back(each.name); });
+  auto change = set.change(kSpop);
   for (const auto& member : members) {
-    set->erase(member);
+    change->erase(member);
     call.reply().bulk(member);
   }
-  set.changed(kSpop);
   if (set->empty()) return call.log_as("DEL", call.arg(1));
   log_in_batches(call, "SREM", call.arg(1), members);
 }
@@ -117,6 +115,7 @@ constexpr Command kRows[] = {
      .arity = -3,
      .flags = kWrite | kDenyOom | kFast,
      .keys = kOneKey,
+     .needs = kNeedsWrite,
      .syntax = "key member [member ...]",
      .summary = "Puts members in a set, and counts those that are new."},
     {.name = "scard",
@@ -124,6 +123,7 @@ constexpr Command kRows[] = {
      .arity = 2,
      .flags = kReadOnly | kFast,
      .keys = kOneKey,
+     .needs = kNeedsNoRights,
      .syntax = "key",
      .summary = "Counts a set's members."},
     {.name = "sismember",
@@ -131,6 +131,7 @@ constexpr Command kRows[] = {
      .arity = 3,
      .flags = kReadOnly | kFast,
      .keys = kOneKey,
+     .needs = kNeedsNoRights,
      .syntax = "key member",
      .summary = "Says whether a set has a member."},
     {.name = "smembers",
@@ -138,6 +139,7 @@ constexpr Command kRows[] = {
      .arity = 2,
      .flags = kReadOnly,
      .keys = kOneKey,
+     .tips = {Tip::nondeterministic_output_order},
      .syntax = "key",
      .summary = "Reads a whole set."},
     {.name = "smismember",
@@ -152,6 +154,7 @@ constexpr Command kRows[] = {
      .arity = 4,
      .flags = kWrite | kFast,
      .keys = kTwoKeys,
+     .needs = kNeedsToMove,
      .syntax = "source destination member",
      .summary = "Takes a member out of one set and puts it in another."},
     {.name = "spop",
@@ -159,6 +162,7 @@ constexpr Command kRows[] = {
      .arity = -2,
      .flags = kWrite | kFast,
      .keys = kOneKey,
+     .tips = {Tip::nondeterministic_output},
      .syntax = "key [count]",
      .summary = "Takes members out of a set at random."},
     {.name = "srandmember",
@@ -166,6 +170,7 @@ constexpr Command kRows[] = {
      .arity = -2,
      .flags = kReadOnly,
      .keys = kOneKey,
+     .tips = {Tip::nondeterministic_output},
      .syntax = "key [count]",
      .summary = "Picks members at random, with repeats if the count is negative.",
      .differs = kRepeatsAreLimited},
@@ -174,6 +179,7 @@ constexpr Command kRows[] = {
      .arity = -3,
      .flags = kWrite | kFast,
      .keys = kOneKey,
+     .needs = kNeedsWrite,
      .syntax = "key member [member ...]",
      .summary = "Removes members, and counts those that were there."},
     {.name = "sscan",
@@ -181,6 +187,7 @@ constexpr Command kRows[] = {
      .arity = -3,
      .flags = kReadOnly,
      .keys = kOneKey,
+     .tips = {Tip::nondeterministic_output},
      .syntax = "key cursor [MATCH pattern] [COUNT count]",
      .summary = "Reads a set a few members at a time."},
 };

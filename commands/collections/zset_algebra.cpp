@@ -33,7 +33,7 @@ std::optional<std::vector<Source>> read_sources(Call& call, std::size_t count_at
   std::vector<Source> sources;
   for (const auto key : rest.first(static_cast<std::size_t>(*count))) {
     const Entry* entry = read_source(call.db(), key);
-    if (entry != nullptr && entry->type() != ValueType::zset && entry->type() != ValueType::set) {
+    if (entry != nullptr && !Source::accepts(entry->type())) {
       return refuse(call, kWrongType);
     }
     sources.push_back({entry});
@@ -128,6 +128,7 @@ constexpr Command kRows[] = {
      .arity = -4,
      .flags = kStores,
      .keys = kTargetAndSources,
+     .needs = kNeedsToStore,
      .syntax = "destination numkeys key [key ...]",
      .summary = "Like ZDIFF, but writes the result to a key."},
     {.name = "zinter",
@@ -149,6 +150,7 @@ constexpr Command kRows[] = {
      .arity = -4,
      .flags = kStores,
      .keys = kTargetAndSources,
+     .needs = kNeedsToStore,
      .syntax = "destination numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX]",
      .summary = "Like ZINTER, but writes the result to a key."},
     {.name = "zunion",
@@ -163,6 +165,7 @@ constexpr Command kRows[] = {
      .arity = -4,
      .flags = kStores,
      .keys = kTargetAndSources,
+     .needs = kNeedsToStore,
      .syntax = "destination numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX]",
      .summary = "Like ZUNION, but writes the result to a key."},
 };

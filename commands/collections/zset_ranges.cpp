@@ -6,7 +6,7 @@
 namespace mayfly::collections {
 namespace {
 
-// What a command's name settles. Options may settle the rest.
+// What a command's name says about its range. Its options may say the rest.
 struct Form {
   std::optional<By> by;
   std::optional<Direction> direction;
@@ -112,8 +112,7 @@ void remove_range(Call& call) {
   const RankRange range = zset ? interval->within(zset->view()) : RankRange{};
   call.reply().count(range.size());
   if (range.size() == 0) return;
-  zset->erase(range);
-  zset.changed({EventClass::zset, call.command().name});
+  zset.change({EventClass::zset, call.command().name})->erase(range);
 }
 
 constexpr Command kRows[] = {
@@ -157,6 +156,7 @@ constexpr Command kRows[] = {
      .arity = -5,
      .flags = kWrite | kDenyOom | kWholeValues,
      .keys = kTwoKeys,
+     .needs = kNeedsToStore,
      .syntax = "destination source start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count]",
      .summary = "Like ZRANGE, but writes the result to a key."},
     {.name = "zremrangebylex",
@@ -164,6 +164,7 @@ constexpr Command kRows[] = {
      .arity = 4,
      .flags = kWrite,
      .keys = kOneKey,
+     .needs = kNeedsWrite,
      .syntax = "key min max",
      .summary = "Removes the members between two names, where all scores are equal."},
     {.name = "zremrangebyrank",
@@ -171,6 +172,7 @@ constexpr Command kRows[] = {
      .arity = 4,
      .flags = kWrite,
      .keys = kOneKey,
+     .needs = kNeedsWrite,
      .syntax = "key start stop",
      .summary = "Removes the members between two ranks."},
     {.name = "zremrangebyscore",
@@ -178,6 +180,7 @@ constexpr Command kRows[] = {
      .arity = 4,
      .flags = kWrite,
      .keys = kOneKey,
+     .needs = kNeedsWrite,
      .syntax = "key min max",
      .summary = "Removes the members between two scores."},
     {.name = "zrevrange",

@@ -17,7 +17,7 @@ std::size_t most_sparse_bytes(const Call& call) {
   return static_cast<std::size_t>(call.settings().encoding.hll_sparse_max_bytes);
 }
 
-// Replies with the error, and gives nothing, unless it is a sound sketch.
+// Replies with the error, and gives nothing, unless the string is a valid sketch.
 std::optional<Form> checked_form(Call& call, std::string_view sketch) {
   const Form form = form_of(sketch);
   if (form == Form::foreign) return refuse(call, kForeign);
@@ -32,17 +32,18 @@ void pfadd(Call& call) {
   if (!form) return;
   bool grew = string.created();
   if (form == Form::dense) {
+    auto change = string.change(kPfadd);
     for (const auto element : call.args().subspan(2)) {
-      grew |= add_to_dense(string->bytes(), Observation::of(element));
+      const Observation seen = Observation::of(element);
+      if (grows_dense(string->view(), seen)) grew |= add_to_dense(change->bytes(), seen);
     }
   } else {
     std::string sketch = string.created() ? empty_sketch() : std::string{string->view()};
     for (const auto element : call.args().subspan(2)) {
       grew |= add(sketch, Observation::of(element), most_sparse_bytes(call));
     }
-    if (grew) string->assign(sketch);
+    if (grew) string.change(kPfadd)->assign(sketch);
   }
-  if (grew) string.changed(kPfadd);
   call.reply().integer(grew ? 1 : 0);
 }
 
@@ -51,7 +52,8 @@ struct Union {
   bool any_dense = false;
 };
 
-// Of all the keys that the command names. Gives nothing if it replied with an error.
+// Gives the union of all the keys that the command names. Gives nothing if it replied with an
+// error.
 std::optional<Union> union_of_keys(Call& call) {
   Union all;
   for (const auto key : call.args().subspan(1)) {
@@ -78,8 +80,8 @@ void pfmerge(Call& call) {
   if (!all) return;
   auto string = call.db().edit_or_create<String>(call.arg(1));
   const Registers& registers = all->registers;
-  string->assign(all->any_dense ? registers.dense() : registers.sparse(most_sparse_bytes(call)));
-  string.changed(kPfadd);
+  string.change(kPfadd)->assign(all->any_dense ? registers.dense()
+                                               : registers.sparse(most_sparse_bytes(call)));
   call.reply().ok();
 }
 
@@ -89,6 +91,7 @@ constexpr Command kCommands[] = {
      .arity = -2,
      .flags = kWrite | kDenyOom | kFast,
      .keys = kOneKey,
+     .needs = kNeedsWrite,
      .syntax = "key [element ...]",
      .summary = "Notes elements, and says whether the estimate may have changed.",
      .differs = "Refuses every corrupt sparse value, where Redis may add to one."},
@@ -105,6 +108,7 @@ constexpr Command kCommands[] = {
      .arity = -2,
      .flags = kWrite | kDenyOom,
      .keys = kAllKeys,
+     .needs = KeyNeeds{KeyRights::both, KeyRights::read},
      .syntax = "destination [source ...]",
      .summary = "Adds to a HyperLogLog all that others have noted."},
 };

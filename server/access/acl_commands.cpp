@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "commands/basic/categories.h"
+#include "commands/categories.h"
 #include "common/settings/settings.h"
 #include "persistence/files/replace_config_file.h"
 #include "server/access/access_control.h"
@@ -212,6 +212,7 @@ constexpr Command kCommands[] = {
      .run = inject<setuser>,
      .arity = -3,
      .flags = kManages | kSecret,
+     .tips = {Tip::request_all_nodes, Tip::response_all_succeeded},
      .syntax = "username [rule ...]",
      .summary = "Makes or changes a user, by all the rules or none.",
      .differs = "An error does not repeat a password."},
@@ -219,6 +220,7 @@ constexpr Command kCommands[] = {
      .run = inject<deluser>,
      .arity = -3,
      .flags = kManages,
+     .tips = {Tip::request_all_nodes, Tip::response_all_succeeded},
      .syntax = "username [username ...]",
      .summary = "Removes users, and closes their connections."},
     {.name = "acl|getuser",
@@ -277,6 +279,7 @@ constexpr Command kCommands[] = {
      .run = inject<save>,
      .arity = 2,
      .flags = kManages,
+     .tips = {Tip::request_all_nodes, Tip::response_all_succeeded},
      .summary = "Writes the users to `aclfile`."},
 };
 

@@ -143,6 +143,7 @@ constexpr Command kCommands[] = {
      .run = inject<role>,
      .arity = 1,
      .flags = kAboutServer | kFast | kDangerous,
+     .categories = acl_category("admin"),
      .summary = "Gives the node's role and offset, and its primary or its replicas."},
     {.name = "failover",
      .run = inject<failover>,

@@ -1,4 +1,4 @@
-// The string type: inline in its entry up to 64 KB, and boxed beyond.
+// The string type: inline in its entry up to 64 KB, and a LargeValue beyond.
 #pragma once
 
 #include <cstddef>
@@ -16,7 +16,13 @@ class String {
   explicit String(const Entry& entry) : entry_{&entry} {}
 
   std::string_view view() const { return entry_->is_large() ? large_view() : entry_->bytes(); }
+  std::size_t size() const { return view().size(); }
   std::string_view encoding() const;
+  // In a record, the whole string is one element.
+  template <typename Visit>
+  void for_each(const Visit& visit) const {
+    visit(Element{.name = view()});
+  }
 
   // No argument may view the string itself. After `bytes`, `resize` or `append`, OBJECT ENCODING
   // says "raw", as it does in Redis.
@@ -28,6 +34,9 @@ class String {
     static bool empty() { return false; }
     std::string_view view() const { return String{writer_.entry()}.view(); }
 
+    // Changes only what OBJECT ENCODING says.
+    void make_raw() { writer_.set_variant(true); }
+    // Asking for these counts as a change, whether or not any is then written.
     std::span<char> bytes();
     // Added bytes are zero.
     void resize(std::size_t size);
@@ -35,7 +44,8 @@ class String {
     void assign(std::string_view bytes);
 
    private:
-    // Room for `size` bytes, boxing the string if need be. Returns whether it is boxed.
+    // Makes room for `size` bytes, in a LargeValue if need be. Returns whether the string is in
+    // one.
     bool reserve(std::size_t size);
 
     EntryWriter& writer_;
