@@ -10,7 +10,7 @@
 
 #include "commands/publisher.h"
 #include "server/users/command_rules.h"
-#include "server/users/key_needs.h"
+#include "commands/command.h"
 
 namespace mayfly {
 
