@@ -34,6 +34,7 @@ class FakeDialer final : public Dialer {
       dialer_.sent_ += bytes;
       dialer_.handler->sent(bytes.size());
     }
+    void set_handler(ConnectionHandler& next) override { dialer_.handler = &next; }
 
    private:
     FakeDialer& dialer_;
