@@ -17,6 +17,9 @@ struct ReplicationState {
   Offset offset{};
   Term term{};     // The term of the last entry.
   DbIndex db = 0;  // The database that the stream has selected at `offset`.
+  Identity identity{};
+
+  LogPosition position() const { return {term, offset, identity}; }
 
   bool operator==(const ReplicationState&) const = default;
 };

@@ -46,12 +46,18 @@ void ReplicationLog::branch(std::string id) {
 void ReplicationLog::reset(ReplicationState state) {
   MAYFLY_CHECK(readers_.empty());
   state_ = std::move(state);
+  disowned_.reset();
   start_ = state_.offset;
   blocks_.clear();
   active_ = true;
 }
 
+const ReplicationState& ReplicationLog::origin() const {
+  return disowned_ && disowned_->offset == state_.offset ? *disowned_ : state_;
+}
+
 void ReplicationLog::disown_history() {
+  disowned_ = ReplicationState{origin()};
   state_.id = new_id();
   state_.previous_id.clear();
   state_.previous_end = {};

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -47,16 +48,18 @@ class ReplicationLog {
 
   const ReplicationState& state() const { return state_; }
   Offset offset() const { return state_.offset; }
-  LogPosition end() const { return {state_.term, state_.offset}; }
+  LogPosition end() const { return state_.position(); }
   Offset backlog_start() const { return start_; }
   std::size_t memory() const { return blocks_.size() * kBlockSize; }
 
   // Takes whole commands only, and whole transactions between one turn and the next. It calls
   // nobody: later in the turn, the AofWriter and each Feed fetch the new bytes through a Reader.
   void append(std::string_view bytes);
-  // These record the database that the appended bytes selected, and the term that they opened.
+  // These record the database that the appended bytes selected, and the term and the identity that
+  // they announced.
   void set_db(DbIndex db) { state_.db = db; }
   void set_term(Term term) { state_.term = term; }
+  void set_identity(Identity identity) { state_.identity = identity; }
 
   // Continues the stream under the given replication id, or a new one. As with Redis's replid2, the
   // old id stays valid up to the present offset.
@@ -66,6 +69,9 @@ class ReplicationLog {
   void reset(ReplicationState state);
   // Takes a new id and drops the old ones, so that no other node will offer or ask to resume.
   void disown_history();
+  // The history that the data came from. That is `state`, unless the history was disowned and
+  // nothing has been appended since.
+  const ReplicationState& origin() const;
 
   // Whether a replica that has history `id` up to `offset` can go on from the backlog.
   bool can_resume(std::string_view id, Offset offset) const;
@@ -81,6 +87,7 @@ class ReplicationLog {
   const ReplicationSettings& settings_;
   Random& random_;
   ReplicationState state_;
+  std::optional<ReplicationState> disowned_;
   Offset start_{};  // Of the first block.
   std::deque<std::unique_ptr<char[]>> blocks_;
   std::vector<const Reader*> readers_;

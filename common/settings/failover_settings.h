@@ -16,6 +16,7 @@ struct FailoverSettings {
   std::string self;            // If it is empty, the node finds itself among the peers.
   std::string group = "mayfly";
   std::int64_t timeout_ms = 400;
+  std::int64_t max_loss_ms = 5000;  // 0 for no bound.
   ReplicationAck ack = ReplicationAck::async;
   std::int64_t outside_port = 0;
   std::string outside_address;

@@ -23,6 +23,7 @@ struct PersistenceSettings {
   std::string dbfilename = "dump.rdb";
   bool stop_writes_on_bgsave_error = true;
   std::int64_t snapshot_keep = 3;
+  std::int64_t set_aside_keep = 3;
   bool appendonly = false;
   std::string appenddirname = "appendonlydir";
   AppendFsync appendfsync = AppendFsync::everysec;

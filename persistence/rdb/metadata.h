@@ -13,8 +13,10 @@ namespace mayfly {
 struct RdbMetadata {
   UnixTime saved_at{};                     // Other servers record whole seconds.
   std::optional<ReplicationState> stream;  // Absent when the file cannot resume the stream.
-  std::vector<std::string> functions;      // The source of each library.
-  bool has_field_deadlines = false;        // Whether any hash field has a deadline.
+  // Where the stream was at the cut. A reader sets it even if expired keys were left out.
+  std::optional<ReplicationState> cut;
+  std::vector<std::string> functions;  // The source of each library.
+  bool has_field_deadlines = false;    // Whether any hash field has a deadline.
 
   // "mayfly", "redis" or "valkey". A writer that is given none names this program.
   std::string writer_name;
