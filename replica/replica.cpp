@@ -17,10 +17,6 @@
 namespace mayfly {
 namespace {
 
-constexpr Milliseconds kFirstBackOff = 10ms;
-constexpr Milliseconds kLongestBackOff = 1s;
-// A member's primary is known to be alive, and writes may be waiting for this very replica.
-constexpr Milliseconds kLongestBackOffInGroup = 100ms;
 constexpr std::size_t kMaxUnapplied = std::size_t{1} << 20;
 
 }  // namespace
@@ -33,28 +29,38 @@ void Replica::follow(std::optional<Address> primary, LinkPurpose purpose) {
   drop_link(primary ? "following another primary" : "leaving it");
   primary_ = std::move(primary);
   purpose_ = std::move(purpose);
-  back_off_ = 0ms;
+  back_off_ = BackOff{!purpose_.member.empty()};
   next_attempt_ = {};
   stuck_at_.reset();
   last_failure_.clear();
   if (primary_) log::notice("Following {}", primary_->text());
 }
 
-bool Replica::drop_link(std::string_view why) {
+bool Replica::drop_link(std::string_view why, Setback setback) {
   if (!link_) return false;
   const SteadyTime now = parts_.services.clock.steady();
   if (why != last_failure_) log::warning("The link to {} is down: {}", primary_->text(), why);
   last_failure_ = why;
   if (applier_) down_since_ = now;
-  if (applier_ && now - connected_at_ > kLongestBackOff) back_off_ = 0ms;
-  next_attempt_ = now + back_off_;
-  back_off_ = std::clamp(2 * back_off_, kFirstBackOff,
-                         purpose_.member.empty() ? kLongestBackOff : kLongestBackOffInGroup);
+  if (applier_) back_off_.streamed_for(now - connected_at_);
+  const Milliseconds wait = back_off_.after(setback);
+  next_attempt_ = now + wait;
+  if (wait > 1s) {
+    const auto pause =
+        fmt::format("To spare the primary, attempts are now {} s apart{}", wait / 1s,
+                    purpose_.member.empty() ? "; repeat REPLICAOF to try at once" : "");
+    log::warning("{}", pause);
+    last_failure_ += ". " + pause;
+  }
   purpose_.hands_over = false;
   applier_.reset();
   download_.reset();
   link_.reset();
   return true;
+}
+
+bool Replica::refuse(std::string_view why, std::string_view remedy) {
+  return drop_link(fmt::format("{}. {}", why, remedy), Setback::unusable_data);
 }
 
 SteadyTime Replica::advance(SteadyTime now) {
@@ -132,10 +138,12 @@ bool Replica::download() {
   download_->take(link_->connection().input());
   if (!download_->ended()) return false;
   if (!download_->status()) {
-    return drop_link("its snapshot is unusable: " + download_->status().error().message);
+    return refuse("its snapshot is unusable: " + download_->status().error().message,
+                  "Remove what this names from the primary, or give this node what it lacks");
   }
   if (!parts_.host.may_replace(link_->outcome()->offset)) {
-    return drop_link("its snapshot is behind what this member has acknowledged");
+    return refuse("its snapshot is behind what this member has acknowledged",
+                  "If those writes may go, restart this member with an empty `dir`");
   }
   start_load();
   return true;
@@ -178,7 +186,7 @@ bool Replica::load(TimeBudget& budget) {
   } else {
     parts_.services.keyspace.flush_all(Freeing::lazily);
     log::error("The primary's snapshot did not load: {}", status.error().message);
-    drop_link("its snapshot did not load");
+    refuse("its snapshot did not load", "The log has the cause");
   }
   parts_.host.history_replaced();
   return true;
@@ -211,7 +219,8 @@ bool Replica::apply(TimeBudget& budget) {
     parts_.host.history_renamed();
   }
   stuck_at_ = parts_.repl_log.offset();
-  drop_link(std::string{applier_->status().error().message});
+  refuse(applier_->status().error().message,
+         "Stop the primary's clients from sending that, or give this node what it lacks");
   return false;
 }
 

@@ -12,6 +12,7 @@
 #include "common/folder.h"
 #include "common/time_budget.h"
 #include "common/worker.h"
+#include "replica/back_off.h"
 #include "replica/handshake.h"
 #include "replication/digest_entry.h"
 
@@ -72,7 +73,9 @@ class Replica {
   // loading goes on, since the old data is gone.
   void follow(std::optional<Address> primary, LinkPurpose purpose = {});
   // Closes the link, and returns whether there was one. The replica dials again after a back-off.
-  bool drop_link(std::string_view why);
+  bool drop_link(std::string_view why, Setback setback = Setback::broken_link);
+  // Ends a back-off, for an operator who has removed its cause.
+  void retry_now() { next_attempt_ = {}; }
 
   void listen_for_digests(DigestListener listener) { digest_listener_ = std::move(listener); }
 
@@ -99,6 +102,8 @@ class Replica {
   bool download();
   bool load(TimeBudget& budget);
   bool apply(TimeBudget& budget);
+  // Drops a link whose data cannot be used, and tells the operator what to do.
+  bool refuse(std::string_view why, std::string_view remedy);
   void start_load();
   void start_streaming();
   void acknowledge(SteadyTime now);
@@ -117,7 +122,7 @@ class Replica {
   SteadyTime next_ack_{};
   SteadyTime next_attempt_{};
   SteadyTime connected_at_{};
-  Milliseconds back_off_{0};
+  BackOff back_off_;
   std::optional<SteadyTime> down_since_;
   std::string last_failure_;
   std::optional<Offset> stuck_at_;  // Where the stream has a command that cannot be applied.

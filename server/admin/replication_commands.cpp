@@ -25,7 +25,7 @@ std::optional<Address> address_arg(Call& call, std::size_t i) {
 }
 
 void replicaof(Call& call, Roles& roles, PlannedFailover& failover, Membership* group,
-               CommandRunner& runner) {
+               CommandRunner& runner, Replica& replica) {
   if (group != nullptr) {
     return call.reply().error(
         "ERR REPLICAOF not allowed in a failover group, which elects its primary: see FAILOVER.");
@@ -39,8 +39,10 @@ void replicaof(Call& call, Roles& roles, PlannedFailover& failover, Membership* 
   }
   const auto primary = address_arg(call, 1);
   if (!primary) return;
-  if (primary == roles.configured_primary())
+  if (primary == roles.configured_primary()) {
+    replica.retry_now();
     return call.reply().status("OK Already connected to specified master");
+  }
   roles.configure_primary(primary);
   // The rest of a transaction was admitted on a primary, and must run on one.
   runner.after_command([&roles] {

@@ -1,6 +1,7 @@
 // A replica follows its primary through expiry, broken links and changes of role.
 #include <fmt/format.h>
 
+#include "replica/back_off.h"
 #include "tests/support/cluster.h"
 #include "tests/support/replies.h"
 
@@ -135,6 +136,38 @@ TEST(Replica, GivesUpALinkThatIsSilentForTheTimeout) {
   cluster.advance(5s);
   EXPECT_EQ(cluster.replica(0).info("master_link_status"), "down");
   EXPECT_EQ(cluster.primary().number("connected_slaves"), 0);
+}
+
+TEST(Replica, WaitsMinutesBetweenSnapshotsThatItCannotUse) {
+  Cluster cluster{{}};
+  cluster.primary().run("SELECT 9");
+  cluster.primary().run("SET far 1");
+  Machine& small = cluster.add("--databases 2");
+  const std::string follow = "REPLICAOF " + cluster.primary().host_and_port();
+  small.run(follow);
+
+  cluster.advance(50s);
+  EXPECT_EQ(cluster.primary().number("sync_full"), 2);
+  EXPECT_THAT(small.info("master_link_down_reason"),
+              testing::AllOf(testing::HasSubstr("databases"), testing::HasSubstr("60 s apart")));
+
+  cluster.primary().run("DEL far");
+  cluster.primary().run("SELECT 0");
+  cluster.primary().run("SET near 1");
+  small.run(follow);
+  cluster.advance(1s);
+  EXPECT_THAT(small.run("GET near"), IsBulk("1"));
+}
+
+TEST(BackOff, GrowsToMinutesAndIsForgottenAfterALongCalm) {
+  BackOff back_off;
+  for (const auto wait : {0s, 60s, 120s, 240s, 480s, 480s}) {
+    back_off.streamed_for(5s);
+    EXPECT_EQ(back_off.after(Setback::unusable_data), wait);
+  }
+  EXPECT_LE(back_off.after(Setback::broken_link), 1s);
+  back_off.streamed_for(3600s);
+  EXPECT_EQ(back_off.after(Setback::unusable_data), 0s);
 }
 
 TEST(Chain, PassesTheSameBytesOn) {
