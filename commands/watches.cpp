@@ -14,6 +14,8 @@ void Watches::watch(WatchList& list, const DbView& db, std::string_view key) {
   const Entry* entry = db.peek(key);
   std::string name{key};
   if (!keys_.find_or_add(db.index(), name).emplace(&list, entry != nullptr).second) return;
+  constexpr std::size_t kOverhead = 320;  // A Key, and the nodes and buckets of two hash tables.
+  list.memory += kOverhead + 2 * name.size();
   list.keys.push_back({db.index(), std::move(name)});
   if (entry == nullptr) return;
   const Deadline field =

@@ -24,6 +24,7 @@ struct WatchList {
   };
 
   std::vector<Key> keys;
+  std::size_t memory = 0;   // About what watching them takes, here and in Watches.
   Deadline first_deadline;  // Expiring is a change, even if nothing has reaped the key yet.
   bool touched = false;
 

@@ -21,6 +21,8 @@ class ConnectionHandler {
   // The next bytes to send, valid until any other call.
   virtual std::string_view output() = 0;
   virtual void sent(std::size_t count) = 0;
+  // How much a transport may take from it at one go, before other connections get their turn.
+  virtual std::size_t write_share() const { return std::size_t{256} << 10; }
 
   // The other end will send no more, but may still be listening.
   virtual void input_ended() { disconnected("closed by the other end"); }
@@ -42,6 +44,8 @@ class Connection {
   // For a ConnectionHandler that has no more to send. Returns whether it can close now and lose
   // nothing; if not, it is disconnected once the last byte has left.
   virtual bool finish() { return true; }
+  // The bytes that the transport's own buffers take.
+  virtual std::size_t memory() const { return 0; }
 };
 
 class Dialer {

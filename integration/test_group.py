@@ -202,6 +202,7 @@ def test_a_peer_with_another_member_list_is_refused(lab):
         (["--failover-self", "a:1"], "needs `failover-peers`"),
         (["--failover-peers", "a:1,b:1,c:1"], "with spaces"),
         (["--outside-address", "a:1"], "need each other"),
+        (["--sentinel-port", "1"], "needs `failover-peers`"),
     ],
 )
 def test_a_group_that_cannot_work_stops_the_start(tmp_path, flags, complaint):

@@ -130,19 +130,39 @@ def test_requests_of_a_client_that_does_not_read_wait_until_it_does(lab):
         assert (client.read() == value, client.read()) == (True, number)
 
 
-def test_a_client_that_does_not_read_is_no_longer_read_from(lab):
-    server = lab.server()
+def test_a_client_that_never_reads_is_closed_at_the_query_buffer_limit(lab):
+    server = lab.server("--client-query-buffer-limit", "4mb", "--client-output-pause", "1mb")
     client = lab.connect(server)
     value = noise(MB // 4)
-    request, sent = encode("ECHO", value), 0
-    client.socket.settimeout(2)
+    send(client, [("ECHO", value)] * 400)
+    assert server.stat("stats", "client_query_buffer_limit_disconnections") == 1
+    with pytest.raises(ReplyError, match="client-query-buffer-limit"):
+        while True:
+            assert client.read() == value
+    assert client.input.read() == b""
+
+
+def test_a_client_whose_requests_have_to_wait_is_no_longer_read_from(lab):
+    server = lab.server()
+    client = named_client(lab, server, "paused")
+    do(server.client, "CLIENT PAUSE 60000 WRITE")
+    request, sent = encode("SET", "k", noise(MB // 4)), 0
+    client.socket.settimeout(0.5)
     with pytest.raises(TimeoutError):
         while sent < 256 * MB:
             sent += client.socket.send(request[sent % len(request) :])
-    assert server.client("PING") == "PONG"
-    eventually(lambda: "passed client-read-ahead" in server.log(), "the log did not say why")
-    client.socket.settimeout(server.client.socket.gettimeout())
-    assert all(client.read() == value for _ in range(sent // len(request)))
+    assert int(listed(server, "paused")["qbuf"]) < 2 * MB
+
+
+@pytest.mark.parametrize("command", ["SUBSCRIBE", "PSUBSCRIBE", "WATCH"])
+def test_subscriptions_and_watched_keys_count_toward_maxmemory_clients(lab, command):
+    server = lab.server("--maxmemory-clients", "2mb")
+    client = named_client(lab, server, "hoarder")
+    with pytest.raises(ConnectionError):
+        for number in range(300):
+            client(command, b"%d" % number + bytes(10_000))
+    assert server.stat("stats", "evicted_clients") == 1
+    assert 16_000 < server.stat("memory", "mem_clients_normal") < MB
 
 
 def test_a_blocked_client_that_leaves_behind_a_long_pipeline_takes_no_element(lab):
@@ -156,12 +176,13 @@ def test_a_blocked_client_that_leaves_behind_a_long_pipeline_takes_no_element(la
     expect(server.client, ("RPUSH list v", 1), ("LLEN list", 1))
 
 
-def test_a_long_pipeline_sent_before_any_reply_is_read_does_not_deadlock(lab):
-    """Blocking clients write a whole pipeline first; client-read-ahead makes room for it."""
-    client = lab.server().client
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_long_pipeline_sent_before_any_reply_is_read_does_not_deadlock(lab, threads):
+    """Blocking clients write a whole pipeline first."""
+    client = lab.server("--io-threads", threads).client
     value = noise(MB // 4)
-    send(client, [("ECHO", value)] * 120)
-    assert all(client.read() == value for _ in range(120))
+    send(client, [("ECHO", value)] * 400)
+    assert all(client.read() == value for _ in range(400))
 
 
 @pytest.mark.quick

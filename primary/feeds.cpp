@@ -9,6 +9,12 @@
 namespace mayfly {
 
 Feed& Feeds::open(ReplicaHello hello, std::optional<Held> held) {
+  // A member's link does not count against `maxclients`, so it may have only one.
+  for (Feed& older : feeds_) {
+    if (!hello.member.empty() && older.hello().member == hello.member) {
+      older.end("it has opened another link");
+    }
+  }
   Feed& feed = feeds_.emplace_back(std::move(hello), clock_.steady());
   const auto name = feed.hello().address.text();
   if (held && !feed.hello().snapshot_only && repl_log_.can_resume(held->id, held->offset)) {

@@ -26,6 +26,11 @@ class Outbox {
     sent_ += count;
     bytes_.consume(count);
   }
+  // Forgets the first held reply and all after it. The connection must then be closed.
+  void discard_held() {
+    if (holding()) bytes_.truncate(holds_.front().from - sent_);
+    holds_.clear();
+  }
 
  private:
   friend class ReplyGate;

@@ -24,6 +24,7 @@
 #include "server/dispatch/command_runner.h"
 #include "server/dispatch/dispatcher.h"
 #include "server/group/membership.h"
+#include "server/group/sentinel_demotion.h"
 #include "server/roles/access_hints.h"
 #include "server/roles/digests.h"
 #include "server/roles/elected_role.h"
@@ -106,7 +107,8 @@ Node::Components Node::build(const Environment& world) {
       make<ReplicaConnections>(ReplicaConnection::Needs{services, gate, counters}, feeds);
   auto& clients = make<Clients>(
       {settings, services.executor, gate, queues, counters, replicas, session_observers_});
-  auto& access = make<AccessControl>(settings.access, clock, clients);
+  auto& access =
+      make<AccessControl>(settings.access, settings.failover.sentinel_password, clock, clients);
 
   // The role, and all that changes it.
   auto& support = make<ReplicaSupport>(
@@ -124,6 +126,7 @@ Node::Components Node::build(const Environment& world) {
     make<ElectedRole>(
         {settings.failover, *group, role, roles, repl_log, storage, durable, feeds, gate, pauses});
   }
+  if (group != nullptr) make<DemotedClients>(*group, clients);
   make<Upkeep>(keyspace, repl_log, snapshots);
   auto& hints = make<AccessHints>(keyspace, replica, world.dialer);
   auto& digests = make<Digests>(keyspace, repl_log, snapshots);
@@ -160,8 +163,12 @@ Node::Components Node::build(const Environment& world) {
 }
 
 Session& Node::accept(Endpoints endpoints) {
+  const AccessControl& access = components_.access;
+  Login login = endpoints.sentinel ? access.first_sentinel_login() : access.first_login();
+  using enum Clients::Passwords;
   return components_.clients.accept(components_.session_context, std::move(endpoints),
-                                    components_.access.first_login());
+                                    std::move(login),
+                                    access.credentials_required() ? required : none);
 }
 
 // Background work that is behind gets half as much time as the clients just had, so that it keeps

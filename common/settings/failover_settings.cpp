@@ -98,6 +98,19 @@ void add_failover_settings(SettingTable& table, FailoverSettings& failover) {
              .value = optional_address(failover.outside_address),
              .change = Change::at_start,
              .summary = "Where those clients reach this node's `outside-port`."});
+  table.add({.name = "sentinel-port",
+             .value = integer(failover.sentinel_port, 0, 65535),
+             .change = Change::at_start,
+             .summary = "A port on which a member answers only as a Sentinel; 0 for none."});
+  table.add({.name = "outside-sentinel-port",
+             .value = integer(failover.outside_sentinel_port, 0, 65535),
+             .change = Change::at_start,
+             .summary = "The same for the clients of `outside-port`."});
+  table.add({.name = "sentinel-password",
+             .value = text(failover.sentinel_password),
+             .secret = true,
+             .summary = "The password of those two ports, to which `requirepass` and the users do "
+                        "not apply; empty for none."});
 }
 
 }  // namespace mayfly

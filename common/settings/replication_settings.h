@@ -10,12 +10,25 @@
 
 namespace mayfly {
 
+// Every choice but `disabled` keeps a full sync's snapshot in memory, `on_empty_db` only on a
+// replica that has no keys.
+enum class DisklessLoad : std::uint8_t {
+  disabled,
+  on_empty_db,
+  swapdb,
+  flushdb,
+  flush_before_load
+};
+
 struct ReplicationSettings {
   std::optional<Address> replicaof;
   std::int64_t backlog_size = 10 << 20;
   std::chrono::seconds timeout{60};
   std::chrono::seconds ping_period{10};
   std::chrono::seconds diskless_sync_delay{0};
+  bool diskless_sync = false;
+  DisklessLoad diskless_load = DisklessLoad::disabled;
+  std::int64_t throttle_lag = 8 << 20;
   bool serve_stale_data = true;
   std::int64_t priority = 100;
   bool announced = true;

@@ -210,7 +210,7 @@ void add_client_settings(SettingTable& table, ClientSettings& clients) {
              .summary = "The longest argument, and the longest string that a command may build."});
   table.add({.name = "client-query-buffer-limit",
              .value = bytes(clients.query_buffer_limit, kMegabyte),
-             .summary = "Closes a client whose unfinished request grows past this."});
+             .summary = "Closes a client whose unfinished or waiting requests grow past this."});
   table.add({.name = "client-output-buffer-limit",
              .value = output_limits(clients),
              .summary = "Closes a client whose unsent replies pass the hard limit, or stay past "
@@ -222,7 +222,7 @@ void add_client_settings(SettingTable& table, ClientSettings& clients) {
              .value = bytes(clients.read_ahead, kKilobyte),
              .summary =
                  "With this much of its requests waiting, a client is no longer read from, unless "
-                 "it is in a blocking command."});
+                 "it is in a blocking command or has stopped taking its replies."});
   table.add({.name = "maxmemory-clients",
              .value = bytes_or_percent(clients.maxmemory_clients),
              .summary = "Closes the largest clients while all their buffers together exceed this; "

@@ -41,7 +41,7 @@ struct ClientSettings {
   std::int64_t proto_max_bulk_len = 512 << 20;
   std::int64_t query_buffer_limit = 1 << 30;
   std::int64_t output_pause = 8 << 20;  // With this much unsent, a client's requests wait.
-  std::int64_t read_ahead = 32 << 20;   // With this much input waiting, it is not read from.
+  std::int64_t read_ahead = 1 << 20;    // With this much input waiting, it is not read from.
   std::int64_t maxmemory_clients = 0;   // Bytes or, if negative, a percentage of maxmemory.
   OutputLimit normal_output;
   OutputLimit replica_output{256 << 20, 64 << 20, std::chrono::seconds{60}};

@@ -80,9 +80,11 @@ Result<ReplyValue> ask(const Target& target, NodeConnection::Words command) {
 }
 
 Result<NodeInfo> info_of(const Target& target, std::string_view section) {
-  auto connection = NodeConnection::open(target);
-  if (!connection) return connection.error();
-  return connection->info(section);
+  return despite_demotion([&]() -> Result<NodeInfo> {
+    auto connection = NodeConnection::open(target);
+    if (!connection) return connection.error();
+    return connection->info(section);
+  });
 }
 
 }  // namespace mayfly::ctl

@@ -58,6 +58,16 @@ class NodeConnection {
   ByteBuffer output_;
 };
 
+// Runs a query that opens its own connections, and again if a node hung up on it. A member closes
+// its clients when it is demoted, and once more when it hears of its successor.
+template <typename Query>
+auto despite_demotion(Query query) {
+  for (int retries = 2;; --retries) {
+    auto result = query();
+    if (result || retries == 0 || !result.error().message.ends_with(kClosedByPeer)) return result;
+  }
+}
+
 // Opens a connection for one command. An error reply is an Error.
 Result<ReplyValue> ask(const Target& target, NodeConnection::Words command);
 Result<NodeInfo> info_of(const Target& target, std::string_view section = "default");

@@ -112,7 +112,7 @@ class AsioSocket final : public Socket {
     }
     const error_code error = completion->error;
     if (error == asio::error::eof || error == ssl::error::stream_truncated) {
-      return Error{"the connection was closed"};
+      return Error{std::string{kClosedByPeer}};
     }
     if (error) return Error{error.message()};
     return completion->bytes;

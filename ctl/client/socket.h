@@ -9,6 +9,8 @@
 
 namespace mayfly::ctl {
 
+inline constexpr std::string_view kClosedByPeer = "the connection was closed";
+
 // After an error a socket is of no more use. Errors do not name the address.
 class Socket {
  public:

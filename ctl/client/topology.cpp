@@ -32,9 +32,9 @@ void add_linked(std::vector<Address>& addresses, const NodeInfo& info) {
 }
 
 // SENTINEL lists members that are down too, and at addresses that this client can reach.
-void add_members(std::vector<Address>& addresses, NodeConnection& node, std::string_view group) {
+void add_members(std::vector<Address>& addresses, const Target& node, std::string_view group) {
   for (const std::string_view list : {"SENTINELS", "REPLICAS"}) {
-    const auto entries = node.ask({"SENTINEL", list, group});
+    const auto entries = despite_demotion([&] { return ask(node, {"SENTINEL", list, group}); });
     if (!entries) continue;
     for (const auto& entry : entries->items) {
       add(addresses, field_of(entry, "ip"), field_of(entry, "port"));
@@ -51,14 +51,12 @@ const Node* Topology::primary() const {
 }
 
 Result<Topology> discover(const Target& seed) {
-  auto connection = NodeConnection::open(seed);
-  if (!connection) return connection.error();
-  const auto first = connection->info();
+  const auto first = info_of(seed);
   if (!first) return first.error();
 
   std::vector<Address> found;
   Topology topology{.group = std::string{first->text("failover_group")}, .nodes = {{seed, first}}};
-  if (!topology.group.empty()) add_members(found, *connection, topology.group);
+  if (!topology.group.empty()) add_members(found, seed, topology.group);
   // A user who may not send SENTINEL still finds the nodes that are linked.
   const bool follow_links = found.empty();
   if (follow_links) add_linked(found, *first);

@@ -1,5 +1,6 @@
 """A small blocking client for RESP2 and RESP3 that hides nothing about the wire."""
 
+import select
 import socket
 from typing import Any, NamedTuple, Self
 
@@ -96,6 +97,12 @@ class Client:
     def info(self, section: str) -> dict[str, str]:
         lines = self("INFO", section).decode().splitlines()
         return dict(line.split(":", 1) for line in lines if ":" in line)
+
+    def hung_up(self) -> bool:
+        """Whether the server has closed the connection. It does not wait."""
+        poll = select.poll()
+        poll.register(self.socket, select.POLLRDHUP)
+        return bool(poll.poll(0))
 
     def close(self) -> None:
         self.input.close()

@@ -63,7 +63,10 @@ class Group:
         name = f"127.0.0.1:{primary.port}"
 
         def is_settled(member: Server) -> bool:
-            info = member.client.info("failover")
+            try:
+                info = member.client.info("failover")
+            except ConnectionError:  # It has just heard of its successor.
+                return False
             lines = [info[f"member{i}"] for i in range(len(self.members))]
             whole = sum("health=whole,contact=1" in line for line in lines)
             return info["failover_primary"] == name and whole == len(self.running())

@@ -73,17 +73,25 @@ class Server:
         if self.process.poll() is not None:
             raise RuntimeError(f"{self.command} exited with {self.process.poll()}:\n{self.log()}")
         with suppress(OSError), ExitStack() as attempt:
-            self.client = attempt.enter_context(Client(self.port, self._timeout))
+            self._client = attempt.enter_context(Client(self.port, self._timeout))
             if self._says_it_is_loading():
                 return False
             try:
-                self.client("PING")
+                self._client("PING")
             except ReplyError as error:
                 if str(error).startswith("LOADING"):
                     return False
             self._resources.push(attempt.pop_all())
             return True
         return False
+
+    @property
+    def client(self) -> Client:
+        """One connection, which is made again if a group's member closed it on being demoted."""
+        running_member = "--failover-peers" in self.command and self.process.poll() is None
+        if running_member and self._client.socket.fileno() >= 0 and self._client.hung_up():
+            self._client = self._resources.enter_context(Client(self.port, self._timeout))
+        return self._client
 
     def kill(self) -> None:
         self._killed |= self.process.poll() is None

@@ -27,9 +27,11 @@ bool keeps_subscriptions(const User& user, ClientState& state) {
 
 }  // namespace
 
-AccessControl::AccessControl(AccessSettings& settings, const Clock& clock, Clients& clients)
+AccessControl::AccessControl(AccessSettings& settings, const std::string& sentinel_password,
+                             const Clock& clock, Clients& clients)
     : Part{Phase::reports},
       settings_{settings},
+      sentinel_password_{sentinel_password},
       clock_{clock},
       clients_{clients},
       applied_requirepass_{settings_.requirepass},
@@ -44,6 +46,14 @@ std::shared_ptr<const User> AccessControl::authenticate(std::string_view name,
   const std::string hash = password_hash(password);
   const auto found = users_.find(name);
   return found != users_.end() && found->second->accepts(hash) ? found->second : nullptr;
+}
+
+std::shared_ptr<const User> AccessControl::authenticate_for_sentinel(
+    std::string_view name, std::string_view password) const {
+  const bool accepted =
+      sentinel_password_.empty() ||
+      (password_hash(password) == password_hash(sentinel_password_) && name == kDefaultUser);
+  return accepted ? sentinel_user_ : nullptr;
 }
 
 AccessControl::Verdict AccessControl::authorize(std::string_view name, std::string_view password,
@@ -73,13 +83,21 @@ Login AccessControl::first_login() const {
   return login_as(users_.find(kDefaultUser)->second, false);
 }
 
+Login AccessControl::first_sentinel_login() const {
+  const bool open = sentinel_password_.empty();
+  return {.user = sentinel_user_, .authenticated = open, .restricted = !open};
+}
+
 bool AccessControl::log_in(Session& session, std::string_view name, std::string_view password) {
-  auto user = authenticate(name, password);
+  const bool as_sentinel = session.endpoints().sentinel;
+  auto user =
+      as_sentinel ? authenticate_for_sentinel(name, password) : authenticate(name, password);
   if (!user) {
     denials_.add(kFailedLogin, name, Nesting::none, session.describe(clock_.steady()));
     return false;
   }
-  session.login = login_as(std::move(user), true);
+  session.login =
+      as_sentinel ? Login{std::move(user), true, false} : login_as(std::move(user), true);
   return true;
 }
 
@@ -144,6 +162,7 @@ Status AccessControl::read() {
 
 void AccessControl::update_sessions(Session* cause) {
   for (ClientConnection* client : clients_.all_connections()) {
+    if (client->endpoints().sentinel) continue;  // Its login is not one of these users'.
     const std::string name = client->login.user->name();
     const auto found = users_.find(name);
     const bool gone = found == users_.end();

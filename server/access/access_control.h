@@ -26,7 +26,8 @@ class AccessControl final : public Part {
  public:
   enum class Verdict : std::uint8_t { allowed, wrong_password, not_permitted };
 
-  AccessControl(AccessSettings& settings, const Clock& clock, Clients& clients);
+  AccessControl(AccessSettings& settings, const std::string& sentinel_password, const Clock& clock,
+                Clients& clients);
 
   // An error if the users could not be read at start, in which case nobody can log in.
   const Status& started() const { return started_; }
@@ -44,6 +45,8 @@ class AccessControl final : public Part {
 
   // What a new or reset session is logged in as.
   Login first_login() const;
+  // The same on `sentinel-port`, which has a password of its own and knows none of the users.
+  Login first_sentinel_login() const;
   // A session that fails stays logged in as it was.
   bool log_in(Session& session, std::string_view name, std::string_view password);
   // The error reply for a request that the session's Login does not permit. It is logged.
@@ -66,11 +69,17 @@ class AccessControl final : public Part {
 
  private:
   std::shared_ptr<const User> authenticate(std::string_view name, std::string_view password) const;
+  std::shared_ptr<const User> authenticate_for_sentinel(std::string_view name,
+                                                        std::string_view password) const;
   Login login_as(std::shared_ptr<const User> user, bool authenticated) const;
   Status read();
   void update_sessions(Session* cause);
 
   AccessSettings& settings_;
+  const std::string& sentinel_password_;
+  // It only gives CLIENT LIST a name to show. The session's scope decides what it may do.
+  std::shared_ptr<const User> sentinel_user_ =
+      std::make_shared<User>(std::string{kDefaultUser}, true);
   const Clock& clock_;
   Clients& clients_;
   Users users_;

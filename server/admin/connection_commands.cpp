@@ -21,15 +21,20 @@ constexpr std::string_view kHelloNeedsLogin =
     "protocol version at the same time";
 
 void describe_server(const Session& session, const RoleState& role, Reply& reply) {
-  reply.map(7);
+  const bool as_sentinel = session.endpoints().sentinel;
+  reply.map(as_sentinel ? 6 : 7);
   for (const auto word : {"server", "redis", "version"}) reply.bulk(word);
   reply.bulk(kRedisVersion);
   reply.bulk("proto");
   reply.integer(static_cast<int>(reply.protocol()));
   reply.bulk("id");
   reply.count(session.id());
-  for (const auto word : {"mode", "standalone", "role"}) reply.bulk(word);
-  reply.bulk(role.appears_primary() ? "master" : "replica");
+  reply.bulk("mode");
+  reply.bulk(as_sentinel ? "sentinel" : "standalone");
+  if (!as_sentinel) {
+    reply.bulk("role");
+    reply.bulk(role.appears_primary() ? "master" : "replica");
+  }
   reply.bulk("modules");
   reply.array(0);
 }

@@ -11,6 +11,7 @@
 #include "server/dispatch/command_runner.h"
 #include "server/group/election_commands.h"
 #include "server/group/membership.h"
+#include "server/group/sentinel_demotion.h"
 #include "server/roles/planned_failover.h"
 #include "server/roles/roles.h"
 
@@ -120,7 +121,7 @@ void failover(Call& call, RoleState& state, PlannedFailover& planned, Membership
   if (!state.is_primary()) {
     return call.reply().error("ERR FAILOVER is not valid when server is a replica.");
   }
-  if (group != nullptr) return reply_with(call, group->hand_over(*plan));
+  if (group != nullptr) return ask_for_handover(call, *group, *plan);
   const Status begun = planned.begin(*plan);
   begun ? call.reply().ok() : call.reply().error(begun.error().message);
 }

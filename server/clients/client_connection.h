@@ -21,8 +21,9 @@ struct OutputLimit;
 struct Endpoints {
   Address remote;
   Address local;
-  bool is_local = true;  // From this machine.
-  bool outside = false;  // It came by `outside-port`.
+  bool is_local = true;   // From this machine.
+  bool outside = false;   // It came by `outside-port` or `outside-sentinel-port`.
+  bool sentinel = false;  // It came by a port that answers only as a Sentinel.
   int descriptor = -1;
 };
 

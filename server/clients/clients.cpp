@@ -14,29 +14,63 @@ namespace {
 constexpr std::string_view kProtectedMode =
     "DENIED mayfly is in protected mode and has no password, so it serves only clients on its own "
     "machine. Set a password or, on a network that you trust, set protected-mode to no.";
+// Opening a link takes up to nine round trips, with TLS and a password.
+constexpr auto kLongestTrial = 5s;
+// A client that reads as it writes takes some of its replies sooner than this.
+constexpr auto kStuckAfter = 50ms;
 
 }  // namespace
 
-Session& Clients::accept(const SessionContext& context, Endpoints endpoints, Login login) {
+Session& Clients::accept(const SessionContext& context, Endpoints endpoints, Login login,
+                         Passwords passwords) {
   Session::Identity identity{++last_id_, std::move(endpoints), context.clock.steady()};
   auto made = std::make_unique<Session>(context, std::move(identity), std::move(login));
   Session& session = *sessions_.emplace(last_id_, std::move(made)).first->second;
 
   const Settings& settings = needs_.settings;
-  std::string_view refusal;
-  if (std::cmp_greater(sessions_.size() + needs_.replicas.size(), settings.clients.maxclients)) {
-    refusal = "ERR max number of clients reached";
-  } else if (settings.server.protected_mode && !session.endpoints().is_local &&
-             session.login.authenticated) {
-    refusal = kProtectedMode;
-  }
-  ++(refusal.empty() ? needs_.counters.accepted : needs_.counters.rejected);
-  if (!refusal.empty()) {
-    session.reply.error(refusal);
-    session.end_after_reply();
+  const bool exposed =
+      !session.endpoints().is_local && session.login.authenticated && passwords == Passwords::none;
+  const bool may_be_member = !settings.failover.peers.empty() && !session.endpoints().sentinel;
+  if (over_maxclients() && !may_be_member) {
+    session.turn_away(kTooManyClients);
+  } else if (settings.server.protected_mode && exposed) {
+    session.turn_away(kProtectedMode);
+  } else if (over_maxclients()) {
+    put_on_trial(session);
+  } else {
+    ++needs_.counters.accepted;
   }
   session.flush_soon();
   return session;
+}
+
+// Members' election links are not sessions, and so are not counted either.
+bool Clients::over_maxclients() const {
+  const std::size_t counted = sessions_.size() - on_trial_.size() + needs_.replicas.non_members();
+  return std::cmp_greater(counted, needs_.settings.clients.maxclients);
+}
+
+// Only its requests can tell a member from a client. The oldest makes way for the newest, so that
+// silent clients cannot take up all the room, but one that has begun a replica's handshake goes
+// last.
+void Clients::put_on_trial(Session& session) {
+  if (on_trial_.size() == kMostOnTrial) {
+    const auto other = std::ranges::find_if(
+        on_trial_, [](const Session* tried) { return tried->state.hello.address.port == 0; });
+    dismiss_from_trial(other != on_trial_.end() ? **other : *on_trial_.front());
+  }
+  session.scope_ = Session::Scope::member_link;
+  on_trial_.push_back(&session);
+}
+
+// It is closed at once, since it could stay for ever by not taking the error.
+void Clients::dismiss_from_trial(Session& session) {
+  if (session.halt() < Session::Halt::changing) {
+    session.turn_away(kTooManyClients);
+    session.flush();
+  }
+  session.close();
+  std::erase(on_trial_, &session);
 }
 
 Session* Clients::find(std::uint64_t id) {
@@ -65,7 +99,7 @@ void Clients::forget(Session& session) {
 
 void Clients::close_those_with_held_replies() {
   for_each([](Session& session) {
-    if (session.outbox().holding()) session.close();
+    if (session.outbox().holding()) session.end_after_released_replies();
   });
 }
 
@@ -119,6 +153,7 @@ void Clients::flush(Session& session, SteadyTime now) {
 void Clients::destroy(Session& session) {
   forget(session);
   if (session.listed_for_resume_) std::erase(needs_.queues.to_resume, &session);
+  if (session.scope() == Session::Scope::member_link) std::erase(on_trial_, &session);
   memory_ -= session.counted_memory_;
   sessions_.erase(session.id());
 }
@@ -158,6 +193,9 @@ void Clients::evict_largest() {
 // A tenth of the sessions at a time, so each is seen about once a second.
 void Clients::inspect_some(SteadyTime now) {
   next_inspection_ = now + 100ms;
+  while (!on_trial_.empty() && now - on_trial_.front()->identity().created > kLongestTrial) {
+    dismiss_from_trial(*on_trial_.front());
+  }
   const auto timeout = needs_.settings.clients.timeout;
   auto next = sessions_.lower_bound(next_inspected_);
   for (std::size_t left = sessions_.size() / 10 + 16; left > 0 && next != sessions_.end(); --left) {
@@ -167,6 +205,9 @@ void Clients::inspect_some(SteadyTime now) {
                          session.halt() == Session::Halt::blocked ||
                          session.halt() == Session::Halt::parked || session.outbox().holding();
     if (timeout > 0s && idle > timeout && !waiting) session.close();
+    if (idle > kStuckAfter && !session.output().empty()) {
+      if (!std::exchange(session.replies_stuck_, true)) session.flush_soon();
+    }
     if (idle > 2s) session.shed_buffers();
     enforce_output_limit(session, now);
     count_memory(session);

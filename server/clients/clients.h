@@ -25,11 +25,19 @@ class Clients final : public Part {
     const std::vector<SessionObserver*>& observers;
   };
 
+  // Whether the node asks anyone for a password. If not, `protected-mode` applies.
+  enum class Passwords : std::uint8_t { none, required };
+
+  // How many connections past `maxclients` a member keeps for a moment, to see whether they are the
+  // links of other members.
+  static constexpr std::size_t kMostOnTrial = 32;
+
   explicit Clients(const Needs& needs) : Part{Phase::replies}, needs_{needs} {}
 
   // The caller gives the session its Connection at once. One that is not welcome gets an error, and
   // ends.
-  Session& accept(const SessionContext& context, Endpoints endpoints, Login login);
+  Session& accept(const SessionContext& context, Endpoints endpoints, Login login,
+                  Passwords passwords);
 
   // Null if there is none of that id, or it is closed.
   Session* find(std::uint64_t id);
@@ -51,6 +59,9 @@ class Clients final : public Part {
   void reset_counters() override { needs_.counters = {}; }
 
  private:
+  bool over_maxclients() const;
+  void put_on_trial(Session& session);
+  void dismiss_from_trial(Session& session);
   void flush(Session& session, SteadyTime now);
   void destroy(Session& session);
   void enforce_output_limit(Session& session, SteadyTime now);
@@ -60,6 +71,7 @@ class Clients final : public Part {
 
   Needs needs_;
   std::map<std::uint64_t, std::unique_ptr<Session>> sessions_;
+  std::vector<Session*> on_trial_;  // Oldest first.
   std::vector<Session*> flushing_;
   std::uint64_t last_id_ = 0;
   std::size_t memory_ = 0;

@@ -7,7 +7,11 @@
 namespace mayfly {
 namespace {
 
-constexpr auto kEveryone = [](const Session&) { return true; };
+// The clients of a Sentinel's port hear nothing that applications or the keyspace publish.
+constexpr auto kDataClients = [](const Session& session) { return !session.endpoints().sentinel; };
+
+// A name is kept twice, in the nodes of a tree and of two hash tables.
+std::size_t subscription_memory(std::string_view name) { return 320 + 2 * name.size(); }
 
 std::size_t deliver(const std::unordered_set<Session*>& sessions, PubSub::Audience audience,
                     std::initializer_list<std::string_view> words) {
@@ -27,7 +31,9 @@ std::size_t deliver(const std::unordered_set<Session*>& sessions, PubSub::Audien
 
 void PubSub::subscribe(Session& session, ChannelKind kind, std::string_view name) {
   const auto [held, added] = session.state.subscribed(kind).emplace(name);
-  if (added) subscribers_[static_cast<std::size_t>(kind)][*held].insert(&session);
+  if (!added) return;
+  subscribers_[static_cast<std::size_t>(kind)][*held].insert(&session);
+  session.state.subscription_memory += subscription_memory(name);
 }
 
 void PubSub::unsubscribe(Session& session, ChannelKind kind, std::string_view name) {
@@ -38,14 +44,15 @@ void PubSub::unsubscribe(Session& session, ChannelKind kind, std::string_view na
   const auto sessions = subscribers.find(name);
   sessions->second.erase(&session);
   if (sessions->second.empty()) subscribers.erase(sessions);
+  session.state.subscription_memory -= subscription_memory(name);
   names.erase(held);
 }
 
 std::size_t PubSub::publish(ChannelKind kind, std::string_view channel, std::string_view message) {
-  if (kind != ChannelKind::shard) return publish_to(kEveryone, channel, message);
+  if (kind != ChannelKind::shard) return publish_to(kDataClients, channel, message);
   const auto found = subscribers(kind).find(channel);
   if (found == subscribers(kind).end()) return 0;
-  return deliver(found->second, kEveryone, {"smessage", channel, message});
+  return deliver(found->second, kDataClients, {"smessage", channel, message});
 }
 
 std::size_t PubSub::publish_to(Audience audience, std::string_view channel,

@@ -41,6 +41,8 @@ class ReplicaConnection final : public ClientConnection {
   bool wants_input() const override { return true; }
   std::string_view output() override { return feed_.output(); }
   void sent(std::size_t count) override;
+  // A feed carries the writes of all clients, so it needs the share of many.
+  std::size_t write_share() const override { return std::size_t{8} << 20; }
   void disconnected(std::string_view /*why*/) override { close(); }
 
  private:

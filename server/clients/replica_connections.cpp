@@ -1,5 +1,7 @@
 #include "server/clients/replica_connections.h"
 
+#include <algorithm>
+
 #include "common/settings/settings.h"
 #include "server/clients/session.h"
 
@@ -14,6 +16,11 @@ void ReplicaConnections::adopt(Session& session, std::optional<Feeds::Held> held
         Feed& feed = feeds_.open(session.state.hello, held);
         connections_.emplace_back(needs_, session, std::move(connection), feed).take_input(unread);
       });
+}
+
+std::size_t ReplicaConnections::non_members() const {
+  return static_cast<std::size_t>(std::ranges::count_if(
+      connections_, [](const auto& replica) { return replica.feed().hello().member.empty(); }));
 }
 
 void ReplicaConnections::for_each(FunctionRef<void(ClientConnection&)> visit) {

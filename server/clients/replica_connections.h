@@ -22,6 +22,8 @@ class ReplicaConnections final : public Part {
              std::function<bool()> still_welcome);
 
   std::size_t size() const { return connections_.size(); }
+  // Those that are not the links of the group's members, and so count against `maxclients`.
+  std::size_t non_members() const;
   // Visits those that are not closed.
   void for_each(FunctionRef<void(ClientConnection&)> visit);
   // Sends each replica all that has been appended.

@@ -29,7 +29,8 @@ Session::Session(const SessionContext& context, Identity identity, Login first_l
     : Caller{bytes()},
       ClientConnection{std::move(identity), std::move(first_login)},
       context_{context},
-      output_pause_{kUnauthenticatedBuffer} {
+      output_pause_{kUnauthenticatedBuffer},
+      scope_{endpoints().sentinel ? Scope::sentinel : Scope::all} {
   state.last_active = this->identity().created;
   state.hello.address.host = endpoints().remote.host;
 }
@@ -112,7 +113,8 @@ std::size_t Session::reply_limit() const {
 
 std::size_t Session::memory() const {
   return sizeof *this + input_.capacity() + bytes().capacity() + pushes_.capacity() +
-         (transaction ? transaction->memory : 0);
+         (transaction ? transaction->memory : 0) + state.subscription_memory + watching.memory +
+         (connection_ ? connection_->memory() : 0);
 }
 
 bool Session::subscribed() const {
@@ -128,6 +130,17 @@ void Session::end_after_reply() {
   flush_soon();
 }
 
+void Session::end_after_released_replies() {
+  discard_held();
+  end_after_reply();
+}
+
+void Session::turn_away(std::string_view error) {
+  ++context_.counters.rejected;
+  reply.error(error);
+  end_after_reply();
+}
+
 void Session::close() {
   if (closed()) return;
   halt_ = Halt::closed;
@@ -138,7 +151,7 @@ void Session::close() {
 // When nothing is left over from before, requests run straight from the socket's buffer.
 void Session::receive(std::string_view bytes, const std::vector<const Batch*>& parsed) {
   context_.counters.bytes_in += bytes.size();
-  if (halt_ >= Halt::ending) return;
+  if (halt_ >= Halt::ending) return flush_soon();
   if (input_.empty()) {
     input_.append(bytes.substr(serve(bytes, parsed)));
   } else {
@@ -178,31 +191,28 @@ void Session::after_serving() {
     end_after_reply();
   }
   if (halt_ >= Halt::ending) input_ = {};
-  if (has_read_ahead() && halt_ == Halt::none && !runnable() && !std::exchange(warned_, true)) {
-    log::warning(
-        "Client {} at {} passed client-read-ahead: it is not read from until it takes its replies",
-        id(), endpoints().remote.text());
-  }
   if (input_ended_ && (halt_ == Halt::blocked || halt_ == Halt::changing)) return close();
   if (input_ended_ && runnable() && !listed_for_resume_) end_after_reply();
   flush_soon();
 }
 
-bool Session::has_read_ahead() const {
-  return input_.size() >= static_cast<std::size_t>(context_.settings.clients.read_ahead);
-}
-
-// A halted session goes on reading, up to a point, for a client that sends a whole pipeline before
-// it reads. A blocked one is always read, or an element could be handed to a client that has left.
+// A session that has to wait is soon no longer read from, which slows its client down. But a client
+// that takes no replies may be writing a whole pipeline before it reads, and would wait for ever.
+// So it is read up to `client-query-buffer-limit`, and if it is ending, its requests are discarded.
+// A blocked one is always read, or an element could be handed to a client that has left.
 bool Session::wants_input() const {
-  if (input_ended_ || halt_ >= Halt::changing || listed_for_resume_) return false;
+  if (input_ended_ || halt_ == Halt::changing || closed() || listed_for_resume_) return false;
   if (runnable() || halt_ == Halt::blocked) return true;
-  return login.authenticated ? !has_read_ahead() : input_.size() < kUnauthenticatedBuffer;
+  if (replies_stuck_ && login.authenticated) return true;
+  if (halt_ == Halt::ending) return false;
+  const auto read_ahead = static_cast<std::size_t>(context_.settings.clients.read_ahead);
+  return input_.size() < (login.authenticated ? read_ahead : kUnauthenticatedBuffer);
 }
 
 void Session::sent(std::size_t count) {
   context_.counters.bytes_out += count;
   state.last_active = context_.clock.steady();  // A client that takes its replies is not idle.
+  replies_stuck_ = false;
   const bool was_runnable = runnable();
   Outbox::sent(count);
   if (!was_runnable && runnable()) resume_soon();

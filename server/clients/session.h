@@ -36,8 +36,10 @@ struct ClientState {
   bool no_touch = false;
   bool no_evict = false;
   bool monitors = false;
+  bool asked_for_handover = false;
   std::optional<Tracking> tracking;  // Nothing without CLIENT TRACKING.
   std::array<std::set<std::string, std::less<>>, 3> subscriptions;  // By ChannelKind.
+  std::size_t subscription_memory = 0;  // About what those take, here and in PubSub.
   ReplicaHello hello;
 
   const Command* last_command = nullptr;
@@ -46,6 +48,8 @@ struct ClientState {
 
   auto& subscribed(ChannelKind kind) { return subscriptions[static_cast<std::size_t>(kind)]; }
 };
+
+inline constexpr std::string_view kTooManyClients = "ERR max number of clients reached";
 
 // `maxmemory-clients` in bytes, or 0 for no limit.
 std::size_t client_memory_limit(const Settings& settings);
@@ -61,6 +65,13 @@ class Session final : private Outbox, public Caller, public ClientConnection {
     changing,  // It gives its connection away once its output is sent.
     ending,    // It closes once its output is sent.
     closed,
+  };
+
+  // Which commands it may send, whoever it logs in as.
+  enum class Scope : std::uint8_t {
+    all,
+    sentinel,     // Those of a Sentinel.
+    member_link,  // Those that open a member's link. It came when the node was full.
   };
 
   // Is given the connection, and the bytes that have arrived on it but were not run.
@@ -90,12 +101,17 @@ class Session final : private Outbox, public Caller, public ClientConnection {
   std::size_t unsent_bytes() const { return bytes().size(); }
   std::size_t memory() const;
 
+  Scope scope() const { return scope_; }
   Halt halt() const { return halt_; }
   bool closed() const override { return halt_ == Halt::closed; }
   bool runnable() const { return halt_ == Halt::none && bytes().size() < output_pause_; }
   // It does nothing to a session that is already on its way out.
   void halt(Halt halt);
   void end_after_reply();
+  // The same, but replies that the gate holds are never sent.
+  void end_after_released_replies();
+  // Ends it with the error for a client that is not welcome.
+  void turn_away(std::string_view error);
   void close() override;
 
   // These two put it on one of the SessionQueues.
@@ -151,7 +167,6 @@ class Session final : private Outbox, public Caller, public ClientConnection {
 
   std::size_t serve(std::string_view input, const std::vector<const Batch*>& parsed = {});
   void after_serving();
-  bool has_read_ahead() const;
   void append_pushes();
   std::string flags() const;
 
@@ -161,12 +176,13 @@ class Session final : private Outbox, public Caller, public ClientConnection {
   RequestParser parser_;
   std::size_t output_pause_;
   std::size_t counted_memory_ = 0;  // Its share of the total that Clients keeps.
+  Scope scope_;
   Halt halt_ = Halt::none;
   bool listed_for_flush_ = false;
   bool listed_for_resume_ = false;
   bool in_command_ = false;
   bool input_ended_ = false;
-  bool warned_ = false;  // That it does not take its replies.
+  bool replies_stuck_ = false;  // It has replies waiting, and has taken none for a while.
   NextOwner next_owner_;
   std::unique_ptr<Connection> connection_;
 };

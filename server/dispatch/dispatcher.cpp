@@ -33,10 +33,19 @@ bool opens_like_a_browser(std::string_view input) {
          line.ends_with(" HTTP/1.0\r");
 }
 
+// PSYNC itself checks that the member is one of this group, and of this term.
+bool opens_member_link(const Command& command, const Session& session) {
+  if (command.name == "psync") return !session.state.hello.member.empty();
+  return command.name == "auth" || command.name == "replconf" || command.name == "election|link";
+}
+
 }  // namespace
 
 Dispatcher::Dispatcher(const Needs& needs)
-    : Part{Phase::commands}, needs_{needs}, executor_{needs.services.executor} {}
+    : Part{Phase::commands},
+      needs_{needs},
+      executor_{needs.services.executor},
+      sentinel_commands_{needs.services.table} {}
 
 std::size_t Dispatcher::serve(Session& session, std::string_view input,
                               const std::vector<const Batch*>& parsed) {
@@ -89,6 +98,10 @@ std::size_t Dispatcher::serve(Session& session, std::string_view input,
 bool Dispatcher::dispatch(Session& session, const Batch::Item& item) {
   const Args args = item.request.args;
   if (args.empty()) return true;
+  if (session.scope() != Session::Scope::all) [[unlikely]] {
+    dispatch_within_scope(session, item);
+    return true;
+  }
   const Command* command = item.command;
   const CommandFlags flags = command != nullptr ? executor_.flags_of(session, *command) : 0;
   const bool permitted = command != nullptr && session.login.permits(*command, args);
@@ -119,6 +132,31 @@ bool Dispatcher::dispatch(Session& session, const Batch::Item& item) {
   }
   finish_command(session, command);
   return true;
+}
+
+void Dispatcher::dispatch_within_scope(Session& session, const Batch::Item& item) {
+  const Args args = item.request.args;
+  const Command* command = item.command;
+  if (session.scope() == Session::Scope::member_link) {
+    if (command == nullptr || !opens_member_link(*command, session)) {
+      return session.turn_away(kTooManyClients);
+    }
+  } else if (command != nullptr) {
+    command = sentinel_commands_.in_place_of(*command);
+  }
+
+  if (item.command == nullptr) {
+    refuse_unresolved(session, args);
+  } else if (command == nullptr) {
+    executor_.refuse(session, nullptr,
+                     fmt::format("ERR unknown command '{}': this port answers only as a Sentinel",
+                                 item.command->name));
+  } else if (!session.login.permits(*command, args)) {
+    executor_.refuse(session, command, forbidden(session, *command, args, Nesting::none));
+  } else {
+    run_or_refuse(session, *command, command->flags, item.request);
+  }
+  finish_command(session, command);
 }
 
 void Dispatcher::park(Session& session) {

@@ -7,6 +7,7 @@
 #include "common/part.h"
 #include "server/clients/pauses.h"
 #include "server/clients/session_context.h"
+#include "server/group/sentinel_port.h"
 
 namespace mayfly {
 
@@ -47,6 +48,8 @@ class Dispatcher final : public Part, public SessionHost, public SessionObserver
  private:
   // Returns false if the request has to wait.
   bool dispatch(Session& session, const Batch::Item& item);
+  // The same for a session whose scope is not `all`. Such a request never has to wait.
+  void dispatch_within_scope(Session& session, const Batch::Item& item);
   void park(Session& session);
   void run_or_refuse(Session& session, const Command& command, CommandFlags flags, Request request);
   void refuse_unresolved(Session& session, Args args);
@@ -54,6 +57,7 @@ class Dispatcher final : public Part, public SessionHost, public SessionObserver
 
   Needs needs_;
   Executor& executor_;
+  SentinelCommands sentinel_commands_;
   Batch batch_;
   std::vector<Session*> parked_;
   Pause parked_under_ = Pause::none;  // The strictest pause that any of them may be waiting for.

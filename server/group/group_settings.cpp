@@ -17,6 +17,13 @@ Status check_failover_settings(const Settings& settings) {
   if ((failover.outside_port == 0) != failover.outside_address.empty()) {
     return Error{"`outside-port` and `outside-address` need each other"};
   }
+  if (failover.sentinel_port != 0 && failover.peers.empty()) {
+    return Error{"`sentinel-port` needs `failover-peers`"};
+  }
+  if (failover.outside_sentinel_port != 0 &&
+      (failover.peers.empty() || failover.outside_port == 0)) {
+    return Error{"`outside-sentinel-port` needs `failover-peers` and `outside-port`"};
+  }
   return {};
 }
 

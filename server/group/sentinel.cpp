@@ -6,9 +6,12 @@
 
 #include "commands/command_table.h"
 #include "common/hash.h"
+#include "common/settings/settings.h"
+#include "server/access/access_control.h"
 #include "server/clients/handler.h"
 #include "server/group/election_commands.h"
 #include "server/group/membership.h"
+#include "server/group/sentinel_demotion.h"
 #include "server/group/sentinel_events.h"
 
 namespace mayfly {
@@ -43,7 +46,7 @@ class Query {
 
   void write_primary(MemberId id) {
     const std::size_t others = status().members.size() - 1;
-    write(status().group, id, status().primary ? "master" : "s_down,o_down,master",
+    write(status().group, id, address(id), status().primary ? "master" : "s_down,o_down,master",
           {{"role-reported", "master"},
            {"config-epoch", std::to_string(number_of(status().term))},
            {"down-after-milliseconds", std::to_string(membership_->group().timeout.count())},
@@ -58,7 +61,7 @@ class Query {
                          member.report.health == Health::intact;
     const auto primary = membership_->last_primary();
     const Address followed = primary ? address(*primary) : Address{"?", 0};
-    write(address(id).text(), id,
+    write(address(id).text(), id, address(id),
           !member.in_contact                       ? "s_down,slave,disconnected"
           : member.report.health != Health::intact ? "s_down,slave"
                                                    : "slave",
@@ -72,7 +75,8 @@ class Query {
 
   void write_sentinel(MemberId id) {
     const MemberStatus& member = status().members[id];
-    write(id_of(member), id, member.in_contact ? "sentinel" : "s_down,sentinel,disconnected", {});
+    write(id_of(member), id, sentinel_address(id),
+          member.in_contact ? "sentinel" : "s_down,sentinel,disconnected", {});
   }
 
   // An array with an entry for each member but one.
@@ -86,10 +90,31 @@ class Query {
  private:
   using Fields = std::vector<std::pair<std::string_view, std::string>>;
 
-  void write(const std::string& name, MemberId id, const char* flags, const Fields& more) {
+  // Members do not tell each other their Sentinel ports. Each is taken to lie as far from that
+  // member's data port as this node's does from its own.
+  Address sentinel_address(MemberId id) const {
+    Address place = address(id);
+    if (!Session::of(call_).endpoints().sentinel) return place;
+    const FailoverSettings& own = call_.settings().failover;
+    const std::int64_t distance = side_ == Side::outside
+                                      ? own.outside_sentinel_port - own.outside_port
+                                      : own.sentinel_port - listening_port();
+    place.port = static_cast<std::uint16_t>(place.port + distance);
+    return place;
+  }
+
+  // The data port behind the address that this member gives out, which may be a forwarded one.
+  std::int64_t listening_port() const {
+    const Settings& settings = call_.settings();
+    return settings.tls.replication && settings.tls.port != 0 ? settings.tls.port
+                                                              : settings.server.port;
+  }
+
+  void write(const std::string& name, MemberId id, const Address& place, const char* flags,
+             const Fields& more) {
     Fields fields{{"name", name},
-                  {"ip", address(id).host},
-                  {"port", std::to_string(address(id).port)},
+                  {"ip", place.host},
+                  {"port", std::to_string(place.port)},
                   {"runid", id_of(status().members[id])},
                   {"flags", flags}};
     fields.insert(fields.end(), more.begin(), more.end());
@@ -156,13 +181,18 @@ void ckquorum(Call& call, Membership* group) {
                                  : call.reply().status("OK " + counts);
 }
 
-void failover(Call& call, Membership* group) {
+void failover(Call& call, Session& session, AccessControl& access, Membership* group) {
+  if (session.endpoints().sentinel && call.settings().failover.sentinel_password.empty() &&
+      access.credentials_required()) {
+    return call.reply().error(
+        "NOPERM This port has no sentinel-password, so send SENTINEL FAILOVER to the data port");
+  }
   Query query{call, group};
   if (!query.valid()) return;
   if (const auto primary = query.status().primary; primary && primary != query.status().self) {
     return call.reply().error("ERR Send this to the primary, " + query.address(*primary).text());
   }
-  reply_with(call, query.membership()->hand_over({}));
+  ask_for_handover(call, *group, {});
 }
 
 constexpr Command kCommands[] = {

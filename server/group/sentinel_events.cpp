@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/glob.h"
 #include "server/clients/pubsub.h"
 #include "server/clients/session.h"
 
@@ -62,6 +63,20 @@ void publish_changes(PubSub& pubsub, const GroupStatus& before, const GroupStatu
   for (const Side side : {Side::inside, Side::outside}) {
     publish_to(side, pubsub, before, after, last_primary);
   }
+}
+
+bool hears_sentinel_events(const Session& session) {
+  // These are all the channels that libraries watch for a failover, though not all are published.
+  constexpr std::string_view kChannels[] = {"+switch-master", "+slave", "+sdown",
+                                            "-sdown",         "+odown", "-odown"};
+  const auto& [channels, patterns, shard_channels] = session.state.subscriptions;
+  for (const std::string_view channel : kChannels) {
+    if (channels.contains(channel)) return true;
+    for (const std::string& pattern : patterns) {
+      if (glob_matches(pattern, channel)) return true;
+    }
+  }
+  return false;
 }
 
 std::optional<MemberId> member_at(const GroupStatus& status, const Address& address) {

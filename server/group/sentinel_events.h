@@ -21,6 +21,9 @@ Address address_of(const election::MemberStatus& member, Side side);
 std::optional<election::MemberId> member_at(const election::GroupStatus& status,
                                             const Address& address);
 
+// Whether it is subscribed to one of Sentinel's channels, by name or by a pattern.
+bool hears_sentinel_events(const Session& session);
+
 void publish_changes(PubSub& pubsub, const election::GroupStatus& before,
                      const election::GroupStatus& after,
                      std::optional<election::MemberId> last_primary);

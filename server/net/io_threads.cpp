@@ -46,6 +46,8 @@ struct SessionProxy final : ConnectionHandler {
     window.took(count, queue.draft(), id);
     report_if_finished();
   }
+  // The window has limited what is here to the share of the handler that this stands in for.
+  std::size_t write_share() const override { return SIZE_MAX; }
   void input_ended() override {
     ended = true;
     queue.draft().add(Kind::input_ended, id);
@@ -111,7 +113,7 @@ class IoThreads::IoThread {
     }
 
     void wake() override {
-      while (window_.open()) {
+      while (window_.in_flight < handler_->write_share()) {
         const auto bytes = handler_->output().substr(0, kWindow);
         if (bytes.empty()) break;
         batch().add(Kind::bytes, id_, bytes);
@@ -124,6 +126,13 @@ class IoThreads::IoThread {
         if (found != thread.socket_proxies_.end()) found->second->deliver_backlog();
         thread.node_loop_.wake();
       });
+    }
+
+    // What the I/O thread holds is known only as far as it has said, so this is an estimate.
+    std::size_t memory() const override {
+      constexpr std::size_t kSocketMemory = std::size_t{16} << 10;
+      const std::size_t unreported = std::min(window_.in_flight, kWindow / 4);
+      return kSocketMemory + unread_.capacity() + window_.in_flight - unreported;
     }
 
     void set_handler(ConnectionHandler& handler) override {

@@ -56,11 +56,15 @@ class SocketListener final : public Listener {
   }
 
   Status open() {
-    const bool outside_tls = settings_.tls.replication && settings_.tls.port != 0;
+    // The group's own ports use TLS if the addresses that the members give out do.
+    const bool group_tls = settings_.tls.replication && settings_.tls.port != 0;
+    const FailoverSettings& failover = settings_.failover;
     const std::pair<std::int64_t, Kind> wanted[] = {
         {settings_.server.port, {}},
         {settings_.tls.port, {.tls = true}},
-        {settings_.failover.outside_port, {.tls = outside_tls, .outside = true}}};
+        {failover.outside_port, {.tls = group_tls, .outside = true}},
+        {failover.sentinel_port, {.tls = group_tls, .sentinel = true}},
+        {failover.outside_sentinel_port, {.tls = group_tls, .outside = true, .sentinel = true}}};
     for (const auto& [port, kind] : wanted) {
       if (port == 0) continue;
       auto opened =
@@ -83,6 +87,7 @@ class SocketListener final : public Listener {
   struct Kind {
     bool tls = false;
     bool outside = false;
+    bool sentinel = false;
     bool is_file = false;
   };
 
@@ -119,7 +124,8 @@ class SocketListener final : public Listener {
 
   void add(Acceptor acceptor, Kind kind, const std::string& name) {
     ports_.push_back({std::move(acceptor), asio::steady_timer{loop_.io()}, kind});
-    log::notice("Listening on {}{}", name, kind.tls ? ", with TLS" : "");
+    log::notice("Listening on {}{}{}", name, kind.sentinel ? ", as a Sentinel" : "",
+                kind.tls ? ", with TLS" : "");
   }
 
   // Out of file descriptors, accepting fails at once and for as long as a client waits, so it
@@ -146,6 +152,7 @@ class SocketListener final : public Listener {
     Endpoints endpoints{.remote = {socket_file_, 0},
                         .local = {socket_file_, 0},
                         .outside = kind.outside,
+                        .sentinel = kind.sentinel,
                         .descriptor = socket.native_handle()};
     if (!kind.is_file) {
       error_code gone;

@@ -20,6 +20,8 @@ constexpr std::size_t kSmallRead = std::size_t{16} << 10;
 constexpr std::size_t kLargeRead = std::size_t{64} << 10;
 // A larger write would keep other clients waiting.
 constexpr std::size_t kLargestWrite = std::size_t{256} << 10;
+// About what OpenSSL keeps for a connection: its state, and a record in each direction.
+constexpr std::size_t kTlsMemory = std::size_t{48} << 10;
 constexpr auto kLinger = 1s;
 constexpr auto kLongestHandshake = 10s;
 
@@ -54,6 +56,8 @@ class Socket : public std::enable_shared_from_this<Socket> {
   void set_handler(ConnectionHandler& handler) {
     if (handler_ != nullptr) handler_ = &handler;
   }
+
+  std::size_t memory() const { return sizeof *this + buffer_size_ + (tls_ ? kTlsMemory : 0); }
 
   void wake() {
     if (!open_) return;
@@ -166,7 +170,7 @@ class Socket : public std::enable_shared_from_this<Socket> {
     }
     std::size_t written = 0;
     for (auto bytes = handler_->output(); !bytes.empty(); bytes = handler_->output()) {
-      if (written >= kLargestWrite) return await_room();
+      if (written >= handler_->write_share()) return await_room();
       bytes = bytes.substr(0, kLargestWrite);
       const auto count = tls_ ? tls_->send(bytes) : send(bytes);
       if (!count) return fail_soon(count.error().message);
@@ -237,6 +241,7 @@ class SocketConnection final : public MovableConnection {
 
   Socket& socket() { return *socket_; }
   void wake() override { socket_->wake(); }
+  std::size_t memory() const override { return socket_->memory(); }
   void set_handler(ConnectionHandler& handler) override { socket_->set_handler(handler); }
   void give_up(std::function<void(Transport)> take) override { socket_->give_up(take); }
 

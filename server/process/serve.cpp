@@ -11,6 +11,7 @@
 #include "persistence/aof/rocks_store.h"
 #include "persistence/files/local_folder.h"
 #include "server/access/access_control.h"
+#include "server/clients/clients.h"
 #include "server/group/group_settings.h"
 #include "server/http/http_server.h"
 #include "server/net/acceptors.h"
@@ -30,7 +31,7 @@ namespace {
 
 // Lowers `maxclients` if the system will not give that many file descriptors.
 void claim_descriptors(ClientSettings& clients) {
-  constexpr std::int64_t kForFiles = 64;
+  constexpr std::int64_t kForFiles = 64 + Clients::kMostOnTrial;
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
   limit.rlim_cur = limit.rlim_max;
