@@ -22,9 +22,9 @@ Result<std::string_view> GenerationReader::next_base() {
 
   const auto entry = cursor_->next();
   if (!entry || !*entry || (*entry)->key != key || (*entry)->value.empty()) {
-    return Error{fmt::format("the AOF is damaged at byte {} of the base of generation {}: {}",
-                             base_position_, generation_.id,
-                             entry ? "a piece is missing" : entry.error().message)};
+    return damage_error(fmt::format(
+        "the AOF is damaged at byte {} of the base of generation {}: {}", base_position_,
+        generation_.id, entry ? "a piece is missing" : entry.error().message));
   }
   base_position_ += (*entry)->value.size();
   return (*entry)->value;
@@ -42,9 +42,9 @@ Result<std::optional<StreamChunk>> GenerationReader::next_chunk() {
   const auto chunk =
       entry && *entry ? aof::decode_chunk((*entry)->key, (*entry)->value) : std::nullopt;
   if (!chunk || chunk->offset != offset_) {
-    return Error{fmt::format("the AOF is damaged at offset {} of generation {}: {}",
-                             number_of(offset_), generation_.id,
-                             entry ? "a part of the stream is missing" : entry.error().message)};
+    return damage_error(fmt::format(
+        "the AOF is damaged at offset {} of generation {}: {}", number_of(offset_), generation_.id,
+        entry ? "a part of the stream is missing" : entry.error().message));
   }
   offset_ = offset_ + chunk->bytes.size();
   return std::optional{StreamChunk{chunk->offset, chunk->time, chunk->bytes}};

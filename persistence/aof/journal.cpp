@@ -61,9 +61,9 @@ Status drop_families(JournalStore& store, const std::vector<JournalStore::Family
 
 }  // namespace
 
-Result<std::unique_ptr<Journal>> Journal::open(std::shared_ptr<JournalStore> store) {
+Result<std::unique_ptr<Journal>> Journal::open(std::shared_ptr<JournalStore> store, Gaps gaps) {
   std::unique_ptr<Journal> journal{new Journal{std::move(store)}};
-  if (const Status loaded = journal->load(); !loaded) return loaded.error();
+  if (const Status loaded = journal->load(gaps); !loaded) return loaded.error();
   return journal;
 }
 
@@ -164,7 +164,11 @@ Status Journal::switch_generation(UnixTime now, Milliseconds history) {
   generations.push_back(*pending_);
   // A failed switch may yet have reached the disk, so from here on only a repair may drop this one.
   pending_.reset();
-  return publish(unexpired(std::move(generations), now, history));
+  const bool is_first = generations_.empty();
+  Status published = publish(unexpired(std::move(generations), now, history));
+  // Were the manifest only in the log, damage there would leave a repair no generation to keep.
+  if (published && is_first) (void)checked(store_->flush(kManifestFamily));
+  return published;
 }
 
 void Journal::abandon_generation() {
@@ -190,29 +194,35 @@ Status Journal::prune(UnixTime now, Milliseconds history) {
   return kept.size() == generations_.size() ? Status{} : publish(std::move(kept));
 }
 
-Status Journal::load() {
+Status Journal::load(Gaps gaps) {
   const auto families = store_->open();
   if (!families) return families.error();
   last_id_ = *std::max_element(families->begin(), families->end());
 
   auto cursor = store_->last(kManifestFamily);
   const auto entry = cursor->next();
-  if (!entry) return entry.error();
+  if (!entry) return damage_error(entry.error().message);
   if (!*entry && last_id_ == kManifestFamily) {
     cursor.reset();
     return store_->read_only() ? Status{} : publish({});
   }
   if (!*entry || (*entry)->key != kManifestKey) {
-    return Error{"the AOF is damaged, or is not mayfly's: it has no manifest"};
+    return damage_error("the AOF is damaged, or is not mayfly's: it has no manifest");
   }
   auto generations = decode_manifest((*entry)->value);
   if (!generations) return generations.error();
   generations_ = std::move(*generations);
   cursor.reset();
 
+  if (gaps == Gaps::tolerated) {
+    MAYFLY_CHECK(store_->read_only());
+    if (!generations_.empty()) (void)find_end(generations_.back());
+    return {};
+  }
   for (const Generation& generation : generations_) {
     if (std::find(families->begin(), families->end(), generation.id) == families->end()) {
-      return Error{fmt::format("the AOF is damaged: generation {} is missing", generation.id)};
+      return damage_error(
+          fmt::format("the AOF is damaged: generation {} is missing", generation.id));
     }
   }
   if (!generations_.empty()) {
@@ -225,12 +235,12 @@ Status Journal::load() {
 Status Journal::find_end(Generation& generation) {
   const auto cursor = store_->last(generation.id);
   const auto entry = cursor->next();
-  if (!entry) return entry.error();
+  if (!entry) return damage_error(entry.error().message);
   const auto chunk = *entry ? decode_chunk((*entry)->key, (*entry)->value) : std::nullopt;
   const Offset end = chunk ? chunk->offset + chunk->bytes.size() : generation.start.offset;
   if (end < generation.end.offset) {
-    return Error{fmt::format("the AOF is damaged: it ends at offset {}, but had reached {}",
-                             number_of(end), number_of(generation.end.offset))};
+    return damage_error(fmt::format("the AOF is damaged: it ends at offset {}, but had reached {}",
+                                    number_of(end), number_of(generation.end.offset)));
   }
   if (end > generation.end.offset) {
     generation.end.offset = end;

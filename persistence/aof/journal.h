@@ -27,6 +27,9 @@ enum class Lineage : std::uint8_t {
   replaced,
 };
 
+// Whether an AOF opens although generations, or the end of the current one, are missing.
+enum class Gaps : std::uint8_t { refused, tolerated };
+
 // A slow step that another thread may take while the journal goes on. It can outlive the journal.
 using DeferredStep = std::function<Status()>;
 
@@ -41,9 +44,10 @@ using DeferredStep = std::function<Status()>;
 // can take a few seconds.
 class Journal {
  public:
-  // On `rocks_journal_store` (rocks_store.h) or a MemoryJournalStore. A torn tail is dropped back
-  // to a whole chunk. Other damage is an error, here or from the reader that comes to it.
-  static Result<std::unique_ptr<Journal>> open(std::shared_ptr<JournalStore> store);
+  // On `rocks_journal_store` (rocks_store.h) or a MemoryJournalStore. Unsynced chunks are dropped
+  // from the first that is incomplete. Other damage is an error, here or from a reader.
+  static Result<std::unique_ptr<Journal>> open(std::shared_ptr<JournalStore> store,
+                                               Gaps gaps = Gaps::refused);
 
   // Oldest first. All but the last, which is the current one, are retired.
   const std::vector<Generation>& generations() const { return generations_; }
@@ -85,7 +89,7 @@ class Journal {
  private:
   explicit Journal(std::shared_ptr<JournalStore> store) : store_{std::move(store)} {}
 
-  Status load();
+  Status load(Gaps gaps);
   Status find_end(Generation& generation);
   Status prepare_to_change();
   Status repair();

@@ -18,6 +18,15 @@ inline constexpr std::string_view kForeignAof =
     "the folder has an AOF of Redis or Valkey, which mayfly does not read. Have that server SAVE, "
     "then move its AOF away; mayfly will load the dump";
 
+// Every error about damage ends with this, and no other error does.
+inline constexpr std::string_view kRepairAdvice =
+    "`mayflyctl aof repair` keeps a copy of the AOF, cuts it at the damage, and says what is lost";
+
+inline Error damage_error(const std::string& what) {
+  return Error{what + ". " + std::string{kRepairAdvice}};
+}
+inline bool is_damage(const Error& error) { return error.message.ends_with(kRepairAdvice); }
+
 // Calls are for one thread, but another may `flush` and `drop` meanwhile. Both are errors for a
 // family that has gone.
 class JournalStore {
@@ -59,6 +68,8 @@ class JournalStore {
   // may then turn out to have been made. All that is found is durable. Gives the families.
   virtual Result<std::vector<Family>> open() = 0;
   virtual bool read_only() const = 0;
+  // What the last `open` passed over, such as unsynced writes that a power cut left incomplete.
+  virtual std::vector<std::string> warnings() const { return {}; }
 
   virtual Status create(Family family) = 0;
   // On success no file holds the family's bytes any more.

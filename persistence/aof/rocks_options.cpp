@@ -44,6 +44,8 @@ void store_plainly(rocksdb::Options& options) {
   rocksdb::BlockBasedTableOptions table;
   table.no_block_cache = true;
   table.block_size = 32 * kKilobyte;
+  // Later RocksDBs default to formats that earlier ones cannot read.
+  table.format_version = 5;
   table.checksum = rocksdb::kXXH3;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
   options.compression = rocksdb::kNoCompression;
@@ -74,7 +76,8 @@ rocksdb::Options rocks_options(JournalAccess access, rocksdb::Env& env) {
   options.skip_stats_update_on_db_open = true;
   options.advise_random_on_open = false;
 
-  // The default stops silently at the first damage, wherever it is.
+  // The survey has cut the logs back to whole records. Should RocksDB still find damage, this
+  // mode reports it, where the default would stop there in silence.
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
   options.avoid_flush_during_shutdown = true;
   options.max_bgerror_resume_count = 0;

@@ -5,32 +5,25 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <atomic>
 #include <climits>
 #include <map>
 #include <mutex>
+#include <utility>
 
-#include "common/numbers.h"
+#include "common/log.h"
 #include "common/text.h"
+#include "persistence/aof/format.h"
+#include "persistence/aof/log_file.h"
 #include "persistence/aof/rocks_options.h"
+#include "persistence/aof/survey.h"
 
 namespace mayfly {
 namespace {
 
+using namespace aof;
 using Family = JournalStore::Family;
 using Names = std::vector<std::string>;
-
-constexpr std::string_view kFamilyPrefix = "generation-";
-constexpr std::string_view kLogSuffix = ".log";
-constexpr std::string_view kTableSuffix = ".sst";
-
-std::string name_of(Family family) { return fmt::format("{}{}", kFamilyPrefix, family); }
-
-std::optional<Family> family_named(std::string_view name) {
-  if (name == rocksdb::kDefaultColumnFamilyName) return 0;
-  if (!name.starts_with(kFamilyPrefix)) return std::nullopt;
-  const auto number = parse_integer(name.substr(kFamilyPrefix.size()));
-  return number > 0 ? std::optional{static_cast<Family>(*number)} : std::nullopt;
-}
 
 bool any_ends_with(const Names& names, std::string_view suffix) {
   return std::any_of(names.begin(), names.end(),
@@ -39,6 +32,13 @@ bool any_ends_with(const Names& names, std::string_view suffix) {
 
 bool contains(const Names& names, std::string_view name) {
   return std::find(names.begin(), names.end(), name) != names.end();
+}
+
+// An interrupted creation leaves none of these.
+bool has_aof_files(const Names& names) {
+  return contains(names, kCurrentFile) || contains(names, kSyncRecordFile) ||
+         !file_numbers(FileKind::log, names).empty() ||
+         !file_numbers(FileKind::table, names).empty();
 }
 
 class RocksCursor final : public JournalStore::Cursor {
@@ -62,24 +62,38 @@ class RocksCursor final : public JournalStore::Cursor {
 class RocksStore final : public JournalStore {
  public:
   RocksStore(std::string path, JournalAccess access, rocksdb::Env& env)
-      : path_{std::move(path)}, access_{access}, options_{aof::rocks_options(access, env)} {}
+      : path_{std::move(path)}, access_{access}, disk_{env} {}
+  RocksStore(const RocksStore&) = delete;
+  RocksStore& operator=(const RocksStore&) = delete;
+
+  // After an orderly end everything counts as synced, so any later change to it is damage.
+  ~RocksStore() override {
+    if (db_ && !read_only() && !failed_ && sync()) recorder_->sync().PermitUncheckedError();
+  }
 
   Result<std::vector<Family>> open() override {
     const std::scoped_lock lock{families_mutex_};
     if (any_ends_with(list_files(), ".aof.manifest")) return Error{std::string{kForeignAof}};
     const rocksdb::Status opened = read_only() ? open_beside_writer() : open_as_writer();
+    if (!opened.ok()) close();
+    // A path that is not found is a missing table, unless the folder could not even be made.
+    if (opened.IsCorruption() || (opened.IsPathNotFound() && has_aof_files(list_files()))) {
+      return damage_error(outcome("open", opened).error().message);
+    }
     if (!opened.ok()) return outcome("open", opened).error();
+    failed_ = false;
     std::vector<Family> families;
     for (const auto& [family, handle] : handles_) families.push_back(family);
     return families;
   }
 
   bool read_only() const override { return access_ == JournalAccess::read_only; }
+  Names warnings() const override { return warnings_; }
 
   Status create(Family family) override {
     const std::scoped_lock lock{families_mutex_};
     rocksdb::ColumnFamilyHandle* handle = nullptr;
-    const rocksdb::Status created = db_->CreateColumnFamily(options_, name_of(family), &handle);
+    const rocksdb::Status created = db_->CreateColumnFamily(options_, family_name(family), &handle);
     if (handle != nullptr) handles_[family].reset(handle);
     return outcome("write", created);
   }
@@ -106,13 +120,19 @@ class RocksStore final : public JournalStore {
 
   Status write(std::span<const Change> changes, Survives survives) override {
     rocksdb::Status status;
+    const bool logged = survives != Survives::nothing;
+    if (logged) {
+      stamp_.previous = std::exchange(stamp_.number, db_->GetLatestSequenceNumber() + 1);
+      status = batch_.PutLogData(encode_stamp(stamp_));
+    }
     for (const Change& change : changes) {
       if (status.ok()) status = add_to_batch(change);
     }
     rocksdb::WriteOptions options;
-    options.disableWAL = survives == Survives::nothing;
+    options.disableWAL = !logged;
     options.sync = survives == Survives::power_cut;
     if (status.ok()) status = db_->Write(options, &batch_);
+    if (status.ok() && options.sync) stamp_.synced = stamp_.number;
 
     if (batch_.GetDataSize() > kKeptBatchSize) {
       const rocksdb::WriteBatch freed{std::move(batch_)};
@@ -121,7 +141,11 @@ class RocksStore final : public JournalStore {
     return outcome("write", status);
   }
 
-  Status sync() override { return outcome("sync", db_->SyncWAL()); }
+  Status sync() override {
+    const rocksdb::Status synced = db_->SyncWAL();
+    if (synced.ok()) stamp_.synced = stamp_.number;
+    return outcome("sync", synced);
+  }
 
   Status flush(Family family) override {
     const std::scoped_lock lock{families_mutex_};
@@ -148,15 +172,66 @@ class RocksStore final : public JournalStore {
 
   rocksdb::Status open_as_writer() {
     close();
-    ::mkdir(path_.c_str(), 0700);  // If this fails, so does the opening, which says why.
-    const Names files = list_files();
-    // RocksDB would take either of these for a database that has less in it.
-    const bool has_logs = any_ends_with(files, kLogSuffix);
-    const bool has_tables = any_ends_with(files, kTableSuffix);
-    if (has_tables && !has_logs) return rocksdb::Status::Corruption("its .log file is missing");
-    if (contains(files, "CURRENT")) return open_existing();
-    if (has_logs) return rocksdb::Status::Corruption("its CURRENT file is missing");
-    return open_families({rocksdb::kDefaultColumnFamilyName});
+    ::mkdir(path_.c_str(), 0700);  // If this fails, so does the locking, which says why.
+    const bool exists = has_aof_files(list_files());
+    Survey survey;
+    {
+      const WriterLock lock{disk_, path_};
+      rocksdb::Status status = lock.status();
+      // A new folder's own name must be durable before any write in it is acknowledged.
+      if (status.ok() && !exists) status = sync_folder(*disk_.GetFileSystem(), path_ + "/..");
+      if (status.ok() && exists) status = check_and_cut(survey);
+      if (!status.ok()) return status;
+    }
+
+    recorder_ = std::make_shared<SyncRecorder>(disk_, path_);
+    use_files(recorder_);
+    stamp_ = {};
+    rocksdb::Status status;
+    if (survey.record) status = recorder_->resume(*survey.record);
+    if (status.ok()) {
+      status = exists ? open_existing(access_)
+                      : open_families({rocksdb::kDefaultColumnFamilyName}, access_);
+    }
+    if (status.ok() && !survey.record) status = recorder_->create();
+    tables_checked_ |= status.ok();
+    return status;
+  }
+
+  // Opening for writing turns the logs into tables and deletes files, so all checks come first.
+  rocksdb::Status check_and_cut(Survey& survey) {
+    survey = survey_folder(disk_, path_);
+    rocksdb::Status status = survey.status;
+    if (status.ok() && !tables_checked_) {
+      status = open_surveyed(survey);
+      if (status.ok()) status = check_tables();
+      close();
+    }
+    if (!status.ok()) return status;
+    warnings_ = survey.warnings;
+    for (const std::string& warning : warnings_) {
+      log::warning("The AOF in {}: {}", printable(path_, PATH_MAX), warning);
+    }
+    return cut_files(disk_, path_, survey);
+  }
+
+  // Reads what a start will read. Retired generations are left out, as they can be very large.
+  rocksdb::Status check_tables() {
+    std::string manifest;
+    rocksdb::Status status = read_family(kManifestFamily);
+    if (status.ok()) status = db_->Get({}, handle(kManifestFamily), kManifestKey, &manifest);
+    if (!status.ok() && !status.IsNotFound()) return status;
+    // What is wrong with the manifest's content is for the journal to report.
+    const auto generations = decode_manifest(manifest);
+    const bool has_current =
+        generations && !generations->empty() && handles_.contains(generations->back().id);
+    return has_current ? read_family(generations->back().id) : rocksdb::Status::OK();
+  }
+
+  rocksdb::Status read_family(Family family) {
+    const std::unique_ptr<rocksdb::Iterator> entries{db_->NewIterator({}, handle(family))};
+    for (entries->SeekToFirst(); entries->Valid();) entries->Next();
+    return entries->status();
   }
 
   // If the server retired a log meanwhile, the reader may have missed both it and its successor.
@@ -165,37 +240,49 @@ class RocksStore final : public JournalStore {
     for (int attempt = 0; attempt < kReaderAttempts; ++attempt) {
       close();
       const Names before = list_files();
-      if (!contains(before, "CURRENT")) return rocksdb::Status::NotFound("there is no AOF there");
-      status = open_existing();
+      if (!has_aof_files(before)) return rocksdb::Status::NotFound("there is no AOF there");
+      const Survey survey = survey_folder(disk_, path_);
+      warnings_ = survey.warnings;
+      status = survey.status.ok() ? open_surveyed(survey) : survey.status;
       const Names after = list_files();
       if (before == after) break;
       const bool logs_stayed = std::all_of(before.begin(), before.end(), [&](const auto& name) {
-        return !name.ends_with(kLogSuffix) || contains(after, name);
+        return !file_number(FileKind::log, name) || contains(after, name);
       });
       if (status.ok() && logs_stayed) break;
     }
     return status;
   }
 
-  rocksdb::Status open_existing() {
-    Names names;
-    const rocksdb::Status listed = rocksdb::DB::ListColumnFamilies(options_, path_, &names);
-    return listed.ok() ? open_families(names) : listed;
+  rocksdb::Status open_surveyed(const Survey& survey) {
+    use_files(surveyed_files(disk_, survey));
+    return open_existing(JournalAccess::read_only);
   }
 
-  rocksdb::Status open_families(const Names& names) {
+  void use_files(const std::shared_ptr<rocksdb::FileSystem>& files) {
+    env_ = env_with(disk_, files);
+    options_ = rocks_options(access_, *env_);
+  }
+
+  rocksdb::Status open_existing(JournalAccess access) {
+    Names names;
+    const rocksdb::Status listed = rocksdb::DB::ListColumnFamilies(options_, path_, &names);
+    return listed.ok() ? open_families(names, access) : listed;
+  }
+
+  rocksdb::Status open_families(const Names& names, JournalAccess access) {
     std::vector<rocksdb::ColumnFamilyDescriptor> families;
     for (const std::string& name : names) {
       if (!family_named(name)) return rocksdb::Status::InvalidArgument("it is not mayfly's");
       const bool is_manifest = name == rocksdb::kDefaultColumnFamilyName;
-      families.emplace_back(name, is_manifest ? aof::manifest_options(options_) : options_);
+      families.emplace_back(name, is_manifest ? manifest_options(options_) : options_);
     }
     std::vector<rocksdb::ColumnFamilyHandle*> handles;
     rocksdb::DB* db = nullptr;
-    // A secondary's own path is only for an information log, and this one has none.
     const rocksdb::Status opened =
-        read_only() ? rocksdb::DB::OpenAsSecondary(options_, path_, path_, families, &handles, &db)
-                    : rocksdb::DB::Open(options_, path_, families, &handles, &db);
+        access == JournalAccess::read_only
+            ? rocksdb::DB::OpenForReadOnly(options_, path_, families, &handles, &db)
+            : rocksdb::DB::Open(options_, path_, families, &handles, &db);
     if (!opened.ok()) return opened;
     db_.reset(db);
     for (std::size_t i = 0; i < names.size(); ++i) {
@@ -209,13 +296,7 @@ class RocksStore final : public JournalStore {
     db_.reset();
   }
 
-  // Empty if the folder cannot be read.
-  Names list_files() const {
-    Names names;
-    options_.env->GetChildren(path_, &names).PermitUncheckedError();
-    std::sort(names.begin(), names.end());
-    return names;
-  }
+  Names list_files() const { return aof::list_files(disk_, path_); }
 
   // A flush is reported before its job has deleted the files that it made obsolete, and a family
   // that is dropped while the job runs leaves a file behind.
@@ -242,17 +323,25 @@ class RocksStore final : public JournalStore {
     return std::move(handles_.extract(family).mapped());
   }
 
-  Status gone() const { return outcome("write", rocksdb::Status::ColumnFamilyDropped()); }
+  Status gone() { return outcome("write", rocksdb::Status::ColumnFamilyDropped()); }
 
-  Status outcome(std::string_view action, const rocksdb::Status& status) const {
+  Status outcome(std::string_view action, const rocksdb::Status& status) {
     if (status.ok()) return {};
+    failed_ = true;
     return Error{fmt::format("cannot {} the AOF in {}: {}", action, printable(path_, PATH_MAX),
                              printable(status.ToString(), PATH_MAX))};
   }
 
   std::string path_;
   JournalAccess access_;
+  rocksdb::Env& disk_;
+  std::shared_ptr<SyncRecorder> recorder_;  // A writer's.
+  std::unique_ptr<rocksdb::Env> env_;       // The disk as RocksDB sees it.
   rocksdb::Options options_;
+  Names warnings_;
+  bool tables_checked_ = false;       // Once is enough: a failing disk is reopened again and again.
+  std::atomic<bool> failed_ = false;  // Since the last opening.
+  WriteStamp stamp_;                  // That of the last logged write.
   rocksdb::WriteBatch batch_;
   std::mutex families_mutex_;  // Held throughout a flush, and any change of `db_` or `handles_`.
   mutable std::mutex handles_mutex_;  // Between a look-up and the other thread's `drop`.
@@ -266,6 +355,16 @@ std::shared_ptr<JournalStore> rocks_journal_store(std::string path, JournalAcces
                                                   rocksdb::Env* env) {
   return std::make_shared<RocksStore>(std::move(path), access,
                                       env != nullptr ? *env : *rocksdb::Env::Default());
+}
+
+bool holds_aof(const std::string& path) {
+  return has_aof_files(aof::list_files(*rocksdb::Env::Default(), path));
+}
+
+Result<std::shared_ptr<void>> lock_aof(const std::string& path) {
+  auto lock = std::make_shared<aof::WriterLock>(*rocksdb::Env::Default(), path);
+  if (!lock->status().ok()) return Error{printable(lock->status().ToString(), PATH_MAX)};
+  return std::shared_ptr<void>{std::move(lock)};
 }
 
 }  // namespace mayfly

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 
 #include "persistence/aof/rocks_store.h"
 
@@ -22,6 +23,12 @@ class FaultyDisk {
   // Cuts each file back to its last sync, plus a `spared` share of the rest. Close the database
   // first, with the disk failing.
   void lose_unsynced(double spared);
+  // Like that, but as if the unsynced pages had been written in any order, and only some of them:
+  // a file has any length since its last sync, and each such page may be zeros or another's bytes.
+  void scramble_unsynced(std::uint64_t seed);
+
+  // How often a file or a folder of this path was synced.
+  int syncs_of(const std::string& path) const;
 
  private:
   class Files;

@@ -1,0 +1,493 @@
+// The AOF is whole or says why not: damage, power cuts and repair, on real files.
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <future>
+
+#include "common/hash.h"
+#include "common/log.h"
+#include "persistence/aof/log_file.h"
+#include "persistence/aof/repair.h"
+#include "persistence/aof/sync_record.h"
+#include "tests/persistence/journal_fixture.h"
+
+namespace mayfly {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::StartsWith;
+using Files = std::map<std::string, std::string>;
+
+constexpr std::size_t kPage = 4096;
+
+class AofDamage : public JournalFixture {
+ protected:
+  void SetUp() override {
+    log::set_level(log::Level::error);
+    ASSERT_OK(open());
+    ASSERT_OK(rewrite("base"));
+  }
+  void TearDown() override { log::set_level(log::Level::notice); }
+
+  // Each chunk opens with its number, as "<7>".
+  void add(int count, WriteMode mode, std::size_t size = 20) {
+    for (int i = 0; i < count; ++i) {
+      std::string chunk = fmt::format("<{}>", chunks++);
+      chunk.resize(size, '.');
+      ASSERT_OK(append(chunk, mode));
+      text += chunk;
+    }
+  }
+
+  std::string text_before(int chunk) const {
+    return text.substr(0, text.find(fmt::format("<{}>", chunk)));
+  }
+
+  // RocksDB starts a log at each flush. This one is of an unfinished base, so the old log stays.
+  void start_another_log() {
+    ASSERT_OK(begin("unfinished"));
+    ASSERT_OK(journal->base_flush()());
+  }
+
+  // Ends the journal with no last sync, and gives the files that it leaves.
+  Files kill() {
+    disk.fail_after(-1);
+    journal.reset();
+    disk.heal();
+    return read_files(path);
+  }
+
+  void put(const Files& files) {
+    journal.reset();
+    std::filesystem::remove_all(path);
+    std::filesystem::create_directory(path);
+    for (const auto& [name, bytes] : files) write_file(path + "/" + name, bytes);
+  }
+
+  static std::string holder(const Files& files, std::string_view marker) {
+    for (const auto& [name, bytes] : files) {
+      if (bytes.find(marker) != std::string::npos) return name;
+    }
+    ADD_FAILURE() << "no file holds " << marker;
+    return "";
+  }
+
+  static std::string manifest_of(const Files& files) {
+    return files.at("CURRENT").substr(0, files.at("CURRENT").size() - 1);
+  }
+
+  // Checks that the start is refused and that it changes nothing, and gives the error.
+  std::string refusal(const Files& files) {
+    put(files);
+    const std::string error = verdict(open());
+    EXPECT_THAT(error, HasSubstr("mayflyctl aof repair"));
+    EXPECT_TRUE(read_files(path) == files) << error;
+    return error;
+  }
+
+  std::vector<std::string> warnings(const Files& files) {
+    put(files);
+    const auto store = rocks_journal_store(path, JournalAccess::read_only);
+    EXPECT_EQ(verdict(store->open()), "ok");
+    return store->warnings();
+  }
+
+  // Opens the repaired copy, and gives what it holds, or else the error.
+  std::string repair(const Files& files) {
+    put(files);
+    const TemporaryFolder other;
+    const auto copied = copy_undamaged(path, other.path() + "/aof");
+    EXPECT_TRUE(read_files(path) == files);
+    if (!copied) return copied.error().message;
+    repaired = *copied;
+    put(read_files(other.path() + "/aof"));
+    const Status opened = open();
+    return opened ? current() : opened.error().message;
+  }
+
+  int chunks = 0;
+  std::string text = "base|";
+  std::vector<RepairedGeneration> repaired;
+};
+
+TEST_F(AofDamage, AChangeToAnyByteOfASyncedLogStopsTheStart) {
+  add(3, WriteMode::synced);
+  const Files whole = kill();
+  const std::string log = holder(whole, "<0>");
+  for (std::size_t at = 0; at < whole.at(log).size(); ++at) {
+    Files files = whole;
+    files[log][at] ^= '\x80';
+    ASSERT_THAT(refusal(files), AllOf(HasSubstr(log), HasSubstr("at byte"))) << at;
+  }
+}
+
+TEST_F(AofDamage, ASyncedLogThatIsCutShortAnywhereStopsTheStart) {
+  add(3, WriteMode::written);
+  ASSERT_OK(journal->sync());
+  const Files whole = kill();
+  const std::string log = holder(whole, "<0>");
+  for (std::size_t size = 0; size < whole.at(log).size(); ++size) {
+    Files files = whole;
+    files[log].resize(size);
+    ASSERT_THAT(refusal(files), HasSubstr(fmt::format("{} ends at byte {}", log, size)));
+  }
+}
+
+TEST_F(AofDamage, AZeroedHeaderOrPageOfASyncedLogStopsTheStart) {
+  add(100, WriteMode::synced, 1000);
+  const Files whole = kill();
+  const std::string log = holder(whole, "<0>");
+  for (std::size_t at = 0; at < whole.at(log).size(); at += kPage) {
+    for (const std::size_t count : {std::size_t{7}, std::min(kPage, whole.at(log).size() - at)}) {
+      Files files = whole;
+      files[log].replace(at, count, count, '\0');
+      ASSERT_THAT(refusal(files), HasSubstr(log)) << at;
+    }
+  }
+}
+
+TEST_F(AofDamage, AnyOfSeveralLogsIsMissedWhenItIsGoneOrShort) {
+  ASSERT_OK(begin("unfinished"));
+  for (int i = 0; i < 3; ++i) {
+    ASSERT_OK(journal->append_base("more"));
+    ASSERT_OK(journal->base_flush()());
+    add(2, WriteMode::synced);
+  }
+  Files whole = kill();
+  int logs = 0;
+  for (const auto& [name, bytes] : whole) {
+    if (!name.ends_with(".log")) continue;
+    ++logs;
+    aof::LogReader reader{bytes};
+    ASSERT_TRUE(reader.next());
+    Files files = whole;
+    for (const std::uint64_t size : {reader.end_of_record(), std::uint64_t{0}}) {
+      files[name].resize(size);
+      EXPECT_THAT(refusal(files), HasSubstr(" byte ")) << name;
+    }
+    files.erase(name);
+    EXPECT_THAT(refusal(files), HasSubstr("missing")) << name;
+  }
+  EXPECT_EQ(logs, 3);
+}
+
+TEST_F(AofDamage, DamageToRocksDbsOwnManifestStopsTheStart) {
+  add(3, WriteMode::synced);
+  const Files whole = kill();
+  const std::string manifest = manifest_of(whole);
+  for (std::size_t at = 0; at < whole.at(manifest).size(); at += 3) {
+    Files files = whole;
+    files[manifest][at] ^= '\x80';
+    ASSERT_THAT(refusal(files), HasSubstr(manifest)) << at;
+    files[manifest].resize(at);
+    ASSERT_THAT(refusal(files), HasSubstr(manifest)) << at;
+  }
+}
+
+TEST_F(AofDamage, ADamagedOrMissingTableStopsTheStartBeforeAnyFileChanges) {
+  ASSERT_OK(rewrite(std::string(100'000, 'x') + "BaseMarker"));
+  add(3, WriteMode::synced);
+  const Files whole = kill();
+  const std::string table = holder(whole, "BaseMarker");
+  Files files = whole;
+  files[table][50'000] ^= 1;
+  EXPECT_THAT(refusal(files), HasSubstr(table + " offset"));
+  files[table].resize(50'000);
+  EXPECT_THAT(refusal(files), HasSubstr(table));
+  files.erase(table);
+  EXPECT_THAT(refusal(files), HasSubstr(table));
+}
+
+TEST_F(AofDamage, LaterWritesShowThatDamageWasSyncedWhenTheRecordIsBehind) {
+  const std::string early_record = read_file(path + "/SYNCED");
+  add(5, WriteMode::synced);
+  const Files whole = kill();
+  const std::string log = holder(whole, "<0>");
+  for (const char* marker : {"<0>", "<3>"}) {
+    Files files = whole;
+    files["SYNCED"] = early_record;
+    files[log][files[log].find(marker)] ^= 1;
+    EXPECT_THAT(refusal(files), AllOf(HasSubstr(log), HasSubstr("had been synced")));
+  }
+}
+
+TEST_F(AofDamage, AZeroedUnsyncedPageEndsTheAofWithAWarning) {
+  add(1, WriteMode::synced);
+  add(20, WriteMode::written, 1000);
+  Files files = kill();
+  const std::string log = holder(files, "<0>");
+  EXPECT_THAT(warnings(files), IsEmpty());
+  files[log].replace(kPage, kPage, kPage, '\0');
+  aof::LogReader reader{files[log]};
+  while (reader.next()) continue;
+  const std::size_t dropped = files[log].size() - reader.fault()->whole_bytes;
+  EXPECT_THAT(warnings(files),
+              ElementsAre(AllOf(HasSubstr(log), HasSubstr(fmt::format("The {} bytes", dropped)))));
+  ASSERT_OK(open());
+  EXPECT_EQ(current(), text_before(4));
+  EXPECT_THAT(warnings(kill()), IsEmpty());
+}
+
+TEST_F(AofDamage, ALogIsDroppedIfTheOneBeforeItLostItsUnsyncedEnd) {
+  for (const int synced : {0, 1}) {
+    ASSERT_OK(open());
+    text = current();
+    add(synced, WriteMode::synced);
+    const std::string kept = text;
+    const Files early = read_files(path);
+    // The flush of the full memtable would sync the first log, so its thread is kept busy.
+    std::promise<void> copied;
+    rocksdb::Env::Default()->Schedule(
+        [](void* done) {
+          std::unique_ptr<std::future<void>>{static_cast<std::future<void>*>(done)}->wait();
+        },
+        new std::future{copied.get_future()}, rocksdb::Env::HIGH);
+    add(40, WriteMode::written, 250'000);
+    Files files = read_files(path);
+    copied.set_value();
+    (void)kill();
+    ASSERT_EQ(std::ranges::count_if(files, [](auto& file) { return file.first.ends_with(".log"); }),
+              2);
+    for (const auto& [name, bytes] : early) files[name] = bytes;
+
+    EXPECT_THAT(warnings(files), ElementsAre(HasSubstr("writes are missing")));
+    ASSERT_OK(open());
+    EXPECT_TRUE(current() == kept);
+  }
+}
+
+TEST_F(AofDamage, NoPowerCutStopsTheStartOrLosesASyncedWrite) {
+  for (std::uint64_t seed = 0; seed < 150; ++seed) {
+    if (seed % 10 == 0) {
+      ASSERT_OK(rewrite("base"));
+      text = "base|";
+    }
+    if (seed % 3 == 0) start_another_log();
+    add(static_cast<int>(seed % 4), WriteMode::synced, 700);
+    const std::string synced = text;
+    add(static_cast<int>(seed % 7), WriteMode::written, seed % 5 == 0 ? 40'000 : 3000);
+    (void)kill();
+    disk.scramble_unsynced(seed);
+    ASSERT_OK(open()) << seed;
+    const std::string found = current();
+    ASSERT_TRUE(found.starts_with(synced) && text.starts_with(found)) << seed;
+    text = found;
+  }
+}
+
+TEST_F(AofDamage, APowerCutDuringAnOpeningOrARewriteDoesNotStopTheNextStart) {
+  bool completed = false;
+  for (int step = 0; !completed; ++step) {
+    ASSERT_LT(step, 500);
+    add(1, WriteMode::synced);
+    const std::string synced = text.substr(text.find('|') + 1);
+    ASSERT_OK(append(std::string(10'000, 'x')));
+    (void)kill();
+    disk.scramble_unsynced(static_cast<std::uint64_t>(step));
+    disk.fail_after(step);
+    completed = open() && rewrite(synced) && journal->sync();
+    (void)kill();
+    disk.scramble_unsynced(static_cast<std::uint64_t>(step));
+    ASSERT_OK(open()) << step;
+    ASSERT_THAT(current(), HasSubstr(synced)) << step;
+    ASSERT_OK(rewrite("base"));
+    text = "base|";
+  }
+}
+
+TEST_F(AofDamage, AWriteCostsOneSync) {
+  add(1, WriteMode::synced);
+  const std::string log = path + "/" + holder(read_files(path), "<0>");
+  const auto syncs = [&] {
+    return disk.syncs_of(log) + disk.syncs_of(path + "/SYNCED") + disk.syncs_of(path);
+  };
+  const int before = syncs();
+  add(10, WriteMode::synced);
+  add(10, WriteMode::written);
+  EXPECT_EQ(syncs(), before + 10);
+}
+
+TEST_F(AofDamage, TheNameOfANewFolderIsSynced) { EXPECT_EQ(disk.syncs_of(place.path()), 1); }
+
+TEST_F(AofDamage, TablesHaveFormatVersionFive) {
+  const Files files = kill();
+  // A table ends with its format's version and a magic number.
+  const std::string& table = files.at(holder(files, "base"));
+  EXPECT_EQ(table.substr(table.size() - 12, 4), std::string("\5\0\0\0", 4));
+}
+
+TEST_F(AofDamage, WithNoRecordOfSyncsOnlyATornEndIsForgiven) {
+  add(5, WriteMode::written);
+  Files whole = kill();
+  whole["SYNCED"][30] ^= 1;
+  const std::string log = holder(whole, "<0>");
+  EXPECT_THAT(warnings(whole), ElementsAre(HasSubstr("SYNCED file is missing or damaged")));
+
+  Files files = whole;
+  files[log][5] ^= 0x10;  // The first record now seems to run past the file's end.
+  EXPECT_THAT(refusal(files), HasSubstr("at byte 0"));
+
+  whole[log].pop_back();
+  put(whole);
+  ASSERT_OK(open());
+  EXPECT_EQ(current(), text_before(4));
+  EXPECT_THAT(warnings(kill()), IsEmpty());
+}
+
+TEST_F(AofDamage, ARecordThatAnOlderProgramLeftBehindIsNotBelieved) {
+  add(2, WriteMode::synced);
+  const std::string record = kill().at("SYNCED");
+  ASSERT_OK(open());
+  add(2, WriteMode::synced);
+  Files files = kill();
+  files["SYNCED"] = record;
+  put(files);
+  ASSERT_OK(open());
+  EXPECT_EQ(current(), text);
+}
+
+TEST_F(AofDamage, ARecordOfALaterVersionIsRefusedButIsNoDamage) {
+  Files files = kill();
+  std::string record = "mayfly-aof-synced\2";
+  const std::uint64_t checksum = hash_bytes(record, 0);
+  files["SYNCED"] = record.append(reinterpret_cast<const char*>(&checksum), sizeof checksum);
+  put(files);
+  const Status opened = open();
+  EXPECT_ERROR(opened, "SYNCED has version 2");
+  EXPECT_FALSE(is_damage(opened.error()));
+}
+
+TEST_F(AofDamage, ARepairCutsALogAtItsDamageAndSaysHowFarItWent) {
+  state.db = 3;
+  add(3, WriteMode::synced);
+  const ReplicationState at_damage = state;
+  const UnixTime last_kept = now;
+  now += 1s;
+  state.db = 4;
+  state.term = Term{7};
+  add(3, WriteMode::synced);
+  const Offset end = state.offset;
+  Files files = kill();
+  std::string& log = files[holder(files, "<3>")];
+  log[log.find("<3>")] ^= 1;
+
+  EXPECT_EQ(repair(files), text_before(3));
+  EXPECT_EQ(state, at_damage);
+  EXPECT_EQ(journal->current()->written_at, last_kept);
+  EXPECT_EQ(repaired.back().found.end.offset, end);
+  ASSERT_OK(append("more", WriteMode::synced));
+  ASSERT_OK(cut_power());
+  EXPECT_EQ(current(), text_before(3) + "more");
+}
+
+TEST_F(AofDamage, ARepairDoesNotClaimATermThatBeganAfterTheCut) {
+  add(2, WriteMode::synced);
+  state = {.id = std::string(40, 'b'),
+           .previous_id = state.id,
+           .previous_end = state.offset,
+           .offset = state.offset,
+           .term = Term{7}};
+  add(2, WriteMode::synced);
+  Files files = kill();
+  std::string& log = files[holder(files, "<1>")];
+  log[log.find("<1>")] ^= 1;
+  EXPECT_EQ(repair(files), text_before(1));
+  EXPECT_EQ(state.term, Term{0});
+  EXPECT_EQ(state.previous_end, state.offset);
+}
+
+TEST_F(AofDamage, ARepairKeepsWhatPrecedesDamageInATable) {
+  add(10, WriteMode::synced, 40'000);
+  ASSERT_OK(open());
+  add(10, WriteMode::synced, 40'000);
+  ASSERT_OK(open());
+  add(1, WriteMode::synced);
+  const Files whole = kill();
+  for (const int chunk : {0, 5, 10, 19}) {
+    Files files = whole;
+    const std::string marker = fmt::format("<{}>.", chunk);
+    std::string& table = files[holder(files, marker)];
+    table[table.find(marker)] ^= 1;
+    EXPECT_TRUE(repair(files) == text_before(chunk)) << chunk;
+  }
+  Files files = whole;
+  files.erase(holder(files, "<10>."));
+  EXPECT_TRUE(repair(files) == text_before(10));
+}
+
+TEST_F(AofDamage, ARepairLosesNothingToDamageInRocksDbsBookkeeping) {
+  add(3, WriteMode::synced);
+  Files files = kill();
+  files.erase(manifest_of(files));
+  files.erase("CURRENT");
+  EXPECT_THAT(refusal(files), HasSubstr("CURRENT"));
+  EXPECT_EQ(repair(files), text);
+}
+
+TEST_F(AofDamage, ARepairKeepsTheBaseWhenTheLogIsGone) {
+  add(3, WriteMode::synced);
+  Files files = kill();
+  files.erase(holder(files, "<0>"));
+  EXPECT_EQ(repair(files), "base|");
+}
+
+TEST_F(AofDamage, ARepairLeavesOutAGenerationWhoseBaseIsDamaged) {
+  ASSERT_OK(rewrite("FirstBase"));
+  ASSERT_OK(append("one"));
+  ASSERT_OK(rewrite("SecondBase", 1h));
+  ASSERT_OK(append("two", WriteMode::synced));
+  const Files whole = kill();
+  const auto spoil = [](Files files, std::string_view marker) {
+    std::string& table = files[holder(files, marker)];
+    table[table.find(marker)] ^= 1;
+    return files;
+  };
+  EXPECT_EQ(repair(spoil(whole, "FirstBase")), "SecondBase|two");
+  EXPECT_EQ(journal->generations().size(), 1U);
+  EXPECT_EQ(repair(spoil(whole, "SecondBase")), "FirstBase|one");
+  EXPECT_EQ(journal->current()->retired_at, std::nullopt);
+  EXPECT_THAT(repair(spoil(spoil(whole, "FirstBase"), "SecondBase")), StartsWith("no generation"));
+}
+
+TEST_F(AofDamage, AnAofOfTheFirstReleaseOpensForWriting) {
+  const Files files = read_files(MAYFLY_FIXTURES "/aof/format-1");
+  EXPECT_THAT(warnings(files), IsEmpty());
+  ASSERT_OK(open());
+  ASSERT_OK(append("more", WriteMode::synced));
+  ASSERT_OK(cut_power());
+  EXPECT_THAT(current(), testing::EndsWith("|*2\r\n$6\r\nSELECT\r\n$1\r\n2\r\nmore"));
+}
+
+TEST_F(AofDamage, TheFixtureWithStampsAndARecordOfSyncsStillReads) {
+  Files files = read_files(MAYFLY_FIXTURES "/aof/synced-1");
+  const std::string log = holder(files, "<0>");
+  const auto record = aof::decode_sync_record(files["SYNCED"]);
+  ASSERT_TRUE(record && *record);
+  EXPECT_EQ(aof::file_name(aof::FileKind::log, (*record)->log), log);
+  EXPECT_EQ((*record)->log_bytes, files[log].size());
+  EXPECT_EQ((*record)->manifest_bytes, files[manifest_of(files)].size());
+  aof::LogReader reader{files[log]};
+  const auto first = aof::stamp_of(*reader.next());
+  ASSERT_TRUE(first);
+  EXPECT_EQ(aof::stamp_of(*reader.next()),
+            (aof::WriteStamp{first->number + 1, first->number, first->number}));
+
+  EXPECT_THAT(warnings(files), IsEmpty());
+  ASSERT_OK(open());
+  EXPECT_EQ(current(), "base|<0>.................<1>.................");
+}
+
+TEST_F(AofDamage, MakeFixture) {
+  add(2, WriteMode::synced);
+  std::filesystem::create_directory(MAYFLY_FIXTURES "/aof/synced-1");
+  for (auto& [name, bytes] : kill())
+    if (name != "LOCK" && !name.starts_with("OPTIONS"))
+      write_file(MAYFLY_FIXTURES "/aof/synced-1/" + name, bytes);
+}
+
+}  // namespace
+}  // namespace mayfly
