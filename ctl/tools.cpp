@@ -14,6 +14,7 @@ Maker make_diff;
 Maker make_restore;
 Maker make_aof_show;
 Maker make_aof_export;
+Maker make_aof_repair;
 Maker make_completion;
 Maker make_verify;
 Maker make_simulate;
@@ -32,6 +33,7 @@ std::span<const ToolRow> tools() {
       {"aof show", make_aof_show, "Prints a node's AOF as commands, with offsets and times."},
       {"aof export", make_aof_export,
        "Writes the keyspace as of a moment in the AOF to a snapshot."},
+      {"aof repair", make_aof_repair, "Cuts a damaged AOF at the damage, and keeps a copy."},
       {"completion", make_completion, "Prints a script that makes bash complete these commands."},
       {"verify", make_verify, "Checks that the replicas hold exactly what the primary does."},
       {"simulate", make_simulate,

@@ -84,6 +84,7 @@ class Replay {
     while (applier.status()) {
       if (interrupted()) return interruption();
       const auto next = reader_.next_chunk();
+      if (!next && repl_log_.offset() == end) break;  // The damage lies beyond the limit.
       if (!next) return {Exit::damaged, next.error()};
       if (!*next) break;
       const StreamChunk& chunk = **next;

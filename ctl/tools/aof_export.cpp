@@ -66,6 +66,13 @@ class AofExport final : public Tool {
     }
     const AofFolder aof = open_aof(folder_);
     if (!aof.outcome.ok()) return aof.outcome;
+    if (aof.damage) {
+      // The end of a damaged AOF is not the last write, so it must not pass for the latest state.
+      const bool asks_for_earlier =
+          limit.offset || (limit.time && *limit.time < aof.journal->current()->written_at);
+      if (!asks_for_earlier) return damage_outcome(aof);
+      warn_of_aof(aof.damage->message);
+    }
     const auto generation = generation_for(aof.journal->generations(), limit, now);
     if (!generation) return {Exit::usage, generation.error()};
     std::error_code ignored;

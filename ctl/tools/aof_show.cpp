@@ -40,14 +40,16 @@ class AofShow final : public Tool {
     const AofFolder aof = open_aof(path_);
     if (!aof.outcome.ok()) return aof.outcome;
     const auto& generations = aof.journal->generations();
+    Status first_failure;
     for (std::size_t i = 0; i < generations.size(); ++i) {
       const Generation* next = i + 1 < generations.size() ? &generations[i + 1] : nullptr;
       auto reader = aof.journal->read(generations[i].id);
       if (!reader) return reader.error();
       const Status shown = show(generations[i], own_end(generations[i], next), *reader, console);
-      if (!shown) return {Exit::damaged, shown.error()};
+      if (first_failure) first_failure = shown;
     }
-    return Exit::ok;
+    if (aof.damage) return damage_outcome(aof);
+    return first_failure ? Outcome{Exit::ok} : Outcome{Exit::damaged, first_failure.error()};
   }
 
  private:

@@ -80,6 +80,14 @@ Status read_through(Journal& journal) {
   return {};
 }
 
+std::optional<Offset> readable_end(Journal& journal, const Generation& generation) {
+  auto reader = journal.read(generation.id);
+  if (!reader || !read_base(*reader)) return std::nullopt;
+  Offset end = generation.start.offset;
+  (void)read_stream(*reader, end);
+  return end;
+}
+
 Result<std::vector<RepairedGeneration>> copy_undamaged(const std::string& source,
                                                        const std::string& target) {
   const auto from = salvage_store(source);
@@ -92,11 +100,9 @@ Result<std::vector<RepairedGeneration>> copy_undamaged(const std::string& source
   std::vector<Generation> kept;
   for (const Generation& found : (*journal)->generations()) {
     repaired.push_back({found});
-    auto reader = (*journal)->read(found.id);
-    if (!reader || !read_base(*reader)) continue;
-    Offset end = found.start.offset;
-    (void)read_stream(*reader, end);
-    kept.push_back(cut_at(found, end));
+    const auto end = readable_end(**journal, found);
+    if (!end) continue;
+    kept.push_back(cut_at(found, *end));
     if (Status copied = copy_generation(*from, *to, kept.back()); !copied) return copied.error();
     repaired.back().kept = kept.back();
   }

@@ -13,6 +13,9 @@ namespace mayfly {
 // Reads every generation to its end, and gives the first error.
 Status read_through(Journal& journal);
 
+// Where the generation's first gap is, or else its end. Nothing if its base is damaged.
+std::optional<Offset> readable_end(Journal& journal, const Generation& generation);
+
 struct RepairedGeneration {
   Generation found;                // It ends at the last write that could be read anywhere in it.
   std::optional<Generation> kept;  // Nothing if its base is damaged.
