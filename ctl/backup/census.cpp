@@ -11,6 +11,20 @@ std::size_t band_of(Deadline deadline, UnixTime saved_at) {
   return band;
 }
 
+// A string counts as one element, even if it is empty.
+std::uint64_t elements_before_any(ValueType type) {
+  switch (type) {
+    case ValueType::string:
+      return 1;
+    case ValueType::list:
+    case ValueType::set:
+    case ValueType::zset:
+    case ValueType::hash:
+      break;
+  }
+  return 0;
+}
+
 }  // namespace
 
 void KeyMeter::begin(const RecordHeader& header) {
@@ -18,14 +32,24 @@ void KeyMeter::begin(const RecordHeader& header) {
   facts_.key = header.key;
   facts_.type = header.type;
   facts_.deadline = header.deadline;
-  facts_.elements = header.type == ValueType::string ? 1 : 0;
+  facts_.elements = elements_before_any(header.type);
   facts_.bytes = header.key.size();
 }
 
 void KeyMeter::add(const Element& element) {
-  if (facts_.type != ValueType::string) ++facts_.elements;
   facts_.bytes += element.name.size() + element.value.size();
-  if (facts_.type == ValueType::zset) facts_.bytes += sizeof element.score;
+  switch (facts_.type) {
+    case ValueType::string:
+      return;  // Its elements are only pieces.
+    case ValueType::zset:
+      facts_.bytes += sizeof element.score;
+      break;
+    case ValueType::list:
+    case ValueType::set:
+    case ValueType::hash:
+      break;
+  }
+  ++facts_.elements;
 }
 
 Status KeyMeter::end() {

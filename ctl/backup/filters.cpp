@@ -7,6 +7,22 @@
 #include "common/hash.h"
 
 namespace mayfly::ctl {
+namespace {
+
+bool has_unique_names(ValueType type) {
+  switch (type) {
+    case ValueType::string:
+    case ValueType::list:
+      return false;
+    case ValueType::set:
+    case ValueType::zset:
+    case ValueType::hash:
+      break;
+  }
+  return true;
+}
+
+}  // namespace
 
 void Selection::begin(const RecordHeader& header) {
   state_ = State::dropping;
@@ -53,7 +69,7 @@ Deadline Selection::shifted(Deadline deadline) const {
 }
 
 void RepeatCheck::begin(const RecordHeader& header) {
-  has_members_ = header.type != ValueType::string && header.type != ValueType::list;
+  has_members_ = has_unique_names(header.type);
   hashes_.clear();
   next_.begin(header);
 }
