@@ -16,6 +16,13 @@ class Publisher {
   // Returns how many subscriptions got the message.
   virtual std::size_t publish(ChannelKind kind, std::string_view channel,
                               std::string_view message) = 0;
+
+  // While it is muted, `publish` delivers nothing: neither messages nor keyspace notifications.
+  void set_muted(bool muted) { muted_ = muted; }
+  bool muted() const { return muted_; }
+
+ private:
+  bool muted_ = false;
 };
 
 }  // namespace mayfly

@@ -49,6 +49,7 @@ void PubSub::unsubscribe(Session& session, ChannelKind kind, std::string_view na
 }
 
 std::size_t PubSub::publish(ChannelKind kind, std::string_view channel, std::string_view message) {
+  if (muted()) return 0;
   if (kind != ChannelKind::shard) return publish_to(kDataClients, channel, message);
   const auto found = subscribers(kind).find(channel);
   if (found == subscribers(kind).end()) return 0;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "commands/call.h"
+#include "commands/publisher.h"
 #include "common/log.h"
 #include "common/settings/settings.h"
 #include "replication/replication_log.h"
@@ -78,7 +79,13 @@ void StartupLoad::begin(Result<LoadPlan>& plan) {
 
 bool StartupLoad::advance() {
   TimeBudget budget{services_.clock};
-  if (applier_) return replay(budget);
+  if (applier_) {
+    // Subscribers heard of these commands when they first ran.
+    services_.publisher.set_muted(true);
+    const bool more = replay(budget);
+    services_.publisher.set_muted(false);
+    return more;
+  }
   if (!snapshot_) return false;
   if (snapshot_->advance(budget)) return true;
   if (!snapshot_->ended()) return false;

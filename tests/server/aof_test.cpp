@@ -87,6 +87,25 @@ TEST_F(AofTest, AFullDiskPausesThePrimaryUntilThereIsRoom) {
   EXPECT_THAT(node.run("KEYS *"), IsStrings({"held"}));
 }
 
+TEST_F(AofTest, ReplayPublishesNothing) {
+  node.run("SET a 1");
+  node.run("PUBLISH news old");
+  node.run("SPUBLISH news old");
+  node.kill();
+  node.start("--notify-keyspace-events KEA");
+  node.aof_worker().set_stalled(true);
+  Client subscriber = node.connect();
+  subscriber.run("PSUBSCRIBE *");
+  subscriber.run("SSUBSCRIBE news");
+  ASSERT_EQ(node.number("loading"), 1);
+  node.aof_worker().set_stalled(false);
+  ASSERT_TRUE(cluster.run_until([&] { return node.number("loading") == 0; }));
+
+  EXPECT_THAT(node.run("GET a"), IsBulk("1"));
+  node.run("PUBLISH news new");
+  EXPECT_THAT(subscriber.await(), IsStrings({"pmessage", "*", "news", "new"}));
+}
+
 TEST_F(AofTest, IsRewrittenOnceItHasGrownEnough) {
   node.run("CONFIG SET auto-aof-rewrite-min-size 10000");
   for (int i = 0; i < 2000; ++i) node.run("INCR counter");
