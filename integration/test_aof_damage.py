@@ -2,11 +2,12 @@
 
 import os
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from integration.harness.ctl import Exit, ctl, ctl_json, ctl_lines
+from integration.harness.ctl import Exit, command, ctl, ctl_json, ctl_lines
 from integration.harness.files import AOF, await_aof_rewrite, rewrite_aof, stop
 from integration.harness.group import Group
 
@@ -202,3 +203,13 @@ def test_a_repaired_member_is_recovering_and_cannot_lose_a_quorum_write(lab):
     primary.start()
     group.settle()
     assert [member.client("DBSIZE") for member in group.members] == [KEYS] * 3
+
+
+def test_a_tool_reads_an_aof_of_more_files_than_its_soft_limit(lab):
+    server = lab.server(*AOF, "--aof-history", "1h")
+    for number in range(12):
+        write(server, [number])
+        rewrite_aof(server)
+    stop(server)
+    limited = ["prlimit", "--nofile=12:", *command("aof", "show", server.folder)]
+    assert b"key-011" in subprocess.run(limited, capture_output=True, check=True).stdout

@@ -1,5 +1,7 @@
 #include "ctl/backup/aof_folder.h"
 
+#include <sys/resource.h>
+
 #include "common/settings/persistence_settings.h"
 #include "persistence/aof/repair.h"
 #include "persistence/aof/rocks_store.h"
@@ -18,9 +20,18 @@ Status check_readable(const fs::path& folder) {
   return Error{fmt::format("cannot open {}: {}", shown(folder.native()), error.message())};
 }
 
+// A reader holds all of the AOF's files open, and a large AOF has more than the usual soft limit.
+void allow_many_open_files() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 }  // namespace
 
 Result<AofPlace> find_aof(const std::string& path) {
+  allow_many_open_files();
   if (const Status readable = check_readable(path); !readable) return readable.error();
   std::error_code error;
   const fs::path folder = fs::weakly_canonical(path, error);

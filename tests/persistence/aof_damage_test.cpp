@@ -481,13 +481,5 @@ TEST_F(AofDamage, TheFixtureWithStampsAndARecordOfSyncsStillReads) {
   EXPECT_EQ(current(), "base|<0>.................<1>.................");
 }
 
-TEST_F(AofDamage, MakeFixture) {
-  add(2, WriteMode::synced);
-  std::filesystem::create_directory(MAYFLY_FIXTURES "/aof/synced-1");
-  for (auto& [name, bytes] : kill())
-    if (name != "LOCK" && !name.starts_with("OPTIONS"))
-      write_file(MAYFLY_FIXTURES "/aof/synced-1/" + name, bytes);
-}
-
 }  // namespace
 }  // namespace mayfly
