@@ -8,6 +8,7 @@
 #include "commands/publisher.h"
 #include "common/random.h"
 #include "common/settings/settings.h"
+#include "ctl/backup/inline_worker.h"
 #include "ctl/cli/interrupt.h"
 #include "persistence/rdb/reader.h"
 #include "persistence/snapshot_job.h"
@@ -19,20 +20,6 @@
 
 namespace mayfly::ctl {
 namespace {
-
-class InlineWorker final : public Worker {
- public:
-  void post(Task job, Task then) override {
-    job();
-    if (then) completions_.push_back(std::move(then));
-  }
-  void wait_until_idle() override {
-    for (const Task& then : std::exchange(completions_, {})) then();
-  }
-
- private:
-  std::vector<Task> completions_;
-};
 
 class NoSubscribers final : public Publisher {
  public:

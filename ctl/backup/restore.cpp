@@ -5,9 +5,11 @@
 
 #include "common/numbers.h"
 #include "common/text.h"
-#include "ctl/backup/filters.h"
-#include "ctl/backup/key_sender.h"
+#include "ctl/backup/footprint.h"
+#include "ctl/backup/transfer.h"
+#include "ctl/backup/undo_copy.h"
 #include "ctl/cli/interrupt.h"
+#include "persistence/rdb/payload.h"
 
 namespace mayfly::ctl {
 namespace {
@@ -19,15 +21,13 @@ class Demands final : public RecordSink {
  public:
   void begin(const RecordHeader& header) override {
     key = header.key;
-    is_set_ = header.type == ValueType::set;
     last_db = std::max(last_db, header.db);
     field_deadlines = field_deadlines || header.has_field_deadlines;
-    least_memory += header.key.size();
+    memory.begin(header);
     payload_.begin(header);
   }
   void add(const Element& element) override {
-    const bool may_be_packed = is_set_ && parse_integer(element.name);
-    least_memory += may_be_packed ? 2 : element.name.size() + element.value.size();
+    memory.add(element);
     payload_.add(element);
   }
   Status end() override {
@@ -36,31 +36,40 @@ class Demands final : public RecordSink {
       largest_payload = payload_.payload().size();
       largest_key = key;
     }
-    return ended;
+    return ended ? memory.end() : ended;
   }
 
   std::string key;  // The last key seen.
   DbIndex last_db = 0;
   bool field_deadlines = false;
-  std::uint64_t least_memory = 0;
+  Footprint memory;
   std::uint64_t largest_payload = 0;
   std::string largest_key;
 
  private:
   PayloadWriter payload_;
-  bool is_set_ = false;
 };
 
 class Restoration {
  public:
-  Restoration(const SnapshotFile& file, NodeConnection& node, const RestorePlan& plan,
-              Milliseconds wait)
-      : file_{file}, node_{node}, plan_{plan}, replica_wait_{wait} {}
+  Restoration(const SnapshotFile& file, FollowedPrimary& primary, const RestorePlan& plan)
+      : file_{file},
+        primary_{primary},
+        node_{primary.connection()},
+        plan_{plan},
+        new_keys_{.file = &file,
+                  .pattern = plan.pattern,
+                  .replaces = plan.existing == Existing::replace,
+                  .rebase_ttl = plan.rebase_ttl,
+                  .activity = "Restoring"},
+        old_keys_{.pattern = plan.pattern, .replaces = true, .activity = "Putting back"} {}
 
   Restored run() {
+    result_.node = primary_.target().address.text();
     using Step = Outcome (Restoration::*)();
-    for (const Step step : {&Restoration::verify_file, &Restoration::check_contents,
-                            &Restoration::check_limits, &Restoration::rehearse}) {
+    for (const Step step :
+         {&Restoration::verify_file, &Restoration::check_contents, &Restoration::check_limits,
+          &Restoration::rehearse, &Restoration::copy_old_keys}) {
       result_.outcome = (this->*step)();
       if (!result_.outcome.ok()) {
         result_.outcome.message += "; nothing was changed";
@@ -75,35 +84,22 @@ class Restoration {
   bool takes_all() const { return plan_.pattern == "*"; }
   Outcome refusal(std::string_view why) const { return {Exit::refused, node_.failure(why)}; }
 
-  // Deadlines are judged by the node's clock, since it is the one that will enforce them.
-  Result<Selection::Rule> rule() {
-    const auto time = node_.ask({"TIME"});
-    if (!time) return time.error();
-    if (time->items.size() != 2) return node_.failure("TIME did not give a time");
-    const UnixTime now{parse_integer(time->items[0].text).value_or(0) * 1000ms +
-                       parse_integer(time->items[1].text).value_or(0) / 1000 * 1ms};
-    if (!plan_.rebase_ttl) return Selection::Rule{plan_.pattern, now};
-    const UnixTime saved_at = std::max(file_.saved_at(), UnixTime{});
-    return Selection::Rule{plan_.pattern, saved_at, now - saved_at};
-  }
-
-  void count(const Selection& selection) {
-    result_.keys = selection.passed();
-    result_.expired = selection.expired();
-    result_.unmatched = selection.unmatched();
-  }
+  bool can_undo() const { return plan_.existing == Existing::replace && !plan_.no_undo; }
+  const NodeInfo& info() const { return primary_.info(); }
 
   Outcome verify_file() {
-    const auto chosen = rule();
+    const auto chosen = selection_rule(node_, new_keys_);
     if (!chosen) return chosen.error();
     Selection selection{*chosen, demands_};
     RepeatCheck check{selection};
     Reading reading = file_.read(check, "Verifying", plan_.pattern);
     if (!reading.outcome.ok()) return reading.outcome;
-    count(selection);
+    result_.keys = selection.passed();
+    result_.expired = selection.expired();
+    result_.unmatched = selection.unmatched();
     result_.skipped = reading.unsupported;
-    if (takes_all()) libraries_ = std::move(reading.metadata.functions);
-    result_.libraries = libraries_.size();
+    if (takes_all()) new_keys_.libraries = std::move(reading.metadata.functions);
+    result_.libraries = new_keys_.libraries.size();
     if (result_.skipped.count > 0 && !plan_.skip_unsupported) {
       return {Exit::refused,
               {fmt::format("{} has what mayfly cannot hold ({}); --skip-unsupported leaves it out",
@@ -117,28 +113,26 @@ class Restoration {
   }
 
   Outcome check_contents() {
-    auto info = node_.info();
-    if (!info) return info.error();
-    before_ = std::move(*info);
-    if (!before_.is_primary()) {
-      const bool follows = before_.integer("master_port") > 0;
+    if (const Status refreshed = primary_.refresh(); !refreshed) return refreshed.error();
+    if (!info().is_primary()) {
+      const bool follows = info().integer("master_port") > 0;
       return refusal(follows ? fmt::format("it is a replica; restore to its primary, {}:{}",
-                                           before_.text("master_host"), before_.text("master_port"))
+                                           info().text("master_host"), info().text("master_port"))
                              : "it is not a primary");
     }
-    result_.keys_before = static_cast<std::uint64_t>(before_.total("keys"));
-    result_.replicas = static_cast<std::uint64_t>(before_.integer("connected_slaves").value_or(0));
+    result_.keys_before = static_cast<std::uint64_t>(info().total("keys"));
+    result_.replicas = static_cast<std::uint64_t>(info().integer("connected_slaves").value_or(0));
     const auto listed = node_.call({"FUNCTION", "LIST"});
     if (!listed) return listed.error();
     node_has_libraries_ = !listed->items.empty();
-    const bool may_clash = node_has_libraries_ && !libraries_.empty();
+    const bool may_clash = node_has_libraries_ && !new_keys_.libraries.empty();
     if (plan_.existing == Existing::refuse && (result_.keys_before > 0 || may_clash)) {
       return refusal(fmt::format("it holds {}{}: choose --replace or --merge",
                                  counted(result_.keys_before, "key"),
                                  may_clash ? " and some functions" : ""));
     }
     const bool only_deletes = plan_.existing == Existing::replace && result_.keys_before > 0 &&
-                              result_.keys == 0 && libraries_.empty();
+                              result_.keys == 0 && new_keys_.libraries.empty();
     if (!only_deletes) return Exit::ok;
     return refusal("--replace would delete keys and restore none, since " + why_no_keys());
   }
@@ -156,11 +150,7 @@ class Restoration {
       return refusal(fmt::format("the file uses database {}, beyond its `databases`: {}",
                                  demands_.last_db, selected->text));
     }
-    const auto maxmemory = static_cast<std::uint64_t>(before_.integer("maxmemory").value_or(0));
-    if (maxmemory != 0 && demands_.least_memory > maxmemory) {
-      return refusal(fmt::format("the keys need at least {}, and its `maxmemory` is {}",
-                                 human_bytes(demands_.least_memory), human_bytes(maxmemory)));
-    }
+    if (Outcome room = check_memory(0); !room.ok()) return room;
     for (const std::string_view setting : {"proto-max-bulk-len", "client-query-buffer-limit"}) {
       const auto reply = node_.call({"CONFIG", "GET", setting});
       if (!reply) return reply.error();
@@ -171,6 +161,17 @@ class Restoration {
       }
     }
     return Exit::ok;
+  }
+
+  // `staying` is the memory of the node's keys that the restore leaves alone.
+  Outcome check_memory(std::uint64_t staying) const {
+    const auto maxmemory = static_cast<std::uint64_t>(info().integer("maxmemory").value_or(0));
+    const std::uint64_t needed = demands_.memory.bytes();
+    if (maxmemory == 0 || staying + needed <= maxmemory) return Exit::ok;
+    return refusal(fmt::format(
+        "the keys need {}{}, and its `maxmemory` is {}", human_bytes(needed),
+        staying > 0 ? fmt::format(" beside the {} that stay", human_bytes(staying)) : "",
+        human_bytes(maxmemory)));
   }
 
   // A key with an unused name and a deadline long past is checked like any other, but not kept.
@@ -192,91 +193,99 @@ class Restoration {
                                reply->text));
   }
 
-  Status command(NodeConnection::Words words) {
-    const auto reply = node_.ask(words);
-    return reply ? Status{} : reply.error();
-  }
+  // A dry run takes the copy too, since it may be refused or find no room.
+  Outcome copy_old_keys() {
+    if (!can_undo() || (result_.keys_before == 0 && !node_has_libraries_)) return Exit::ok;
+    const auto no_way_back = [](std::string_view why) {
+      return Outcome{interrupted() ? Exit::interrupted : Exit::refused,
+                     {fmt::format("the node's keys could not be put back if the restore failed "
+                                  "({}); --no-undo takes that risk",
+                                  why)}};
+    };
+    auto copy = UndoCopy::take(primary_.target());
+    if (!copy) return no_way_back(copy.error().message);
+    undo_ = std::move(*copy);
+    old_keys_.file = &undo_->file();
 
-  Status load_libraries() {
-    for (const std::string& source : libraries_) {
-      if (Status loaded = command({"FUNCTION", "LOAD", "REPLACE", source}); !loaded) return loaded;
-    }
-    return {};
-  }
+    Footprint going;
+    KeyCounter ignored;
+    Selection selection{{plan_.pattern}, takes_all() ? static_cast<RecordSink&>(ignored) : going};
+    Reading reading = undo_->file().read(selection, "Verifying", plan_.pattern);
+    if (!reading.outcome.ok()) return no_way_back(reading.outcome.message);
+    if (reading.unsupported.count > 0) return no_way_back("it has " + reading.unsupported.text());
+    if (takes_all()) old_keys_.libraries = std::move(reading.metadata.functions);
 
-  Status delete_matching(std::string_view db) {
-    if (Status selected = command({"SELECT", db}); !selected) return selected;
-    std::string cursor = "0";
-    do {
-      const auto page = node_.ask({"SCAN", cursor, "MATCH", plan_.pattern, "COUNT", "1000"});
-      if (!page) return page.error();
-      if (page->items.size() != 2) return node_.failure("SCAN did not give a cursor and keys");
-      cursor = page->items[0].text;
-      std::vector<std::string_view> words{"UNLINK"};
-      for (const ReplyValue& key : page->items[1].items) words.emplace_back(key.text);
-      if (words.size() == 1) continue;
-      if (const auto reply = node_.ask(words); !reply) return reply.error();
-    } while (cursor != "0");
-    return {};
-  }
-
-  // The libraries go in first, so that a node that cannot compile one keeps its keys. A node that
-  // is out of memory loads none, though, until its keys are gone.
-  Status prepare() {
-    Status loaded = load_libraries();
-    if (plan_.existing != Existing::replace) return loaded;
-    if (!loaded && loaded.error().message.find("failed: OOM") == std::string::npos) return loaded;
-    if (takes_all()) {
-      // SYNC stalls the node, but Redis counts what it has yet to free against `maxmemory`.
-      const bool is_mayfly = !before_.text("mayfly_version").empty();
-      Status status = command({"FLUSHALL", is_mayfly ? "ASYNC" : "SYNC"});
-      if (status && node_has_libraries_) status = command({"FUNCTION", "FLUSH"});
-      return status ? load_libraries() : status;
-    }
-    for (const std::string& db : before_.databases()) {
-      if (Status deleted = delete_matching(db); !deleted) return deleted;
-    }
-    return {};
+    // Other servers count memory in their own way, and a node that evicts makes room by itself.
+    const bool must_fit = !takes_all() && !info().text("mayfly_version").empty() &&
+                          info().text("maxmemory_policy") == "noeviction";
+    if (!must_fit) return Exit::ok;
+    const auto used = static_cast<std::uint64_t>(info().integer("used_memory").value_or(0));
+    return check_memory(used - std::min(used, going.bytes()));
   }
 
   Outcome write() {
     catch_interrupts();
-    if (const Status prepared = prepare(); !prepared) return prepared.error();
-    const auto chosen = rule();
-    if (!chosen) return chosen.error();
-    KeySender sender{node_};
-    Selection selection{*chosen, sender};
-    Outcome outcome = file_.read(selection, "Restoring").outcome;
-    if (const Status sent = sender.finish(); !sent) outcome = sent.error();
-    if (!outcome.ok()) {
-      outcome.message += fmt::format("; {} of {} went in, and --merge will add the rest",
-                                     sender.accepted(), counted(result_.keys, "key"));
-      return outcome;
+    if (undo_) {
+      fmt::print(stderr, "mayflyctl: until the restore ends, the node's old keys are in {}\n",
+                 undo_->shown_path());
     }
-    count(selection);
-    return confirm();
+    const Transferred sent = transfer(primary_, new_keys_);
+    result_.node = primary_.target().address.text();
+    if (!sent.outcome.ok()) return sent.complete ? sent.outcome : failed(sent);
+    result_.keys = sent.keys;
+    result_.expired = sent.expired;
+    result_.unmatched = sent.unmatched;
+    result_.evicted = sent.evicted;
+    result_.replicas = sent.replicas;
+    result_.replicas_confirmed = sent.replicas_confirmed;
+    return sent.evicted == 0 && sent.replicas_confirmed >= sent.replicas ? Exit::ok : Exit::found;
   }
 
-  Outcome confirm() {
-    const auto confirmed =
-        node_.ask({"WAIT", NumberText{result_.replicas}, NumberText{replica_wait_.count()}});
-    const auto after = confirmed ? node_.info("stats") : confirmed.error();
-    if (!after) return Error{"every key was accepted, but then " + after.error().message};
-    result_.replicas_confirmed = static_cast<std::uint64_t>(confirmed->integer);
-    result_.evicted = static_cast<std::uint64_t>(std::max<std::int64_t>(
-        0,
-        after->integer("evicted_keys").value_or(0) - before_.integer("evicted_keys").value_or(0)));
-    const bool complete = result_.evicted == 0 && result_.replicas_confirmed >= result_.replicas;
-    return complete ? Exit::ok : Exit::found;
+  Outcome failed(const Transferred& sent) {
+    Outcome outcome = sent.outcome;
+    if (interrupted()) outcome.exit = Exit::interrupted;
+    if (!can_undo()) {
+      outcome.message += fmt::format("; {} of {} went in, and --merge will add the rest", sent.keys,
+                                     counted(result_.keys, "key"));
+      return outcome;
+    }
+    // A second interruption stops this too.
+    forget_interrupt();
+    const bool touched_keys = sent.deleted || sent.keys > 0;
+    const Status undone = touched_keys ? put_keys_back() : put_libraries_back();
+    if (undone) {
+      outcome.message +=
+          touched_keys ? "; the node's old keys were put back" : "; nothing was changed";
+      return outcome;
+    }
+    outcome.message += "; undoing the restore failed too: " + undone.error().message;
+    if (undo_) {
+      undo_->keep();
+      outcome.message += fmt::format(". The node's old keys are in {}", undo_->shown_path());
+    }
+    return outcome;
+  }
+
+  Status put_keys_back() {
+    if (const auto found = primary_.find_again(); !found) return found.error();
+    const Transferred sent = transfer(primary_, old_keys_);
+    return sent.complete ? Status{} : Error{sent.outcome.message};
+  }
+
+  Status put_libraries_back() {
+    if (new_keys_.libraries.empty()) return {};
+    if (const auto found = primary_.find_again(); !found) return found.error();
+    return replace_libraries(node_, old_keys_.libraries);
   }
 
   const SnapshotFile& file_;
+  FollowedPrimary& primary_;
   NodeConnection& node_;
   const RestorePlan& plan_;
-  Milliseconds replica_wait_;
+  TransferPlan new_keys_;
+  TransferPlan old_keys_;
+  std::unique_ptr<UndoCopy> undo_;  // Null if the node has nothing to lose, or no undo is wanted.
   Demands demands_;
-  std::vector<std::string> libraries_;
-  NodeInfo before_;
   bool node_has_libraries_ = false;
   Restored result_;
 };
@@ -286,9 +295,9 @@ class Restoration {
 Restored restore_snapshot(const std::string& path, const Target& node, const RestorePlan& plan) {
   const auto file = SnapshotFile::open(path);
   if (!file) return {file.error()};
-  auto connection = NodeConnection::open(node);
-  if (!connection) return {connection.error()};
-  return Restoration{*file, *connection, plan, node.access.timeout / 2 + 1ms}.run();
+  auto primary = FollowedPrimary::open(node);
+  if (!primary) return {primary.error()};
+  return Restoration{*file, *primary, plan}.run();
 }
 
 }  // namespace mayfly::ctl

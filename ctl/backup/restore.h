@@ -1,4 +1,5 @@
 // Restores a snapshot into a running primary, after checking all that could stop it half way.
+// If a restore that replaces keys fails all the same, it puts the old ones back.
 #pragma once
 
 #include <cstdint>
@@ -22,11 +23,13 @@ struct RestorePlan {
   bool dry_run = false;
   bool skip_unsupported = false;
   bool rebase_ttl = false;
+  bool no_undo = false;  // Whether to replace keys without first taking a copy of them.
 };
 
 // What a restore did or, after a dry run, would have done.
 struct Restored {
   Outcome outcome = Exit::ok;
+  std::string node;  // The primary at the end, which after a failover is not the one named.
   std::uint64_t keys = 0;
   std::uint64_t libraries = 0;
   std::uint64_t expired = 0;

@@ -19,6 +19,8 @@ void catch_interrupts() {
 
 bool interrupted() { return signalled; }
 
+void forget_interrupt() { signalled = false; }
+
 bool wait_until(FunctionRef<bool()> condition, Milliseconds patience, Milliseconds every) {
   const SystemClock clock;
   const SteadyTime end = clock.steady() + patience;

@@ -12,6 +12,8 @@ class RestoreTool final : public Tool {
     options.positional("FILE", path_, "A snapshot of mayfly, Redis or Valkey.");
     options.positional("NODE", node_, "The primary: HOST:PORT or a redis:// URL.");
     options.flag("--replace", replace_, "First deletes the node's keys (that --match).");
+    options.flag("--no-undo", plan_.no_undo,
+                 "With --replace, takes no copy of the node's keys to put back.");
     options.flag("--merge", merge_, "Keeps the node's keys, unless the file has the same name.");
     options.text("--match", "PATTERN", plan_.pattern, "Only these keys, and no functions.");
     options.flag("--dry-run", plan_.dry_run, "Makes every check, and changes nothing.");
@@ -32,14 +34,15 @@ class RestoreTool final : public Tool {
     if (replace_) plan_.existing = RestorePlan::Existing::replace;
     if (merge_) plan_.existing = RestorePlan::Existing::merge;
     const Restored restored = restore_snapshot(path_, *target, plan_);
-    if (restored.outcome.message.empty()) report(restored, target->address.text(), console);
+    if (restored.outcome.message.empty()) report(restored, console);
     return restored.outcome;
   }
 
  private:
-  void report(const Restored& restored, const std::string& node, Console& console) const {
+  void report(const Restored& restored, Console& console) const {
     console.line("{} {} to {}, which held {}.", plan_.dry_run ? "Would restore" : "Restored",
-                 counted(restored.keys, "key"), node, counted(restored.keys_before, "key"));
+                 counted(restored.keys, "key"), restored.node,
+                 counted(restored.keys_before, "key"));
     if (restored.libraries > 0) console.line("Function libraries: {}.", restored.libraries);
     if (restored.expired > 0) {
       console.line("Left out as expired: {}{}.", counted(restored.expired, "key"),
@@ -58,7 +61,7 @@ class RestoreTool final : public Tool {
       console.line("Confirmed by {} of {}.", restored.replicas_confirmed,
                    counted(restored.replicas, "replica"));
     }
-    console.json({{"node", node},
+    console.json({{"node", restored.node},
                   {"dry_run", plan_.dry_run},
                   {"keys", restored.keys},
                   {"libraries", restored.libraries},

@@ -1,0 +1,45 @@
+// Writes a snapshot's keys and functions to a primary, and starts over if another node takes over.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "ctl/backup/filters.h"
+#include "ctl/backup/followed_primary.h"
+#include "ctl/backup/snapshot_file.h"
+
+namespace mayfly::ctl {
+
+struct TransferPlan {
+  const SnapshotFile* file = nullptr;  // Null for no keys.
+  std::vector<std::string> libraries;
+  std::string pattern = "*";
+  bool replaces = false;  // Whether the node's keys that match, and with "*" its functions, go.
+  bool rebase_ttl = false;
+  std::string_view activity;  // For the progress bar.
+};
+
+struct Transferred {
+  Outcome outcome = Exit::ok;
+  bool deleted = false;   // Whether any of the node's keys may have been deleted.
+  bool complete = false;  // Whether the node accepted every key, whatever happened then.
+  std::uint64_t keys = 0;
+  std::uint64_t expired = 0;
+  std::uint64_t unmatched = 0;
+  std::uint64_t evicted = 0;
+  std::uint64_t replicas = 0;
+  std::uint64_t replicas_confirmed = 0;
+};
+
+// Which of the file's keys the plan takes. Deadlines are judged by the node's clock, since it is
+// the one that will enforce them.
+Result<Selection::Rule> selection_rule(NodeConnection& node, const TransferPlan& plan);
+
+// Ends by waiting for the node's replicas, for half of the target's timeout.
+Transferred transfer(FollowedPrimary& primary, const TransferPlan& plan);
+
+// Makes these the node's only libraries.
+Status replace_libraries(NodeConnection& node, const std::vector<std::string>& libraries);
+
+}  // namespace mayfly::ctl
