@@ -155,6 +155,9 @@ def test_repair_changes_nothing_when_no_base_is_whole(lab):
     before = files(server.folder)
     assert "move its folder away" in ctl("aof", "repair", server.folder, code=Exit.DAMAGED)
     assert files(server.folder) == before
+    (server.folder / "appendonlydir").rename(server.folder / "damaged")
+    server.start()
+    assert server.client("DBSIZE") == 0
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")

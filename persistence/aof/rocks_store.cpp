@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <boost/algorithm/string/replace.hpp>
 #include <climits>
 #include <map>
 #include <mutex>
@@ -328,8 +329,10 @@ class RocksStore final : public JournalStore {
   Status outcome(std::string_view action, const rocksdb::Status& status) {
     if (status.ok()) return {};
     failed_ = true;
+    // RocksDB looks for a missing table under LevelDB's name too, and reports only that one.
+    const std::string cause = boost::replace_all_copy(status.ToString(), ".ldb", ".sst");
     return Error{fmt::format("cannot {} the AOF in {}: {}", action, printable(path_, PATH_MAX),
-                             printable(status.ToString(), PATH_MAX))};
+                             printable(cause, PATH_MAX))};
   }
 
   std::string path_;

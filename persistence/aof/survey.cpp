@@ -177,7 +177,9 @@ class Surveyor {
 
   // A power cut can take the end of one log, and yet spare the start of the next.
   bool follows(const WriteStamp& stamp, const std::string& log) const {
-    if (!survey_.record || stamp.previous == 0) return true;
+    if (!survey_.record) return true;
+    // A stale page can repeat the first write after an opening, which names none before it.
+    if (stamp.previous == 0) return stamp.number > last_write_;
     // Only the oldest log may go on from one that has been deleted.
     return last_write_ != 0 ? stamp.previous == last_write_ : log == last_log_;
   }

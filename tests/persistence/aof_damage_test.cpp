@@ -63,6 +63,7 @@ class AofDamage : public JournalFixture {
 
   void put(const Files& files) {
     journal.reset();
+    disk.lose_unsynced(0);  // So that the disk forgets the files that go.
     std::filesystem::remove_all(path);
     std::filesystem::create_directory(path);
     for (const auto& [name, bytes] : files) write_file(path + "/" + name, bytes);
@@ -250,8 +251,8 @@ TEST_F(AofDamage, ALogIsDroppedIfTheOneBeforeItLostItsUnsyncedEnd) {
     Files files = read_files(path);
     copied.set_value();
     (void)kill();
-    ASSERT_EQ(std::ranges::count_if(files, [](auto& file) { return file.first.ends_with(".log"); }),
-              2);
+    const auto is_log = [](const auto& file) { return file.first.ends_with(".log"); };
+    ASSERT_EQ(std::ranges::count_if(files, is_log), std::ranges::count_if(early, is_log) + 1);
     for (const auto& [name, bytes] : early) files[name] = bytes;
 
     EXPECT_THAT(warnings(files), ElementsAre(HasSubstr("writes are missing")));
