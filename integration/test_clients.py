@@ -252,3 +252,24 @@ def test_hiredis(setting):
     source, program = setting.save("hiredis", "example.c"), setting.folder / "example"
     subprocess.run(["cc", "-Wall", "-Werror", source, "-lhiredis", "-o", program], check=True)
     counts_on_after_a_failover(setting, program)
+
+
+def test_go_ruby_and_php(setting):
+    """They share one group and one counter, to save the time of two elections."""
+    source, program = setting.save("Go", "example.go"), setting.folder / "example"
+    debians_packages = {"GO111MODULE": "off", "GOPATH": "/usr/share/gocode"}
+    env = os.environ | debians_packages | {"GOCACHE": str(setting.folder / "cache")}
+    subprocess.run(["go", "build", "-o", program, source], env=env, check=True)
+    commands = [
+        [program],
+        ["ruby", setting.save("Ruby", "example.rb")],
+        ["php", setting.save("PHP", "example.php")],
+    ]
+
+    def visits():
+        return [int(subprocess.check_output(command, timeout=PATIENCE)) for command in commands]
+
+    assert visits() == [1, 2, 3]
+    setting.kill_primary()
+    setting.group.settle()
+    assert visits() == [4, 5, 6]
