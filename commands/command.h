@@ -57,16 +57,32 @@ inline constexpr CommandFlags kResetsClient = 1 << 24;
 
 using KeyVisitor = FunctionRef<void(std::string_view key)>;
 
+// Tells clients of keys that follow a keyword, in the terms of Redis's key specifications.
+struct KeywordKeys {
+  std::string_view keyword;
+  int search_from = 1;      // If negative, the search runs backward from that far before the end.
+  int last = 0;             // Counted from the first of them or, if negative, from the end.
+  int limit = 0;            // If 2, only half of the remaining arguments are keys.
+  bool incomplete = false;  // The search can be misled, so clients should ask COMMAND GETKEYS.
+};
+
 // Which arguments are keys.
 struct KeyPositions {
   int first = 0;  // 0 for none.
   int last = 0;   // If negative, counted from the end.
-  int step = 0;
+  int step = 0;   // With no `first`, it applies to the counted keys.
   // The position of an argument that counts further keys, which follow it.
   int counted_at = 0;
   // Finds further keys that only parsing can. The arguments have the right arity, and no more.
   void (*more)(Args args, KeyVisitor visit) = nullptr;
+  // Like `more`, but it finds every key, so the positions above only describe the usual case.
+  void (*all)(Args args, KeyVisitor visit) = nullptr;
+  // Describes what `more` or `all` finds, where a keyword leads to it.
+  std::span<const KeywordKeys> keywords{};
 
+  // Whether `first`, `last` and `step` are not enough to find the keys.
+  bool movable() const { return counted_at > 0 || more != nullptr || all != nullptr; }
+  int counted_step() const { return first == 0 && step > 0 ? step : 1; }
   void for_each(Args args, KeyVisitor visit) const;
 };
 
@@ -84,21 +100,55 @@ constexpr KeyRights operator|(KeyRights left, KeyRights right) {
 
 constexpr bool covers(KeyRights held, KeyRights needed) { return (held | needed) == held; }
 
-// The rights that a command needs on its first key, and on each of the others.
-struct KeyNeeds {
-  KeyRights first;
-  KeyRights others;
+// What a command does with a key. COMMAND reports it, and the rights that ACLs ask for follow.
+struct KeyUse {
+  // Redis's RO, RW, OW and RM.
+  enum class Mode : std::uint8_t { read, edit, overwrite, remove };
+  enum class Change : std::uint8_t { none, update, insert, erase, update_and_erase };
+
+  Mode mode;
+  Change change = Change::none;
+  bool shows_data = false;  // It replies with the key's data, or copies it elsewhere.
+
+  constexpr KeyRights rights() const {
+    return (shows_data ? KeyRights::read : KeyRights::none) |
+           (change != Change::none ? KeyRights::write : KeyRights::none);
+  }
+  bool operator==(const KeyUse&) const = default;
 };
 
-inline constexpr KeyNeeds kNeedsNoRights{KeyRights::none, KeyRights::none};
-inline constexpr KeyNeeds kNeedsRead{KeyRights::read, KeyRights::read};
-inline constexpr KeyNeeds kNeedsWrite{KeyRights::write, KeyRights::write};
-inline constexpr KeyNeeds kNeedsReadAndWrite{KeyRights::both, KeyRights::both};
+inline constexpr KeyUse kInspects{KeyUse::Mode::read};
+inline constexpr KeyUse kReads{KeyUse::Mode::read, KeyUse::Change::none, true};
+inline constexpr KeyUse kUpdates{KeyUse::Mode::edit, KeyUse::Change::update};
+inline constexpr KeyUse kInserts{KeyUse::Mode::edit, KeyUse::Change::insert};
+inline constexpr KeyUse kErases{KeyUse::Mode::edit, KeyUse::Change::erase};
+inline constexpr KeyUse kReadsAndUpdates{KeyUse::Mode::edit, KeyUse::Change::update, true};
+inline constexpr KeyUse kTakes{KeyUse::Mode::edit, KeyUse::Change::erase, true};
+inline constexpr KeyUse kOverwrites{KeyUse::Mode::overwrite, KeyUse::Change::update};
+inline constexpr KeyUse kCreates{KeyUse::Mode::overwrite, KeyUse::Change::insert};
+inline constexpr KeyUse kRemoves{KeyUse::Mode::remove, KeyUse::Change::erase};
+
+// What a command needs to do with its first key, and with each of the others.
+struct KeyNeeds {
+  KeyUse first;
+  KeyUse others = first;
+};
+
+inline constexpr KeyNeeds kNeedsNoRights{kInspects};
+inline constexpr KeyNeeds kNeedsRead{kReads};
+inline constexpr KeyNeeds kNeedsWrite{kUpdates};
+inline constexpr KeyNeeds kNeedsReadAndWrite{kReadsAndUpdates};
+inline constexpr KeyNeeds kNeedsToInsert{kInserts};
+inline constexpr KeyNeeds kNeedsToErase{kErases};
+inline constexpr KeyNeeds kNeedsToTake{kTakes};
+inline constexpr KeyNeeds kNeedsToOverwrite{kOverwrites};
+inline constexpr KeyNeeds kNeedsToCreate{kCreates};
+inline constexpr KeyNeeds kNeedsToRemove{kRemoves};
 // The first key is the destination, and the others are sources.
-inline constexpr KeyNeeds kNeedsToStore{KeyRights::write, KeyRights::read};
+inline constexpr KeyNeeds kNeedsToStore{kOverwrites, kReads};
 // The first key is the source, and the second is the destination.
-inline constexpr KeyNeeds kNeedsToCopy{KeyRights::read, KeyRights::write};
-inline constexpr KeyNeeds kNeedsToMove{KeyRights::both, KeyRights::write};
+inline constexpr KeyNeeds kNeedsToCopy{kReads, kOverwrites};
+inline constexpr KeyNeeds kNeedsToMove{kTakes, kInserts};
 
 // Which arguments ACLs check as channels.
 enum class ChannelArgs : std::uint8_t { none, first, all, all_patterns };
@@ -137,7 +187,8 @@ struct Command {
   // If this is left out, a kReadOnly command needs to read its keys, and any other needs both
   // rights.
   std::optional<KeyNeeds> needs{};
-  // Takes the place of `needs` for a command whose needs depend on its options.
+  // For a command whose needs depend on its options. Its `needs` are then the most that it may
+  // need.
   KeyNeeds (*needs_for)(Args args) = nullptr;
   // Gives the option, if the arguments have one, that reads keys which they do not name.
   std::string_view (*option_reading_any_key)(Args args) = nullptr;
@@ -157,7 +208,12 @@ struct Command {
   std::size_t id = 0;        // The row's position in the table.
 
   bool has(CommandFlags any) const { return (flags & any) != 0; }
-  KeyNeeds key_needs(Args args) const;
+  KeyNeeds key_needs() const {
+    return needs.value_or(has(kReadOnly) ? kNeedsRead : kNeedsReadAndWrite);
+  }
+  KeyNeeds key_needs(Args args) const {
+    return needs_for != nullptr ? needs_for(args) : key_needs();
+  }
   bool accepts(std::size_t argc) const {
     return arity < 0 ? argc >= static_cast<std::size_t>(-arity)
                      : argc == static_cast<std::size_t>(arity);

@@ -102,6 +102,22 @@ void Executor::run(Caller& caller, Reply& reply, const Command& command, Request
   MAYFLY_CHECK(command.has(kRunsScript | kNeedsSession) || &command == exec_);
 }
 
+bool Executor::writes_migrating_key(const Caller& caller, const Command& command, Args args) {
+  bool found = false;
+  const auto check = [&](const Command& row, Args words) {
+    if (!row.has(kWrite | kMayReplicate)) return;
+    row.keys.for_each(
+        words, [&](std::string_view key) { found |= migrating_.find(caller.db, key) != nullptr; });
+  };
+  if (runs_transaction(caller, command)) {
+    for (const auto& step : caller.transaction->steps)
+      check(*step.command, step.request.view().args);
+  } else if (!queues(caller, command)) {
+    check(command, args);
+  }
+  return found;
+}
+
 void Executor::discard(Caller& caller) {
   caller.transaction.reset();
   watches_.clear(caller.watching);

@@ -44,9 +44,16 @@ class Executor {
   void discard(Caller& caller);
 
   Watches& watches() { return watches_; }
+  // The keys that MIGRATE is sending. The values mean nothing.
+  KeyMap<bool>& migrating() { return migrating_; }
+  // Whether the command would write to one of them, and so should wait.
+  bool awaits_migration(const Caller& caller, const Command& command, Args args) {
+    return migrating_.size() > 0 && writes_migrating_key(caller, command, args);
+  }
   Meter& meter() { return meter_; }
 
  private:
+  bool writes_migrating_key(const Caller& caller, const Command& command, Args args);
   bool runs_transaction(const Caller& caller, const Command& command) const {
     return caller.transaction && &command == exec_;
   }
@@ -55,6 +62,7 @@ class Executor {
 
   const Services& services_;
   Watches watches_;
+  KeyMap<bool> migrating_;
   const Command* exec_;
   int depth_ = 0;
   Meter meter_;

@@ -10,6 +10,8 @@ class CommandTable;
 void add_basic_commands(CommandTable& table);
 // Hashes, lists, sets, sorted sets, and SORT.
 void add_collection_commands(CommandTable& table);
+// GEOADD and the other commands on geospatial indexes.
+void add_geo_commands(CommandTable& table);
 // SELECT, MULTI and its kin, PUBLISH, and PING.
 void add_executor_commands(CommandTable& table);
 

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "common/resp/reply.h"
+
 namespace mayfly {
 namespace {
 
@@ -34,6 +36,11 @@ std::string long_double_text(long double number) {
   text = text.substr(0, text.find_last_not_of('0') + 1);
   if (text.ends_with('.')) text.remove_suffix(1);
   return std::string{text == "-0" ? "0" : text};
+}
+
+void reply_long_double(Reply& reply, long double number) {
+  const std::string text = long_double_text(number);
+  reply.protocol() == Protocol::resp3 ? reply.raw(',' + text + "\r\n") : reply.bulk(text);
 }
 
 }  // namespace mayfly

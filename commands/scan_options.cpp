@@ -40,6 +40,8 @@ std::optional<ScanOptions> parse_scan(Call& call, std::size_t cursor_position, S
       if (target != ScanTarget::hash)
         return refuse("ERR NOVALUES option can only be used in HSCAN");
       options.no_values = true;
+    } else if (call.arg_is(i, "noscores") && target == ScanTarget::zset) {
+      options.no_values = true;
     } else {
       return refuse(kSyntaxError);
     }

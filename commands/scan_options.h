@@ -12,7 +12,7 @@ namespace mayfly {
 
 class Call;
 
-// TYPE is only for keys, and NOVALUES only for a hash.
+// TYPE is only for keys, NOVALUES for a hash, and NOSCORES for a sorted set.
 enum class ScanTarget : std::uint8_t { keys, hash, set, zset };
 
 struct ScanOptions {

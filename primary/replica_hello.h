@@ -16,6 +16,10 @@ struct ReplicaHello {
   std::string member;          // Its name in the failover group, if it is in one,
   std::uint64_t run = 0;       // which run of its process this is,
   Term term{};                 // and the term for which it made this link.
+
+  // What the snapshot is to hold. Only a client that wants no stream may ask for less than all.
+  enum class Contents : std::uint8_t { all, functions, nothing };
+  Contents contents = Contents::all;
 };
 
 }  // namespace mayfly

@@ -135,7 +135,10 @@ bool Replica::download() {
     if (!started) return drop_link(started.error().message);
     download_ = std::move(*started);
   }
-  download_->take(link_->connection().input());
+  ByteBuffer& input = link_->connection().input();
+  const std::size_t unread = input.size();
+  download_->take(input);
+  bytes_received_ += unread - input.size();
   if (!download_->ended()) return false;
   if (!download_->status()) {
     return refuse("its snapshot is unusable: " + download_->status().error().message,
@@ -208,6 +211,7 @@ void Replica::start_streaming() {
 
 bool Replica::apply(TimeBudget& budget) {
   ByteBuffer& input = link_->connection().input();
+  bytes_received_ += input.size();
   applier_->receive(input.view());
   input.clear();
   const bool busy = applier_->advance(budget, parts_.host.congested());

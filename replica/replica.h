@@ -94,6 +94,8 @@ class Replica {
   // The snapshot's bytes that have been received or, while loading, loaded; and its total size.
   std::uint64_t sync_bytes_done() const;
   std::uint64_t sync_bytes_total() const { return snapshot_size_; }
+  // The bytes of snapshots and of the stream, over all links.
+  std::uint64_t bytes_received() const { return bytes_received_; }
 
  private:
   void connect();
@@ -118,6 +120,7 @@ class Replica {
   DigestListener digest_listener_;
   Handshake::Outcome loading_cut_{};
   std::uint64_t snapshot_size_ = 0;
+  std::uint64_t bytes_received_ = 0;
   std::optional<ReplicaHost::Acknowledgement> acknowledged_;
   SteadyTime next_ack_{};
   SteadyTime next_attempt_{};

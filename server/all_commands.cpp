@@ -20,12 +20,16 @@ const CommandTable& all_commands() {
     auto made = std::make_unique<CommandTable>();
     add_basic_commands(*made);
     add_collection_commands(*made);
+    add_geo_commands(*made);
     add_executor_commands(*made);
     add_scripting_commands(*made);
     add_connection_commands(*made);
     add_client_commands(*made);
     add_pubsub_commands(*made);
     add_server_commands(*made);
+    add_standalone_commands(*made);
+    add_debug_command(*made);
+    add_migrate_command(*made);
     add_replication_commands(*made);
     add_sync_commands(*made);
     add_wait_commands(*made);

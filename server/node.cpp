@@ -147,15 +147,17 @@ Node::Components Node::build(const Environment& world) {
   auto& diagnosis = make<Diagnosis>(services, settings);
   make<ReplicationReport>(
       {settings.replication, clock, role, repl_log, replica, feeds, startup, failover, group});
-  make<ProcessReport>(config_, clock, services.executor.meter(), counters, std::move(run_id));
+  make<ProcessReport>(config_, clock, services.executor.meter(), counters, replica,
+                      std::move(run_id));
   make<KeyspaceReport>(keyspace, services.executor.watches(), repl_log, snapshots);
   make<ScriptsReport>(services.scripts);
   auto& live_config = make<LiveConfig>(config_, parts_, access, world.reload_tls);
 
-  auto& handler_parts = make<HandlerParts>(HandlerParts{
-      {access,      hints, blocking, clients, runner,      diagnosis, digests,   feeds,
-       live_config, group, parts_,   pauses,  persistence, failover,  pubsub,    replica,
-       replicas,    pings, repl_log, roles,   role,        shutdown,  snapshots, tracking}});
+  auto& handler_parts = make<HandlerParts>(
+      HandlerParts{{access,       hints,    admission, blocking,    clients,  runner, diagnosis,
+                    world.dialer, digests,  feeds,     live_config, group,    parts_, pauses,
+                    persistence,  failover, pubsub,    replica,     replicas, pings,  repl_log,
+                    roles,        role,     shutdown,  snapshots,   tracking}});
   auto& session_context = make<SessionContext>(
       SessionContext{settings, clock, pauses, gate, queues, counters, dispatcher, handler_parts});
   return {services, repl_log, role,      replica,  group,          persistence,

@@ -25,15 +25,19 @@ void add_basic_commands(CommandTable& table) {
   basic::add_set_commands(table);
   basic::add_string_commands(table);
   basic::add_counter_commands(table);
+  basic::add_increx_command(table);
+  basic::add_comparison_commands(table);
   basic::add_lcs_command(table);
   basic::add_bit_commands(table);
   basic::add_bitfield_commands(table);
   basic::add_hyperloglog_commands(table);
+  basic::add_hyperloglog_diagnostics(table);
   basic::add_key_commands(table);
   basic::add_expire_commands(table);
   basic::add_object_commands(table);
   basic::add_dump_commands(table);
   basic::add_database_commands(table);
+  basic::add_lolwut_command(table);
   basic::add_introspection_commands(table);
 }
 

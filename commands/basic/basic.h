@@ -13,15 +13,19 @@ namespace mayfly::basic {
 void add_set_commands(CommandTable& table);
 void add_string_commands(CommandTable& table);
 void add_counter_commands(CommandTable& table);
+void add_increx_command(CommandTable& table);
+void add_comparison_commands(CommandTable& table);
 void add_lcs_command(CommandTable& table);
 void add_bit_commands(CommandTable& table);
 void add_bitfield_commands(CommandTable& table);
 void add_hyperloglog_commands(CommandTable& table);
+void add_hyperloglog_diagnostics(CommandTable& table);
 void add_key_commands(CommandTable& table);
 void add_expire_commands(CommandTable& table);
 void add_object_commands(CommandTable& table);
 void add_dump_commands(CommandTable& table);
 void add_database_commands(CommandTable& table);
+void add_lolwut_command(CommandTable& table);
 void add_introspection_commands(CommandTable& table);
 
 constexpr Event string_event(std::string_view name) { return {EventClass::string, name}; }

@@ -164,6 +164,8 @@ struct BitOperation {
   // The result starts as zeros, as long as the longest source.
   void (*run)(std::span<char> result, Sources sources);
   std::size_t least_sources = 1;
+  bool is_new =
+      false;  // Valkey, and Redis before 8.2, would reject it and go on without the write.
 };
 
 constexpr BitOperation kOperations[] = {
@@ -171,10 +173,10 @@ constexpr BitOperation kOperations[] = {
     {"OR", fold_all<std::bit_or<>>},
     {"XOR", fold_all<std::bit_xor<>>},
     {"NOT", bits_not_in},
-    {"DIFF", bits_only_in_first, 2},
-    {"DIFF1", bits_only_in_others, 2},
-    {"ANDOR", bits_in_first_and_another, 2},
-    {"ONE", bits_in_exactly_one},
+    {"DIFF", bits_only_in_first, 2, true},
+    {"DIFF1", bits_only_in_others, 2, true},
+    {"ANDOR", bits_in_first_and_another, 2, true},
+    {"ONE", bits_in_exactly_one, 1, true},
 };
 
 void bitop(Call& call) {
@@ -197,11 +199,12 @@ void bitop(Call& call) {
     size = std::max(size, sources.emplace_back(found ? found->view() : "").size());
   }
   if (size == 0) {
-    call.db().remove(call.arg(2));
+    if (call.db().remove(call.arg(2))) call.log_as("DEL", call.arg(2));
   } else {
     auto result = call.db().new_value<String>(call.arg(2));
     result->resize(size);
     operation->run(result->bytes(), sources);
+    if (operation->is_new) call.log_as("SET", call.arg(2), result->view());
     result.store(string_event("set"));
   }
   call.reply().count(size);

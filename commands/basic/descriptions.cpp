@@ -73,45 +73,91 @@ void write_tips(Reply& reply, const Command& command) {
   for (const auto name : names) reply.bulk(name);
 }
 
-using Numbers = std::initializer_list<std::pair<std::string_view, int>>;
+std::vector<std::string> key_flags(KeyUse use) {
+  using enum KeyUse::Change;
+  constexpr const char* kModes[] = {"RO", "RW", "OW", "RM"};
+  std::vector<std::string> flags{kModes[static_cast<std::size_t>(use.mode)]};
+  if (use.shows_data) flags.emplace_back("access");
+  if (use.change == update || use.change == update_and_erase) flags.emplace_back("update");
+  if (use.change == insert) flags.emplace_back("insert");
+  if (use.change == erase || use.change == update_and_erase) flags.emplace_back("delete");
+  return flags;
+}
 
-void write_search(Reply& reply, std::string_view step, std::string_view type, Numbers spec) {
+// One of the two steps of a key specification: where the keys begin, and how they go on.
+struct Search {
+  std::string_view type = "unknown";
+  std::vector<std::pair<std::string_view, int>> numbers{};
+  std::string_view keyword{};
+};
+
+struct KeySpec {
+  std::vector<std::string> flags;
+  Search begin{};
+  Search find{};
+};
+
+Search at_index(int index) { return {"index", {{"index", index}}}; }
+
+Search range(int last, int step, int limit = 0) {
+  return {"range", {{"lastkey", last}, {"keystep", step}, {"limit", limit}}};
+}
+
+std::vector<KeySpec> key_specs(const Command& command) {
+  const KeyPositions& keys = command.keys;
+  const KeyNeeds needs = command.key_needs();
+  std::vector<KeySpec> specs;
+  const auto next_flags = [&]() -> std::vector<std::string> {
+    if (command.has(kPubSub)) return {"not_key"};
+    auto flags = key_flags(specs.empty() ? needs.first : needs.others);
+    if (command.needs_for != nullptr) flags.emplace_back("variable_flags");
+    return flags;
+  };
+  if (int first = keys.first; first > 0) {
+    if (needs.first != needs.others && keys.last != first) {
+      specs.push_back({next_flags(), at_index(first), range(0, keys.step)});
+      first += keys.step;
+    }
+    const int last = keys.last < 0 ? keys.last : keys.last - first;
+    specs.push_back({next_flags(), at_index(first), range(last, keys.step)});
+  }
+  if (keys.counted_at > 0) {
+    const Search counted{"keynum",
+                         {{"keynumidx", 0}, {"firstkey", 1}, {"keystep", keys.counted_step()}}};
+    specs.push_back({next_flags(), at_index(keys.counted_at), counted});
+  }
+  if (command.option_reading_any_key != nullptr) specs.push_back({key_flags(kReads)});
+  for (const KeywordKeys& after : keys.keywords) {
+    const Search keyword{"keyword", {{"startfrom", after.search_from}}, after.keyword};
+    specs.push_back({next_flags(), keyword, range(after.last, 1, after.limit)});
+    if (after.incomplete) specs.back().flags.emplace_back("incomplete");
+  }
+  if (keys.more != nullptr && keys.keywords.empty()) specs.push_back({next_flags()});
+  return specs;
+}
+
+void write_search(Reply& reply, std::string_view step, const Search& search) {
   reply.bulk(step);
   reply.map(2);
-  write_field(reply, "type", type);
+  write_field(reply, "type", search.type);
   reply.bulk("spec");
-  reply.map(spec.size());
-  for (const auto& [name, number] : spec) {
+  reply.map(search.numbers.size() + (search.keyword.empty() ? 0 : 1));
+  if (!search.keyword.empty()) write_field(reply, "keyword", search.keyword);
+  for (const auto& [name, number] : search.numbers) {
     reply.bulk(name);
     reply.integer(number);
   }
 }
 
 void write_key_specs(Reply& reply, const Command& command) {
-  const KeyPositions& keys = command.keys;
-  const auto begin_spec = [&] {
+  const auto specs = key_specs(command);
+  reply.set(specs.size());
+  for (const KeySpec& spec : specs) {
     reply.map(3);
     reply.bulk("flags");
-    write_key_flags(reply, command);
-  };
-  reply.set((keys.first > 0 ? 1 : 0) + (keys.counted_at > 0 ? 1 : 0) +
-            (keys.more != nullptr ? 1 : 0));
-  if (keys.first > 0) {
-    begin_spec();
-    write_search(reply, "begin_search", "index", {{"index", keys.first}});
-    const int last = keys.last < 0 ? keys.last : keys.last - keys.first;
-    write_search(reply, "find_keys", "range",
-                 {{"lastkey", last}, {"keystep", keys.step}, {"limit", 0}});
-  }
-  if (keys.counted_at > 0) {
-    begin_spec();
-    write_search(reply, "begin_search", "index", {{"index", keys.counted_at}});
-    write_search(reply, "find_keys", "keynum", {{"keynumidx", 0}, {"firstkey", 1}, {"keystep", 1}});
-  }
-  if (keys.more != nullptr) {
-    begin_spec();
-    write_search(reply, "begin_search", "unknown", {});
-    write_search(reply, "find_keys", "unknown", {});
+    write_words(reply, spec.flags);
+    write_search(reply, "begin_search", spec.begin);
+    write_search(reply, "find_keys", spec.find);
   }
 }
 
@@ -153,10 +199,7 @@ void write_arguments(Reply& reply, const std::vector<Argument>& arguments) {
 
 }  // namespace
 
-void write_key_flags(Reply& reply, const Command& command) {
-  if (command.has(kReadOnly)) return write_words(reply, {"RO", "access"});
-  write_words(reply, {"RW", "access", "update"});
-}
+void write_key_flags(Reply& reply, KeyUse use) { write_words(reply, key_flags(use)); }
 
 void write_info(Reply& reply, const CommandTable& table, const Command& command) {
   const KeyPositions& keys = command.keys;
@@ -164,7 +207,7 @@ void write_info(Reply& reply, const CommandTable& table, const Command& command)
   for (const auto& [flag, name] : kFlagNames) {
     if (command.has(flag)) flags.emplace_back(name);
   }
-  if (keys.counted_at > 0 || keys.more != nullptr) flags.emplace_back("movablekeys");
+  if (keys.movable()) flags.emplace_back("movablekeys");
   std::vector<std::string> categories;
   for (const auto category : kCategories) {
     if (in_category(command, category)) categories.push_back("@" + std::string{category});
@@ -174,7 +217,9 @@ void write_info(Reply& reply, const CommandTable& table, const Command& command)
   reply.bulk(command.name);
   reply.integer(command.arity);
   write_words(reply, flags);
-  for (const int position : {keys.first, keys.last, keys.step}) reply.integer(position);
+  for (const int position : {keys.first, keys.last, keys.first > 0 ? keys.step : 0}) {
+    reply.integer(position);
+  }
   write_words(reply, categories);
   write_tips(reply, command);
   write_key_specs(reply, command);

@@ -11,7 +11,6 @@ void write_info(Reply& reply, const CommandTable& table, const Command& command)
 // Writes the command's name, and then a map of its docs.
 void write_docs(Reply& reply, const CommandTable& table, const Command& command);
 
-// Writes what the command may do to its keys. All of them get the same flags.
-void write_key_flags(Reply& reply, const Command& command);
+void write_key_flags(Reply& reply, KeyUse use);
 
 }  // namespace mayfly::basic

@@ -68,11 +68,15 @@ std::optional<RestoreOptions> parse_options(Call& call) {
   return options;
 }
 
-void log_with_deadline(Call& call, Deadline deadline) {
+// It is logged as RESTORE, which older versions have, even if it came as RESTORE-ASKING.
+void log_restore(Call& call, Deadline deadline, TimeForm form) {
   const NumberText time{deadline.ms()};
   std::vector<std::string_view> args(call.args().begin(), call.args().end());
-  args[2] = time;
-  args.emplace_back("ABSTTL");
+  if (!call.arg_is(0, "restore")) args[0] = "RESTORE";
+  if (deadline.is_set() && is_relative(form)) {
+    args[2] = time;
+    args.emplace_back("ABSTTL");
+  }
   call.log(args);
 }
 
@@ -97,7 +101,7 @@ void restore(Call& call) {
   } else {
     announce_if_replacing(call.db(), key);
     call.db().put(sink.draft(), generic_event("restore"), options->history);
-    if (deadline->is_set() && is_relative(options->form)) log_with_deadline(call, *deadline);
+    log_restore(call, *deadline, options->form);
   }
   call.reply().ok();
 }
@@ -130,11 +134,19 @@ constexpr Command kCommands[] = {
      .arity = -4,
      .flags = kWrite | kDenyOom | kWholeValues | kDangerous,
      .keys = kOneKey,
-     .needs = kNeedsWrite,
+     .needs = kNeedsToOverwrite,
      .syntax = "key ttl payload [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]",
      .summary = "Makes a key from what DUMP returned, here or in Redis or Valkey.",
      .differs = "Always checks the whole payload, and says what is wrong with it and where. "
                 "A TTL that overflows is refused."},
+    {.name = "restore-asking",
+     .run = restore,
+     .arity = -4,
+     .flags = kWrite | kDenyOom | kWholeValues | kDangerous,
+     .keys = kOneKey,
+     .needs = kNeedsToOverwrite,
+     .syntax = "key ttl payload [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]",
+     .summary = "RESTORE, as the nodes of a Redis Cluster send it."},
 };
 
 }  // namespace

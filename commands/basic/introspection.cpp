@@ -76,7 +76,7 @@ void getkeys(Call& call) {
   const Args args = call.args().subspan(2);
   const Command* row = row_named_by(call.services().table, args);
   if (row == nullptr) return reply.error("ERR Invalid command specified");
-  if (row->keys.first == 0 && row->keys.counted_at == 0 && row->keys.more == nullptr) {
+  if (row->has(kPubSub) || (row->keys.first == 0 && !row->keys.movable())) {
     return reply.error("ERR The command has no key arguments");
   }
   if (!row->accepts(args.size()))
@@ -86,10 +86,11 @@ void getkeys(Call& call) {
   if (keys.empty() && !row->has(kRunsScript))
     return reply.error("ERR Invalid arguments specified for command");
   reply.array(keys.size());
-  for (const auto key : keys) {
+  const KeyNeeds needs = row->key_needs(args);
+  for (std::size_t i = 0; i < keys.size(); ++i) {
     if (kWithFlags) reply.array(2);
-    reply.bulk(key);
-    if (kWithFlags) write_key_flags(reply, *row);
+    reply.bulk(keys[i]);
+    if (kWithFlags) write_key_flags(reply, i == 0 ? needs.first : needs.others);
   }
 }
 
@@ -110,8 +111,7 @@ constexpr Command kCommands[] = {
      .categories = acl_category("connection"),
      .tips = {Tip::nondeterministic_output_order},
      .syntax = "[name ...]",
-     .summary = "Gives commands' arity, flags, categories, tips and key positions.",
-     .differs = "All of a command's keys have the same flags."},
+     .summary = "Gives commands' arity, flags, categories, tips and key positions."},
     {.name = "command|docs",
      .run = docs,
      .arity = -2,
@@ -139,8 +139,7 @@ constexpr Command kCommands[] = {
      .arity = -3,
      .categories = acl_category("connection"),
      .syntax = "command [arg ...]",
-     .summary = "Picks out a command's keys, and says whether it may change them.",
-     .differs = "All of a command's keys have the same flags."},
+     .summary = "Picks out a command's keys, and says what it does with each."},
 };
 
 }  // namespace

@@ -36,30 +36,29 @@ constexpr Named kTitles[] = {
     {"list", "Lists"},
     {"set", "Sets"},
     {"sorted-set", "Sorted sets"},
+    {"geo", "Geospatial indexes"},
     {"transactions", "Transactions"},
     {"pubsub", "Pub/sub"},
     {"scripting", "Scripts"},
     {"connection", "Connections"},
     {"server", "The server"},
+    {"cluster", "Clusters"},
     {"sentinel", "Sentinel"},
 };
 
-// What Redis has and mayfly lacks, each under the name of one command that stands for it.
+// What Redis 8.8 or Valkey 9.1 has and mayfly lacks, each under the name of one command that stands
+// for it.
 constexpr Named kMissing[] = {
     {"xadd", "Streams: `XADD` and the other `X` commands"},
-    {"geoadd", "Geospatial indexes: `GEOADD` and the other `GEO` commands"},
-    {"cluster|slots", "Redis Cluster: `CLUSTER`, `ASKING`, `RESTORE-ASKING`"},
-    {"module|load", "Modules: `MODULE`"},
-    {"readonly", "`READONLY` and `READWRITE`, which only Redis Cluster needs"},
-    {"migrate", "`MIGRATE`"},
-    {"latency|doctor", "`LATENCY DOCTOR`"},
-    {"latency|graph", "`LATENCY GRAPH`"},
-    {"memory|doctor", "`MEMORY DOCTOR`"},
-    {"memory|purge", "`MEMORY PURGE`"},
-    {"memory|malloc-stats", "`MEMORY MALLOC-STATS`"},
-    {"debug", "`DEBUG`"},
-    {"pfdebug", "`PFDEBUG` and `PFSELFTEST`"},
-    {"lolwut", "`LOLWUT`"},
+    {"cluster|slots",
+     "Redis Cluster: the subcommands of `CLUSTER`, `TRIMSLOTS`, and Valkey's `CLUSTERSCAN`"},
+    {"json.set", "Modules, and so JSON, search, time series and probabilistic types"},
+    {"arset", "Arrays: `ARSET` and the other `AR` commands"},
+    {"vadd", "Vector sets: `VADD` and the other `V` commands"},
+    {"hotkeys", "`HOTKEYS`. `MEMORY SURVEY` names the hottest keys"},
+    {"commandlog",
+     "Valkey's `COMMANDLOG`, `SCRIPT SHOW`, `CLIENT CAPA` and `CLIENT IMPORT-SOURCE`; its `BGSAVE "
+     "CANCEL`; and its further options of `CLIENT KILL`, `CLIENT LIST` and `SHUTDOWN`"},
 };
 
 std::string spoken_name(const Command& row) {
@@ -108,7 +107,7 @@ std::string commands_markdown(const CommandTable& table) {
     if (row->differs.empty()) continue;
     page += fmt::format("| `{}` | {} |\n", spoken_name(*row), table_cell(row->differs));
   }
-  page += "\n## Missing\n\n";
+  page += "\n## Missing\n\nRedis 8.8 or Valkey 9.1 has these, and mayfly does not.\n\n";
   for (const Named& family : kMissing) {
     // Whoever adds one of these commands must take its row out of the list.
     MAYFLY_CHECK(table.find(family.name) == nullptr);

@@ -1,30 +1,28 @@
 // SET and the other commands that replace whole strings, and GETEX, which shares their options.
+#include <algorithm>
+
 #include "commands/basic/basic.h"
+#include "commands/basic/comparison.h"
 #include "commands/basic/deadlines.h"
+#include "commands/basic/source.h"
 #include "common/numbers.h"
 #include "store/types/string.h"
 
 namespace mayfly::basic {
 namespace {
 
-enum class Condition : std::uint8_t { always, absent, present, equal, unequal };
+enum class Condition : std::uint8_t { always, absent, present, compared };
 enum class Grammar : std::uint8_t { set, msetex, getex };
 
 struct Options {
   Condition condition = Condition::always;
-  std::string_view compared;
+  std::optional<Comparison> comparison;
+  std::string_view operand;
   bool get = false;
   bool no_time = false;  // KEEPTTL, or for GETEX, PERSIST.
   std::optional<TimeForm> form;
   std::size_t time_position = 0;
 };
-
-// Redis 8's replication stream has conditions on a value's digest too. Only those that held are
-// ever sent.
-bool is_decided_comparison(const Call& call, std::size_t i) {
-  return call.replayed() && (call.arg_is(i, "ifeq") || call.arg_is(i, "ifne") ||
-                             call.arg_is(i, "ifdeq") || call.arg_is(i, "ifdne"));
-}
 
 // An option may be repeated, but not contradicted.
 std::optional<Options> parse_options(Call& call, std::size_t first, Grammar grammar) {
@@ -50,13 +48,15 @@ std::optional<Options> parse_options(Call& call, std::size_t first, Grammar gram
     } else if (call.arg_is(i, "get")) {
       allowed = grammar == Grammar::set;
       options.get = true;
-    } else if (has_value && is_decided_comparison(call, i)) {
+    } else if (has_value && call.replayed() && comparison_named(call.arg(i))) {
+      // Redis 8's replication stream has only the comparisons that held.
       allowed = grammar == Grammar::set;
       ++i;
-    } else if (has_value && (call.arg_is(i, "ifeq") || call.arg_is(i, "ifne"))) {
-      allowed = grammar == Grammar::set &&
-                require(call.arg_is(i, "ifeq") ? Condition::equal : Condition::unequal);
-      options.compared = call.arg(++i);
+    } else if (const auto comparison = comparison_named(call.arg(i)); comparison && has_value) {
+      allowed = grammar == Grammar::set && require(Condition::compared) &&
+                options.comparison.value_or(*comparison) == *comparison;
+      options.comparison = comparison;
+      options.operand = call.arg(++i);
     }
     if (!allowed) return refuse(call, kSyntaxError);
   }
@@ -68,23 +68,13 @@ std::optional<Deadline> deadline_of(Call& call, const Options& options) {
   return options.form ? deadline_arg(call, options.time_position, *options.form) : Deadline{};
 }
 
-bool holds(const Options& options, const Entry* entry) {
-  const auto is_equal = [&] {
-    return entry != nullptr && String{*entry}.view() == options.compared;
-  };
-  switch (options.condition) {
-    case Condition::absent:
-      return entry == nullptr;
-    case Condition::present:
-      return entry != nullptr;
-    case Condition::equal:
-      return is_equal();
-    case Condition::unequal:
-      return !is_equal();
-    case Condition::always:
-      break;
-  }
-  return true;
+// Gives nothing if it has replied with an error.
+std::optional<bool> holds(Call& call, const Options& options, const Entry* entry) {
+  if (!options.comparison) return (entry != nullptr) == (options.condition == Condition::present);
+  const Found<String> old{entry};
+  if (call.refuse_wrong_type(old)) return std::nullopt;
+  return old ? compare(call, *options.comparison, old->view(), options.operand)
+             : holds_for_nothing(*options.comparison);
 }
 
 // Returns false, having deleted the key and logged that, if the deadline has passed.
@@ -126,14 +116,16 @@ void set_with_options(Call& call) {
   if (!options) return;
   const auto deadline = deadline_of(call, *options);
   if (!deadline) return;
-  if (options->get && !reply_with_value(call, call.db().read<String>(key))) return;
-  if (options->condition != Condition::always) {
-    const Entry* old = call.db().find(key);
-    const bool compares =
-        options->condition == Condition::equal || options->condition == Condition::unequal;
-    if (compares && call.refuse_wrong_type(Found<String>{old})) return;
-    if (!holds(*options, old)) return options->get ? void() : call.reply().null();
-  }
+  const bool conditional = options->condition != Condition::always;
+  const Entry* entry = options->get  ? read_source(call.db(), key)
+                       : conditional ? call.db().find(key)
+                                     : nullptr;
+  const Found<String> old{entry};
+  if (options->get && call.refuse_wrong_type(old)) return;
+  const auto stores = conditional ? holds(call, *options, entry) : true;
+  if (!stores) return;
+  if (options->get) reply_with_value(call, old);
+  if (!*stores) return options->get ? void() : call.reply().null();
   store_and_log(call, key, call.arg(2), *deadline, options->no_time);
   if (!options->get) call.reply().ok();
 }
@@ -191,7 +183,7 @@ void getex(Call& call) {
 bool holds_for_all(Call& call, const Options& options, Args pairs) {
   if (options.condition == Condition::always) return true;
   for (std::size_t i = 0; i < pairs.size(); i += 2) {
-    if (!holds(options, call.db().find(pairs[i]))) return false;
+    if (holds(call, options, call.db().find(pairs[i])) != true) return false;
   }
   return true;
 }
@@ -221,11 +213,6 @@ Args msetex_pairs(Args args) {
   return args.subspan(2, 2 * static_cast<std::size_t>(count));
 }
 
-void msetex_keys(Args args, KeyVisitor visit) {
-  const Args pairs = msetex_pairs(args);
-  for (std::size_t i = 0; i < pairs.size(); i += 2) visit(pairs[i]);
-}
-
 void msetex(Call& call) {
   if (parse_integer(call.arg(1)).value_or(0) <= 0)
     return call.reply().error("ERR invalid numkeys value");
@@ -246,7 +233,9 @@ constexpr CommandFlags kStores = kWrite | kDenyOom | kWholeValues;
 constexpr KeyPositions kEveryOtherKey{1, -1, 2};
 
 KeyNeeds set_needs(Args args) {
-  return has_word(args.subspan(3), "get") ? kNeedsReadAndWrite : kNeedsWrite;
+  if (has_word(args.subspan(3), "get")) return kNeedsReadAndWrite;
+  const auto compares = [](std::string_view word) { return comparison_named(word).has_value(); };
+  return std::ranges::any_of(args.subspan(3), compares) ? kNeedsWrite : kNeedsToOverwrite;
 }
 
 constexpr Command kCommands[] = {
@@ -256,16 +245,18 @@ constexpr Command kCommands[] = {
      .flags = kStores | kBrief,
      .keys = kOneKey,
      .needs_for = set_needs,
-     .syntax = "key value [NX|XX|IFEQ old|IFNE old] [GET] [EX seconds|PX milliseconds|EXAT "
+     .syntax = "key value [NX|XX|IFEQ old|IFNE old|IFDEQ digest|IFDNE digest] [GET] [EX seconds|PX "
+               "milliseconds|EXAT "
                "unix-seconds|PXAT unix-milliseconds|KEEPTTL]",
      .summary = "Stores a string under a key, in place of any value and deadline.",
-     .differs = "Also has Redis 8's IFEQ and IFNE. A time in the past deletes the key at once."},
+     .differs =
+         "Also has Redis 8's four IF conditions. A time in the past deletes the key at once."},
     {.name = "setex",
      .run = setex<TimeForm::ex>,
      .arity = 4,
      .flags = kStores | kBrief,
      .keys = kOneKey,
-     .needs = kNeedsWrite,
+     .needs = kNeedsToOverwrite,
      .syntax = "key seconds value",
      .summary = "Stores a string for some seconds."},
     {.name = "psetex",
@@ -273,7 +264,7 @@ constexpr Command kCommands[] = {
      .arity = 4,
      .flags = kStores | kBrief,
      .keys = kOneKey,
-     .needs = kNeedsWrite,
+     .needs = kNeedsToOverwrite,
      .syntax = "key milliseconds value",
      .summary = "Stores a string for some milliseconds."},
     {.name = "setnx",
@@ -281,7 +272,7 @@ constexpr Command kCommands[] = {
      .arity = 3,
      .flags = kStores | kFast,
      .keys = kOneKey,
-     .needs = kNeedsWrite,
+     .needs = kNeedsToCreate,
      .syntax = "key value",
      .summary = "Stores a string unless the key exists."},
     {.name = "getset",
@@ -303,7 +294,7 @@ constexpr Command kCommands[] = {
      .arity = -3,
      .flags = kStores,
      .keys = kEveryOtherKey,
-     .needs = kNeedsWrite,
+     .needs = kNeedsToOverwrite,
      .tips = {Tip::request_multi_shard, Tip::response_all_succeeded},
      .syntax = "key value [key value ...]",
      .summary = "Stores several strings at once."},
@@ -312,14 +303,15 @@ constexpr Command kCommands[] = {
      .arity = -3,
      .flags = kStores,
      .keys = kEveryOtherKey,
-     .needs = kNeedsWrite,
+     .needs = kNeedsToCreate,
      .syntax = "key value [key value ...]",
      .summary = "Stores several strings, unless any of the keys exists."},
     {.name = "msetex",
      .run = msetex,
      .arity = -4,
      .flags = kStores,
-     .keys = {.more = msetex_keys},
+     .keys = {.step = 2, .counted_at = 1},
+     .needs = kNeedsToOverwrite,
      .syntax = "numkeys key value [key value ...] [NX|XX] [EX seconds|PX milliseconds|EXAT "
                "unix-seconds|PXAT unix-milliseconds|KEEPTTL]",
      .summary = "Stores several strings with one deadline.",

@@ -13,9 +13,13 @@ namespace {
 // Infinity times zero, and the sum of opposite infinities, count as zero.
 double zero_if_nan(double score) { return std::isnan(score) ? 0 : score; }
 
+double weighted(Aggregate aggregate, double score, const Source& source) {
+  return aggregate == Aggregate::count ? source.weight : score * source.weight;
+}
+
 double combine(Aggregate aggregate, double so_far, double next) {
-  if (aggregate == Aggregate::sum) return zero_if_nan(so_far + next);
-  return aggregate == Aggregate::min ? std::min(so_far, next) : std::max(so_far, next);
+  if (aggregate == Aggregate::min) return std::min(so_far, next);
+  return aggregate == Aggregate::max ? std::max(so_far, next) : zero_if_nan(so_far + next);
 }
 
 void smallest_first(std::span<Source> sources) {
@@ -77,7 +81,7 @@ void Combination::unite(std::span<Source> sources, Aggregate aggregate) {
   smallest_first(sources);
   for (const Source& source : sources) {
     source.visit_while([&](std::string_view member, double score) {
-      add(member, zero_if_nan(score * source.weight), aggregate);
+      add(member, zero_if_nan(weighted(aggregate, score, source)), aggregate);
       return true;
     });
   }
@@ -86,11 +90,11 @@ void Combination::unite(std::span<Source> sources, Aggregate aggregate) {
 void Combination::intersect(std::span<Source> sources, Aggregate aggregate) {
   smallest_first(sources);
   sources.front().visit_while([&](std::string_view member, double score) {
-    double total = zero_if_nan(score * sources.front().weight);
+    double total = zero_if_nan(weighted(aggregate, score, sources.front()));
     for (const Source& source : sources.subspan(1)) {
       const auto next = source.score(member);
       if (!next) return true;
-      total = combine(aggregate, total, *next * source.weight);
+      total = combine(aggregate, total, weighted(aggregate, *next, source));
     }
     add(member, total);
     return true;

@@ -29,7 +29,8 @@ struct Source {
   void visit_while(FunctionRef<bool(std::string_view member, double score)> visit) const;
 };
 
-enum class Aggregate : std::uint8_t { sum, min, max };
+// `count` is the sum of the weights, whatever the scores.
+enum class Aggregate : std::uint8_t { sum, min, max, count };
 
 // A member's scores are combined from the smallest source to the largest, and among equals in the
 // order given. So rounding is the same on every node, whatever order its tables are in.

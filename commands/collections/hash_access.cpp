@@ -173,6 +173,7 @@ constexpr Command kRows[] = {
      .arity = -5,
      .flags = kWrite | kFast,
      .keys = kOneKey,
+     .needs = kNeedsToTake,
      .syntax = "key FIELDS numfields field [field ...]",
      .summary = "Reads fields and removes them.",
      .differs = kFromRedis8},

@@ -8,6 +8,7 @@
 #include "commands/collections/arguments.h"
 #include "commands/collections/batches.h"
 #include "commands/collections/groups.h"
+#include "commands/collections/range_sort.h"
 #include "store/types/hash.h"
 #include "store/types/list.h"
 #include "store/types/set.h"
@@ -23,6 +24,7 @@ struct SortOptions {
   bool sorts = true;
   bool alpha = false;
   bool descending = false;
+  bool breaks_ties = true;
   Limit limit;
   MaybeText by;
   MaybeText store;
@@ -148,6 +150,13 @@ std::vector<Row> read_rows(const Entry& entry, const SortOptions& options,
   return rows;
 }
 
+// With BY and ALPHA, Redis breaks no ties, so they depend on the order in which it read the rows.
+// That order can be matched only for a list or a packed set.
+bool leaves_ties(const Entry& entry, const SortOptions& options) {
+  if (!options.by || !options.alpha) return false;
+  return entry.type() == List::kType || (entry.type() == Set::kType && !entry.is_large());
+}
+
 // Sorts and applies LIMIT. Returns false if a weight is not a number.
 bool sort_rows(const DbView& db, const SortOptions& options, std::vector<Row>& rows) {
   for (Row& row : rows) {
@@ -161,9 +170,10 @@ bool sort_rows(const DbView& db, const SortOptions& options, std::vector<Row>& r
       row.number = *number;
     }
   }
-  const auto ascending = [](const Row& left, const Row& right) {
+  const auto ascending = [&](const Row& left, const Row& right) {
     if (left.number != right.number) return left.number < right.number;
-    return left.text != right.text ? left.text < right.text : left.element < right.element;
+    if (left.text != right.text) return left.text < right.text;
+    return options.breaks_ties && left.element < right.element;
   };
   const auto in_order = [&](const Row& left, const Row& right) {
     return options.descending ? ascending(right, left) : ascending(left, right);
@@ -171,8 +181,12 @@ bool sort_rows(const DbView& db, const SortOptions& options, std::vector<Row>& r
   const RankRange kept = options.limit.of({0, rows.size()}, Direction::forward);
   const auto first = rows.begin() + static_cast<std::ptrdiff_t>(kept.first);
   const auto end = rows.begin() + static_cast<std::ptrdiff_t>(kept.end);
-  std::nth_element(rows.begin(), end, rows.end(), in_order);
-  std::sort(rows.begin(), end, in_order);
+  if (options.breaks_ties) {
+    std::nth_element(rows.begin(), end, rows.end(), in_order);
+    std::sort(rows.begin(), end, in_order);
+  } else {
+    sort_range(std::span{rows}, kept, in_order);
+  }
   rows.erase(end, rows.end());
   rows.erase(rows.begin(), first);
   return true;
@@ -210,6 +224,7 @@ void sort(Call& call) {
       options->sorts = options->alpha = true;
       options->by.reset();
     }
+    options->breaks_ties = !leaves_ties(*entry, *options);
     rows = read_rows(*entry, *options, copies);
   }
   if (options->sorts && !sort_rows(call.db(), *options, rows)) {
@@ -226,8 +241,8 @@ void sort(Call& call) {
 }
 
 constexpr std::string_view kDifferences =
-    "ALPHA compares bytes, whatever the locale, and breaks ties by element. A sorted set keeps its "
-    "encoding.";
+    "ALPHA compares bytes, whatever the locale. In a sorted set or a large set, ties between "
+    "weights go by element, where Redis leaves them to chance. A sorted set keeps its encoding.";
 
 // GET, and BY with a pattern, read keys that the command does not name.
 std::string_view option_reading_any_key(Args args) {

@@ -3,6 +3,7 @@
 
 #include "commands/basic/source.h"
 #include "commands/collections/arguments.h"
+#include "commands/collections/batches.h"
 #include "commands/collections/combination.h"
 #include "commands/collections/groups.h"
 #include "commands/collections/members.h"
@@ -45,6 +46,7 @@ std::optional<Aggregate> aggregate_arg(Call& call, std::size_t i) {
   if (call.arg_is(i, "sum")) return Aggregate::sum;
   if (call.arg_is(i, "min")) return Aggregate::min;
   if (call.arg_is(i, "max")) return Aggregate::max;
+  if (call.arg_is(i, "count")) return Aggregate::count;
   return refuse(call, kSyntaxError);
 }
 
@@ -98,7 +100,11 @@ void combine(Call& call, Operation operation, Output output) {
   if (operation == Operation::intersect) combination.intersect(recipe->sources, recipe->aggregate);
   if (operation == Operation::subtract) combination.subtract(recipe->sources);
   const auto elements = combination.in_order();
-  if (output == Output::store) return store(call, elements);
+  if (output == Output::store) {
+    // A replica older than Redis 8.8 would reject the command, and go on without the write.
+    if (recipe->aggregate == Aggregate::count) log_as_sorted_set(call, call.arg(1), elements);
+    return store(call, elements);
+  }
   const ScoredReply write{call.reply(), recipe->with_scores, elements.size()};
   for (const Element& each : elements) write(each);
 }
@@ -112,6 +118,7 @@ void zunion(Call& call) { combine(call, Operation::unite, Output::reply); }
 void zunionstore(Call& call) { combine(call, Operation::unite, Output::store); }
 
 constexpr CommandFlags kStores = kWrite | kDenyOom | kWholeValues;
+constexpr std::string_view kHasCount = "Also has Redis 8.8's AGGREGATE COUNT.";
 constexpr KeyPositions kSources{.counted_at = 1};
 constexpr KeyPositions kTargetAndSources{1, 1, 1, 2};
 
@@ -136,8 +143,10 @@ constexpr Command kRows[] = {
      .arity = -3,
      .flags = kReadOnly,
      .keys = kSources,
-     .syntax = "numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX] [WITHSCORES]",
-     .summary = "Lists the members that are in all the sorted sets, by their combined scores."},
+     .syntax =
+         "numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT] [WITHSCORES]",
+     .summary = "Lists the members that are in all the sorted sets, by their combined scores.",
+     .differs = kHasCount},
     {.name = "zintercard",
      .run = zintercard,
      .arity = -3,
@@ -151,23 +160,29 @@ constexpr Command kRows[] = {
      .flags = kStores,
      .keys = kTargetAndSources,
      .needs = kNeedsToStore,
-     .syntax = "destination numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX]",
-     .summary = "Like ZINTER, but writes the result to a key."},
+     .syntax =
+         "destination numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT]",
+     .summary = "Like ZINTER, but writes the result to a key.",
+     .differs = kHasCount},
     {.name = "zunion",
      .run = zunion,
      .arity = -3,
      .flags = kReadOnly,
      .keys = kSources,
-     .syntax = "numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX] [WITHSCORES]",
-     .summary = "Lists the members that are in any of the sorted sets, by their combined scores."},
+     .syntax =
+         "numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT] [WITHSCORES]",
+     .summary = "Lists the members that are in any of the sorted sets, by their combined scores.",
+     .differs = kHasCount},
     {.name = "zunionstore",
      .run = zunionstore,
      .arity = -4,
      .flags = kStores,
      .keys = kTargetAndSources,
      .needs = kNeedsToStore,
-     .syntax = "destination numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX]",
-     .summary = "Like ZUNION, but writes the result to a key."},
+     .syntax =
+         "destination numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT]",
+     .summary = "Like ZUNION, but writes the result to a key.",
+     .differs = kHasCount},
 };
 
 }  // namespace

@@ -9,8 +9,6 @@ namespace {
 
 using namespace hyperloglog;
 
-constexpr std::string_view kForeign = "WRONGTYPE Key is not a valid HyperLogLog string value.";
-constexpr std::string_view kCorrupt = "INVALIDOBJ Corrupted HLL object detected";
 constexpr Event kPfadd = string_event("pfadd");
 
 std::size_t most_sparse_bytes(const Call& call) {
@@ -91,7 +89,7 @@ constexpr Command kCommands[] = {
      .arity = -2,
      .flags = kWrite | kDenyOom | kFast,
      .keys = kOneKey,
-     .needs = kNeedsWrite,
+     .needs = kNeedsToInsert,
      .syntax = "key [element ...]",
      .summary = "Notes elements, and says whether the estimate may have changed.",
      .differs = "Refuses every corrupt sparse value, where Redis may add to one."},
@@ -100,6 +98,7 @@ constexpr Command kCommands[] = {
      .arity = -2,
      .flags = kReadOnly,
      .keys = kAllKeys,
+     .needs = KeyNeeds{{KeyUse::Mode::edit, KeyUse::Change::none, true}},
      .syntax = "key [key ...]",
      .summary = "Estimates how many different elements the keys have noted, to about 0.8%.",
      .differs = "Never changes the key, where Redis stores the count in it."},
@@ -108,7 +107,7 @@ constexpr Command kCommands[] = {
      .arity = -2,
      .flags = kWrite | kDenyOom,
      .keys = kAllKeys,
-     .needs = KeyNeeds{KeyRights::both, KeyRights::read},
+     .needs = KeyNeeds{{KeyUse::Mode::edit, KeyUse::Change::insert, true}, kReads},
      .syntax = "destination [source ...]",
      .summary = "Adds to a HyperLogLog all that others have noted."},
 };

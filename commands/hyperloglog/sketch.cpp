@@ -252,6 +252,18 @@ std::string empty_sketch() {
   return sketch;
 }
 
+std::string describe_runs(std::string_view sketch) {
+  std::string text;
+  for (std::size_t at = kHeaderSize; at < sketch.size();) {
+    const std::size_t start = at;
+    const Run run = Run::read(sketch, at);
+    if (!text.empty()) text += ' ';
+    text += run.rank > 0 ? "v:" + std::to_string(run.rank) + ',' : at - start == 1 ? "z:" : "Z:";
+    text += std::to_string(run.length);
+  }
+  return text;
+}
+
 bool grows_dense(std::string_view sketch, Observation seen) {
   return Place{seen.index}.read(sketch) < seen.rank;
 }

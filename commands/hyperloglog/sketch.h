@@ -24,6 +24,11 @@ struct Observation {
 
 enum class Form : std::uint8_t { dense, sparse, corrupt, foreign };
 
+// The error replies for the last two.
+inline constexpr std::string_view kCorrupt = "INVALIDOBJ Corrupted HLL object detected";
+inline constexpr std::string_view kForeign =
+    "WRONGTYPE Key is not a valid HyperLogLog string value.";
+
 // `foreign` if it is not a HyperLogLog at all. Every other function needs one of the first two.
 Form form_of(std::string_view sketch);
 
@@ -33,6 +38,7 @@ class Registers {
   void merge(std::string_view sketch);
   // Gives nothing if a register holds a rank that no element can have.
   std::optional<std::int64_t> estimate() const;
+  const std::array<std::uint8_t, kRegisters>& ranks() const { return ranks_; }
 
   std::string dense() const;
   // The result is dense if that is the only form that fits.
@@ -43,6 +49,8 @@ class Registers {
 };
 
 std::string empty_sketch();
+// The runs of a sparse sketch, as PFDEBUG DECODE shows them.
+std::string describe_runs(std::string_view sketch);
 
 // Whether `add_to_dense` would change the sketch.
 bool grows_dense(std::string_view sketch, Observation seen);

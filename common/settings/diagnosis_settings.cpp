@@ -14,6 +14,9 @@ namespace {
 constexpr Choice<HttpTls> kHttpTls[] = {
     {"auto", HttpTls::with_tls_port}, {"yes", HttpTls::always}, {"no", HttpTls::never}};
 
+constexpr Choice<DebugAccess> kDebugAccess[] = {
+    {"no", DebugAccess::nobody}, {"local", DebugAccess::local}, {"yes", DebugAccess::everybody}};
+
 Binding percentiles(std::vector<double>& field) {
   return {.set = [&field](Words words) -> Status {
             constexpr std::size_t kMost = 32;
@@ -75,6 +78,10 @@ void add_diagnosis_settings(SettingTable& table, DiagnosisSettings& diagnosis) {
   table.add({.name = "latency-tracking-info-percentiles",
              .value = percentiles(diagnosis.latency_percentiles),
              .summary = "The percentiles that INFO latencystats shows."});
+  table.add({.name = "enable-debug-command",
+             .value = one_of(diagnosis.debug_access, kDebugAccess),
+             .change = Change::at_start,
+             .summary = "Whether clients may use DEBUG; `local` allows those on this machine."});
 }
 
 }  // namespace mayfly

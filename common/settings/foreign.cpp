@@ -51,7 +51,6 @@ constexpr Foreign kIgnored[] = {
     {"crash-memcheck-enabled", "yes"},
     {"disable-thp", "yes"},
     {"dynamic-hz", "yes"},
-    {"enable-debug-command", "no"},
     {"enable-module-command", "no"},
     {"enable-protected-configs", "no"},
     {"ignore-warnings"},

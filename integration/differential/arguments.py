@@ -3,6 +3,7 @@
 No draw makes a key expire during a run, blocks for long or takes much memory.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from random import Random
 
@@ -62,6 +63,19 @@ def _absolute_deadline(per_second: int, past: Sequence[int] = ()) -> Argument:
     return mostly(future, (*past, MAX // 1000 + 1, *_BAD_TTLS))
 
 
+def _angle(centres: Sequence[float], unusual: Sequence[object]) -> Argument:
+    """Near one of a few centres. Some are exactly on one, so that distances tie."""
+
+    def draw(rng: Random) -> object:
+        if rng.random() < 0.01:
+            return rng.choice(unusual)
+        centre = rng.choice(centres)
+        spread = rng.choice((0, 0.001, 0.1, 1))
+        return round(centre - math.copysign(rng.random() * spread, centre), 6)
+
+    return draw
+
+
 NAMED: dict[str, Argument] = {
     **{kind: _key_of(kind) for kind in TYPES},
     "key": mostly(KEYS, ("", b"\xff\0\r\n", "missing")),
@@ -116,6 +130,14 @@ NAMED: dict[str, Argument] = {
     "payload": mostly(_PAYLOADS, ("", "x", _PAYLOADS[0][2:], _PAYLOADS[1][:-1] + b"?")),
     "sketch": mostly(("sketch0", "sketch1", "sketch2"), ("TEXT", "QUEUE")),
     "visitor": lambda rng: rng.randbytes(rng.randrange(20)),
+    "digest": mostly(("9555e8555c62dcfd", "9555E8555C62DCFD", "0" * 16), ("", "9555", "g" * 16)),
+    "longitude": _angle((13.4, 0, 179.99, -179.99), (180, -180, 0, "180.0001", "inf", "x")),
+    "latitude": _angle((38.1, 38.1, 0, 70, -84), (85.05112878, -85.05112878, 0, 86, "nan")),
+    "corner_x": lambda rng: round(rng.uniform(12.3, 13.6), 4),
+    "corner_y": lambda rng: round(rng.uniform(37, 38.3), 4),
+    "length": mostly((0.1, 1, 30, 200, 1500, 9000, 30_000), (0, -1, "1e9", "inf", "x")),
+    "unit": mostly(("km", "km", "km", "KM", "m", "mi", "ft"), ("yd", "")),
+    "place": lambda rng: f"p{rng.randrange(80)}",
     "by": mostly(("w_*", "r_*->F", "none_*", "nosort")),
     "get": mostly(("#", "w_*", "r_*->F", "r_*->", "r_*", "constant")),
 }

@@ -4,7 +4,8 @@ from random import Random
 import pytest
 
 from integration.differential.arguments import PACKED_BYTES, PACKED_ENTRIES
-from integration.differential.families import FAMILIES, STOCK, hash_expiry
+from integration.differential.families import FAMILIES, STOCK, geo, hash_expiry
+from integration.differential.newer import REDIS_8_RULES
 from integration.differential.session import DATABASES, Mismatch, Session
 from integration.harness import programs
 from integration.harness.replication import agree, catch_up
@@ -86,6 +87,15 @@ def test_hash_commands_of_redis_8(lab, peer, protocol):
     compare(lab, programs.SERVER, rules, protocol, ROUNDS, reference=peer("redis"))
 
 
+@pytest.mark.parametrize("protocol", [2, 3], ids=["resp2", "resp3"])
+def test_string_and_sorted_set_commands_of_redis_8(lab, peer, protocol):
+    compare(lab, programs.SERVER, REDIS_8_RULES, protocol, ROUNDS, reference=peer("redis"))
+
+
+def test_polygons_of_valkey(lab, peer):
+    compare(lab, programs.SERVER, geo.VALKEY_RULES, 3, ROUNDS // 2, reference=peer("valkey"))
+
+
 @pytest.mark.quick
 @pytest.mark.parametrize("protocol", [2, 3], ids=["resp2", "resp3"])
 def test_all_families_mixed(lab, peer, protocol):
@@ -106,4 +116,5 @@ def test_every_data_command_has_a_rule(lab):
     marks = {"write", "readonly", "pubsub", "@transaction"}
     data_commands = {row[0].decode() for row in table if marks.intersection(row[2] + row[6])}
     assert {"get", "set", "publish", "watch"} <= data_commands
-    assert sorted(data_commands & shared - {rule.name for rule in EVERY_RULE}) == []
+    tested_apart = {"lolwut", "migrate"}  # In test_other_commands.py.
+    assert data_commands & shared - {rule.name for rule in EVERY_RULE} == tested_apart

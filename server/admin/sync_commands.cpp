@@ -2,6 +2,8 @@
 
 #include "commands/command_table.h"
 #include "common/numbers.h"
+#include "persistence/rdb/checksum.h"
+#include "persistence/rdb/writer.h"
 #include "server/admin/families.h"
 #include "server/clients/clients.h"
 #include "server/clients/handler.h"
@@ -26,6 +28,9 @@ bool take_option(ReplicaHello& hello, const std::string& name, std::string_view 
     hello.address.host = value;
   } else if (name == "rdb-only" && (number == 0 || number == 1)) {
     hello.snapshot_only = number == 1;
+  } else if (name == "rdb-filter-only" && (value.empty() || lower_case(value) == "functions")) {
+    using enum ReplicaHello::Contents;
+    hello.contents = value.empty() ? nothing : functions;
   } else if (name == "member" && is_word) {
     hello.member = value;
   } else if (name == "run" && parse_integer(value)) {
@@ -73,11 +78,34 @@ struct FeedSource {
   }
 };
 
+// A snapshot with no keys is small, so it is written at once, as the connection's last reply.
+void send_without_keys(Call& call, Session& session) {
+  const ReplicaHello& hello = session.state.hello;
+  if (!hello.snapshot_only || hello.speaks_psync) {
+    return call.reply().error("ERR A filtered snapshot needs REPLCONF rdb-only 1, and SYNC");
+  }
+  RdbMetadata metadata;
+  metadata.saved_at = call.now();
+  if (hello.contents == ReplicaHello::Contents::functions) {
+    metadata.functions = call.services().keyspace.libraries().sources();
+  }
+  ByteBuffer snapshot;
+  RdbWriter writer{snapshot};
+  writer.header(metadata);
+  writer.finish();
+  Checksum checksum;
+  checksum.add(snapshot.view());
+  snapshot.append(checksum.trailer());
+  call.reply().raw(fmt::format("${}\r\n{}", snapshot.size(), snapshot.view()));
+  session.end_after_reply();
+}
+
 void start_feed(Call& call, Session& session, ReplicaConnections& replicas,
                 const FeedSource& source, std::optional<Feeds::Held> held) {
   const ReplicaHello& hello = session.state.hello;
   if (const auto refusal = source.refusal(hello); !refusal.empty())
     return call.reply().error(refusal);
+  if (hello.contents != ReplicaHello::Contents::all) return send_without_keys(call, session);
   replicas.adopt(session, std::move(held),
                  [source, &hello] { return source.refusal(hello).empty(); });
 }

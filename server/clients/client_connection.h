@@ -32,6 +32,8 @@ enum class ClientType : std::uint8_t { normal, pubsub, replica };
 struct ClientCounters {
   std::uint64_t accepted = 0;
   std::uint64_t rejected = 0;
+  std::uint64_t reads = 0;
+  std::uint64_t writes = 0;
   std::uint64_t bytes_in = 0;
   std::uint64_t bytes_out = 0;
   std::uint64_t bytes_to_replicas = 0;

@@ -218,12 +218,16 @@ void Clients::inspect_some(SteadyTime now) {
 void Clients::report(Info& info) {
   if (auto clients = info.section(Section::clients)) {
     std::size_t connected = 0;
+    std::size_t blocked = 0;
     std::size_t subscribed = 0;
     std::size_t watching = 0;
     std::size_t largest_input = 0;
     std::size_t largest_output = 0;
     for_each([&](Session& session) {
       ++connected;
+      blocked += session.halt() == Session::Halt::blocked || session.halt() == Session::Halt::parked
+                     ? 1
+                     : 0;
       subscribed += session.subscribed() ? 1 : 0;
       watching += session.watching.keys.empty() ? 0 : 1;
       largest_input = std::max(largest_input, session.unread_bytes());
@@ -233,6 +237,7 @@ void Clients::report(Info& info) {
     clients.gauge("maxclients", needs_.settings.clients.maxclients);
     clients.gauge("client_recent_max_input_buffer", largest_input);
     clients.gauge("client_recent_max_output_buffer", largest_output);
+    clients.gauge("blocked_clients", blocked);
     clients.gauge("pubsub_clients", subscribed);
     clients.gauge("watching_clients", watching);
   }

@@ -14,10 +14,12 @@ namespace mayfly {
 
 class AccessControl;
 class AccessHints;
+class Admission;
 class Blocking;
 class Clients;
 class CommandRunner;
 class Diagnosis;
+class Dialer;
 class Digests;
 class Feeds;
 class LiveConfig;
@@ -38,9 +40,9 @@ class Tracking;
 
 // What a handler may ask for, besides its Session. The Membership is null outside a group.
 struct HandlerParts {
-  std::tuple<AccessControl&, AccessHints&, Blocking&, Clients&, CommandRunner&, Diagnosis&,
-             Digests&, Feeds&, LiveConfig&, Membership*, PartList&, Pauses&, Persistence&,
-             PlannedFailover&, PubSub&, Replica&, ReplicaConnections&, ReplicaPings&,
+  std::tuple<AccessControl&, AccessHints&, Admission&, Blocking&, Clients&, CommandRunner&,
+             Diagnosis&, Dialer&, Digests&, Feeds&, LiveConfig&, Membership*, PartList&, Pauses&,
+             Persistence&, PlannedFailover&, PubSub&, Replica&, ReplicaConnections&, ReplicaPings&,
              ReplicationLog&, Roles&, RoleState&, Shutdown&, SnapshotQueue&, Tracking&>
       all;
 };

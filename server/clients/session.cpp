@@ -150,6 +150,7 @@ void Session::close() {
 
 // When nothing is left over from before, requests run straight from the socket's buffer.
 void Session::receive(std::string_view bytes, const std::vector<const Batch*>& parsed) {
+  ++context_.counters.reads;
   context_.counters.bytes_in += bytes.size();
   if (halt_ >= Halt::ending) return flush_soon();
   if (input_.empty()) {
@@ -162,6 +163,7 @@ void Session::receive(std::string_view bytes, const std::vector<const Batch*>& p
 }
 
 void Session::receive_later(std::string_view bytes) {
+  ++context_.counters.reads;
   context_.counters.bytes_in += bytes.size();
   input_.append(bytes);
   resume_soon();
@@ -210,6 +212,7 @@ bool Session::wants_input() const {
 }
 
 void Session::sent(std::size_t count) {
+  ++context_.counters.writes;
   context_.counters.bytes_out += count;
   state.last_active = context_.clock.steady();  // A client that takes its replies is not idle.
   replies_stuck_ = false;

@@ -9,7 +9,10 @@
 #include "commands/command_table.h"
 #include "commands/executor.h"
 #include "common/info.h"
+#include "common/memory.h"
+#include "common/settings/settings.h"
 #include "server/clients/handler.h"
+#include "server/diagnosis/advice.h"
 #include "server/diagnosis/diagnosis.h"
 #include "store/keyspace.h"
 
@@ -90,6 +93,19 @@ void latency_reset(Call& call, Diagnosis& diagnosis) {
   }));
 }
 
+void latency_doctor(Call& call, Diagnosis& diagnosis) {
+  call.reply().verbatim(latency_advice(diagnosis.stalls(), call.settings().diagnosis));
+}
+
+void latency_graph_command(Call& call, Diagnosis& diagnosis) {
+  const auto found = diagnosis.stalls().find(call.arg(2));
+  if (found == diagnosis.stalls().end()) {
+    return call.reply().error(
+        fmt::format("ERR No samples available for event '{}'", printable(call.arg(2))));
+  }
+  call.reply().verbatim(latency_graph(found->first, found->second, call.now()));
+}
+
 void put_histogram(Reply& reply, const LatencyHistogram& histogram) {
   const std::uint64_t calls = histogram.count();
   std::vector<std::pair<std::int64_t, std::uint64_t>> steps;
@@ -138,6 +154,27 @@ void monitor(Call& call, Session& session, Diagnosis& diagnosis) {
   call.reply().ok();
 }
 
+Info memory_info(PartList& parts) {
+  constexpr std::string_view kSection[] = {"memory"};
+  Info info{kSection};
+  parts.report(info);
+  return info;
+}
+
+void memory_doctor(Call& call, PartList& parts) {
+  call.reply().verbatim(memory_advice(memory_info(parts)));
+}
+
+void memory_malloc_stats(Call& call, PartList& parts) {
+  call.reply().verbatim(allocator_report(memory_info(parts)));
+}
+
+// The defragmenter gives back the store's own pages within seconds, without being asked.
+void memory_purge(Call& call) {
+  PageRelease{0}.step();
+  call.reply().ok();
+}
+
 void memory_stats(Call& call, PartList& parts) {
   constexpr std::pair<std::string_view, std::string_view> kFromInfo[] = {
       {"peak.allocated", "used_memory_peak"},
@@ -149,9 +186,7 @@ void memory_stats(Call& call, PartList& parts) {
       {"overhead.total", "used_memory_overhead"},
       {"dataset.bytes", "used_memory_dataset"},
       {"fragmentation.bytes", "mem_fragmentation_bytes"}};
-  constexpr std::string_view kSection[] = {"memory"};
-  Info info{kSection};
-  parts.report(info);
+  const Info info = memory_info(parts);
   Keyspace& keyspace = call.services().keyspace;
   std::vector<DbIndex> filled = keyspace.in_use();
   std::erase_if(filled, [&](DbIndex db) { return keyspace.database(db).size() == 0; });
@@ -250,6 +285,19 @@ constexpr Command kCommands[] = {
      .tips = {Tip::request_all_nodes, Tip::response_agg_sum},
      .syntax = "[event [event ...]]",
      .summary = "Forgets the stalls of these kinds, or of all."},
+    {.name = "latency|doctor",
+     .run = inject<latency_doctor>,
+     .arity = 2,
+     .flags = kManages,
+     .tips = {Tip::nondeterministic_output, Tip::request_all_nodes, Tip::response_special},
+     .summary = "Sums up the stalls for a person, and says where to look next."},
+    {.name = "latency|graph",
+     .run = inject<latency_graph_command>,
+     .arity = 3,
+     .flags = kManages,
+     .tips = {Tip::nondeterministic_output, Tip::request_all_nodes, Tip::response_special},
+     .syntax = "event",
+     .summary = "Draws the recent stalls of one kind, a bar for each."},
     {.name = "latency|histogram",
      .run = latency_histogram,
      .arity = -2,
@@ -270,6 +318,22 @@ constexpr Command kCommands[] = {
      .tips = {Tip::nondeterministic_output, Tip::request_all_shards, Tip::response_special},
      .summary = "Reports what the memory is used for.",
      .differs = "Has no fields for the allocator's insides, and `total.allocated` is only data."},
+    {.name = "memory|doctor",
+     .run = inject<memory_doctor>,
+     .arity = 2,
+     .tips = {Tip::nondeterministic_output, Tip::request_all_shards, Tip::response_special},
+     .summary = "Tells a person what, if anything, is wrong with the use of memory."},
+    {.name = "memory|malloc-stats",
+     .run = inject<memory_malloc_stats>,
+     .arity = 2,
+     .tips = {Tip::nondeterministic_output, Tip::request_all_shards, Tip::response_special},
+     .summary = "Lists what has been allocated, by use, for a person.",
+     .differs = "Shows nothing of the allocator's insides."},
+    {.name = "memory|purge",
+     .run = memory_purge,
+     .arity = 2,
+     .tips = {Tip::request_all_shards, Tip::response_all_succeeded},
+     .summary = "Has the allocator give its free pages back to the system now."},
     {.name = "memory|survey",
      .run = inject<memory_survey>,
      .arity = 2,

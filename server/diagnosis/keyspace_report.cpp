@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "commands/watches.h"
 #include "common/info.h"
@@ -12,6 +13,7 @@
 #include "primary/reaper.h"
 #include "replication/replication_log.h"
 #include "store/keyspace.h"
+#include "store/snapshot.h"
 
 namespace mayfly {
 namespace {
@@ -25,18 +27,47 @@ void report_curve(Info::Writer stats, const MissCurve& curve) {
   }
 }
 
+double percent(std::size_t part, std::size_t whole) {
+  return whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole);
+}
+
+std::uint64_t in_ms(SteadyTime::duration time) {
+  return static_cast<std::uint64_t>(count_of<Milliseconds>(time));
+}
+
 }  // namespace
 
+void KeyspaceReport::Spell::note(bool holds, SteadyTime::duration since_last) {
+  current = holds ? current + since_last : SteadyTime::duration{};
+  if (holds) total += since_last;
+}
+
 SteadyTime KeyspaceReport::advance(SteadyTime now) {
-  if (now < next_reading_) return kNever;
-  next_reading_ = now + 10ms;
-  peak_memory_ = std::max(peak_memory_, keyspace_.used_memory());
+  if (now < last_reading_ + 10ms) return kNever;
+  const SteadyTime last = std::exchange(last_reading_, now);
+  const auto since_last = last == SteadyTime{} ? SteadyTime::duration{} : now - last;
+  const std::size_t used = keyspace_.used_memory();
+  const std::int64_t limit = keyspace_.settings().eviction.maxmemory;
+  peak_memory_ = std::max(peak_memory_, used);
+  over_limit_.note(limit > 0 && std::cmp_greater(used, limit), since_last);
+  defragmenting_.note(keyspace_.defragmenter().running(), since_last);
   return kNever;
+}
+
+// The total is an estimate, since keys come and go while a snapshot is written.
+void KeyspaceReport::report_snapshot(Info::Writer persistence) const {
+  const Snapshot* snapshot = keyspace_.snapshot();
+  const std::size_t written = snapshot != nullptr ? snapshot->written() : 0;
+  const std::size_t total = snapshot != nullptr ? std::max(written, keyspace_.size()) : 0;
+  persistence.gauge("current_fork_perc", percent(written, total));
+  persistence.gauge("current_save_keys_processed", written);
+  persistence.gauge("current_save_keys_total", total);
 }
 
 void KeyspaceReport::report(Info& info) {
   const UnixTime now = keyspace_.clock().now();
   report_memory(info);
+  report_snapshot(info.section(Section::persistence));
   info.section(Section::clients).gauge("total_watched_keys", watches_.size());
   if (auto stats = info.section(Section::stats)) {
     stats.counter("expired_keys", keyspace_.counters().expired);
@@ -47,6 +78,10 @@ void KeyspaceReport::report(Info& info) {
     stats.counter("keyspace_hits", keyspace_.counters().hits);
     stats.counter("keyspace_misses", keyspace_.counters().misses);
     stats.counter("active_defrag_passes", keyspace_.defragmenter().passes());
+    stats.counter("total_eviction_exceeded_time", in_ms(over_limit_.total));
+    stats.gauge("current_eviction_exceeded_time", in_ms(over_limit_.current));
+    stats.counter("total_active_defrag_time", in_ms(defragmenting_.total));
+    stats.gauge("current_active_defrag_time", in_ms(defragmenting_.current));
     report_curve(stats, keyspace_.miss_curve());
   }
   auto databases = info.section(Section::keyspace);
@@ -73,8 +108,11 @@ void KeyspaceReport::report_memory(Info& info) {
   memory.bytes("used_memory", used);
   memory.bytes("used_memory_rss", resident);
   memory.bytes("used_memory_peak", peak_memory_);
+  memory.text("used_memory_peak_perc", fmt::format("{:.2f}%", percent(used, peak_memory_)));
+  memory.text("used_memory_startup", "0");  // Only data counts.
   memory.gauge("used_memory_overhead", used - entries);
   memory.gauge("used_memory_dataset", entries);
+  memory.text("used_memory_dataset_perc", fmt::format("{:.2f}%", percent(entries, used)));
   memory.bytes("total_system_memory", system_memory_bytes());
   memory.bytes("maxmemory", static_cast<std::size_t>(eviction.maxmemory));
   memory.text("maxmemory_policy", name_of(eviction.policy));
@@ -95,6 +133,7 @@ void KeyspaceReport::report_memory(Info& info) {
 void KeyspaceReport::reset_counters() {
   keyspace_.counters() = {};
   peak_memory_ = 0;
+  over_limit_.total = defragmenting_.total = {};
 }
 
 }  // namespace mayfly

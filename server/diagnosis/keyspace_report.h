@@ -3,6 +3,7 @@
 
 #include <cstddef>
 
+#include "common/info.h"
 #include "common/part.h"
 
 namespace mayfly {
@@ -27,13 +28,24 @@ class KeyspaceReport final : public Part {
   void reset_counters() override;
 
  private:
+  // How long a state has lasted, judged from readings some milliseconds apart.
+  struct Spell {
+    void note(bool holds, SteadyTime::duration since_last);
+
+    SteadyTime::duration current{};
+    SteadyTime::duration total{};
+  };
+
   void report_memory(Info& info);
+  void report_snapshot(Info::Writer persistence) const;
 
   Keyspace& keyspace_;
   const Watches& watches_;
   const ReplicationLog& repl_log_;
   const SnapshotQueue& snapshots_;
-  SteadyTime next_reading_{};
+  SteadyTime last_reading_{};
+  Spell over_limit_;
+  Spell defragmenting_;
   std::size_t peak_memory_ = 0;
 };
 

@@ -87,7 +87,6 @@ SteadyTime Blocking::advance(SteadyTime now) {
 
 void Blocking::report(Info& info) {
   auto clients = info.section(Section::clients);
-  clients.gauge("blocked_clients", waiters_.size());
   clients.gauge("clients_in_timeout_table", timeouts_.size());
   clients.gauge("total_blocking_keys", keys_.size());
 }
@@ -168,6 +167,7 @@ bool Blocking::serve_line(DbIndex db, const std::string& key) {
       const Command& command = *services_.table.resolve(request.args);
       if (services_.executor.awaits_snapshot(session, command, request.args)) return false;
       waiter.asked_again = false;
+      if (services_.executor.awaits_migration(session, command, request.args)) return false;
       const std::size_t reply_start = session.reply.position();
       const Meter::Repeat repeat{services_.executor.meter()};
       // The user may have lost the right while it waited.

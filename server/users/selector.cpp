@@ -109,7 +109,7 @@ std::optional<Denial> Selector::check_keys(const Command& command, Args args) co
   std::size_t position = 0;
   command.keys.for_each(args, [&](std::string_view key) {
     const auto allows = [&](const KeyPattern& pattern) {
-      return covers(pattern.rights, position == 0 ? needs.first : needs.others) &&
+      return covers(pattern.rights, (position == 0 ? needs.first : needs.others).rights()) &&
              glob_matches(pattern.glob, key);
     };
     if (!denial && std::ranges::none_of(keys_, allows)) {

@@ -55,6 +55,7 @@ class Sampler {
   void add_word(std::string_view word) { words.append(" ").append(word); }
 
   std::string value_for(std::string_view name) {
+    if (name == "numvertices") return "3 0 0 3 0";  // The syntax gives the last corner.
     if (name.starts_with("num")) return "1";
     if (name.find("key") == name.npos && name != "source" && name != "destination") {
       constexpr std::size_t kSmallIntegers = 7;

@@ -16,6 +16,8 @@ SADD long-set a b c 1 2
 ZADD sorted-set 1 a 2.5 b
 ZADD long-sorted-set 1 a 1 b -inf c 3 1 4 2
 PFADD hyperloglog a b c
+GEOADD geo 1 1 a 2 1.5 b
+GEOADD long-geo 0 0 a 1 1 b 2 3 c -1 2 1 180 85 2
 )";
 
 const std::string_view kSmallLimits =

@@ -21,7 +21,8 @@ const std::vector<const Command*>& RandomCommands::rows() {
   static const auto chosen = [] {
     std::vector<const Command*> rows;
     for (const Command& row : all_commands().rows()) {
-      if (row.has(kWrite | kReadOnly) && !row.has(kAdmin) &&
+      // MIGRATE needs a server outside the cluster, and has tests of its own.
+      if (row.has(kWrite | kReadOnly) && !row.has(kAdmin) && row.name != "migrate" &&
           !among(row.group, {"server", "scripting"})) {
         rows.push_back(&row);
       }
@@ -96,6 +97,11 @@ std::string RandomCommands::value_for(std::string_view name) {
   if (name == "seconds") return between(0, 2);
   if (name == "unix-milliseconds") return between(unix_ms(now_) - 50, unix_ms(now_) + 300);
   if (name == "unix-seconds") return between(unix_ms(now_) / 1000, unix_ms(now_) / 1000 + 2);
+  if (name == "numvertices") return fmt::to_string(counted_ = 3 + random_.below(3));
+  if (name == "longitude") return between(-180, 180);
+  if (name == "latitude") return between(-85, 85);
+  if (among(name, {"radius", "width", "height"})) return between(0, 30'000);
+  if (name == "digest") return "e6c632b61e964e1f";  // That of "a".
   if (name == "timeout") return "0.05";
   if (name == "db" || (name == "index" && row_->name == "copy")) return between(0, kDatabases - 1);
   if (name == "payload") return payload_;
@@ -121,6 +127,7 @@ std::string RandomCommands::value_for(std::string_view name) {
 // Mostly one of the three that the command's own family uses.
 std::string RandomCommands::key() {
   std::string family{row_->group == "bitmap" ? "string" : row_->group};
+  if (family == "geo") family = "sorted-set";
   if (family == "generic" || random_.chance(0.05)) {
     family = one_of({"string", "hash", "list", "set", "sorted-set"});
   }

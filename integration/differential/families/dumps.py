@@ -16,5 +16,6 @@ RULES = [
     Rule("DUMP key", probe=_restored),
     Rule("RESTORE key (0 | 100000000 | -1) payload [REPLACE] [IDLETIME integer | FREQ integer]"),
     Rule("RESTORE key (0 | unix_milliseconds) payload ABSTTL [REPLACE]"),
+    Rule("RESTORE-ASKING key (0 | 100000000) payload [REPLACE]"),
     Rule("HPEXPIREAT hash future_milliseconds FIELDS #{member}"),
 ]

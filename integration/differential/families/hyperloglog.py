@@ -8,6 +8,7 @@ RULES = [
     Rule("PFCOUNT sketch"),
     Rule("PFCOUNT {sketch}"),
     Rule("PFMERGE {sketch}"),
+    Rule("PFDEBUG (ENCODING | ENCODING | NOTHING) sketch"),
     Rule("PEXPIREAT sketch unix_milliseconds"),
     Rule("SET TEXT value"),
     Rule("LPUSH QUEUE member"),

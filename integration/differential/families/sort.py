@@ -12,14 +12,19 @@ def _would_unpack(reference: Client, command: Command) -> bool:
 
 
 def _order_is_defined(reference: Client, command: Command) -> bool:
-    """Not for a set left unsorted, nor for ties between weights compared as text."""
+    """Not for a set left unsorted, nor for ties between textual weights in a hash table."""
+    # Redis's SORT fails if the last number that any command parsed was out of range.
+    reference("ZADD", "NOTHING", "XX", 0, "a")
     words = [word.upper() for word in command]
     if _would_unpack(reference, command):
         return False
     if b"BY" not in words[2:-1]:
         return True
     sorts = b"*" in words[words.index(b"BY", 2) + 1]
-    return b"ALPHA" not in words if sorts else reference("TYPE", command[1]) != "set"
+    kind = reference("TYPE", command[1])
+    if not sorts:
+        return bool(kind != "set")
+    return b"ALPHA" not in words or kind == "list"
 
 
 _OPTIONS = (
@@ -30,6 +35,8 @@ _OPTIONS = (
 RULES = [
     *[Rule(f"SORT {_OPTIONS} [STORE list]", when=_order_is_defined)] * 4,
     Rule(f"SORT_RO {_OPTIONS} [STORE list | ]", when=_order_is_defined),
+    Rule("RPUSH LONG {member member member member}"),
+    Rule("SORT LONG BY by [LIMIT position count] [DESC] ALPHA [STORE list]"),
     Rule("MSET {weight_key (numeral | numeral | float)}"),
     Rule("HSET record_key F numeral"),
     Rule("RPUSH list {numeral}"),
