@@ -27,8 +27,8 @@ void Call::log(Args args) {
   services_.effects.add(db_.index(), {args});
 }
 
-bool Call::block(Args keys, ValueType type, Milliseconds timeout) {
-  return !services_.executor.nested() && caller_.block(request_, keys, type, timeout);
+bool Call::block(const KeyWait& wait) {
+  return !services_.executor.nested() && caller_.block(wait);
 }
 
 }  // namespace mayfly

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "commands/command.h"
+#include "commands/key_wait.h"
 #include "common/random.h"
 #include "common/resp/reply.h"
 #include "common/resp/request.h"
@@ -99,7 +100,10 @@ class Call {
   // Asks to be run again, from the start, when one of the keys holds that type. If the timeout
   // (zero for none) passes first, the client gets a null array. Returns false where waiting is not
   // allowed, as in a transaction; the handler must then reply itself.
-  bool block(Args keys, ValueType type, Milliseconds timeout);
+  bool block(Args keys, ValueType type, Milliseconds timeout) {
+    return block({request_, keys, type, timeout});
+  }
+  bool block(const KeyWait& wait);
 
  private:
   const Services& services_;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "commands/command.h"
+#include "commands/key_wait.h"
 #include "commands/watches.h"
 #include "common/resp/reply.h"
 #include "store/record.h"
@@ -47,10 +48,7 @@ class Caller {
   virtual ~Caller() = default;
 
   // See Call::block. Only a client can block.
-  virtual bool block(Request /*request*/, Args /*keys*/, ValueType /*type*/,
-                     Milliseconds /*timeout*/) {
-    return false;
-  }
+  virtual bool block(const KeyWait& /*wait*/) { return false; }
   virtual bool subscribed() const { return false; }
 
   // The NOPERM error that the caller's user gets for this command, or empty.

@@ -7,8 +7,10 @@
 
 namespace mayfly {
 
+bool Effects::wanted() const { return recording_ && repl_log_.active(); }
+
 void Effects::add(DbIndex db, Request request) {
-  if (!recording_ || !repl_log_.active()) return;
+  if (!wanted()) return;
   if (count_ == 0) db_ = repl_log_.state().db;
   if (std::exchange(db_, db) != db) {
     const NumberText number{db};

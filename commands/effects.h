@@ -19,6 +19,8 @@ class Effects {
   // Only a primary's effects are recorded: a replica passes on its primary's bytes instead.
   void set_recording(bool recording) { recording_ = recording; }
   bool recording() const { return recording_; }
+  // Whether `add` would keep an effect. A command may save itself the work of spelling one out.
+  bool wanted() const;
 
   void add(DbIndex db, Request request);
   // Adds the DEL or HDEL of what expired or was evicted. It joins a unit that has begun, or else is

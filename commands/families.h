@@ -12,6 +12,8 @@ void add_basic_commands(CommandTable& table);
 void add_collection_commands(CommandTable& table);
 // GEOADD and the other commands on geospatial indexes.
 void add_geo_commands(CommandTable& table);
+// Streams and their consumer groups.
+void add_stream_commands(CommandTable& table);
 // SELECT, MULTI and its kin, PUBLISH, and PING.
 void add_executor_commands(CommandTable& table);
 

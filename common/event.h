@@ -29,8 +29,10 @@ constexpr bool includes(std::uint32_t classes, EventClass one) {
 }
 
 struct Event {
-  EventClass kind;
+  EventClass kind;  // With no bit set, nobody is notified.
   std::string_view name;
+  // Redis does not count a change to a stream's groups or counters against WATCH.
+  bool fails_watch = true;
 };
 
 }  // namespace mayfly

@@ -17,6 +17,7 @@ enum class Phase : std::uint8_t {
   admission,  // Reads the clocks and the lease, which decide what the later phases may do.
   commands,   // Runs the requests that had to wait. New ones have run as they arrived.
   role,       // A primary expires and evicts keys. A replica applies its primary's stream.
+  waiters,    // Serves blocked clients, whose keys the earlier phases may have changed.
   upkeep,     // Snapshots, table growth, invalidations and shutdown.
   storage,    // Hands all that the turn has appended to the AOF's worker.
   feeds,      // Sends the same bytes to replicas, early, since replies may be waiting for them.

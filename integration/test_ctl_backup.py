@@ -186,16 +186,16 @@ def test_a_target_that_fills_up_is_reported(lab, file):
     assert ctl_json("restore", file, full, "--replace")["keys"] == full.client("DBSIZE") == 1000
 
 
-def test_a_stream_is_named_and_never_dropped_silently(lab, file):
-    redis, target = lab.server(binary=programs.redis()), lab.server()
-    do(redis.client, "XADD events * a 1", "SET plain x")
-    assert "stream events in db 0" in ctl("snapshot", redis, file)
+def test_an_array_is_named_and_never_dropped_silently(lab, peer, file):
+    redis, target = lab.server(binary=peer("redis")), lab.server()
+    do(redis.client, "ARSET events 0 a", "SET plain x")
+    assert "array events in db 0" in ctl("snapshot", redis, file)
     assert ctl_json("inspect", file)["unsupported"] == 1
-    assert "stream events" in ctl("restore", file, target, code=Exit.REFUSED)
+    assert "array events" in ctl("restore", file, target, code=Exit.REFUSED)
     assert target.client("DBSIZE") == 0
     ctl("restore", file, target, "--match", "plain", "--dry-run")
-    assert "stream events" in ctl("restore", file, target, "--skip-unsupported")
-    assert "stream events" in ctl("diff", file, target, code=Exit.REFUSED)
+    assert "array events" in ctl("restore", file, target, "--skip-unsupported")
+    assert "array events" in ctl("diff", file, target, code=Exit.REFUSED)
     assert ctl_json("diff", file, target, "--skip-unsupported")["same"] == 1
 
 

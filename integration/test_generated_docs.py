@@ -24,5 +24,5 @@ def test_every_command_of_redis_is_there_or_listed_as_missing(lab, peer):
     absent = names(lab.server(binary=peer(programs.REFERENCE))) - names(lab.server())
     page = subprocess.check_output([programs.SERVER, "--commands"], text=True)
     listed = page.split("## Missing")[1].split("`")[1::2]
-    assert "XADD" in absent
+    assert "CLUSTER SLOTS" in absent
     assert sorted(name for name in absent if not name.startswith(tuple(listed))) == []

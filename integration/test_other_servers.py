@@ -10,9 +10,22 @@ from integration.harness.replication import catch_up
 from integration.harness.talk import ask, do
 from integration.harness.waiting import HOUR_MS, PATIENCE, eventually, now_ms
 
-pytestmark = pytest.mark.parametrize("name", ["redis74", "redis", "valkey"])
+with_each_peer = pytest.mark.parametrize("name", ["redis74", "redis", "valkey"])
 
 DATABASES = (0, 7)
+
+
+def add_groups(server, key):
+    do(
+        server.client,
+        f"XGROUP CREATE {key} busy 0",
+        f"XGROUP CREATE {key} idle $",
+        f"XGROUP CREATE {key}:empty idle $ MKSTREAM",
+        f"XGROUP CREATECONSUMER {key} busy unused",
+        f"XREADGROUP GROUP busy first COUNT 2 STREAMS {key} >",
+        f"XREADGROUP GROUP busy second COUNT 150 STREAMS {key} >",
+        ("XDEL", key, server.client("XRANGE", key, "-", "+", "COUNT", 2)[1][0]),
+    )
 
 
 def add_every_type(server):
@@ -34,8 +47,11 @@ def add_every_type(server):
                     ("SADD", f"numbers:{suffix}", *numbers),
                     ("HSET", f"hash:{suffix}", *scored),
                     ("ZADD", f"zset:{suffix}", *scored, "-inf", "low", 0.1, "tenth"),
+                    *(("XADD", f"stream:{suffix}", "*", "n", n, "text", "x") for n in numbers),
+                    ("XADD", f"stream:{suffix}", "*", *scored, "noise", noise(size * 20)),
                 ]
                 do(server.client, *writes)
+                add_groups(server, f"stream:{suffix}")
                 if suffix.endswith("timed"):
                     do(server.client, *(("PEXPIREAT", key, deadline) for _, key, *_ in writes))
 
@@ -50,6 +66,10 @@ def change_every_type(server):
         LMPOP 1 list:700 RIGHT COUNT 3; BZPOPMIN zset:700 0; ZMPOP 1 zset:700 MAX COUNT 2;
         ZUNIONSTORE union 2 zset:3 zset:700; SORT numbers:700 STORE sorted; COPY c d DB 7;
         RENAME c e; MOVE e 7; SETRANGE padded 10 v; BITFIELD bits INCRBY u8 0 3; MSET m 1 n 2;
+        XADD stream:700 MAXLEN ~ 620 * f v; XTRIM stream:700:timed MAXLEN ~ 300 LIMIT 250;
+        XREADGROUP GROUP busy third COUNT 5 BLOCK 0 STREAMS stream:700 >;
+        XREADGROUP GROUP idle fourth NOACK STREAMS stream:700 >; XADD new 7-* f v;
+        XAUTOCLAIM stream:3 busy fifth 0 0; XAUTOCLAIM stream:700 busy first 0 0 JUSTID;
         MULTI; INCR m; SELECT 7; UNLINK hash:700; SELECT 0; EXEC; SET brief v PX 1
     """
     do(server.client, *commands.split(";"))
@@ -65,6 +85,7 @@ def everything(server):
     return held
 
 
+@with_each_peer
 def test_each_loads_the_dump_of_the_other(lab, peer, name):
     theirs, ours = lab.server(binary=peer(name)), lab.server()
     add_every_type(theirs)
@@ -85,6 +106,7 @@ def test_each_loads_the_dump_of_the_other(lab, peer, name):
 
 
 @pytest.mark.parametrize("role", ["primary", "replica"])
+@with_each_peer
 def test_replication_survives_a_broken_link_and_a_swap_of_roles(lab, peer, name, role):
     theirs, ours = lab.server(binary=peer(name)), lab.server()
     primary, replica = (theirs, ours) if role == "primary" else (ours, theirs)
@@ -108,6 +130,7 @@ def test_replication_survives_a_broken_link_and_a_swap_of_roles(lab, peer, name,
     assert replica.stat("stats", "sync_full") == 0
 
 
+@with_each_peer
 def test_the_newest_commands_reach_a_replica_and_its_aof(lab, peer, name):
     """A server refuses those that it lacks."""
     primary = lab.server(binary=peer(name))
@@ -129,6 +152,7 @@ def test_the_newest_commands_reach_a_replica_and_its_aof(lab, peer, name):
     assert contents(replica.client) == wanted
 
 
+@with_each_peer
 def test_their_cli_pulls_a_snapshot(lab, peer, name, tmp_path):
     ours, theirs = lab.server(), lab.server(binary=peer(name))
     add_every_type(ours)
@@ -138,13 +162,13 @@ def test_their_cli_pulls_a_snapshot(lab, peer, name, tmp_path):
     assert everything(theirs) == everything(ours)
 
 
-def test_a_replica_keeps_its_data_rather_than_take_a_stream_key(lab, peer, name):
-    primary, replica = lab.server(binary=peer(name)), lab.server()
-    do(primary.client, "SET theirs v", "XADD events * field value")
+def test_a_replica_keeps_its_data_rather_than_take_an_array_key(lab, peer):
+    primary, replica = lab.server(binary=peer("redis")), lab.server()
+    do(primary.client, "SET theirs v", "ARSET events 0 value")
     do(replica.client, "SET ours v", f"REPLICAOF 127.0.0.1 {primary.port}")
     eventually(
         lambda: (
-            "key 'events' in database 0 has type stream"
+            "key 'events' in database 0 has type array"
             in replica.client.info("replication")["master_link_down_reason"]
         ),
         "the key was not named",

@@ -110,6 +110,13 @@ def test_hotkeys_ranks_the_most_read_key_first(lab):
     assert "busy" in next(line for line in summary.splitlines() if "hot key found" in line)
 
 
+def test_redis_benchmark_runs_all_of_its_default_tests(lab):
+    server = lab.server()
+    rows = csv.DictReader(run("redis-benchmark", server, "-n", "100", "--csv").splitlines())
+    assert [row["test"] for row in rows][-1] == "XADD"
+    assert server.client("XLEN", "mystream") >= 100
+
+
 @pytest.mark.quick
 @pytest.mark.parametrize("depth", ["1", "16"])
 def test_redis_benchmark_runs_without_a_warning(lab, depth):

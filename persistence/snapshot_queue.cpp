@@ -81,6 +81,7 @@ void SnapshotQueue::cut() {
   metadata.saved_at = now;
   metadata.functions = keyspace_.libraries().sources();
   metadata.has_field_deadlines = keyspace_.has_field_deadlines();
+  metadata.stream_format = keyspace_.stream_format();
   metadata.stream = source_.replication_state();
   job_ = std::make_unique<SnapshotJob>(keyspace_, current_worker(), std::move(target), metadata,
                                        skips ? std::optional{now} : std::nullopt);

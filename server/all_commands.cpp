@@ -21,6 +21,7 @@ const CommandTable& all_commands() {
     add_basic_commands(*made);
     add_collection_commands(*made);
     add_geo_commands(*made);
+    add_stream_commands(*made);
     add_executor_commands(*made);
     add_scripting_commands(*made);
     add_connection_commands(*made);

@@ -26,6 +26,7 @@ void Database::insert(std::uint64_t hash, Entry* entry, PolicyBits policy_bits) 
   preserve(bucket);
   table_.insert(hash, EntryRef{entry, policy_bits});
   entry_memory_ += entry->memory();
+  note_stream_format(StreamFormat::none, entry->stream_format());
   if (entry->has_timed_fields()) note_field_deadline(hash, {}, entry->field_deadline());
   if (!entry->deadline().is_set()) return;
   count_deadline(entry->deadline(), 1);
@@ -36,6 +37,7 @@ void Database::extract(std::uint64_t hash, const Entry* entry) {
   preserve(table_.bucket_of(hash));
   table_.erase(hash, entry);
   entry_memory_ -= entry->memory();
+  note_stream_format(entry->stream_format(), StreamFormat::none);
   count_deadline(entry->deadline(), -1);
   if (entry->has_timed_fields()) note_field_deadline(hash, entry->field_deadline(), {});
   shrink();
@@ -44,6 +46,7 @@ void Database::extract(std::uint64_t hash, const Entry* entry) {
 void Database::end_change(std::uint64_t hash, EntryRef& ref, Entry* entry, Before before) {
   ref.set_entry(entry);
   entry_memory_ += entry->memory() - before.memory;
+  note_stream_format(before.stream_format, entry->stream_format());
   if (const Deadline fields = entry->field_deadline(); fields != before.field_deadline) {
     note_field_deadline(hash, before.field_deadline, fields);
   }
@@ -149,6 +152,18 @@ void Database::count_deadline(Deadline deadline, int sign) {
   if (!deadline.is_set()) return;
   with_deadline_ += static_cast<std::size_t>(sign);
   deadline_sum_ += static_cast<__int128_t>(deadline.ms()) * sign;
+}
+
+void Database::note_stream_format(StreamFormat from, StreamFormat to) {
+  if (from == to) return;
+  if (from != StreamFormat::none)
+    --(from == StreamFormat::plain ? plain_streams_ : extended_streams_);
+  if (to != StreamFormat::none) ++(to == StreamFormat::plain ? plain_streams_ : extended_streams_);
+}
+
+StreamFormat Database::stream_format() const {
+  if (extended_streams_ > 0) return StreamFormat::extended;
+  return plain_streams_ > 0 ? StreamFormat::plain : StreamFormat::none;
 }
 
 void Database::note_field_deadline(std::uint64_t hash, Deadline from, Deadline to) {

@@ -31,6 +31,8 @@ class Database {
   std::size_t size() const { return table_.size(); }
   std::size_t keys_with_deadline() const { return with_deadline_; }
   std::size_t keys_with_field_deadline() const { return with_field_deadline_; }
+  // The newest that any of its keys needs.
+  StreamFormat stream_format() const;
   std::size_t entry_memory() const { return entry_memory_; }
   std::size_t memory() const { return entry_memory_ + table_.memory() + index_.memory(); }
   // The mean time left to the keys that have a deadline.
@@ -47,10 +49,11 @@ class Database {
     std::size_t memory;
     Deadline deadline;
     Deadline field_deadline;
+    StreamFormat stream_format;
   };
   Before begin_change(std::uint64_t hash, const Entry& entry) {
     preserve(table_.bucket_of(hash));
-    return {entry.memory(), entry.deadline(), entry.field_deadline()};
+    return {entry.memory(), entry.deadline(), entry.field_deadline(), entry.stream_format()};
   }
   void end_change(std::uint64_t hash, EntryRef& ref, Entry* entry, Before before);
 
@@ -90,6 +93,7 @@ class Database {
   void split();
   void preserve_in_cut(std::size_t bucket);
   void count_deadline(Deadline deadline, int sign);
+  void note_stream_format(StreamFormat from, StreamFormat to);
   void note_field_deadline(std::uint64_t hash, Deadline from, Deadline to);
 
   EntryHeap& heap_;
@@ -100,6 +104,8 @@ class Database {
   std::size_t entry_memory_ = 0;
   std::size_t with_deadline_ = 0;
   std::size_t with_field_deadline_ = 0;
+  std::size_t plain_streams_ = 0;
+  std::size_t extended_streams_ = 0;
   __int128_t deadline_sum_ = 0;
   std::unordered_map<std::uint64_t, Deadline> pinned_bounds_;  // By the hash of the key.
 };

@@ -232,6 +232,7 @@ OpenEntry::OpenEntry(const DbView& db, std::string_view key, ValueType type,
   memory_before_ = before.memory;
   deadline_before_ = before.deadline;
   field_deadline_before_ = before.field_deadline;
+  stream_format_before_ = before.stream_format;
   // This follows `begin_change`, which is what makes a running snapshot pin the value.
   if (entry->is_large() && entry->large_value().pinned())
     keyspace.snapshot()->finish(entry->large_value());
@@ -257,8 +258,9 @@ void OpenEntry::close(bool emptied) {
   Database& database = db_.database();
   EntryRef& ref = database.table().ref_of(hash_, &writer_->entry());
   Entry* entry = ref.entry();
-  database.end_change(hash_, ref, entry,
-                      {memory_before_, deadline_before_, field_deadline_before_});
+  database.end_change(
+      hash_, ref, entry,
+      {memory_before_, deadline_before_, field_deadline_before_, stream_format_before_});
   if (created_ && !announced_) {
     database.extract(hash_, entry);
     db_.keyspace().discard(entry, Freeing::at_once);

@@ -191,6 +191,7 @@ class OpenEntry : protected FieldExpiry {
   std::size_t memory_before_ = 0;
   Deadline deadline_before_;
   Deadline field_deadline_before_;
+  StreamFormat stream_format_before_ = StreamFormat::none;
   bool wrong_type_ = false;
   bool created_ = false;
   bool announced_ = false;

@@ -51,6 +51,12 @@ class Entry {
     return has_timed_fields() ? earliest_field_deadline() : Deadline{};
   }
 
+  // A stream's variant is whether it needs the extended format.
+  StreamFormat stream_format() const {
+    if (type() != ValueType::stream) return StreamFormat::none;
+    return variant_ ? StreamFormat::extended : StreamFormat::plain;
+  }
+
   // The memory that the key takes at the allocator's sizes, including its LargeValue.
   std::size_t memory() const {
     return EntryHeap::block_size(byte_size()) + (is_large_ ? large_value().memory() : 0);

@@ -38,6 +38,12 @@ bool Keyspace::has_field_deadlines() const {
       in_use_, [this](DbIndex db) { return databases_[db]->keys_with_field_deadline() > 0; });
 }
 
+StreamFormat Keyspace::stream_format() const {
+  StreamFormat newest = StreamFormat::none;
+  for (const DbIndex db : in_use_) newest = std::max(newest, databases_[db]->stream_format());
+  return newest;
+}
+
 std::size_t Keyspace::used_memory() const {
   std::size_t bytes = policy_->memory();
   for (const DbIndex db : in_use_) bytes += databases_[db]->memory();

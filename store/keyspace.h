@@ -66,6 +66,7 @@ class Keyspace {
   const std::vector<DbIndex>& in_use() const { return in_use_; }
   std::size_t size() const;
   bool has_field_deadlines() const;
+  StreamFormat stream_format() const;
   std::size_t used_memory() const;
   std::size_t pending_frees() const { return pending_frees_; }
   // Grows with every change that a command makes; expiry and eviction do not count. The executor

@@ -54,9 +54,11 @@ void Loader::add(const Element& element) {
     copy_bytes(element.name, string_->writable_bytes() + string_filled_);
     string_filled_ += element.name.size();
   } else if (draft_ && !add_element(draft_->writer(), keyspace_.edit_rules(), element)) {
-    status_ =
-        Error{fmt::format("key '{}' has the member '{}' twice",
-                          printable(draft_->writer().entry().key()), printable(element.name))};
+    const std::string key = printable(draft_->writer().entry().key());
+    status_ = Error{
+        element.stream != nullptr
+            ? fmt::format("the consumer groups of key '{}' contradict themselves", key)
+            : fmt::format("key '{}' has the member '{}' twice", key, printable(element.name))};
   }
 }
 

@@ -13,7 +13,11 @@ namespace mayfly {
 
 // Code that treats the types differently does so in a `switch` with no `default:`, so that a new
 // type fails to compile wherever it needs handling. scripts/checks/switches.py enforces that.
-enum class ValueType : std::uint8_t { string, list, set, zset, hash };
+enum class ValueType : std::uint8_t { string, list, set, zset, hash, stream };
+
+// The oldest layout that can hold some data's streams. `extended` is Redis 8.8's, which has a place
+// for what XNACK and XADD IDMP leave behind.
+enum class StreamFormat : std::uint8_t { none, plain, extended };
 
 // The name that TYPE gives.
 constexpr std::string_view type_name(ValueType type) {
@@ -26,6 +30,8 @@ constexpr std::string_view type_name(ValueType type) {
       return "set";
     case ValueType::zset:
       return "zset";
+    case ValueType::stream:
+      return "stream";
     case ValueType::hash:
       break;
   }
@@ -39,6 +45,7 @@ constexpr bool has_element_values(ValueType type) {
     case ValueType::list:
     case ValueType::set:
     case ValueType::zset:
+    case ValueType::stream:
       return false;
     case ValueType::hash:
       break;
@@ -62,13 +69,18 @@ struct RecordHeader {
   std::uint64_t size = 0;
   AccessHistory history;
   bool has_field_deadlines = false;
+  bool has_stream_extras = false;  // Whether it is a stream in the extended format.
 };
+
+struct StreamPart;
 
 struct Element {
   std::string_view name;   // A piece of a string, a list's item, a member or a hash's field.
   std::string_view value;  // A hash field's value.
   double score = 0;        // A sorted set member's score.
   Deadline deadline;       // A hash field's deadline.
+  // An element of a stream is this and nothing else. See store/types/stream_parts.h.
+  const StreamPart* stream = nullptr;
 };
 
 // Takes records, each a `begin`, its elements in order, and an `end`. Views last for the call.

@@ -8,6 +8,8 @@
 #include <string_view>
 
 #include "common/hash.h"
+#include "common/overloaded.h"
+#include "store/types/stream_parts.h"
 
 namespace mayfly {
 namespace {
@@ -39,8 +41,53 @@ struct RecordHasher::Sequence {
   void add(std::string_view bytes) { XXH3_64bits_update(&state, bytes.data(), bytes.size()); }
   void add(Words words) { add(bytes_of(words)); }
 
+  void add(const StreamPart& part);
+
   XXH3_state_t state{};
 };
+
+// This leaves out how entries are divided into nodes, when consumers were last seen, and the
+// tallies of producers, since nodes with the same replication stream can differ in those. It also
+// leaves out whatever the extended format says of a stream that does not need that format.
+void RecordHasher::Sequence::add(const StreamPart& part) {
+  const std::uint64_t kind = part.held.index();
+  const auto word = [](std::int64_t number) { return static_cast<std::uint64_t>(number); };
+  const auto text = [](std::string_view bytes) { return hash_bytes(bytes, 0); };
+  const Overloaded take{
+      [&](const stream_part::Entry& entry) {
+        add(Words{kind, entry.id.ms, entry.id.sequence, entry.fields.size()});
+        for (const std::string_view field : entry.fields) add(Words{text(field)});
+      },
+      [&](const stream_part::Summary& summary) {
+        const StreamCounters& counters = summary.counters;
+        add(Words{kind, counters.last_id.ms, counters.last_id.sequence, counters.max_deleted_id.ms,
+                  counters.max_deleted_id.sequence, word(counters.entries_added)});
+      },
+      [&](const stream_part::Group& group) {
+        const auto [last_id, entries_read] = group.progress;
+        add(Words{kind, text(group.name), last_id.ms, last_id.sequence,
+                  word(entries_read.value_or(-1))});
+      },
+      [&](const stream_part::Pending& pending) {
+        add(Words{kind, pending.id.ms, pending.id.sequence, word(pending.delivered_at),
+                  word(pending.deliveries)});
+      },
+      [&](const stream_part::Consumer& consumer) { add(Words{kind, text(consumer.name)}); },
+      [&](const stream_part::Owned& owned) { add(Words{kind, owned.id.ms, owned.id.sequence}); },
+      [&](const stream_part::Released& entry) { add(Words{kind, entry.id.ms, entry.id.sequence}); },
+      [&](const stream_part::Producers& producers) {
+        const RepeatWindow& window = producers.window;
+        if (window != RepeatWindow{}) add(Words{kind, window.seconds, window.messages});
+      },
+      [&](const stream_part::Producer& producer) {
+        if (producer.messages > 0) add(Words{kind, text(producer.name)});
+      },
+      [&](const stream_part::Message& message) {
+        add(Words{kind, text(message.name), message.id.ms, message.id.sequence});
+      },
+      [](const auto&) {}};
+  std::visit(take, part.held);
+}
 
 RecordHasher::RecordHasher() : ordered_{std::make_unique<Sequence>()} {}
 
@@ -61,6 +108,9 @@ void RecordHasher::add(const Element& element) {
       break;
     case ValueType::list:
       ordered_->add(Words{hash_of(element)});
+      break;
+    case ValueType::stream:
+      ordered_->add(*element.stream);
       break;
     case ValueType::set:
     case ValueType::zset:

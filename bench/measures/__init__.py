@@ -1,7 +1,7 @@
 """The measures that need only a server's binary. Each one's docstring defines its figures."""
 
 from bench.figures import Measure
-from bench.measures import collections, copies, eviction, expiry, strings, threads, waits
+from bench.measures import collections, copies, eviction, expiry, streams, strings, threads, waits
 
 MEASURES: dict[str, Measure] = {
     "throughput": strings.throughput,
@@ -22,4 +22,6 @@ MEASURES: dict[str, Measure] = {
     "big-delete": collections.big_delete,
     "collection-throughput": collections.throughput,
     "collection-memory": collections.memory,
+    "stream-throughput": streams.throughput,
+    "stream-memory": streams.memory,
 }

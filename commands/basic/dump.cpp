@@ -20,7 +20,8 @@ class DraftSink final : public RecordSink {
   }
   void add(const Element& element) override {
     if (outcome_ && !add_element(draft_->writer(), db_.rules(), element)) {
-      outcome_ = Error{"a member or field is repeated"};
+      outcome_ = Error{element.stream != nullptr ? "the consumer groups contradict themselves"
+                                                 : "a member or field is repeated"};
     }
   }
   Status end() override { return outcome_; }
@@ -128,7 +129,9 @@ constexpr Command kCommands[] = {
      .summary = "Returns a value in the form that RESTORE takes.",
      .differs =
          "The bytes are RDB version 9 with plain encodings, which every Redis since 5 restores. "
-         "A hash with field TTLs is version 12, for Redis 7.4 and later."},
+         "A hash with field TTLs is version 12, for Redis 7.4 and later. "
+         "A stream is version 11, for Redis 7.2 and later and Valkey, or 14, for Redis 8.8, "
+         "while it holds what XNACK, XCFGSET or XADD IDMP left."},
     {.name = "restore",
      .run = restore,
      .arity = -4,

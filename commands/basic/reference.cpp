@@ -38,6 +38,7 @@ constexpr Named kTitles[] = {
     {"sorted-set", "Sorted sets"},
     {"geo", "Geospatial indexes"},
     {"transactions", "Transactions"},
+    {"stream", "Streams"},
     {"pubsub", "Pub/sub"},
     {"scripting", "Scripts"},
     {"connection", "Connections"},
@@ -49,7 +50,6 @@ constexpr Named kTitles[] = {
 // What Redis 8.8 or Valkey 9.1 has and mayfly lacks, each under the name of one command that stands
 // for it.
 constexpr Named kMissing[] = {
-    {"xadd", "Streams: `XADD` and the other `X` commands"},
     {"cluster|slots",
      "Redis Cluster: the subcommands of `CLUSTER`, `TRIMSLOTS`, and Valkey's `CLUSTERSCAN`"},
     {"json.set", "Modules, and so JSON, search, time series and probabilistic types"},

@@ -40,6 +40,7 @@ bool Source::accepts(ValueType type) {
     case ValueType::string:
     case ValueType::list:
     case ValueType::hash:
+    case ValueType::stream:
       break;
   }
   return false;

@@ -107,6 +107,7 @@ bool is_sortable(ValueType type) {
       return true;
     case ValueType::string:
     case ValueType::hash:
+    case ValueType::stream:
       break;
   }
   return false;
@@ -145,6 +146,7 @@ std::vector<Row> read_rows(const Entry& entry, const SortOptions& options,
     }
     case ValueType::string:
     case ValueType::hash:
+    case ValueType::stream:
       break;  // `is_sortable` has refused these.
   }
   return rows;

@@ -35,6 +35,12 @@ void Reply::array_since(std::size_t position, std::size_t size) {
   out_.insert(position, {text.data(), end});
 }
 
+void Reply::nested_map_since(std::size_t position, std::size_t pairs) {
+  std::array<char, resp::kMaxHeader> text{};
+  char* end = resp::put_header(text.data(), resp3() ? '%' : '*', static_cast<std::int64_t>(pairs));
+  out_.insert(position, {text.data(), end});
+}
+
 void Reply::line(char type, std::string_view text) {
   char* out = room(text.size() + 3);
   if (out == nullptr) return;

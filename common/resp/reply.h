@@ -68,6 +68,8 @@ class Reply {
   // then call `array_since`.
   std::size_t position() const { return out_.size(); }
   void array_since(std::size_t position, std::size_t size);
+  // The same for a map. In RESP2 it is an array, in which each pair must be an array of two.
+  void nested_map_since(std::size_t position, std::size_t pairs);
   std::string_view since(std::size_t position) const {
     return out_.view().substr(std::min(position, out_.size()));
   }

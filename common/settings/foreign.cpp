@@ -81,8 +81,6 @@ constexpr Foreign kIgnored[] = {
     {"server-cpulist", "", "server_cpulist"},
     {"set-proc-title", "yes"},
     {"shutdown-timeout", "10"},
-    {"stream-node-max-bytes", "4096"},
-    {"stream-node-max-entries", "100"},
     {"supervised", "no"},
     {"syslog-enabled", "no"},
     {"syslog-facility", "local0"},

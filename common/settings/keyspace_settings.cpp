@@ -74,6 +74,13 @@ void add_encoding_settings(SettingTable& table, EncodingSettings& encoding) {
              .alias = "zset-max-ziplist-value",
              .value = bytes(encoding.zset_max_listpack_value),
              .summary = "The longest member of a packed sorted set."});
+  table.add({.name = "stream-node-max-bytes",
+             .value = bytes(encoding.stream_node_max_bytes),
+             .summary = "The most bytes in a node of a stream, which is what `~` trims by. With 0, "
+                        "or more than 64 KB, it is 64 KB."});
+  table.add({.name = "stream-node-max-entries",
+             .value = integer(encoding.stream_node_max_entries, 0, INT64_MAX),
+             .summary = "The most entries in a node of a stream, or 0 for no limit."});
   table.add({.name = "hll-sparse-max-bytes",
              .value = bytes(encoding.hll_sparse_max_bytes),
              .summary = "The size past which a HyperLogLog takes its dense form of 12 KB."});

@@ -23,6 +23,8 @@ struct EncodingSettings {
   std::int64_t set_max_listpack_value = 64;
   std::int64_t zset_max_listpack_entries = 128;
   std::int64_t zset_max_listpack_value = 64;
+  std::int64_t stream_node_max_bytes = 4096;
+  std::int64_t stream_node_max_entries = 100;
   std::int64_t hll_sparse_max_bytes = 3000;
 };
 

@@ -1,5 +1,7 @@
 #include "ctl/backup/census.h"
 
+#include "store/types/stream_parts.h"
+
 namespace mayfly::ctl {
 namespace {
 
@@ -17,6 +19,7 @@ std::uint64_t elements_before_any(ValueType type) {
     case ValueType::string:
       return 1;
     case ValueType::list:
+    case ValueType::stream:
     case ValueType::set:
     case ValueType::zset:
     case ValueType::hash:
@@ -44,6 +47,13 @@ void KeyMeter::add(const Element& element) {
     case ValueType::zset:
       facts_.bytes += sizeof element.score;
       break;
+    case ValueType::stream: {
+      const auto* entry = std::get_if<stream_part::Entry>(&element.stream->held);
+      if (entry == nullptr) return;
+      facts_.bytes += sizeof entry->id;
+      for (const std::string_view text : entry->fields) facts_.bytes += text.size();
+      break;
+    }
     case ValueType::list:
     case ValueType::set:
     case ValueType::hash:

@@ -17,8 +17,8 @@ struct KeyFacts {
   std::string key;
   ValueType type = ValueType::string;
   Deadline deadline;
-  std::uint64_t elements = 0;  // 1 for a string.
-  std::uint64_t bytes = 0;     // Of the key's name and its elements, with 8 for a score.
+  std::uint64_t elements = 0;  // 1 for a string. A stream's are its entries.
+  std::uint64_t bytes = 0;     // Of the name and the elements, with 8 for a score and 16 for an id.
 };
 
 // Measures each record.

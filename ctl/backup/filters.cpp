@@ -13,6 +13,7 @@ bool has_unique_names(ValueType type) {
   switch (type) {
     case ValueType::string:
     case ValueType::list:
+    case ValueType::stream:
       return false;
     case ValueType::set:
     case ValueType::zset:

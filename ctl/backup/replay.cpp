@@ -92,7 +92,8 @@ class Replay {
   Outcome save(std::unique_ptr<BlockTarget> out) {
     const RdbMetadata metadata{.saved_at = time_,
                                .functions = keyspace_.libraries().sources(),
-                               .has_field_deadlines = keyspace_.has_field_deadlines()};
+                               .has_field_deadlines = keyspace_.has_field_deadlines(),
+                               .stream_format = keyspace_.stream_format()};
     SnapshotJob job{keyspace_, worker_, std::move(out), metadata, time_};
     while (!job.ended()) {
       if (interrupted()) return interruption();

@@ -13,7 +13,7 @@
 
 namespace mayfly::ctl {
 
-// What a snapshot has that mayfly cannot hold, such as streams.
+// What a snapshot has that mayfly cannot hold, such as modules' data.
 struct Unsupported {
   static constexpr std::size_t kNamed = 10;
 

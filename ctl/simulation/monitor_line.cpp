@@ -21,6 +21,7 @@ const CommandTable& keyspace_commands() {
     auto made = std::make_unique<CommandTable>();
     add_basic_commands(*made);
     add_collection_commands(*made);
+    add_stream_commands(*made);
     return made;
   }();
   return *table;

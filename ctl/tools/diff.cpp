@@ -34,7 +34,7 @@ class Diff final : public Tool {
     options.positional("B", sides_[1], "Another.");
     options.text("--match", "PATTERN", pattern_, "Only these keys, and no functions.");
     options.flag("--ignore-ttl", ignore_ttl_, "Does not compare deadlines.");
-    options.flag("--skip-unsupported", skip_unsupported_, "Leaves out streams and modules' data.");
+    options.flag("--skip-unsupported", skip_unsupported_, "Leaves out arrays and modules' data.");
     options.integer("--limit", limit_, 0, INT32_MAX,
                     "The most differences to list; all are counted.");
     access_.declare(options);

@@ -18,7 +18,7 @@ class RestoreTool final : public Tool {
     options.text("--match", "PATTERN", plan_.pattern, "Only these keys, and no functions.");
     options.flag("--dry-run", plan_.dry_run, "Makes every check, and changes nothing.");
     options.flag("--skip-unsupported", plan_.skip_unsupported,
-                 "Leaves out streams and modules' data.");
+                 "Leaves out arrays and modules' data.");
     options.flag("--rebase-ttl", plan_.rebase_ttl,
                  "Gives each key the time it had left when saved.");
     access_.declare(options);

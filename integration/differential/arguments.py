@@ -26,6 +26,10 @@ _BAD_TTLS = (0, -1, MAX, MIN, "", "x", "1.5", MAX + 1)
 _LETTERS = tuple("abcdefg")
 _ODD_MEMBERS = ("", "A", "07", "-0", "1.5", MAX, MIN, MAX + 1, 70_000, b"\xfe\0\r\n")
 _THRESHOLD_MEMBERS = ("m" * PACKED_BYTES, "m" * (PACKED_BYTES + 1))
+_LAST_ID = f"{2**64 - 1}-{2**64 - 1}"
+_IDS = tuple(f"5-{sequence}" for sequence in range(7))
+_ODD_IDS = ("0", "0-1", "4", "5", "05-01", "+5", "6-0", f"5-{2**64 - 1}", _LAST_ID)
+_NOT_IDS = ("", "x", "-", "+", "5-", "-5", "5-1x", "0-0-0", f"{2**64}-1")
 # DUMP of a small value of each type.
 _PAYLOADS = [
     bytes.fromhex(text)
@@ -38,7 +42,7 @@ _PAYLOADS = [
     )
 ]
 
-TYPES = ("string", "hash", "list", "set", "zset")
+TYPES = ("string", "hash", "list", "set", "zset", "stream")
 KEYS = tuple(f"{kind}{number}" for kind in TYPES for number in range(3))
 
 
@@ -138,6 +142,17 @@ NAMED: dict[str, Argument] = {
     "length": mostly((0.1, 1, 30, 200, 1500, 9000, 30_000), (0, -1, "1e9", "inf", "x")),
     "unit": mostly(("km", "km", "km", "KM", "m", "mi", "ft"), ("yd", "")),
     "place": lambda rng: f"p{rng.randrange(80)}",
+    "new_id": mostly(("5-*",), ("5-3", "5", "4-*", "5-20", "0-*", "5-*-1", *_NOT_IDS, "6-*")),
+    "id": mostly(_IDS, (*_ODD_IDS, *_NOT_IDS)),
+    "id_bound": mostly(
+        ("-", "+", "-", "+", "0", "5", "(5", "(5-1", "(5-4", *_IDS[:4]),
+        (*_ODD_IDS, *_NOT_IDS, "(0-0", "(-", "(", f"({_LAST_ID}"),
+    ),
+    "after": mostly(("0", "0", "$", "+", *_IDS[:3]), (">", *_ODD_IDS, *_NOT_IDS)),
+    "entries": mostly(range(9), (-1, MAX, "x")),
+    "group": mostly(("g", "g", "g", "h"), ("", "streams")),
+    "consumer": mostly(("c", "d", "e"), ("", "a long name for a consumer")),
+    "idle": mostly((0, 0, 1_000_000), (-1, MAX, "x")),
     "by": mostly(("w_*", "r_*->F", "none_*", "nosort")),
     "get": mostly(("#", "w_*", "r_*->F", "r_*->", "r_*", "constant")),
 }

@@ -4,7 +4,7 @@ from random import Random
 import pytest
 
 from integration.differential.arguments import PACKED_BYTES, PACKED_ENTRIES
-from integration.differential.families import FAMILIES, STOCK, geo, hash_expiry
+from integration.differential.families import FAMILIES, STOCK, geo, hash_expiry, streams
 from integration.differential.newer import REDIS_8_RULES
 from integration.differential.session import DATABASES, Mismatch, Session
 from integration.harness import programs
@@ -26,6 +26,7 @@ SETTINGS = [
     *("--hash-max-listpack-entries", PACKED_ENTRIES, "--hash-max-listpack-value", PACKED_BYTES),
     *("--zset-max-listpack-entries", PACKED_ENTRIES, "--zset-max-listpack-value", PACKED_BYTES),
     *SPARSE_LIMIT,
+    *("--stream-node-max-entries", 3, "--stream-node-max-bytes", 0),
     *("--set-max-intset-entries", PACKED_ENTRIES, "--list-max-listpack-size", PACKED_ENTRIES),
 ]
 if HAS_REFERENCE:
@@ -84,6 +85,12 @@ def test_family(lab, family, protocol):
 @pytest.mark.parametrize("protocol", [2, 3], ids=["resp2", "resp3"])
 def test_hash_commands_of_redis_8(lab, peer, protocol):
     rules = hash_expiry.NEWER_RULES
+    compare(lab, programs.SERVER, rules, protocol, ROUNDS, reference=peer("redis"))
+
+
+@pytest.mark.parametrize("protocol", [2, 3], ids=["resp2", "resp3"])
+def test_stream_commands_of_redis_8(lab, peer, protocol):
+    rules = streams.NEWER_RULES
     compare(lab, programs.SERVER, rules, protocol, ROUNDS, reference=peer("redis"))
 
 

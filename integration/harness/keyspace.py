@@ -1,7 +1,7 @@
 """Fills a server with keys and reads them all back."""
 
 import random
-from typing import Any
+from typing import Any, NamedTuple
 
 from integration.harness.client import Client
 from integration.harness.server import Server
@@ -16,14 +16,26 @@ _READS = {
     "hash": ("HGETALL",),
     "set": ("SMEMBERS",),
     "zset": ("ZRANGE", 0, -1, "WITHSCORES"),
+    "stream": ("XINFO STREAM", "FULL", "COUNT", 0),
 }
+
+
+class Stream(NamedTuple):
+    """All but its times and the way that it is packed."""
+
+    entries: list[Any]
+    last_id: bytes
+    entries_added: int
+    groups: list[Any]
 
 
 def contents(client: Client) -> dict[bytes, tuple[Any, int]]:
     """The value and deadline of every key in the database of a RESP2 connection."""
     keys = client("KEYS", "*")
     types = dict(zip(keys, ask(client, (("TYPE", key) for key in keys)), strict=True))
-    values = ask(client, ((_READS[t][0], key, *_READS[t][1:]) for key, t in types.items()))
+    values = ask(
+        client, ((*str(_READS[t][0]).split(), key, *_READS[t][1:]) for key, t in types.items())
+    )
     deadlines = ask(client, (("PEXPIRETIME", key) for key in keys))
     return {
         key: (_shaped(types[key], value), deadline)
@@ -47,7 +59,18 @@ def _shaped(kind: str, value: Any) -> Any:
             return dict(zip(value[::2], value[1::2], strict=True))
         case "zset":
             return tuple(zip(value[::2], map(float, value[1::2]), strict=True))
+        case "stream":
+            stream = _shaped("hash", value)
+            groups = [_shaped_group(_shaped("hash", group)) for group in stream[b"groups"]]
+            history = stream[b"last-generated-id"], stream[b"entries-added"]
+            return Stream(stream[b"entries"], *history, groups)
     return value
+
+
+def _shaped_group(group: dict[bytes, Any]) -> tuple[Any, ...]:
+    pending = [(entry, owner, deliveries) for entry, owner, _, deliveries in group[b"pending"]]
+    consumers = [_shaped("hash", consumer)[b"name"] for consumer in group[b"consumers"]]
+    return group[b"name"], group[b"last-delivered-id"], group[b"entries-read"], pending, consumers
 
 
 def noise(size: int) -> bytes:

@@ -15,7 +15,9 @@ inline constexpr std::size_t kChecksumSize = 8;
 
 inline constexpr unsigned kPlainVersion = 9;
 inline constexpr unsigned kFunctionsVersion = 10;
+inline constexpr unsigned kStreamsVersion = 11;
 inline constexpr unsigned kFieldDeadlinesVersion = 12;
+inline constexpr unsigned kExtendedStreamsVersion = 14;
 inline constexpr unsigned kOldestVersion = 5;  // The first with a checksum.
 inline constexpr unsigned kNewestRedisVersion = 14;
 inline constexpr unsigned kValkeyVersion = 80;
@@ -55,8 +57,14 @@ enum class TypeCode : std::uint8_t {
   set = 2,
   hash = 4,
   zset = 5,
+  stream = 21,
   hash_with_deadlines = 24,
+  extended_stream = 27,
 };
+
+// The flags of an entry in a stream's node.
+inline constexpr std::uint64_t kStreamEntryDeleted = 1;
+inline constexpr std::uint64_t kStreamEntrySharesNames = 2;
 
 // A length's first byte: 00xxxxxx, 01xxxxxx and one more byte, or a marker and big-endian bytes.
 inline constexpr std::uint8_t kLength14 = 0x40;

@@ -18,6 +18,10 @@ struct Row {
   std::optional<Dialect> only;
 };
 
+constexpr Layout stream_with(StreamLayout layout) {
+  return {.type = ValueType::stream, .container = Container::stream, .stream = layout};
+}
+
 constexpr Row<Layout> kLayouts[] = {
     {0, {ValueType::string, Container::string}},
     {1, {ValueType::list, elements}},
@@ -30,15 +34,20 @@ constexpr Row<Layout> kLayouts[] = {
     {12, {ValueType::zset, packed, ziplist, text_score}},
     {13, {ValueType::hash, packed, ziplist}},
     {14, {ValueType::list, nodes, ziplist}},
+    {15, stream_with(StreamLayout::first)},
     {16, {ValueType::hash, packed, listpack}},
     {17, {ValueType::zset, packed, listpack, text_score}},
     {18, {ValueType::list, tagged_nodes, listpack}},
+    {19, stream_with(StreamLayout::counters)},
     {20, {ValueType::set, packed, listpack}},
+    {21, stream_with(StreamLayout::active_times)},
     {22, {ValueType::hash, elements, {}, deadline_after}, Dialect::valkey},
     {22, {ValueType::hash, elements, {}, deadline_before}, Dialect::redis},
     {23, {ValueType::hash, packed, listpack, deadline_after}, Dialect::redis},
     {24, {ValueType::hash, elements, {}, deadline_before, true}, Dialect::redis},
     {25, {ValueType::hash, packed, listpack, deadline_after, true}, Dialect::redis},
+    {26, stream_with(StreamLayout::producers), Dialect::redis},
+    {27, stream_with(StreamLayout::releases), Dialect::redis},
 };
 
 struct NamedShape {
@@ -46,16 +55,10 @@ struct NamedShape {
   std::string_view shape;
 };
 
-// A stream is its nodes, its counters, and its groups, each with pending entries and consumers.
 constexpr Row<NamedShape> kForeignTypes[] = {
     {6, {"module", ""}},
     {7, {"module", "m"}},  // After the id, which names the type.
     {9, {"zipmap", "s"}},
-    {15, {"stream", "[ss]lll[sll[itl][st[i]]]"}},
-    {19, {"stream", "[ss]llllllll[slll[itl][st[i]]]"}},
-    {21, {"stream", "[ss]llllllll[slll[itl][stt[i]]]"}},
-    {26, {"stream", "[ss]llllllll[slll[itl][stt[i]]]ll[s[sll]]ll"}, Dialect::redis},
-    {27, {"stream", "[ss]llllllll[slll[itl][stt[i]][i]]ll[s[sll]]ll"}, Dialect::redis},
     {28, {"array", "#[l]{la}"}, Dialect::redis},
 };
 

@@ -16,7 +16,11 @@ enum class Container : std::uint8_t {
   packed,        // One string that packs the elements.
   nodes,         // A count, then that many packed strings.
   tagged_nodes,  // The same, but each says whether it is packed or one plain item.
+  stream,        // See StreamReader.
 };
+
+// Each layout of a stream is named for what it adds to the one before.
+enum class StreamLayout : std::uint8_t { first, counters, active_times, producers, releases };
 
 // What an element has beside its name and, in a hash, its value.
 enum class Extra : std::uint8_t {
@@ -33,7 +37,12 @@ struct Layout {
   Packing packing = Packing::listpack;
   Extra extra = Extra::none;
   bool has_deadline_base = false;  // The value opens with eight bytes of time.
+  StreamLayout stream = StreamLayout::first;
 
+  StreamFormat stream_format() const {
+    if (container != Container::stream) return StreamFormat::none;
+    return stream >= StreamLayout::producers ? StreamFormat::extended : StreamFormat::plain;
+  }
   bool has_field_deadlines() const {
     return extra == Extra::deadline_before || extra == Extra::deadline_after;
   }

@@ -45,7 +45,7 @@ Error bad_data(std::string_view fault, std::size_t position) {
 
 void PayloadWriter::begin(const RecordHeader& header) {
   const TypeCode code = type_code_of(header);
-  version_ = code == TypeCode::hash_with_deadlines ? kFieldDeadlinesVersion : kPlainVersion;
+  version_ = static_cast<std::uint16_t>(version_with(code));
   out_.clear();
   put_fixed(out_, code);
   value_.begin(header);

@@ -179,6 +179,7 @@ void RdbReader::read_key(Input& input, std::uint8_t code) {
   value_.start(input, *layout, next_);
   if (!input.fault().empty()) faulty_key_ = next_.key;
   if (layout->has_field_deadlines()) metadata_.has_field_deadlines = true;
+  metadata_.stream_format = std::max(metadata_.stream_format, layout->stream_format());
 }
 
 void RdbReader::read_foreign_key(Input& input, std::uint8_t code) {

@@ -20,7 +20,7 @@ namespace mayfly {
 struct UnsupportedRecord {
   DbIndex db = 0;
   std::optional<std::string_view> key;  // Absent for a module's own data.
-  std::string_view type;                // Such as "stream" or "module ReJSON-RL".
+  std::string_view type;                // Such as "array" or "module ReJSON-RL".
 };
 
 struct RdbReaderOptions {

@@ -38,8 +38,15 @@ void ValueReader::start(Input& input, const Layout& layout, const RecordHeader& 
   header_ = header;
   header_.type = layout.type;
   header_.has_field_deadlines = layout.has_field_deadlines();
+  header_.has_stream_extras = layout.stream_format() == StreamFormat::extended;
   begun_ = false;
   if (layout.container == Container::string) return start_string(input);
+  if (layout.container == Container::stream) {
+    header_.size = 0;
+    left_ = 1;
+    stream_.start(layout.stream);
+    return keep_key();
+  }
 
   deadline_base_ = layout.has_deadline_base ? input.fixed<std::int64_t>() : 1;
   const std::uint64_t count = layout.container == Container::packed ? 1 : input.length();
@@ -65,7 +72,13 @@ void ValueReader::start_string(Input& input) {
 void ValueReader::step(Input& input) {
   if (layout_.container == Container::string) return read_piece(input);
   if (layout_.container == Container::elements) return read_element(input);
+  if (layout_.container == Container::stream) return read_stream(input);
   read_node(input);
+}
+
+void ValueReader::read_stream(Input& input) {
+  stream_.step(input, [&](const StreamPart& part) { add(input, {.stream = &part}); });
+  if (stream_.done()) count_down(input, 1);
 }
 
 void ValueReader::read_piece(Input& input) {

@@ -6,12 +6,13 @@
 
 #include "persistence/rdb/input.h"
 #include "persistence/rdb/layout.h"
+#include "persistence/rdb/stream_reader.h"
 #include "store/record.h"
 
 namespace mayfly::rdb {
 
 // Each step either consumes what it read, or leaves the input not `ok` and, if bytes merely ran
-// out, changes nothing. A collection with no elements makes no record.
+// out, changes nothing. A collection with no elements makes no record, unless it is a stream.
 class ValueReader {
  public:
   explicit ValueReader(RecordSink& sink) : sink_{sink} {}
@@ -31,6 +32,7 @@ class ValueReader {
   void read_piece(Input& input);
   void read_element(Input& input);
   void read_node(Input& input);
+  void read_stream(Input& input);
   void unpack(Input& input, std::string_view bytes);
   void add(Input& input, const Element& element);
   void count_down(Input& input, std::uint64_t count);
@@ -41,7 +43,8 @@ class ValueReader {
   Layout layout_;
   RecordHeader header_;
   bool begun_ = false;
-  std::uint64_t left_ = 0;  // A string's bytes, or elements, or nodes.
+  std::uint64_t left_ = 0;  // A string's bytes, or elements, or nodes. 1 within a stream.
+  StreamReader stream_;
   std::int64_t deadline_base_ = 0;
   std::string key_;
   std::string name_, value_, number_, node_;  // Room for decoded strings.

@@ -20,6 +20,10 @@ std::uint64_t encode_field_deadline(Deadline deadline) {
                                     kFieldDeadlineBase + 1);
 }
 
+bool is_stream(TypeCode code) {
+  return code == TypeCode::stream || code == TypeCode::extended_stream;
+}
+
 }  // namespace
 
 TypeCode type_code_of(const RecordHeader& header) {
@@ -32,14 +36,23 @@ TypeCode type_code_of(const RecordHeader& header) {
       return TypeCode::set;
     case ValueType::zset:
       return TypeCode::zset;
+    case ValueType::stream:
+      return header.has_stream_extras ? TypeCode::extended_stream : TypeCode::stream;
     case ValueType::hash:
       break;
   }
   return header.has_field_deadlines ? TypeCode::hash_with_deadlines : TypeCode::hash;
 }
 
+unsigned version_with(TypeCode code) {
+  if (code == TypeCode::stream) return kStreamsVersion;
+  if (code == TypeCode::extended_stream) return kExtendedStreamsVersion;
+  return code == TypeCode::hash_with_deadlines ? kFieldDeadlinesVersion : kPlainVersion;
+}
+
 void ValueWriter::begin(const RecordHeader& header) {
   code_ = type_code_of(header);
+  if (is_stream(code_)) return stream_.begin(header.has_stream_extras);
   declared_ = header.size;
   added_ = 0;
   if (code_ == TypeCode::hash_with_deadlines) put_fixed(out_, kFieldDeadlineBase);
@@ -53,6 +66,9 @@ void ValueWriter::add(const Element& element) {
       out.append(element.name);
       added_ += element.name.size();
       return;
+    case TypeCode::stream:
+    case TypeCode::extended_stream:
+      return stream_.add(*element.stream);
     case TypeCode::list:
     case TypeCode::set:
       put_string(out, element.name);
@@ -73,6 +89,7 @@ void ValueWriter::add(const Element& element) {
 }
 
 Status ValueWriter::end() {
+  if (is_stream(code_)) return {};  // Its parts have given their own counts.
   if (declared_ == 0) {
     put_length(out_, added_);
     out_.append(held_back_.view());

@@ -5,11 +5,14 @@
 
 #include "common/byte_buffer.h"
 #include "persistence/rdb/format.h"
+#include "persistence/rdb/stream_writer.h"
 #include "store/record.h"
 
 namespace mayfly::rdb {
 
 TypeCode type_code_of(const RecordHeader& header);
+// The first version of the format that has the type.
+unsigned version_with(TypeCode code);
 
 class ValueWriter {
  public:
@@ -24,6 +27,7 @@ class ValueWriter {
  private:
   ByteBuffer& out_;
   ByteBuffer held_back_;
+  StreamWriter stream_{out_};
   TypeCode code_ = TypeCode::string;
   std::uint64_t declared_ = 0;
   std::uint64_t added_ = 0;

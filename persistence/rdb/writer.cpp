@@ -13,7 +13,9 @@ using namespace rdb;
 namespace {
 
 unsigned lowest_version(const RdbMetadata& metadata) {
+  if (metadata.stream_format == StreamFormat::extended) return kExtendedStreamsVersion;
   if (metadata.has_field_deadlines) return kFieldDeadlinesVersion;
+  if (metadata.stream_format == StreamFormat::plain) return kStreamsVersion;
   return metadata.functions.empty() ? kPlainVersion : kFunctionsVersion;
 }
 

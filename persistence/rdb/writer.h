@@ -16,8 +16,8 @@ class RdbWriter final : public RecordSink {
  public:
   explicit RdbWriter(ByteBuffer& out) : out_{out}, value_{out} {}
 
-  // The version is 9, or 10 with functions, or 12 with fields' deadlines (which only Redis 7.4
-  // and later load).
+  // The version is 9, or 10 with functions, 11 with streams (for Redis 7.2 and Valkey), 12 with
+  // fields' deadlines (for Redis 7.4), or 14 with extended streams (for Redis 8.8).
   void header(const RdbMetadata& metadata);
   // Withdraws the header's `stream`, for mayfly and Redis alike. Call it just before `finish`.
   void disown_stream();

@@ -267,8 +267,8 @@ std::string Session::forbidden(const Command& command, Args args, Nesting nestin
   return context_.host.forbidden(*this, command, args, nesting);
 }
 
-bool Session::block(Request request, Args keys, ValueType type, Milliseconds timeout) {
-  context_.host.block(*this, request, keys, type, timeout);
+bool Session::block(const KeyWait& wait) {
+  context_.host.block(*this, wait);
   return true;
 }
 

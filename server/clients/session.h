@@ -138,7 +138,7 @@ class Session final : private Outbox, public Caller, public ClientConnection {
   }
 
   // For commands: see Caller.
-  bool block(Request request, Args keys, ValueType type, Milliseconds timeout) override;
+  bool block(const KeyWait& wait) override;
   bool subscribed() const override;
   std::string forbidden(const Command& command, Args args, Nesting nesting) override;
   std::string_view refusal(CommandFlags flags) override { return context_.host.refusal(flags); }

@@ -15,6 +15,7 @@ struct HandlerParts;
 class Pauses;
 class ReplyGate;
 class Session;
+struct KeyWait;
 struct Settings;
 
 // Runs a session's requests. Session's functions of the same names say what each is for.
@@ -26,8 +27,7 @@ class SessionHost {
   // bytes used. The first of them may have been `parsed` already.
   virtual std::size_t serve(Session& session, std::string_view input,
                             const std::vector<const Batch*>& parsed) = 0;
-  virtual void block(Session& session, Request request, Args keys, ValueType type,
-                     Milliseconds timeout) = 0;
+  virtual void block(Session& session, const KeyWait& wait) = 0;
   virtual std::string forbidden(Session& session, const Command& command, Args args,
                                 Nesting nesting) = 0;
   virtual std::string_view refusal(CommandFlags flags) = 0;

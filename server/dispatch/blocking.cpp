@@ -10,26 +10,34 @@
 #include "store/keyspace.h"
 
 namespace mayfly {
+namespace {
+
+constexpr Milliseconds kAsGoodAsForever = 24h * 365 * 100;
+
+}  // namespace
 
 Blocking::Blocking(const Services& services, Admission& admission, CommandRunner& runner)
-    : Part{Phase::commands}, services_{services}, admission_{admission}, runner_{runner} {
+    : Part{Phase::waiters}, services_{services}, admission_{admission}, runner_{runner} {
   services.keyspace.observe(*this);
 }
 
-void Blocking::wait_for_keys(Session& session, Request request, Args keys, ValueType type,
-                             Milliseconds timeout) {
+void Blocking::wait_for_keys(Session& session, const KeyWait& wait) {
   if (const auto waiting = waiters_.find(&session); waiting != waiters_.end()) {
     waiting->second.asked_again = true;
-    return;
+    return retry_after(waiting->second, wait.retry_after);
   }
-  Waiter& waiter = add(session, timeout);
-  waiter.request.emplace(request.args);
-  waiter.type = type;
+  Waiter& waiter = add(session, wait.timeout);
+  retry_after(waiter, wait.retry_after);
+  waiter.request.emplace(wait.request.args);
+  waiter.type = wait.type;
+  waiter.needs_keys = wait.needs_keys;
   waiter.db = session.db;
-  for (const auto key : keys) {
+  for (const auto key : wait.keys) {
     std::string name{key};
-    Line& line = keys_.find_or_add(waiter.db, name).line;
+    Key& waited = keys_.find_or_add(waiter.db, name);
+    Line& line = waited.line;
     if (!line.empty() && line.back() == &waiter) continue;
+    if (waiter.needs_keys) ++waited.needed_by;
     waiter.places.emplace_back(std::move(name), line.insert(line.end(), &waiter));
   }
 }
@@ -70,6 +78,13 @@ void Blocking::unblock_for_demotion() {
 }
 
 SteadyTime Blocking::advance(SteadyTime now) {
+  while (!retries_.empty() && retries_.begin()->first <= now) {
+    Waiter& waiter = waiters_.at(retries_.begin()->second);
+    retry_after(waiter, 0ms);
+    for (const auto& [name, place] : waiter.places) note_ready(waiter.db, name);
+  }
+  // Since admission last looked, a replica may have begun to load a snapshot.
+  if (!ready_.empty()) admission_.refresh();
   serve_ready_keys();
   if (waiters_.empty()) return kNever;
   for (Session* session : std::vector{attempting_}) {
@@ -82,7 +97,10 @@ SteadyTime Blocking::advance(SteadyTime now) {
   while (!timeouts_.empty() && timeouts_.begin()->first <= now) {
     unblock(*timeouts_.begin()->second, {});
   }
-  return timeouts_.empty() ? kNever : timeouts_.begin()->first;
+  const auto earliest = [](const Timeouts& all) {
+    return all.empty() ? kNever : all.begin()->first;
+  };
+  return std::min(earliest(timeouts_), earliest(retries_));
 }
 
 void Blocking::report(Info& info) {
@@ -95,13 +113,27 @@ void Blocking::forget(Session& session) {
   if (waiters_.contains(&session)) remove(session);
 }
 
-void Blocking::changed(DbIndex db, std::string_view key, Event /*event*/) {
+// A change with no name, such as an acknowledgement, gives nobody anything to read.
+void Blocking::changed(DbIndex db, std::string_view key, Event event) {
+  if (!event.name.empty()) note_ready(db, key);
+}
+
+void Blocking::removed(DbIndex db, std::string_view key, Cause /*cause*/) { note_ready(db, key); }
+
+void Blocking::note_ready(DbIndex db, std::string_view key) {
   Key* waited = keys_.find(db, key);
   if (waited != nullptr && !std::exchange(waited->ready, true)) ready_.emplace_back(db, key);
 }
 
 void Blocking::replaced(DbIndex db) {
-  keys_.for_each(db, [&](const std::string& key, Key&) { changed(db, key, {}); });
+  keys_.for_each(db, [&](const std::string& key, Key&) { note_ready(db, key); });
+}
+
+void Blocking::retry_after(Waiter& waiter, Milliseconds delay) {
+  if (waiter.retry) retries_.erase(*std::exchange(waiter.retry, std::nullopt));
+  if (delay > 0ms && delay < kAsGoodAsForever) {
+    waiter.retry = retries_.emplace(services_.clock.steady() + delay, waiter.session);
+  }
 }
 
 void Blocking::Waiter::discard_if_muted(std::size_t reply_start) const {
@@ -109,7 +141,6 @@ void Blocking::Waiter::discard_if_muted(std::size_t reply_start) const {
 }
 
 Blocking::Waiter& Blocking::add(Session& session, Milliseconds timeout) {
-  constexpr Milliseconds kAsGoodAsForever = 24h * 365 * 100;
   Waiter& waiter = waiters_[&session];
   waiter.session = &session;
   if (timeout > 0ms && timeout < kAsGoodAsForever) {
@@ -122,11 +153,13 @@ Blocking::Waiter& Blocking::add(Session& session, Milliseconds timeout) {
 void Blocking::remove(Session& session) {
   const Waiter& waiter = waiters_.at(&session);
   for (const auto& [name, place] : waiter.places) {
-    Line& line = keys_.find(waiter.db, name)->line;
-    line.erase(place);
-    if (line.empty()) keys_.erase(waiter.db, name);
+    Key& waited = *keys_.find(waiter.db, name);
+    if (waiter.needs_keys) --waited.needed_by;
+    waited.line.erase(place);
+    if (waited.line.empty()) keys_.erase(waiter.db, name);
   }
   if (waiter.timeout) timeouts_.erase(*waiter.timeout);
+  if (waiter.retry) retries_.erase(*waiter.retry);
   if (waiter.attempt) std::erase(attempting_, &session);
   waiters_.erase(&session);
 }
@@ -152,19 +185,23 @@ void Blocking::serve() {
 }
 
 bool Blocking::serve_line(DbIndex db, const std::string& key) {
-  if (admission_.must_wait(kWrite) || !admission_.refusal(kWrite).empty()) return false;
   Access access = admission_.access();
   access.reading = false;
-  Line& line = keys_.find(db, key)->line;
+  Key& waited = *keys_.find(db, key);
+  Line& line = waited.line;
   for (auto next = line.begin();;) {
     const Entry* entry = DbView{services_.keyspace, db, access}.peek(key);
-    if (entry == nullptr) return true;
+    if (entry == nullptr && waited.needed_by == 0) return true;
     Waiter& waiter = **next;
     const bool last = ++next == line.end();
     Session& session = *waiter.session;
-    if (waiter.type == entry->type() && !session.closed()) {
+    const bool has_type = entry != nullptr && entry->type() == waiter.type;
+    if ((has_type || waiter.needs_keys) && !session.closed()) {
       const Request request = waiter.request->view();
       const Command& command = *services_.table.resolve(request.args);
+      // A read is served on a replica too.
+      const CommandFlags flags = command.flags & (kWrite | kReadOnly);
+      if (admission_.must_wait(flags) || !admission_.refusal(flags).empty()) return false;
       if (services_.executor.awaits_snapshot(session, command, request.args)) return false;
       waiter.asked_again = false;
       if (services_.executor.awaits_migration(session, command, request.args)) return false;
@@ -172,7 +209,7 @@ bool Blocking::serve_line(DbIndex db, const std::string& key) {
       const Meter::Repeat repeat{services_.executor.meter()};
       // The user may have lost the right while it waited.
       const auto error = session.forbidden(command, request.args, Nesting::none);
-      error.empty() ? runner_.run(session, command, kWrite, request) : session.reply.error(error);
+      error.empty() ? runner_.run(session, command, flags, request) : session.reply.error(error);
       waiter.discard_if_muted(reply_start);
       session.end_command();
       if (!waiter.asked_again) release(session);

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "commands/command.h"
+#include "commands/key_wait.h"
 #include "common/part.h"
 #include "common/resp/reply.h"
 #include "server/clients/session_context.h"
@@ -34,9 +35,7 @@ class Blocking final : public Part, public SessionObserver, private ChangeObserv
 
   Blocking(const Services& services, Admission& admission, CommandRunner& runner);
 
-  // The request is run again when one of the keys has that type.
-  void wait_for_keys(Session& session, Request request, Args keys, ValueType type,
-                     Milliseconds timeout);
+  void wait_for_keys(Session& session, const KeyWait& wait);
   // The attempt is made at each turn.
   void wait_until(Session& session, Attempt attempt, Milliseconds timeout);
 
@@ -66,9 +65,11 @@ class Blocking final : public Part, public SessionObserver, private ChangeObserv
     Attempt attempt;
     std::optional<StoredRequest> request;
     ValueType type{};
+    bool needs_keys = false;
     DbIndex db = 0;
     std::vector<std::pair<std::string, Line::iterator>> places;
     std::optional<Timeouts::iterator> timeout;
+    std::optional<Timeouts::iterator> retry;
     bool asked_again = false;
     bool muted = false;
 
@@ -77,11 +78,15 @@ class Blocking final : public Part, public SessionObserver, private ChangeObserv
 
   struct Key {
     Line line;
+    std::size_t needed_by = 0;  // The waiters that fail if the key goes.
     bool ready = false;
   };
 
   void changed(DbIndex db, std::string_view key, Event event) override;
+  void removed(DbIndex db, std::string_view key, Cause cause) override;
   void replaced(DbIndex db) override;
+  void note_ready(DbIndex db, std::string_view key);
+  void retry_after(Waiter& waiter, Milliseconds delay);
 
   Waiter& add(Session& session, Milliseconds timeout);
   void remove(Session& session);
@@ -98,6 +103,7 @@ class Blocking final : public Part, public SessionObserver, private ChangeObserv
   std::deque<std::pair<DbIndex, std::string>> ready_;
   std::vector<Session*> attempting_;
   Timeouts timeouts_;
+  Timeouts retries_;
 };
 
 }  // namespace mayfly

@@ -204,9 +204,8 @@ void Dispatcher::finish_command(Session& session, const Command* command) {
   if (!command->has(kFast | kBrief)) needs_.admission.refresh();
 }
 
-void Dispatcher::block(Session& session, Request request, Args keys, ValueType type,
-                       Milliseconds timeout) {
-  needs_.blocking.wait_for_keys(session, request, keys, type, timeout);
+void Dispatcher::block(Session& session, const KeyWait& wait) {
+  needs_.blocking.wait_for_keys(session, wait);
 }
 
 std::string Dispatcher::forbidden(Session& session, const Command& command, Args args,

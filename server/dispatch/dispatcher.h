@@ -35,8 +35,7 @@ class Dispatcher final : public Part, public SessionHost, public SessionObserver
 
   std::size_t serve(Session& session, std::string_view input,
                     const std::vector<const Batch*>& parsed) override;
-  void block(Session& session, Request request, Args keys, ValueType type,
-             Milliseconds timeout) override;
+  void block(Session& session, const KeyWait& wait) override;
   std::string forbidden(Session& session, const Command& command, Args args,
                         Nesting nesting) override;
   std::string_view refusal(CommandFlags flags) override;

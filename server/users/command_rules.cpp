@@ -19,8 +19,7 @@ constexpr std::string_view kAbsent =
     " asking cluster debug geoadd geodist geohash geopos georadius georadius_ro georadiusbymember "
     "georadiusbymember_ro geosearch geosearchstore latency|doctor latency|graph lolwut "
     "memory|doctor memory|malloc-stats memory|purge migrate module pfdebug pfselftest readonly "
-    "readwrite restore-asking script|debug xack xadd xautoclaim xclaim xdel xgroup xinfo xlen "
-    "xpending xrange xread xreadgroup xrevrange xsetid xtrim ";
+    "readwrite restore-asking script|debug ";
 
 bool is_absent(std::string_view name) {
   return kAbsent.find(fmt::format(" {} ", name)) != kAbsent.npos;

@@ -6,6 +6,7 @@
 #include "store/types/list.h"
 #include "store/types/set.h"
 #include "store/types/sorted_set.h"
+#include "store/types/stream.h"
 #include "store/types/string.h"
 
 namespace mayfly {
@@ -23,6 +24,8 @@ auto with_view(const Entry& entry, UnixTime hide_before, const Use& use) {
       return use(Set{entry});
     case ValueType::zset:
       return use(SortedSet{entry});
+    case ValueType::stream:
+      return use(Stream{entry});
     case ValueType::hash:
       break;
   }
@@ -50,7 +53,8 @@ RecordHeader record_header(DbIndex db, const Entry& entry, UnixTime hide_before)
           .deadline = entry.deadline(),
           .size = size_of(entry, hide_before),
           .has_field_deadlines =
-              entry.has_timed_fields() && Hash{entry, hide_before}.earliest_deadline().is_set()};
+              entry.has_timed_fields() && Hash{entry, hide_before}.earliest_deadline().is_set(),
+          .has_stream_extras = entry.stream_format() == StreamFormat::extended};
 }
 
 Status write_record(const RecordHeader& header, const Entry& entry, RecordSink& sink,
@@ -77,6 +81,8 @@ bool add_element(EntryWriter& writer, const EditRules& rules, const Element& ele
              !SortedSet::Editor{writer, rules}.set(element.name, element.score);
     case ValueType::hash:
       return Hash::Editor{writer, rules}.set(element.name, element.value, element.deadline);
+    case ValueType::stream:
+      return Stream::Editor{writer, rules}.load(*element.stream);
   }
   return true;
 }

@@ -1,6 +1,6 @@
 // What can be done with a value of any type.
 //
-// Each type T (String, Hash, List, Set, SortedSet) is a cheap read-only view, and has:
+// Each type T (String, Hash, List, Set, SortedSet, Stream) is a cheap read-only view, and has:
 //   static constexpr ValueType kType;
 //   explicit T(const Entry&);
 //   size(), encoding() and for_each(visit);
@@ -50,7 +50,8 @@ RecordHeader record_header(DbIndex db, const Entry& entry, UnixTime hide_before 
 Status write_record(const RecordHeader& header, const Entry& entry, RecordSink& sink,
                     UnixTime hide_before = kHideNothing);
 
-// Adds a record's next element to a value. Returns false if it has that member or field already.
+// Adds a record's next element to a value. Returns false if it has that member or field already, or
+// if a stream's part contradicts an earlier one.
 bool add_element(EntryWriter& writer, const EditRules& rules, const Element& element);
 
 }  // namespace mayfly

@@ -12,10 +12,12 @@
 #include "common/check.h"
 #include "common/numbers.h"
 #include "common/text.h"
+#include "persistence/rdb/payload.h"
 #include "replica/applier.h"
 #include "replication/replication_log.h"
 #include "server/all_commands.h"
 #include "server/node.h"
+#include "store/record_digests.h"
 #include "tests/fuzz/sample_requests.h"
 #include "tests/fuzz/target.h"
 #include "tests/support/cluster.h"
@@ -33,6 +35,13 @@ bool is_left_out(const Command& command) {
 std::vector<std::string> value_of(Client& client, const std::string& key) {
   const std::string type = client.run({"TYPE", key}).text;
   if (type == "string" || type == "list" || type == "zset") return {client.run({"DUMP", key}).text};
+  if (type == "stream") {
+    // The bytes of DUMP say when consumers were seen, which is each node's own affair.
+    DatabaseDigests digests;
+    RecordDigester digester{digests};
+    MAYFLY_CHECK(read_payload(client.run({"DUMP", key}).text, {}, digester));
+    return {std::to_string(digests[0].sum)};
+  }
   std::vector<std::string> parts;
   for (const auto& name : client.run({type == "set" ? "SMEMBERS" : "HKEYS", key}).items) {
     parts.push_back(name.text);

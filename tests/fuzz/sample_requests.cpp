@@ -26,8 +26,8 @@ constexpr std::string_view kValues[] = {"0",
                                         "''",
                                         "9223372036854775807",
                                         "-9223372036854775808"};
-constexpr std::string_view kKeys[] = {"string", "number",     "list", "hash",
-                                      "set",    "sorted-set", "new"};
+constexpr std::string_view kKeys[] = {"string", "number",     "list",   "hash",
+                                      "set",    "sorted-set", "stream", "new"};
 
 class Sampler {
  public:
@@ -57,6 +57,8 @@ class Sampler {
   std::string value_for(std::string_view name) {
     if (name == "numvertices") return "3 0 0 3 0";  // The syntax gives the last corner.
     if (name.starts_with("num")) return "1";
+    if (name == "group" && random_.chance(0.8)) return "1";
+    if (name == "id" && random_.chance(0.3)) return ">";
     if (name.find("key") == name.npos && name != "source" && name != "destination") {
       constexpr std::size_t kSmallIntegers = 7;
       return std::string{random_.chance(0.6) ? kValues[random_.below(kSmallIntegers)]

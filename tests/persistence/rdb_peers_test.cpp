@@ -2,6 +2,7 @@
 
 #include "persistence/rdb/reader.h"
 #include "persistence/rdb/writer.h"
+#include "store/record_digests.h"
 #include "tests/persistence/support.h"
 
 namespace mayfly {
@@ -61,6 +62,10 @@ class RdbOfPeer : public testing::TestWithParam<Peer> {
         {"5/small", timed ? "hash a=1@4000000000001 b=2" : "hash a=1 b=2"},
         {"5/large", timed ? "hash a=1 b=2@4000000000002 c=3 d=4@4000000000900 e=5"
                           : "hash a=1 b=2 c=3 d=4 e=5"},
+        {"7/events", peer.has_arrays ? "stream@4000000000000 1-1:f,v 2-1:f,w *:f,x busy@* reader "
+                                       "owns:2-1 owns:* released:1-1 idle@0-0 sent:first"
+                                     : "stream@4000000000000 1-1:f,v 2-1:f,w busy@2-1 reader "
+                                       "owns:1-1 owns:2-1 idle@0-0"},
         {"9/last", "string key"},
     };
   }
@@ -73,7 +78,7 @@ class RdbOfPeer : public testing::TestWithParam<Peer> {
 };
 
 TEST_P(RdbOfPeer, IsReadInEveryEncodingHoweverItIsSplit) {
-  std::vector<std::string> unsupported{"events stream"};
+  std::vector<std::string> unsupported;
   if (peer.has_arrays) unsupported.emplace_back("array array");
   for (const std::size_t piece : {1U, 2U, 3U, 7U, 64U, 1000U, 1U << 20}) {
     Transcript transcript;
@@ -89,11 +94,37 @@ TEST_P(RdbOfPeer, IsReadInEveryEncodingHoweverItIsSplit) {
   EXPECT_GT(metadata.saved_at, UnixTime{1'700'000'000s});
 }
 
-TEST_P(RdbOfPeer, IsRefusedByDefaultWithTheUnsupportedKeyNamed) {
+// Nodes of different versions compare digests, so that of this file must never change.
+TEST(RdbWithStreams, KeepsItsMeaningAndItsBytes) {
+  const std::string file = read_file(MAYFLY_FIXTURES "/rdb/mayfly-streams.rdb");
+  const auto read_into = [&](RecordSink& sink) {
+    RdbReader reader{sink};
+    EXPECT_TRUE(reader.feed(file) && reader.finish());
+  };
+  Transcript transcript;
+  read_into(transcript);
+  EXPECT_EQ(transcript.records["0/empty"], "stream g@0-0");
+  EXPECT_EQ(transcript.records["0/plain"],
+            "stream 1-2:f,-5000 300-0:g,w,h,x g@1-2 c owns:1-1 owns:1-2");
+  EXPECT_EQ(transcript.records["0/extended"],
+            "stream 1-2:f,-5000 300-0:g,w,h,x g@1-2 c owns:1-1 released:1-2 sent:m");
+
+  DatabaseDigests digests;
+  RecordDigester digester{digests};
+  read_into(digester);
+  EXPECT_EQ(digests[0].sum, 0x04763d00a44a670dU);
+
+  ByteBuffer copy;
+  RdbWriter writer{copy};
+  read_into(writer);
+  EXPECT_NE(file.find(copy.view()), std::string::npos);
+}
+
+TEST(RdbWithAnArray, IsRefusedByDefaultWithTheKeyNamed) {
+  const std::string file = read_file(MAYFLY_FIXTURES "/rdb/redis-8.8.rdb");
   Transcript transcript;
   EXPECT_THAT(verdict(RdbReader{transcript}.feed(file)),
-              testing::AnyOf(testing::HasSubstr("key 'events' in database 7 has type stream"),
-                             testing::HasSubstr("key 'array' in database 7 has type array")));
+              testing::HasSubstr("key 'array' in database 7 has type array"));
 }
 
 TEST_P(RdbOfPeer, CanBePipedStraightIntoAWriter) {

@@ -245,7 +245,7 @@ TEST(Payload, ABadOneEndsNoRecord) {
   }
   EXPECT_ERROR(restore(sealed(list + "x" + version)), "more after the value (at byte 6)");
   EXPECT_ERROR(restore(sealed("\1\0"s + version)), "empty");
-  EXPECT_ERROR(restore(sealed("\x0f\0"s + version)), "cannot hold type stream");
+  EXPECT_ERROR(restore(sealed("\x1c\0"s + version)), "cannot hold type array");
   EXPECT_ERROR(restore(sealed(list + "\x0f\0"s)), "version or checksum");
   EXPECT_ERROR(restore(list + version + Checksum{}.trailer()), "version or checksum");
   EXPECT_ERROR(restore("short"), "version or checksum");

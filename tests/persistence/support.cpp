@@ -1,6 +1,6 @@
 #include "tests/persistence/support.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -9,6 +9,8 @@
 #include <sstream>
 
 #include "common/check.h"
+#include "common/overloaded.h"
+#include "store/types/stream_parts.h"
 
 namespace mayfly {
 namespace {
@@ -20,6 +22,26 @@ std::string brief(std::string_view text) {
 
 std::string suffix(Deadline deadline) {
   return deadline.is_set() ? fmt::format("@{}", deadline.ms()) : "";
+}
+
+// The parts that say what a stream holds. An id that came from a clock is a star.
+std::string text_of(const StreamPart& part) {
+  const auto id = [](StreamId of) {
+    return of.ms > UINT32_MAX ? "*" : std::string{StreamIdText{of}.view()};
+  };
+  const Overloaded describe{
+      [&](const stream_part::Entry& entry) {
+        return fmt::format("{}:{}", id(entry.id), fmt::join(entry.fields, ","));
+      },
+      [&](const stream_part::Group& group) {
+        return fmt::format("{}@{}", group.name, id(group.progress.last_id));
+      },
+      [](const stream_part::Consumer& consumer) { return std::string{consumer.name}; },
+      [&](const stream_part::Owned& owned) { return "owns:" + id(owned.id); },
+      [&](const stream_part::Released& released) { return "released:" + id(released.id); },
+      [](const stream_part::Message& message) { return fmt::format("sent:{}", message.name); },
+      [](const auto&) { return std::string{}; }};
+  return std::visit(describe, part.held);
 }
 
 }  // namespace
@@ -60,6 +82,10 @@ void Transcript::add(const Element& element) {
     elements_[0] += element.name;
     return;
   }
+  if (element.stream != nullptr) {
+    if (std::string text = text_of(*element.stream); !text.empty()) elements_.push_back(text);
+    return;
+  }
   std::string text = brief(element.name);
   if (header_.type == ValueType::zset) text += fmt::format("={}", element.score);
   if (header_.type == ValueType::hash) text += "=" + brief(element.value);
@@ -67,7 +93,9 @@ void Transcript::add(const Element& element) {
 }
 
 Status Transcript::end() {
-  if (header_.type != ValueType::list) std::sort(elements_.begin(), elements_.end());
+  if (header_.type != ValueType::list && header_.type != ValueType::stream) {
+    std::sort(elements_.begin(), elements_.end());
+  }
   std::string text = std::string{type_name(header_.type)} + suffix(header_.deadline);
   for (const std::string& element : elements_) text += " " + brief(element);
   records[name_] = text;

@@ -8,6 +8,7 @@
 #include "server/node.h"
 #include "server/roles/roles.h"
 #include "store/keyspace.h"
+#include "store/record_digests.h"
 #include "tests/disks/memory_folder.h"
 #include "tests/sim/seeds.h"
 
@@ -15,7 +16,7 @@ namespace mayfly {
 namespace {
 
 // Blind to the order of keys and of members, and to how a string is cut into pieces.
-class Digest final : public RecordSink {
+class Fingerprint final : public RecordSink {
  public:
   void begin(const RecordHeader& header) override {
     type_ = header.type;
@@ -23,6 +24,7 @@ class Digest final : public RecordSink {
         mix(mix(mix(hash(header.key), header.db), static_cast<int>(type_)), note(header.deadline));
     elements_ = 0;
     string_.clear();
+    if (type_ == ValueType::stream) stream_.begin(header);
   }
 
   void add(const Element& element) override {
@@ -30,6 +32,7 @@ class Digest final : public RecordSink {
       string_ += element.name;
       return;
     }
+    if (type_ == ValueType::stream) return stream_.add(element);
     // A packed sorted set does not keep the sign of zero.
     const auto score = std::bit_cast<std::uint64_t>(element.score + 0.0);
     const auto one =
@@ -39,6 +42,7 @@ class Digest final : public RecordSink {
 
   Status end() override {
     ++keys;
+    if (type_ == ValueType::stream) elements_ = stream_.finish();
     sum += mix(mix(record_, elements_), hash(string_));
     return {};
   }
@@ -61,6 +65,7 @@ class Digest final : public RecordSink {
   std::uint64_t record_ = 0;
   std::uint64_t elements_ = 0;
   std::string string_;
+  RecordHasher stream_;
 };
 
 std::string end_of_stream(Machine& machine) {
@@ -93,7 +98,7 @@ void Auditor::inspect(Cluster& cluster) {
     if (!node.repl_log().active() || node.role().loading()) continue;
     const Signs signs{node.repl_log().offset(), node.keyspace().size(), node.keyspace().changes()};
     if (std::exchange(signs_[&machine], signs) == signs) continue;
-    Digest digest;
+    Fingerprint digest;
     for_each_held(node, [&](DbIndex db, const Entry& entry) {
       static_cast<void>(write_record(record_header(db, entry), entry, digest));
     });
@@ -105,7 +110,7 @@ void Auditor::inspect(Cluster& cluster) {
 void Auditor::inspect_dump(Machine& machine, UnixTime asked_at) {
   const std::string who = "the dump of " + machine.address().host;
   const auto file = *machine.folder().open("dump.rdb");
-  Digest digest;
+  Fingerprint digest;
   RdbReader reader{digest};
   static_cast<void>(reader.feed(*file->read(0, file->size())));
   if (const Status read = reader.finish(); !read) violated("{}: {}", who, read.error().message);

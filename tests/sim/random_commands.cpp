@@ -35,7 +35,8 @@ const std::vector<const Command*>& RandomCommands::rows() {
 // Without favouring those that add, most keys would be empty most of the time.
 const Command& RandomCommands::pick(CommandFlags any_of) {
   if ((any_of & kWrite) != 0 && random_.chance(0.25)) {
-    return *all_commands().find(one_of({"rpush", "sadd", "zadd", "hset", "set", "pexpire"}));
+    return *all_commands().find(
+        one_of({"rpush", "sadd", "zadd", "hset", "set", "pexpire", "xadd", "xgroup|create"}));
   }
   while (true) {
     const Command& row = *rows()[random_.below(rows().size())];
@@ -69,6 +70,9 @@ void RandomCommands::add(const Argument& argument, Words& words) {
   if (argument.optional && random_.chance(0.6)) return;
   std::uint64_t repeats = 1;
   if (argument.multiple) repeats = counted_ > 0 ? std::exchange(counted_, 0) : 1 + random_.below(4);
+  if (argument.multiple && argument.name == "key" && row_->group == "stream") {
+    repeats = counted_ = 1 + random_.below(2);  // As many ids must follow.
+  }
   for (std::uint64_t i = 0; i < repeats; ++i) {
     if (!argument.token.empty() && (i == 0 || argument.repeats_token)) {
       words.emplace_back(argument.token);
@@ -91,8 +95,12 @@ void RandomCommands::add_once(const Argument& argument, Words& words) {
 }
 
 std::string RandomCommands::value_for(std::string_view name) {
-  if (among(name, {"numkeys", "numfields"})) return fmt::to_string(counted_ = 1 + random_.below(3));
+  if (among(name, {"numkeys", "numfields", "numids"}))
+    return fmt::to_string(counted_ = 1 + random_.below(3));
   if (name.find("key") != name.npos || among(name, {"source", "destination"})) return key();
+  if (row_->group == "stream") {
+    if (auto value = stream_value_for(name)) return *value;
+  }
   if (among(name, {"milliseconds", "ttl"})) return between(0, 300);
   if (name == "seconds") return between(0, 2);
   if (name == "unix-milliseconds") return between(unix_ms(now_) - 50, unix_ms(now_) + 300);
@@ -124,12 +132,27 @@ std::string RandomCommands::value_for(std::string_view name) {
   return between(-2, 4);
 }
 
+// Ids from the clock are unlikely to be drawn again, so streams mostly get small ones.
+std::optional<std::string> RandomCommands::stream_value_for(std::string_view name) {
+  if (name == "id" && row_->name == "xadd") return "1-*";
+  if (name == "id" && row_->name == "xreadgroup") return one_of({">", ">", ">", "0"});
+  if (name == "id") return random_.chance(0.2) ? "0" : "1-" + between(0, 5);
+  if (name == "start-id") return "-";
+  if (name == "end-id") return "+";
+  if (name == "threshold") return between(1, 6);
+  if (name == "milliseconds") return between(1, 50);  // BLOCK 0 would wait for ever.
+  if (name == "min-idle-time") return one_of({"0", "0", "100"});
+  if (name == "group") return one_of({"g", "g", "h"});
+  if (among(name, {"consumer", "producer", "message"})) return one_of({"a", "b"});
+  return std::nullopt;
+}
+
 // Mostly one of the three that the command's own family uses.
 std::string RandomCommands::key() {
   std::string family{row_->group == "bitmap" ? "string" : row_->group};
   if (family == "geo") family = "sorted-set";
   if (family == "generic" || random_.chance(0.05)) {
-    family = one_of({"string", "hash", "list", "set", "sorted-set"});
+    family = one_of({"string", "hash", "list", "set", "sorted-set", "stream"});
   }
   return family + between(0, 2);
 }

@@ -1,6 +1,7 @@
 // Makes up commands from the syntax in the command table, so that a new row is covered at once.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,6 +40,7 @@ class RandomCommands {
   void add(const Argument& argument, Words& words);
   void add_once(const Argument& argument, Words& words);
   std::string value_for(std::string_view name);
+  std::optional<std::string> stream_value_for(std::string_view name);
   std::string key();
   std::string between(std::int64_t least, std::int64_t most);
   std::string one_of(std::initializer_list<std::string_view> choices);

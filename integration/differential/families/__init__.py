@@ -17,5 +17,6 @@ STOCK = [
     Rule("RPUSH list {member}"),
     Rule("SADD set ({member} | {numeral})"),
     Rule("ZADD zset {score member}"),
+    Rule("XADD stream new_id A value"),
     Rule("PEXPIREAT key unix_milliseconds"),
 ]
