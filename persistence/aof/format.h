@@ -27,6 +27,7 @@ inline constexpr std::string_view kManifestKey = "manifest";
 std::string encode_manifest(const std::vector<Generation>& generations);
 Result<std::vector<Generation>> decode_manifest(std::string_view bytes);
 
+inline constexpr std::size_t kNumberedKeySize = 9;
 std::string base_key(std::uint64_t position);
 std::string stream_key(Offset offset);
 

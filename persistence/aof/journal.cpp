@@ -94,8 +94,12 @@ Status Journal::append(const StreamChunk& chunk, const ReplicationState& after, 
   std::string manifest;
   Changes changes;
   if (!chunk.bytes.empty()) {
-    if (to_current) changes.push_back({generations_.back().id, key, head, chunk.bytes});
-    if (pending_) changes.push_back({pending_->id, key, head, chunk.bytes});
+    const auto add_to = [&](GenerationId id) {
+      changes.push_back(
+          {.family = id, .key = key, .head = head, .body = chunk.bytes, .bulk = true});
+    };
+    if (to_current) add_to(generations_.back().id);
+    if (pending_) add_to(pending_->id);
   }
   if (to_current && (chunk.bytes.empty() ? before != after : !same_history(before, after))) {
     std::vector<Generation> generations = generations_;

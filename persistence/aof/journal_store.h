@@ -40,6 +40,9 @@ class JournalStore {
     std::string_view head;  // The value is these two, joined.
     std::string_view body;
     bool erase = false;
+    // For a chunk, in a write that survives a kill: the body may be stored in the log alone, so
+    // that it is written only once. All such changes in a write have the same body.
+    bool bulk = false;
   };
 
   // What a write survives.

@@ -1,9 +1,10 @@
 #include "persistence/aof/log_file.h"
 
-#include <isa-l/crc.h>
+#include <fmt/core.h>
 
 #include <bit>
 
+#include "persistence/aof/log_checksum.h"
 #include "persistence/rdb/input.h"
 
 namespace mayfly::aof {
@@ -32,9 +33,7 @@ struct Fragment {
 
 // CRC-32C, masked as RocksDB stores it.
 std::uint32_t checksum_of(std::string_view bytes) {
-  // ISA-L only reads the buffer, though its signature does not say so.
-  auto* data = reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data()));
-  const std::uint32_t crc = ~crc32_iscsi(data, static_cast<int>(bytes.size()), UINT32_MAX);
+  const std::uint32_t crc = rocksdb::crc32c::Extend(0, bytes.data(), bytes.size());
   return std::rotr(crc, 15) + 0xa282ead8U;
 }
 
@@ -59,15 +58,19 @@ Fragment parse_fragment(std::string_view rest, std::size_t room_in_block) {
 
 }  // namespace
 
+std::string describe(std::string_view file_name, const LogFault& fault) {
+  return fmt::format("{} has {} at byte {}", file_name, fault.what, fault.position);
+}
+
 std::optional<std::string_view> LogReader::next() {
   bool in_record = false;
-  while (position_ < file_.size()) {
+  while (position_ < start_ + bytes_.size()) {
     const std::size_t room = kBlockSize - position_ % kBlockSize;
     if (room < kHeaderSize) {
       position_ += room;
       continue;
     }
-    const std::string_view rest = file_.substr(position_);
+    const std::string_view rest = bytes_.substr(position_ - start_);
     const Fragment fragment = parse_fragment(rest, room);
     if (!fragment.fault.empty()) {
       if (!fault_) {

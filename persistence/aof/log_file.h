@@ -18,9 +18,14 @@ struct LogFault {
   bool torn = false;              // The file just stops there, as after an interrupted write.
 };
 
+// Such as "000012.log has a checksum mismatch at byte 7".
+std::string describe(std::string_view file_name, const LogFault& fault);
+
 class LogReader {
  public:
-  explicit LogReader(std::string_view file) : file_{file} {}
+  // `bytes` are the file's from `start` on, which is 0 or where a record ends.
+  explicit LogReader(std::string_view bytes, std::size_t start = 0)
+      : bytes_{bytes}, start_{start}, position_{start}, end_of_record_{start} {}
 
   // The next whole record, even if it lies beyond a fault. The view lasts until the next call.
   std::optional<std::string_view> next();
@@ -32,9 +37,10 @@ class LogReader {
  private:
   void note_fault(std::string_view what, bool torn);
 
-  std::string_view file_;
-  std::size_t position_ = 0;
-  std::size_t end_of_record_ = 0;
+  std::string_view bytes_;
+  std::size_t start_;
+  std::size_t position_;
+  std::size_t end_of_record_;
   std::string joined_;
   std::optional<LogFault> fault_;
 };

@@ -45,12 +45,13 @@ Generation cut_at(Generation generation, Offset end) {
 Status copy_generation(JournalStore& from, JournalStore& to, Generation& generation) {
   if (Status created = to.create(generation.id); !created) return created;
   const auto cursor = from.scan(generation.id, "");
-  while (true) {
+  for (std::uint64_t copied = 0; copied < generation.bytes();) {
     const auto entry = cursor->next();
     if (!entry) return entry.error();
     if (!*entry) break;
-    if (const auto chunk = aof::decode_chunk((*entry)->key, (*entry)->value)) {
-      if (chunk->offset >= generation.end.offset) break;
+    const auto chunk = aof::decode_chunk((*entry)->key, (*entry)->value);
+    copied += chunk ? chunk->bytes.size() : (*entry)->value.size();
+    if (chunk) {
       generation.end.db = chunk->db;
       generation.written_at = chunk->time;
     }

@@ -25,8 +25,17 @@ class EnvWithFiles final : public rocksdb::EnvWrapper {
 }  // namespace
 
 std::string file_name(FileKind kind, FileNumber number) {
-  if (kind == FileKind::manifest) return fmt::format("MANIFEST-{:06}", number);
-  return fmt::format("{:06}.{}", number, kind == FileKind::log ? "log" : "sst");
+  switch (kind) {
+    case FileKind::log:
+      return fmt::format("{:06}.log", number);
+    case FileKind::kept_log:
+      return fmt::format("{:06}.stream", number);
+    case FileKind::table:
+      return fmt::format("{:06}.sst", number);
+    case FileKind::manifest:
+      break;
+  }
+  return fmt::format("MANIFEST-{:06}", number);
 }
 
 std::optional<FileNumber> file_number(FileKind kind, std::string_view name) {

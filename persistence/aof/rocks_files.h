@@ -16,7 +16,12 @@ namespace mayfly::aof {
 
 // RocksDB numbers its files from one counter, so a higher number is a later file.
 using FileNumber = std::uint64_t;
-enum class FileKind : std::uint8_t { log, table, manifest };
+enum class FileKind : std::uint8_t {
+  log,
+  kept_log,  // One that RocksDB has finished with, but that holds values (logged_values.h).
+  table,
+  manifest,
+};
 
 inline constexpr char kCurrentFile[] = "CURRENT";  // It names the MANIFEST that is in use.
 
@@ -51,6 +56,10 @@ class WriterLock {
   rocksdb::FileLock* lock_ = nullptr;
   rocksdb::Status status_;
 };
+
+// An empty column family with which a folder says that its logs hold values. mayfly 0.1 would
+// delete those logs, but refuses a folder with a family that it does not know.
+inline constexpr char kLoggedValuesMarker[] = "logged-values-1";
 
 // The column family that holds a JournalStore's family, and the reverse.
 std::string family_name(std::uint64_t family);

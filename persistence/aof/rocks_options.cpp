@@ -57,6 +57,7 @@ rocksdb::Options rocks_options(JournalAccess access, rocksdb::Env& env) {
   rocksdb::Options options;
   options.env = &env;
   options.create_if_missing = access == JournalAccess::read_write;
+  options.create_missing_column_families = options.create_if_missing;
   options.info_log = std::make_shared<SilentLogger>();
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
@@ -65,7 +66,10 @@ rocksdb::Options rocks_options(JournalAccess access, rocksdb::Env& env) {
 
   options.write_buffer_size = kMemtableSize;
   options.max_write_buffer_number = 5;
-  options.max_total_wal_size = 3 * kMemtableSize;
+  // The stream bypasses the memtables, so this is what begins a new log. A start reads one whole.
+  options.max_total_wal_size = 32 * kMegabyte;
+  // The disk writes as the log grows, so a sync, which holds up writers, finds little left to do.
+  options.wal_bytes_per_sync = kMegabyte;
   options.allow_concurrent_memtable_write = false;
   options.manifest_preallocation_size = 64 * kKilobyte;
   options.max_manifest_file_size = 4 * kMegabyte;

@@ -12,10 +12,12 @@
 #include <mutex>
 #include <utility>
 
+#include "common/check.h"
 #include "common/log.h"
 #include "common/text.h"
 #include "persistence/aof/format.h"
 #include "persistence/aof/log_file.h"
+#include "persistence/aof/log_keeper.h"
 #include "persistence/aof/rocks_options.h"
 #include "persistence/aof/survey.h"
 
@@ -39,26 +41,39 @@ bool contains(const Names& names, std::string_view name) {
 bool has_aof_files(const Names& names) {
   return contains(names, kCurrentFile) || contains(names, kSyncRecordFile) ||
          !file_numbers(FileKind::log, names).empty() ||
+         !file_numbers(FileKind::kept_log, names).empty() ||
          !file_numbers(FileKind::table, names).empty();
 }
 
 class RocksCursor final : public JournalStore::Cursor {
  public:
-  explicit RocksCursor(std::unique_ptr<rocksdb::Iterator> placed) : iterator_{std::move(placed)} {}
+  RocksCursor(std::unique_ptr<rocksdb::Iterator> placed, std::shared_ptr<LoggedValues> logs)
+      : iterator_{std::move(placed)}, logs_{std::move(logs)} {}
 
   Result<std::optional<JournalStore::Entry>> next() override {
     if (started_ && iterator_->Valid()) iterator_->Next();
     started_ = true;
     if (!iterator_->status().ok()) return Error{iterator_->status().ToString()};
     if (!iterator_->Valid()) return std::optional<JournalStore::Entry>{};
-    return std::optional{
-        JournalStore::Entry{iterator_->key().ToStringView(), iterator_->value().ToStringView()}};
+    const std::string_view key = iterator_->key().ToStringView();
+    const std::string_view stored = iterator_->value().ToStringView();
+    if (!is_reference_key(key)) return std::optional{JournalStore::Entry{key, stored}};
+    const rocksdb::Status read = logs_->read(stored, value_);
+    if (!read.ok()) return Error{read.ToString()};
+    return std::optional{JournalStore::Entry{plain_key(key), value_}};
   }
 
  private:
   std::unique_ptr<rocksdb::Iterator> iterator_;
+  std::shared_ptr<LoggedValues> logs_;
+  std::string value_;
   bool started_ = false;
 };
+
+std::optional<Reference> reference_at(const rocksdb::Iterator& entry) {
+  if (!entry.Valid() || !is_reference_key(entry.key().ToStringView())) return std::nullopt;
+  return decode_reference(entry.value().ToStringView());
+}
 
 class RocksStore final : public JournalStore {
  public:
@@ -93,6 +108,7 @@ class RocksStore final : public JournalStore {
 
   Status create(Family family) override {
     const std::scoped_lock lock{families_mutex_};
+    if (const rocksdb::Status begun = begin_log(); !begun.ok()) return outcome("write", begun);
     rocksdb::ColumnFamilyHandle* handle = nullptr;
     const rocksdb::Status created = db_->CreateColumnFamily(options_, family_name(family), &handle);
     if (handle != nullptr) handles_[family].reset(handle);
@@ -110,7 +126,10 @@ class RocksStore final : public JournalStore {
     for (const auto& [other, other_handle] : handles_) {
       if (status.ok()) status = db_->Flush({}, other_handle.get());
     }
-    return outcome("write", status.ok() ? await_background_work() : status);
+    if (status.ok()) status = await_background_work();
+    if (!status.ok()) return outcome("write", status);
+    keeper_->forget(family);
+    return outcome("write", keeper_->remove_unneeded());
   }
 
   void discard(Family family) override {
@@ -126,13 +145,22 @@ class RocksStore final : public JournalStore {
       stamp_.previous = std::exchange(stamp_.number, db_->GetLatestSequenceNumber() + 1);
       status = batch_.PutLogData(encode_stamp(stamp_));
     }
+    const LogPlace end = keeper_->end();
     for (const Change& change : changes) {
-      if (status.ok()) status = add_to_batch(change);
+      if (status.ok()) status = add_to_batch(change, end);
+    }
+    const auto bulk = std::ranges::find_if(changes, &Change::bulk);
+    if (status.ok() && bulk != changes.end()) {
+      MAYFLY_CHECK(logged);
+      status = batch_.PutLogData(bulk->body);
     }
     rocksdb::WriteOptions options;
     options.disableWAL = !logged;
     options.sync = survives == Survives::power_cut;
+    // Until the write returns, it is not known which log it goes to.
+    note_logs_needed(changes, end.log, LogKeeper::kAnyLaterLog);
     if (status.ok()) status = db_->Write(options, &batch_);
+    note_logs_needed(changes, end.log, keeper_->end().log);
     if (status.ok() && options.sync) stamp_.synced = stamp_.number;
 
     if (batch_.GetDataSize() > kKeptBatchSize) {
@@ -158,17 +186,17 @@ class RocksStore final : public JournalStore {
   std::unique_ptr<Cursor> scan(Family family, std::string_view key) override {
     std::unique_ptr<rocksdb::Iterator> iterator{db_->NewIterator({}, handle(family))};
     iterator->Seek(key);
-    return std::make_unique<RocksCursor>(std::move(iterator));
+    return std::make_unique<RocksCursor>(std::move(iterator), logs());
   }
 
   std::unique_ptr<Cursor> last(Family family) override {
     std::unique_ptr<rocksdb::Iterator> iterator{db_->NewIterator({}, handle(family))};
     iterator->SeekToLast();
-    return std::make_unique<RocksCursor>(std::move(iterator));
+    return std::make_unique<RocksCursor>(std::move(iterator), logs());
   }
 
  private:
-  static constexpr std::size_t kKeptBatchSize = std::size_t{1} << 20;
+  static constexpr std::size_t kKeptBatchSize = std::size_t{8} << 20;
   static constexpr int kReaderAttempts = 30;
 
   rocksdb::Status open_as_writer() {
@@ -185,7 +213,9 @@ class RocksStore final : public JournalStore {
       if (!status.ok()) return status;
     }
 
-    recorder_ = std::make_shared<SyncRecorder>(disk_, path_);
+    keeper_ = std::make_shared<LogKeeper>(disk_, path_);
+    recorder_ =
+        std::make_shared<SyncRecorder>(keeper_, path_, file_numbers(FileKind::log, list_files()));
     use_files(recorder_);
     stamp_ = {};
     rocksdb::Status status;
@@ -195,8 +225,48 @@ class RocksStore final : public JournalStore {
                       : open_families({rocksdb::kDefaultColumnFamilyName}, access_);
     }
     if (status.ok() && !survey.record) status = recorder_->create();
-    tables_checked_ |= status.ok();
+    if (!status.ok()) return status;
+    tables_checked_ = true;
+    for (const auto& [family, handle] : handles_) find_logs_needed(family);
+    return keeper_->remove_unneeded();
+  }
+
+  // Whatever cannot be read counts as needing every log, so that a repair still finds them.
+  void find_logs_needed(Family family) {
+    const std::unique_ptr<rocksdb::Iterator> entry{db_->NewIterator({}, handle(family))};
+    entry->SeekToLast();
+    const auto last = reference_at(*entry);
+    if (!last && entry->status().ok()) return;
+    LogPlace end;
+    if (!last || !logs()->locate(*last, end).ok()) end.log = LogKeeper::kAnyLaterLog;
+    entry->Seek(stream_key(Offset{0}));
+    const auto first = reference_at(*entry);
+    keeper_->note_needed(family, first ? first->after.log : 0, end.log);
+  }
+
+  void note_logs_needed(std::span<const Change> changes, FileNumber first, FileNumber last) {
+    for (const Change& change : changes) {
+      if (change.bulk) keeper_->note_needed(change.family, first, last);
+    }
+  }
+
+  // A new family must share no log with what came before it, or that could not leave the disk with
+  // its own family. RocksDB begins a log when it starts to flush a family that has changed.
+  rocksdb::Status begin_log() {
+    rocksdb::FlushOptions in_background;
+    in_background.wait = false;
+    in_background.allow_write_stall = true;
+    rocksdb::Status status;
+    for (const auto& [family, handle] : handles_) {
+      if (status.ok() && family != kManifestFamily)
+        status = db_->Flush(in_background, handle.get());
+    }
     return status;
+  }
+
+  // A writer's logs come and go, so each of its cursors looks for them anew.
+  std::shared_ptr<LoggedValues> logs() const {
+    return held_logs_ ? held_logs_ : std::make_shared<LoggedValues>(disk_, path_);
   }
 
   // Opening for writing turns the logs into tables and deletes files, so all checks come first.
@@ -231,7 +301,13 @@ class RocksStore final : public JournalStore {
 
   rocksdb::Status read_family(Family family) {
     const std::unique_ptr<rocksdb::Iterator> entries{db_->NewIterator({}, handle(family))};
-    for (entries->SeekToFirst(); entries->Valid();) entries->Next();
+    const auto values = logs();
+    std::string value;
+    for (entries->SeekToFirst(); entries->Valid(); entries->Next()) {
+      if (!is_reference_key(entries->key().ToStringView())) continue;
+      const rocksdb::Status read = values->read(entries->value().ToStringView(), value);
+      if (!read.ok()) return read;
+    }
     return entries->status();
   }
 
@@ -245,10 +321,14 @@ class RocksStore final : public JournalStore {
       const Survey survey = survey_folder(disk_, path_);
       warnings_ = survey.warnings;
       status = survey.status.ok() ? open_surveyed(survey) : survey.status;
+      held_logs_ = std::make_shared<LoggedValues>(disk_, path_);
+      if (status.ok()) status = held_logs_->hold_open();
       const Names after = list_files();
       if (before == after) break;
       const bool logs_stayed = std::all_of(before.begin(), before.end(), [&](const auto& name) {
-        return !file_number(FileKind::log, name) || contains(after, name);
+        const bool is_log =
+            file_number(FileKind::log, name) || file_number(FileKind::kept_log, name);
+        return !is_log || contains(after, name);
       });
       if (status.ok() && logs_stayed) break;
     }
@@ -271,10 +351,15 @@ class RocksStore final : public JournalStore {
     return listed.ok() ? open_families(names, access) : listed;
   }
 
-  rocksdb::Status open_families(const Names& names, JournalAccess access) {
+  rocksdb::Status open_families(Names names, JournalAccess access) {
+    if (access == JournalAccess::read_write && !contains(names, kLoggedValuesMarker)) {
+      names.emplace_back(kLoggedValuesMarker);
+    }
     std::vector<rocksdb::ColumnFamilyDescriptor> families;
     for (const std::string& name : names) {
-      if (!family_named(name)) return rocksdb::Status::InvalidArgument("it is not mayfly's");
+      if (!family_named(name) && name != kLoggedValuesMarker) {
+        return rocksdb::Status::InvalidArgument("it is not mayfly's, or is a later version's");
+      }
       const bool is_manifest = name == rocksdb::kDefaultColumnFamilyName;
       families.emplace_back(name, is_manifest ? manifest_options(options_) : options_);
     }
@@ -287,13 +372,15 @@ class RocksStore final : public JournalStore {
     if (!opened.ok()) return opened;
     db_.reset(db);
     for (std::size_t i = 0; i < names.size(); ++i) {
-      handles_[*family_named(names[i])].reset(handles[i]);
+      const auto family = family_named(names[i]);
+      (family ? handles_[*family] : marker_).reset(handles[i]);
     }
     return opened;
   }
 
   void close() {
     handles_.clear();
+    marker_.reset();
     db_.reset();
   }
 
@@ -306,9 +393,17 @@ class RocksStore final : public JournalStore {
     return paused.ok() ? db_->ContinueBackgroundWork() : paused;
   }
 
-  rocksdb::Status add_to_batch(const Change& change) {
+  rocksdb::Status add_to_batch(const Change& change, LogPlace end_of_logs) {
     const rocksdb::Slice key{change.key};
-    if (change.erase) return batch_.Delete(handle(change.family), key);
+    if (change.erase) {
+      const rocksdb::Status erased = batch_.Delete(handle(change.family), key);
+      return erased.ok() ? batch_.Delete(handle(change.family), reference_key(change.key)) : erased;
+    }
+    if (change.bulk) {
+      const Reference reference{change.head, end_of_logs, stamp_.number, change.body.size()};
+      return batch_.Put(handle(change.family), reference_key(change.key),
+                        encode_reference(reference));
+    }
     const rocksdb::Slice value[] = {change.head, change.body};
     return batch_.Put(handle(change.family), {&key, 1}, {value, 2});
   }
@@ -338,8 +433,10 @@ class RocksStore final : public JournalStore {
   std::string path_;
   JournalAccess access_;
   rocksdb::Env& disk_;
-  std::shared_ptr<SyncRecorder> recorder_;  // A writer's.
-  std::unique_ptr<rocksdb::Env> env_;       // The disk as RocksDB sees it.
+  std::shared_ptr<LogKeeper> keeper_;        // A writer's.
+  std::shared_ptr<SyncRecorder> recorder_;   // A writer's.
+  std::shared_ptr<LoggedValues> held_logs_;  // A reader's.
+  std::unique_ptr<rocksdb::Env> env_;        // The disk as RocksDB sees it.
   rocksdb::Options options_;
   Names warnings_;
   bool tables_checked_ = false;       // Once is enough: a failing disk is reopened again and again.
@@ -350,6 +447,7 @@ class RocksStore final : public JournalStore {
   mutable std::mutex handles_mutex_;  // Between a look-up and the other thread's `drop`.
   std::unique_ptr<rocksdb::DB> db_;
   std::map<Family, std::unique_ptr<rocksdb::ColumnFamilyHandle>> handles_;  // Destroyed before it.
+  std::unique_ptr<rocksdb::ColumnFamilyHandle> marker_;
 };
 
 }  // namespace

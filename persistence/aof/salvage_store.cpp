@@ -10,7 +10,7 @@
 
 #include "persistence/aof/format.h"
 #include "persistence/aof/log_file.h"
-#include "persistence/aof/rocks_files.h"
+#include "persistence/aof/logged_values.h"
 
 namespace mayfly {
 namespace {
@@ -21,9 +21,14 @@ using Entries = std::map<std::string, std::string, std::less<>>;
 
 // A key is written twice only when a chunk is retried. The chunk may have grown by then, so here
 // and in the cursor the longer value is the later one.
+std::uint64_t length_of(std::string_view key, std::string_view value) {
+  const auto reference = is_reference_key(key) ? decode_reference(value) : std::nullopt;
+  return reference ? reference->size : value.size();
+}
+
 void keep_longer(Entries& entries, std::string_view key, std::string_view value) {
   std::string& kept = entries[std::string{key}];
-  if (value.size() >= kept.size()) kept = value;
+  if (length_of(key, value) >= length_of(key, kept)) kept = value;
 }
 
 struct FamilyFiles {
@@ -54,7 +59,8 @@ class MergingCursor final : public JournalStore::Cursor {
     }
     while (!tables_.empty() && tables_.begin()->first == key_) {
       auto table = std::move(tables_.extract(tables_.begin()).mapped());
-      if (table->value().size() > value_.size()) value_ = table->value().ToStringView();
+      const std::string_view value = table->value().ToStringView();
+      if (length_of(key_, value) > length_of(key_, value_)) value_ = value;
       table->Next();
       enqueue(std::move(table));
     }
@@ -75,6 +81,36 @@ class MergingCursor final : public JournalStore::Cursor {
   std::string value_;
 };
 
+// Puts values in the place of references to them.
+class ResolvingCursor final : public JournalStore::Cursor {
+ public:
+  enum class Damaged : std::uint8_t {
+    is_error,
+    is_zeros,  // For finding how far the stream went, which the reference alone tells.
+  };
+
+  ResolvingCursor(const FamilyFiles& family, std::string_view key, LoggedValues& logs,
+                  Damaged damaged)
+      : entries_{family, key}, logs_{logs}, damaged_{damaged} {}
+
+  Result<std::optional<Entry>> next() override {
+    auto entry = entries_.next();
+    if (!entry || !*entry || !is_reference_key((*entry)->key)) return entry;
+    if (const rocksdb::Status read = logs_.read((*entry)->value, value_); !read.ok()) {
+      const auto reference = decode_reference((*entry)->value);
+      if (!reference || damaged_ == Damaged::is_error) return Error{read.ToString()};
+      value_.assign(reference->head).append(reference->size, '\0');
+    }
+    return std::optional{Entry{plain_key((*entry)->key), value_}};
+  }
+
+ private:
+  MergingCursor entries_;
+  LoggedValues& logs_;
+  Damaged damaged_;
+  std::string value_;
+};
+
 class SalvageStore final : public JournalStore, private rocksdb::WriteBatch::Handler {
  public:
   explicit SalvageStore(std::string path) : path_{std::move(path)} {}
@@ -88,6 +124,7 @@ class SalvageStore final : public JournalStore, private rocksdb::WriteBatch::Han
     for (const FileNumber log : file_numbers(FileKind::log, names)) {
       if (Status read = read_log(log); !read) return read.error();
     }
+    if (const rocksdb::Status held = logs_.hold_open(); !held.ok()) return Error{held.ToString()};
     if (Status chosen = choose_manifest(); !chosen) return chosen.error();
     std::vector<Family> families;
     for (const auto& [family, files] : families_) families.push_back(family);
@@ -105,7 +142,8 @@ class SalvageStore final : public JournalStore, private rocksdb::WriteBatch::Han
   Status flush(Family /*family*/) override { return refusal(); }
 
   std::unique_ptr<Cursor> scan(Family family, std::string_view key) override {
-    return std::make_unique<MergingCursor>(families_[family], key);
+    return std::make_unique<ResolvingCursor>(families_[family], key, logs_,
+                                             ResolvingCursor::Damaged::is_error);
   }
 
   std::unique_ptr<Cursor> last(Family family) override {
@@ -119,7 +157,7 @@ class SalvageStore final : public JournalStore, private rocksdb::WriteBatch::Han
       if (damaged) iterator->SeekToFirst();
       for (; iterator->Valid(); iterator->Next()) key = std::max(key, iterator->key().ToString());
     }
-    return std::make_unique<MergingCursor>(files, key);
+    return std::make_unique<ResolvingCursor>(files, key, logs_, ResolvingCursor::Damaged::is_zeros);
   }
 
  private:
@@ -188,6 +226,7 @@ class SalvageStore final : public JournalStore, private rocksdb::WriteBatch::Han
 
   rocksdb::Env& env_ = *rocksdb::Env::Default();
   std::string path_;
+  LoggedValues logs_{env_, path_};
   std::map<Family, FamilyFiles> families_;
   std::map<std::uint64_t, Family> family_of_;  // By the column family's id.
   std::vector<std::string> manifests_;

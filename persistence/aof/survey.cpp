@@ -18,10 +18,6 @@ RocksStatus missing(const std::string& name) {
   return RocksStatus::Corruption(fmt::format("its {} file is missing", name));
 }
 
-std::string describe(const std::string& name, const LogFault& fault) {
-  return fmt::format("{} has {} at byte {}", name, fault.what, fault.position);
-}
-
 class Surveyor {
  public:
   Surveyor(rocksdb::Env& env, const std::string& folder) : env_{env}, folder_{folder} {}
@@ -63,7 +59,7 @@ class Surveyor {
     if (!number || !current.ends_with('\n')) {
       return RocksStatus::Corruption("its CURRENT file does not name a MANIFEST at byte 0");
     }
-    // Each opening makes a new MANIFEST. So mayfly 0.1, which keeps no record, has run here since.
+    // Each opening makes a new MANIFEST, so such a record is left over from an earlier run.
     if (survey_.record && survey_.record->manifest < *number) survey_.record.reset();
 
     const std::string name = file_name(FileKind::manifest, *number);
@@ -259,10 +255,10 @@ std::shared_ptr<rocksdb::FileSystem> surveyed_files(rocksdb::Env& env, const Sur
 rocksdb::Status cut_files(rocksdb::Env& env, const std::string& folder, const Survey& survey) {
   for (auto entry = survey.files.rbegin(); entry != survey.files.rend(); ++entry) {
     const auto& [name, extent] = *entry;
-    if (extent.kept == extent.size) continue;
+    if (extent.size == 0) continue;
     std::unique_ptr<rocksdb::WritableFile> file;
     RocksStatus status = env.ReopenWritableFile(folder + "/" + name, &file, {});
-    if (status.ok()) status = file->Truncate(extent.kept);
+    if (status.ok() && extent.kept < extent.size) status = file->Truncate(extent.kept);
     if (status.ok()) status = file->Sync();
     if (!status.ok()) return status;
   }

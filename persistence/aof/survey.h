@@ -26,7 +26,8 @@ Survey survey_folder(rocksdb::Env& env, const std::string& folder);
 // The files as the survey kept them, whatever has been appended since. Other logs seem empty.
 std::shared_ptr<rocksdb::FileSystem> surveyed_files(rocksdb::Env& env, const Survey& survey);
 
-// Cuts off, durably, what the survey did not keep.
+// Cuts off what the survey did not keep, and syncs the rest: the tables that an opening makes will
+// refer to it.
 rocksdb::Status cut_files(rocksdb::Env& env, const std::string& folder, const Survey& survey);
 
 }  // namespace mayfly::aof

@@ -87,11 +87,12 @@ class SyncRecorder::WatchedFile final : public rocksdb::FSWritableFileOwnerWrapp
   std::atomic<bool> name_synced_ = false;
 };
 
-SyncRecorder::SyncRecorder(rocksdb::Env& base, std::string folder)
-    : FileSystemWrapper{base.GetFileSystem()},
+SyncRecorder::SyncRecorder(const std::shared_ptr<rocksdb::FileSystem>& base, std::string folder,
+                           std::set<FileNumber> logs)
+    : FileSystemWrapper{base},
       folder_{std::move(folder)},
       path_{folder_ + "/" + kSyncRecordFile},
-      live_logs_{file_numbers(FileKind::log, list_files(base, folder_))} {}
+      live_logs_{std::move(logs)} {}
 
 IOStatus SyncRecorder::resume(const SyncRecord& found) {
   record_ = found;

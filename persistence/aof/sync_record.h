@@ -33,7 +33,9 @@ Result<std::optional<SyncRecord>> decode_sync_record(std::string_view bytes);
 // A file system that keeps the record up to date as RocksDB, on any thread, syncs and deletes.
 class SyncRecorder final : public rocksdb::FileSystemWrapper {
  public:
-  SyncRecorder(rocksdb::Env& base, std::string folder);
+  // `logs` are those that the folder has.
+  SyncRecorder(const std::shared_ptr<rocksdb::FileSystem>& base, std::string folder,
+               std::set<FileNumber> logs);
   const char* Name() const override { return "SyncRecorder"; }
 
   // Goes on from the record that the folder has. Call it before the database is opened.

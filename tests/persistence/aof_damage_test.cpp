@@ -203,6 +203,26 @@ TEST_F(AofDamage, ADamagedOrMissingTableStopsTheStartBeforeAnyFileChanges) {
   EXPECT_THAT(refusal(files), HasSubstr(table));
 }
 
+TEST_F(AofDamage, ADamagedShortOrMissingKeptLogStopsTheStart) {
+  add(3, WriteMode::synced);
+  ASSERT_OK(open());
+  add(1, WriteMode::synced);
+  const Files whole = kill();
+  const std::string log = holder(whole, "<0>");
+  ASSERT_THAT(log, testing::EndsWith(".stream"));
+  const std::size_t last_chunk = whole.at(log).find("<1>") + 20;
+  for (std::size_t at = last_chunk; at < whole.at(log).size(); at += 2) {
+    Files files = whole;
+    files[log][at] ^= '\x80';
+    ASSERT_THAT(refusal(files), AllOf(HasSubstr(log), HasSubstr(" byte "))) << at;
+    files[log].resize(at);
+    ASSERT_THAT(refusal(files), AllOf(HasSubstr(log), HasSubstr(" byte "))) << at;
+  }
+  Files files = whole;
+  files.erase(log);
+  EXPECT_THAT(refusal(files), HasSubstr(log + " file is missing"));
+}
+
 TEST_F(AofDamage, LaterWritesShowThatDamageWasSyncedWhenTheRecordIsBehind) {
   const std::string early_record = read_file(path + "/SYNCED");
   add(5, WriteMode::synced);
@@ -240,14 +260,14 @@ TEST_F(AofDamage, ALogIsDroppedIfTheOneBeforeItLostItsUnsyncedEnd) {
     add(synced, WriteMode::synced);
     const std::string kept = text;
     const Files early = read_files(path);
-    // The flush of the full memtable would sync the first log, so its thread is kept busy.
+    // The flush that follows a full log would sync it, so its thread is kept busy.
     std::promise<void> copied;
     rocksdb::Env::Default()->Schedule(
         [](void* done) {
           std::unique_ptr<std::future<void>>{static_cast<std::future<void>*>(done)}->wait();
         },
         new std::future{copied.get_future()}, rocksdb::Env::HIGH);
-    add(40, WriteMode::written, 250'000);
+    add(140, WriteMode::written, 250'000);
     Files files = read_files(path);
     copied.set_value();
     (void)kill();
@@ -339,7 +359,7 @@ TEST_F(AofDamage, WithNoRecordOfSyncsOnlyATornEndIsForgiven) {
   EXPECT_THAT(warnings(kill()), IsEmpty());
 }
 
-TEST_F(AofDamage, ARecordThatAnOlderProgramLeftBehindIsNotBelieved) {
+TEST_F(AofDamage, ARecordFromAnEarlierRunIsNotBelieved) {
   add(2, WriteMode::synced);
   const std::string record = kill().at("SYNCED");
   ASSERT_OK(open());
@@ -401,7 +421,7 @@ TEST_F(AofDamage, ARepairDoesNotClaimATermThatBeganAfterTheCut) {
   EXPECT_EQ(state.previous_end, state.offset);
 }
 
-TEST_F(AofDamage, ARepairKeepsWhatPrecedesDamageInATable) {
+TEST_F(AofDamage, ARepairKeepsWhatPrecedesDamageInAKeptLog) {
   add(10, WriteMode::synced, 40'000);
   ASSERT_OK(open());
   add(10, WriteMode::synced, 40'000);
@@ -411,8 +431,8 @@ TEST_F(AofDamage, ARepairKeepsWhatPrecedesDamageInATable) {
   for (const int chunk : {0, 5, 10, 19}) {
     Files files = whole;
     const std::string marker = fmt::format("<{}>.", chunk);
-    std::string& table = files[holder(files, marker)];
-    table[table.find(marker)] ^= 1;
+    std::string& log = files[holder(files, marker)];
+    log[log.find(marker)] ^= 1;
     EXPECT_TRUE(repair(files) == text_before(chunk)) << chunk;
   }
   Files files = whole;
@@ -478,6 +498,12 @@ TEST_F(AofDamage, TheFixtureWithStampsAndARecordOfSyncsStillReads) {
             (aof::WriteStamp{first->number + 1, first->number, first->number}));
 
   EXPECT_THAT(warnings(files), IsEmpty());
+  ASSERT_OK(open());
+  EXPECT_EQ(current(), "base|<0>.................<1>.................");
+}
+
+TEST_F(AofDamage, TheFixtureWithValuesInItsLogsStillReads) {
+  EXPECT_THAT(warnings(read_files(MAYFLY_FIXTURES "/aof/logged-values-1")), IsEmpty());
   ASSERT_OK(open());
   EXPECT_EQ(current(), "base|<0>.................<1>.................");
 }

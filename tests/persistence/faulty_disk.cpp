@@ -64,6 +64,12 @@ class FaultyFile final : public rocksdb::FSWritableFileOwnerWrapper {
     return IOStatus::OK();
   }
 
+  IOStatus Truncate(std::uint64_t size, const IOOptions& options, IODebugContext* debug) override {
+    progress_->written = size;
+    progress_->synced = std::min(size, progress_->synced.load());
+    return target()->Truncate(size, options, debug);
+  }
+
   IOStatus Fsync(const IOOptions& options, IODebugContext* debug) override {
     return Sync(options, debug);
   }
@@ -145,6 +151,28 @@ class FaultyDisk::Files final : public rocksdb::FileSystemWrapper {
     *file = std::make_unique<FaultyFile>(std::move(*file), progress[path],
                                          spared ? endless : allowance);
     return created;
+  }
+
+  IOStatus ReopenWritableFile(const std::string& path, const rocksdb::FileOptions& options,
+                              std::unique_ptr<rocksdb::FSWritableFile>* file,
+                              IODebugContext* debug) override {
+    IOStatus opened = target()->ReopenWritableFile(path, options, file, debug);
+    if (!opened.ok()) return opened;
+    const std::lock_guard lock{mutex};
+    if (!progress.contains(path)) {
+      progress[path] = std::make_shared<Progress>();
+      progress[path]->synced = progress[path]->written = std::filesystem::file_size(path);
+    }
+    *file = std::make_unique<FaultyFile>(std::move(*file), progress[path], allowance);
+    return opened;
+  }
+
+  IOStatus RenameFile(const std::string& from, const std::string& to, const IOOptions& options,
+                      IODebugContext* debug) override {
+    const std::lock_guard lock{mutex};
+    progress.erase(to);
+    if (const auto known = progress.extract(from)) progress[to] = known.mapped();
+    return target()->RenameFile(from, to, options, debug);
   }
 
   IOStatus NewRandomRWFile(const std::string& path, const rocksdb::FileOptions& options,

@@ -1,11 +1,13 @@
 // What only the journal on RocksDB has: real files, and other processes beside them.
 
+#include <dlfcn.h>
 #include <sys/stat.h>
 
 #include <atomic>
 #include <cstdio>
 #include <thread>
 
+#include "persistence/aof/log_checksum.h"
 #include "tests/persistence/journal_fixture.h"
 
 namespace mayfly {
@@ -142,7 +144,7 @@ TEST_F(RocksJournal, AMissingFileStopsTheStart) {
 
 TEST_F(RocksJournal, OldBytesLeaveEveryFile) {
   const std::string large = "GoneMarker" + std::string(250'000, 'x');
-  for (const int chunks : {1, 34, 70}) {  // None, one and two full memtables.
+  for (const int chunks : {1, 140}) {  // None and one full log.
     for (int i = 0; i < chunks; ++i) ASSERT_OK(append(large));
     ASSERT_NE(file_holding("GoneMarker"), "");
     ASSERT_OK(begin("LiveMarker"));
@@ -155,6 +157,68 @@ TEST_F(RocksJournal, OldBytesLeaveEveryFile) {
   ASSERT_OK(append(large));
   journal->abandon_generation();
   EXPECT_EQ(file_holding("GoneMarker"), "");
+}
+
+TEST_F(RocksJournal, AChunkIsStoredOnceEvenDuringARewrite) {
+  ASSERT_OK(begin("next"));
+  ASSERT_OK(append("OnceMarker"));
+  ASSERT_OK(journal->switch_generation(now, 1h));
+  ASSERT_OK(open());
+  EXPECT_EQ(contents(*journal, 1), "base|OnceMarker");
+  EXPECT_EQ(contents(*journal, 2), "next|OnceMarker");
+  std::string all;
+  for (const auto& [name, bytes] : read_files(path)) all += bytes;
+  EXPECT_EQ(all.find("OnceMarker"), all.rfind("OnceMarker"));
+}
+
+TEST_F(RocksJournal, ALogStaysUntilTheLastGenerationThatNeedsItGoes) {
+  ASSERT_OK(append("FirstMarker"));
+  ASSERT_OK(begin("second"));
+  ASSERT_OK(append("SharedMarker"));
+  ASSERT_OK(journal->switch_generation(now, 1h));
+  ASSERT_OK(open());
+  ASSERT_OK(journal->prune(now + 1h, 1h));
+  EXPECT_EQ(file_holding("FirstMarker"), "");
+  EXPECT_EQ(current(), "second|SharedMarker");
+  ASSERT_OK(rewrite("third"));
+  EXPECT_EQ(file_holding("SharedMarker"), "");
+}
+
+TEST_F(RocksJournal, ChunksOfAnySizeAreFoundAcrossLogs) {
+  std::string text = "base|";
+  for (std::size_t size = 1; size < 40'000'000; size = size * 3 + 1) {
+    const std::string chunk(size, static_cast<char>('a' + size % 26));
+    for (int i = 0; i < 2; ++i) {
+      ASSERT_OK(append(chunk));
+      text += chunk;
+    }
+  }
+  EXPECT_TRUE(current() == text);
+  ASSERT_OK(open());
+  EXPECT_TRUE(current() == text);
+}
+
+TEST_F(RocksJournal, WhatAStartFindsAfterAKillSurvivesAPowerCut) {
+  ASSERT_OK(append("unsynced"));
+  disk.fail_after(-1);
+  journal.reset();
+  disk.heal();
+  ASSERT_OK(open());
+  ASSERT_OK(cut_power());
+  EXPECT_EQ(current(), "base|unsynced");
+}
+
+TEST(LogChecksum, TakesThePlaceOfRocksDbsOwnAndAgreesWithIt) {
+  constexpr char kSymbol[] = "_ZN7rocksdb6crc32c6ExtendEjPKcm";
+  using Extend = decltype(&rocksdb::crc32c::Extend);
+  EXPECT_EQ(reinterpret_cast<Extend>(dlsym(RTLD_DEFAULT, kSymbol)), &rocksdb::crc32c::Extend);
+  const auto theirs = reinterpret_cast<Extend>(dlsym(RTLD_NEXT, kSymbol));
+  ASSERT_NE(theirs, nullptr);
+  std::string bytes;
+  for (std::uint32_t size = 0; size < 2000; ++size) {
+    ASSERT_EQ(rocksdb::crc32c::Extend(size, bytes.data(), size), theirs(size, bytes.data(), size));
+    bytes += static_cast<char>(size * 37);
+  }
 }
 
 TEST_F(RocksJournal, FilesDoNotPileUpOverRewrites) {
