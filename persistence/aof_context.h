@@ -8,11 +8,14 @@
 
 namespace mayfly {
 
+class Keyspace;
+
 struct AofContext {
   const PersistenceSettings& settings;
   const Clock& clock;
   ReplicationLog& repl_log;
   Disk disk;
+  const Keyspace& keyspace;
 };
 
 }  // namespace mayfly

@@ -5,6 +5,7 @@
 
 #include "common/log.h"
 #include "common/text.h"
+#include "store/keyspace.h"
 
 namespace mayfly {
 namespace {
@@ -13,6 +14,10 @@ constexpr std::size_t kMaxUnwritten = std::size_t{16} << 20;
 constexpr auto kRetryFirstBaseAfter = 1s;
 // A rewrite that fills the disk interrupts the stream's writes too, so it is not soon repeated.
 constexpr auto kRetryRewriteAfter = 60s;
+// Writes that average more bytes than this in a second compete with a rewrite for the disk.
+constexpr double kHeavyWriteRate = 1 << 20;
+// Under such writes, a base is paid for by this many times its size in the stream.
+constexpr double kHeavyGrowthFactor = 3;
 constexpr std::string_view kRefusal = "MISCONF Errors writing to the AOF file: ";
 
 }  // namespace
@@ -31,7 +36,7 @@ void AofLifecycle::start(const std::optional<Generation>& loaded) {
   if (!on_) return;
   if (!loaded) return start_rewrite();
   writer_.emplace(context_, journal_, Lineage::continued, changed_);
-  base_ = Base{loaded->start.offset, loaded->base_bytes};
+  base_ = Base{loaded->start.offset, loaded->base_bytes, context_.clock.steady()};
 }
 
 void AofLifecycle::reconfigure() {
@@ -95,7 +100,7 @@ void AofLifecycle::cancel_rewrite() {
 void AofLifecycle::rewritten(const Status& status) {
   const auto written = std::move(new_base_);
   if (status) {
-    base_ = Base{written->cut(), written->size()};
+    base_ = Base{written->cut(), written->size(), context_.clock.steady()};
     log::notice("The AOF has a new base of {}", human_bytes(base_->size));
     promised_ = on_;
   } else {
@@ -121,7 +126,17 @@ bool AofLifecycle::rewrite_due(SteadyTime now) const {
   return settings.auto_aof_rewrite_percentage > 0 &&
          std::cmp_greater(size(), settings.auto_aof_rewrite_min_size) &&
          std::cmp_greater_equal(growth, settings.auto_aof_rewrite_percentage) && status() &&
-         waited(kRetryRewriteAfter);
+         waited(kRetryRewriteAfter) && !rewrite_would_waste(now);
+}
+
+// A rewrite at each doubling writes as much again as the stream does, and one while the keyspace is
+// filling up shrinks nothing. The keys' memory stands for the size of the next base.
+bool AofLifecycle::rewrite_would_waste(SteadyTime now) const {
+  const auto stream = static_cast<double>(size() - base_->size);
+  const std::chrono::duration<double> age = now - base_->since + 1s;
+  const auto share = static_cast<double>(context_.settings.auto_aof_rewrite_percentage) / 100;
+  const auto next_base = static_cast<double>(context_.keyspace.used_memory());
+  return stream > kHeavyWriteRate * age.count() && stream < kHeavyGrowthFactor * share * next_base;
 }
 
 std::uint64_t AofLifecycle::size() const {

@@ -43,12 +43,14 @@ class AofLifecycle {
   struct Base {
     Offset cut;
     std::uint64_t size;
+    SteadyTime since;  // When it was written or loaded.
   };
 
   void start_rewrite();
   void rewritten(const Status& status);
   void cancel_rewrite();
   bool rewrite_due(SteadyTime now) const;
+  bool rewrite_would_waste(SteadyTime now) const;
   void stop_writing();
   std::uint64_t size() const;
   const Status& status() const { return base_ ? writer_->status() : first_base_; }

@@ -115,6 +115,29 @@ TEST_F(AofTest, IsRewrittenOnceItHasGrownEnough) {
   EXPECT_THAT(node.run("GET counter"), IsBulk("2000"));
 }
 
+TEST_F(AofTest, HeavyWritesPutOffARewriteUntilItIsWorthItsCost) {
+  const std::string value(100'000, 'x');
+  const auto write_all_keys = [&] {
+    for (int i = 0; i < 20; ++i) node.run({"SET", fmt::format("key:{}", i), value});
+    cluster.advance(10ms);
+  };
+  node.run("CONFIG SET auto-aof-rewrite-min-size 1500000");
+  const std::int64_t before = node.number("aof_rewrites");
+  write_all_keys();
+  write_all_keys();
+  EXPECT_EQ(node.number("aof_rewrites"), before);
+  write_all_keys();
+  write_all_keys();
+  EXPECT_EQ(node.number("aof_rewrites"), before + 1);
+
+  // Once the writes have ebbed, doubling is enough.
+  write_all_keys();
+  node.run({"SET", "key:0", value});
+  EXPECT_EQ(node.number("aof_rewrites"), before + 1);
+  cluster.advance(5s);
+  EXPECT_EQ(node.number("aof_rewrites"), before + 2);
+}
+
 TEST_F(AofTest, WritesDoNotWaitForTheSlowStepsOfARewrite) {
   node.file_worker().set_stalled(true);
   node.run("BGREWRITEAOF");
