@@ -66,7 +66,7 @@ def setting(lab, tmp_path):
 
 def test_every_example_has_a_test():
     source = (programs.TOP / "integration/test_clients.py").read_text()
-    assert len(EXAMPLES) == PAGE.count("```") // 2
+    assert len(EXAMPLES) == len(re.findall(r"^```\w", PAGE, re.M))
     assert set(EXAMPLES) == set(re.findall(r'setting\.(?:run|save)\("([^"]+)"', source))
 
 

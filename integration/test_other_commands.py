@@ -216,3 +216,14 @@ def test_debug_sleep_stops_the_node_and_the_reports_show_it(lab):
     do(client, "CONFIG SET latency-monitor-threshold 20", "DEBUG SLEEP 0.05")
     assert b"SLOWLOG GET" in client("LATENCY", "DOCTOR")
     assert re.match(rb"command - high \d+ ms.*\n.* ms #+\n", client("LATENCY", "GRAPH", "command"))
+
+
+def test_pfdebug_shows_what_redis_shows(both):
+    lines = ("DECODE h", "ENCODING h", "GETREG h", "TODENSE h", "ENCODING h", "DECODE h", "X no")
+    for server in both:
+        do(server.client, ("PFADD", "h", *range(200)))
+    for line in lines:
+        for server in both:
+            server.client.send("PFDEBUG", *line.split())
+        ours, theirs = (server.client.read_frame() for server in both)
+        assert ours == theirs, line
