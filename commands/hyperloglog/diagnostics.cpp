@@ -35,7 +35,7 @@ void pfdebug(Call& call) {
   if (call.arg_is(1, "encoding")) {
     reply.status(sparse ? "sparse" : "dense");
   } else if (call.arg_is(1, "decode")) {
-    sparse ? reply.status(describe_runs(found->view()))
+    sparse ? reply.bulk(describe_runs(found->view()))
            : reply.error("ERR HLL encoding is not sparse");
   } else if (call.arg_is(1, "todense")) {
     if (sparse) make_dense(call, registers);
