@@ -5,6 +5,7 @@
 #include <boost/container/small_vector.hpp>
 #include <utility>
 
+#include "common/check.h"
 #include "common/numbers.h"
 
 namespace mayfly {
@@ -113,17 +114,18 @@ void StreamEntry::for_each_text(FunctionRef<void(std::string_view)> visit) const
   }
 }
 
-StreamNode::StreamNode(StreamId first_id, Fields fields, std::size_t room)
-    : key{first_id},
-      bytes_{std::make_shared<std::vector<char>>()},
-      names_size_{static_cast<std::uint32_t>(names_size(fields))} {
-  bytes_->reserve(allocation_size(std::max<std::size_t>(room, names_size_)));
-  bytes_->resize(names_size_);
-  put_names(bytes_->data(), fields);
+StreamNode::StreamNode(StreamId first_id, Fields fields, std::size_t room) : key{first_id} {
+  const auto size = static_cast<std::uint32_t>(names_size(fields));
+  block_ = new_block(std::max(room, sizeof(Block) + size));
+  block_->names_size = size;
+  block_->size = static_cast<std::uint32_t>(sizeof(Block) + size);
+  put_names(at(sizeof(Block)), fields);
 }
 
-std::size_t StreamNode::memory() const {
-  return shared_memory<std::vector<char>>() + capacity_memory(*bytes_);
+boost::intrusive_ptr<StreamNode::Block> StreamNode::new_block(std::size_t room) {
+  const std::size_t capacity = allocation_size(room);
+  MAYFLY_CHECK(capacity <= UINT32_MAX);
+  return new (::operator new(capacity)) Block{.capacity = static_cast<std::uint32_t>(capacity)};
 }
 
 // Returns where the entry's names or values start, and leaves `names_` null if it has its own.
@@ -131,7 +133,7 @@ inline const char* StreamNode::skim(const char* in, StreamEntry& entry) const {
   const std::uint64_t ms = take_varint(in);
   entry.id_ = {key.ms + ms, take_varint(in) + (ms == 0 ? key.sequence : 0)};
   const std::uint64_t size = take_varint(in);
-  entry.names_ = (size & 1) != 0 ? nullptr : bytes_->data();
+  entry.names_ = (size & 1) != 0 ? nullptr : names();
   entry.end_ = in + (size >> 1);
   return in;
 }
@@ -172,7 +174,7 @@ std::optional<StreamEntry> StreamNode::at_or_after(StreamId id) const {
 }
 
 bool StreamNode::has_names(Fields fields) const {
-  const char* in = bytes_->data();
+  const char* in = names();
   if (take_varint(in) != fields.size() / 2) return false;
   for (std::size_t i = 0; i < fields.size(); i += 2) {
     const std::size_t size = take_varint(in);
@@ -195,18 +197,18 @@ void StreamNode::append(StreamId id, Fields fields) {
   std::size_t grown = start + rest;
   for (const std::uint64_t number : head) grown += varint_size(number);
 
-  if (grown > bytes_->capacity() || bytes_.use_count() > 1) reallocate(std::max(grown, 2 * start));
-  bytes_->resize(grown);
-  char* out = bytes_->data() + start;
+  if (grown > memory() || is_shared()) reallocate(std::max(grown, 2 * start));
+  char* out = at(start);
   for (const std::uint64_t number : head) out = put_varint(out, number);
   if (own_names) out = put_names(out, fields);
   for (std::size_t i = 0; i < tags.size(); ++i) {
     out = put_varint(out, tags[i].bits());
     out = std::copy_n(fields[2 * i + 1].data(), tags[i].bytes_after(), out);
   }
-  ++count_;
-  ++appended_;
-  last_appended_ = std::max(last_appended_, id);
+  block_->size = static_cast<std::uint32_t>(grown);
+  ++block_->count;
+  ++block_->appended;
+  block_->last_appended = std::max(block_->last_appended, id);
 }
 
 void StreamNode::erase(StreamId id) {
@@ -224,24 +226,28 @@ void StreamNode::erase_front(std::size_t count) {
 }
 
 void StreamNode::shrink() {
-  if (allocation_size(size()) < bytes_->capacity()) reallocate(size());
+  if (allocation_size(size()) < memory()) reallocate(size());
 }
 
 void StreamNode::reallocate(std::size_t room) {
-  std::vector<char> moved;
-  moved.reserve(allocation_size(room));
-  moved.assign(bytes_->begin(), bytes_->end());
-  if (bytes_.use_count() > 1) bytes_ = std::make_shared<std::vector<char>>();
-  *bytes_ = std::move(moved);
+  auto moved = new_block(room);
+  moved->size = block_->size;
+  moved->names_size = block_->names_size;
+  moved->count = block_->count;
+  moved->appended = block_->appended;
+  moved->last_appended = block_->last_appended;
+  std::copy(names(), end(), reinterpret_cast<char*>(moved.get() + 1));
+  block_ = std::move(moved);
 }
 
 void StreamNode::cut(const char* from, const char* to, std::size_t count) {
-  const std::ptrdiff_t start = from - bytes_->data();
-  const std::ptrdiff_t stop = to - bytes_->data();
-  if (bytes_.use_count() > 1) reallocate(size());
-  bytes_->erase(bytes_->begin() + start, bytes_->begin() + stop);
-  count_ = static_cast<std::uint16_t>(count_ - count);
-  if (size() < bytes_->capacity() / 4) shrink();
+  const auto start = static_cast<std::size_t>(from - at(0));
+  const auto removed = static_cast<std::size_t>(to - from);
+  if (is_shared()) reallocate(size());
+  std::copy(at(start + removed), at(size()), at(start));
+  block_->size -= static_cast<std::uint32_t>(removed);
+  block_->count = static_cast<std::uint16_t>(block_->count - count);
+  if (size() < memory() / 4) shrink();
 }
 
 std::optional<StreamEntry> StreamEntries::find(StreamId id) const {
@@ -319,12 +325,13 @@ std::vector<StreamId> StreamEntries::ids_to_trim(const TrimRule& rule,
 
 void StreamEntries::append(StreamId id, Fields fields, StreamNodeLimits limits) {
   const std::uint64_t most_bytes = limit_of(limits.bytes, kMaxNodeBytes);
-  std::size_t text_size = 0;
-  for (const std::string_view text : fields) text_size += text.size();
+  // This is about what the entry takes, and errs high, since a node just past 4 KB wastes most.
+  std::size_t entry_size = 8;
+  for (const std::string_view text : fields) entry_size += text.size() + 1;
 
   const StreamNode* last = nodes_.empty() ? nullptr : &nodes_.back();
   const bool ended = std::exchange(node_ended_, false);
-  if (last != nullptr && !ended && last->size() + text_size < most_bytes &&
+  if (last != nullptr && !ended && last->size() + entry_size <= most_bytes &&
       last->appended() < limit_of(limits.entries, kMaxNodeEntries)) {
     nodes_.edit(StreamId{last->key}, [&](StreamNode& node) { node.append(id, fields); });
   } else {

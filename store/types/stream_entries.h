@@ -1,9 +1,10 @@
 // The entries of a stream, packed into nodes that hold their field names once.
 #pragma once
 
+#include <atomic>
+#include <boost/smart_ptr/intrusive_ptr.hpp>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -33,8 +34,8 @@ class StreamEntry {
   const char* end_ = nullptr;
 };
 
-// A run of entries in one allocation, which copies of the node share until one changes. The bytes
-// are the first entry's field names, and then for each entry:
+// A run of entries in one allocation, which copies of the node share until one changes. After its
+// header come the first entry's field names, and then for each entry:
 //   its id, as two distances from `key`;
 //   the size of the rest, doubled, plus one if it has other names than the node's;
 //   those names, if it has; and its values.
@@ -47,12 +48,13 @@ class StreamNode {
   // The first entry is still to be appended. `room` is the size that the node is likely to reach.
   StreamNode(StreamId first_id, Fields fields, std::size_t room);
 
-  std::size_t count() const { return count_; }
-  std::size_t size() const { return bytes_->size(); }
-  std::size_t memory() const;
+  std::size_t count() const { return block_->count; }
+  // Both take in the header.
+  std::size_t size() const { return block_->size; }
+  std::size_t memory() const { return block_->capacity; }
   // These two take in the entries that have been erased, as Redis's limits and trimming do.
-  std::size_t appended() const { return appended_; }
-  StreamId last_appended() const { return last_appended_; }
+  std::size_t appended() const { return block_->appended; }
+  StreamId last_appended() const { return block_->last_appended; }
 
   StreamEntry front() const;
   // Moves to the following entry, unless there is none.
@@ -69,8 +71,28 @@ class StreamNode {
   StreamId key;  // The id of the first entry that it ever had.
 
  private:
-  const char* begin() const { return bytes_->data() + names_size_; }
-  const char* end() const { return bytes_->data() + bytes_->size(); }
+  // The header. With std::shared_ptr, a node of a few large entries would cost more than Redis's.
+  struct Block {
+    std::atomic<std::uint32_t> users{0};
+    std::uint32_t capacity = 0;
+    std::uint32_t size = 0;
+    std::uint32_t names_size = 0;
+    std::uint16_t count = 0;
+    std::uint16_t appended = 0;
+    StreamId last_appended;
+
+    friend void intrusive_ptr_add_ref(Block* block) { ++block->users; }
+    friend void intrusive_ptr_release(Block* block) {
+      if (--block->users == 0) ::operator delete(block);
+    }
+  };
+
+  static boost::intrusive_ptr<Block> new_block(std::size_t room);
+  bool is_shared() const { return block_->users > 1; }
+  char* at(std::size_t offset) const { return reinterpret_cast<char*>(block_.get()) + offset; }
+  const char* names() const { return at(sizeof(Block)); }
+  const char* begin() const { return names() + block_->names_size; }
+  const char* end() const { return at(size()); }
   // Sets only the entry's id and its end, which is all that a search needs.
   const char* skim(const char* in, StreamEntry& entry) const;
   void read(const char* in, StreamEntry& entry) const;
@@ -78,11 +100,7 @@ class StreamNode {
   void reallocate(std::size_t room);
   void cut(const char* from, const char* to, std::size_t count);
 
-  StreamId last_appended_;
-  std::shared_ptr<std::vector<char>> bytes_;
-  std::uint32_t names_size_ = 0;
-  std::uint16_t count_ = 0;
-  std::uint16_t appended_ = 0;
+  boost::intrusive_ptr<Block> block_;
 };
 
 // When a node is full. Zero is no limit, but no node grows past 64 KB unless one entry does.
