@@ -17,8 +17,7 @@ ABSENT_FIELDS = re.compile(
     |.*cow_.*|module_.*|used_memory_(scripts.*|functions)|active_defrag_(key_)?(hits|misses)
     |expired_stale_perc|expired_time_cap_reached_count|expire_cycle_cpu_milliseconds
     |slave_expires_tracked_keys|unexpected_error_replies|dump_payload_sanitizations
-    |reply_buffer_.*|io_threaded_.*|.*eventloop_duration_.*|aof_pending_.*|aof_delayed_fsync
-    |total_blocking_keys_on_nokey""",
+    |reply_buffer_.*|io_threaded_.*|.*eventloop_duration_.*|aof_pending_.*|aof_delayed_fsync""",
     re.VERBOSE,
 )
 EVERY_TYPE = (

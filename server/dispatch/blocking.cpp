@@ -37,7 +37,7 @@ void Blocking::wait_for_keys(Session& session, const KeyWait& wait) {
     Key& waited = keys_.find_or_add(waiter.db, name);
     Line& line = waited.line;
     if (!line.empty() && line.back() == &waiter) continue;
-    if (waiter.needs_keys) ++waited.needed_by;
+    if (waiter.needs_keys && waited.needed_by++ == 0) ++needed_keys_;
     waiter.places.emplace_back(std::move(name), line.insert(line.end(), &waiter));
   }
 }
@@ -107,6 +107,7 @@ void Blocking::report(Info& info) {
   auto clients = info.section(Section::clients);
   clients.gauge("clients_in_timeout_table", timeouts_.size());
   clients.gauge("total_blocking_keys", keys_.size());
+  clients.gauge("total_blocking_keys_on_nokey", needed_keys_);
 }
 
 void Blocking::forget(Session& session) {
@@ -154,7 +155,7 @@ void Blocking::remove(Session& session) {
   const Waiter& waiter = waiters_.at(&session);
   for (const auto& [name, place] : waiter.places) {
     Key& waited = *keys_.find(waiter.db, name);
-    if (waiter.needs_keys) --waited.needed_by;
+    if (waiter.needs_keys && --waited.needed_by == 0) --needed_keys_;
     waited.line.erase(place);
     if (waited.line.empty()) keys_.erase(waiter.db, name);
   }

@@ -100,6 +100,7 @@ class Blocking final : public Part, public SessionObserver, private ChangeObserv
   CommandRunner& runner_;
   std::unordered_map<Session*, Waiter> waiters_;
   KeyMap<Key> keys_;
+  std::size_t needed_keys_ = 0;
   std::deque<std::pair<DbIndex, std::string>> ready_;
   std::vector<Session*> attempting_;
   Timeouts timeouts_;

@@ -109,6 +109,7 @@ TEST_F(Streams, FailAWaitingConsumerWhoseGroupGoesButLeaveAPlainReaderWaiting) {
     node.run("XGROUP CREATE s g $ MKSTREAM");
     node.run("XGROUP SETID s g $");
     block(reader, "XREADGROUP GROUP g c BLOCK 0 STREAMS s >");
+    EXPECT_EQ(node.number("total_blocking_keys_on_nokey"), 1);
     node.run(line);
     cluster.advance(5ms);
     EXPECT_THAT(polled(reader), HasSubstr(std::string{error})) << line;
