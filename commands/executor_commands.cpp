@@ -6,6 +6,7 @@
 #include "commands/families.h"
 #include "commands/publisher.h"
 #include "commands/scripting/scripts.h"
+#include "commands/shard_channels.h"
 #include "store/keyspace.h"
 
 namespace mayfly {
@@ -154,6 +155,7 @@ constexpr Command kPublishCommands[] = {
      .run = publish<ChannelKind::shard>,
      .arity = 3,
      .flags = kAnyTime | kPubSub | kMayReplicate,
+     .keys = shard_channels(1),
      .channels = ChannelArgs::first,
      .syntax = "shardchannel message",
      .summary = "Sends a message to a shard channel's subscribers."},

@@ -46,9 +46,7 @@ def both(lab, peer):
 
 def test_every_command_of_redis_outside_clusters_is_here_with_its_keys_and_tips(both):
     ours, theirs = map(rows_of, both)
-    assert [
-        name for name in theirs if name not in ours and not name.startswith(("cluster|", "x"))
-    ] == []
+    assert [name for name in theirs if name not in ours and not name.startswith("cluster|")] == []
     parts = {"arity": 1, "first": 3, "last": 4, "step": 5, "tips": 7, "keys": 8}
     differing = {
         (name, part): (ours[name][place], row[place])
@@ -86,7 +84,12 @@ def test_each_key_has_the_flags_that_redis_gives_it(both):
         *("BITFIELD a GET u8 0", "BITFIELD a SET u8 0 1", "BITOP OR a b c", "PFMERGE a b c"),
         *("ZUNIONSTORE a 2 b c", "SORT a BY x STORE b", "EVAL x 2 a b", "SPUBLISH a x"),
         *("GEORADIUS a 1 1 1 m STOREDIST b", "GEOSEARCHSTORE a b FROMMEMBER x BYRADIUS 1 m"),
-        *("MIGRATE h 1 a 0 0", "MIGRATE h 1  0 0 AUTH keys KEYS a b"),
+        *(
+            "XREAD COUNT 1 STREAMS a b 0 0",
+            "XTRIM a MAXLEN 1",
+            "MIGRATE h 1 a 0 0",
+            "MIGRATE h 1  0 0 AUTH keys KEYS a b",
+        ),
     ):
         for server in both:
             server.client.send("COMMAND", "GETKEYSANDFLAGS", *line.split(" "))

@@ -207,7 +207,7 @@ void write_info(Reply& reply, const CommandTable& table, const Command& command)
   for (const auto& [flag, name] : kFlagNames) {
     if (command.has(flag)) flags.emplace_back(name);
   }
-  if (keys.movable()) flags.emplace_back("movablekeys");
+  if (keys.movable() && !command.has(kPubSub)) flags.emplace_back("movablekeys");
   std::vector<std::string> categories;
   for (const auto category : kCategories) {
     if (in_category(command, category)) categories.push_back("@" + std::string{category});

@@ -14,8 +14,40 @@
 namespace mayfly::basic {
 namespace {
 
+struct Integers {
+  using Number = std::int64_t;
+  __extension__ using Sum = __int128;
+  static constexpr std::string_view kEvent = "incrby";
+  static constexpr std::string_view kFault = "is not an integer or out of range";
+  static constexpr std::string_view kOverflow = "ERR applied increment would overflow";
+
+  static std::optional<Number> parse(std::string_view text) { return parse_integer(text); }
+  static std::string text(Number number) { return std::string{NumberText{number}.view()}; }
+  static void write(Reply& reply, Number number) { reply.integer(number); }
+};
+
+struct Floats {
+  using Number = long double;
+  using Sum = long double;
+  static constexpr std::string_view kEvent = "incrbyfloat";
+  static constexpr std::string_view kFault = "is not a valid float";
+  static constexpr std::string_view kOverflow = "ERR applied increment would be Infinity";
+
+  static std::optional<Number> parse(std::string_view text) { return parse_long_double(text); }
+  static std::string text(Number number) { return long_double_text(number); }
+  static void write(Reply& reply, Number number) { reply_long_double(reply, number); }
+};
+
+// The error reply, or empty.
+template <typename Kind>
+std::string fault_in_amount(std::string_view text) {
+  const auto amount = Kind::parse(text);
+  if (!amount) return fmt::format("ERR Increment {}", Kind::kFault);
+  return std::isinf(*amount) ? "ERR BYFLOAT increment cannot be Infinity" : "";
+}
+
 struct Options {
-  std::optional<std::string_view> amount;
+  std::optional<std::string_view> amount;  // It is valid.
   std::optional<std::string_view> least;
   std::optional<std::string_view> most;
   bool by_float = false;
@@ -40,7 +72,11 @@ std::optional<Options> parse_options(Call& call) {
       options.time_position = ++i;
     } else if (call.arg_is(i, "byint") || call.arg_is(i, "byfloat")) {
       options.by_float = call.arg_is(i, "byfloat");
-      allowed = take_value(options.amount);
+      if (!take_value(options.amount)) return refuse(call, kSyntaxError);
+      const auto fault = options.by_float ? fault_in_amount<Floats>(*options.amount)
+                                          : fault_in_amount<Integers>(*options.amount);
+      if (!fault.empty()) return refuse(call, fault);
+      allowed = true;
     } else if (call.arg_is(i, "lbound") || call.arg_is(i, "ubound")) {
       allowed = take_value(call.arg_is(i, "lbound") ? options.least : options.most);
     } else if (call.arg_is(i, "saturate")) {
@@ -54,30 +90,6 @@ std::optional<Options> parse_options(Call& call) {
   }
   return options;
 }
-
-struct Integers {
-  using Number = std::int64_t;
-  __extension__ using Sum = __int128;
-  static constexpr std::string_view kEvent = "incrby";
-  static constexpr std::string_view kFault = "is not an integer or out of range";
-  static constexpr std::string_view kOverflow = "ERR applied increment would overflow";
-
-  static std::optional<Number> parse(std::string_view text) { return parse_integer(text); }
-  static std::string text(Number number) { return std::string{NumberText{number}.view()}; }
-  static void write(Reply& reply, Number number) { reply.integer(number); }
-};
-
-struct Floats {
-  using Number = long double;
-  using Sum = long double;
-  static constexpr std::string_view kEvent = "incrbyfloat";
-  static constexpr std::string_view kFault = "is not a valid float";
-  static constexpr std::string_view kOverflow = "ERR applied increment would be Infinity";
-
-  static std::optional<Number> parse(std::string_view text) { return parse_long_double(text); }
-  static std::string text(Number number) { return long_double_text(number); }
-  static void write(Reply& reply, Number number) { reply_long_double(reply, number); }
-};
 
 template <typename Kind>
 class Increment {
@@ -123,8 +135,7 @@ class Increment {
       call_.reply().error(error);
       return false;
     };
-    if (!read(options_.amount, "Increment", amount_)) return false;
-    if (!fits(amount_)) return fail("ERR BYFLOAT increment cannot be Infinity");
+    if (options_.amount) amount_ = *Kind::parse(*options_.amount);
     if (!read(options_.least, "LBOUND", least_) || !read(options_.most, "UBOUND", most_)) {
       return false;
     }

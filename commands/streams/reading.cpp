@@ -119,6 +119,10 @@ void visit_read_keys(Args args, KeyVisitor visit) {
   }
 }
 
+template <int kSearchFrom>
+constexpr KeywordKeys kAfterStreams[] = {
+    {.keyword = "STREAMS", .search_from = kSearchFrom, .last = -1, .limit = 2}};
+
 // The reply of XREAD and XREADGROUP, which has an array of entries for each key that gave any.
 class KeyedReply {
  public:
@@ -378,14 +382,14 @@ constexpr Command kRows[] = {
      .run = xread,
      .arity = -4,
      .flags = kReadOnly | kBlocking,
-     .keys = {.more = visit_read_keys, .keywords = kReadKeys},
+     .keys = {.more = visit_read_keys, .keywords = kAfterStreams<1>},
      .syntax = "[COUNT count] [BLOCK milliseconds] STREAMS key [key ...] id [id ...]",
      .summary = "Returns the entries after an id in each stream, or waits for some."},
     {.name = "xreadgroup",
      .run = xreadgroup,
      .arity = -7,
      .flags = kWrite | kBlocking,
-     .keys = {.more = visit_read_keys, .keywords = kGroupReadKeys},
+     .keys = {.more = visit_read_keys, .keywords = kAfterStreams<4>},
      .needs = kNeedsRead,
      .syntax = "GROUP group consumer [COUNT count] [BLOCK milliseconds] [CLAIM min-idle-time] "
                "[NOACK] STREAMS key [key ...] id [id ...]",

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "commands/command_table.h"
+#include "commands/shard_channels.h"
 #include "common/glob.h"
 #include "server/admin/families.h"
 #include "server/clients/handler.h"
@@ -95,6 +96,7 @@ constexpr Command kCommands[] = {
      .run = inject<subscribe<shard>>,
      .arity = -2,
      .flags = kSubscribes,
+     .keys = shard_channels(-1),
      .channels = ChannelArgs::all,
      .syntax = "shardchannel [shardchannel ...]",
      .summary = "Listens to shard channels."},
@@ -111,6 +113,7 @@ constexpr Command kCommands[] = {
     {.name = "sunsubscribe",
      .run = inject<unsubscribe<shard>>,
      .flags = kSubscribes,
+     .keys = shard_channels(-1),
      .syntax = "[shardchannel [shardchannel ...]]",
      .summary = "Stops listening to shard channels, or to all."},
     {.name = "pubsub|channels",
