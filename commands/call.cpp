@@ -20,11 +20,16 @@ std::optional<double> Call::double_arg(std::size_t i, std::string_view error) {
   return number;
 }
 
+const SharedBytes& Call::share(std::string_view arg) {
+  shared_ = {arg.data(), caller_.share(arg)};
+  return shared_.bytes;
+}
+
 void Call::reply_wrong_arity() { reply_.error(wrong_arity(command_.name)); }
 
 void Call::log(Args args) {
   logged_ = true;
-  services_.effects.add(db_.index(), {args});
+  services_.effects.add(db_.index(), {args}, shared_);
 }
 
 bool Call::block(const KeyWait& wait) {

@@ -65,6 +65,10 @@ class Call {
   std::optional<std::int64_t> integer_arg(std::size_t i, std::string_view error = kNotAnInteger);
   std::optional<double> double_arg(std::size_t i, std::string_view error = kNotAFloat);
 
+  // Gives a large argument in a form that can be kept. What is logged next refers to it too.
+  const SharedBytes& share(std::string_view arg);
+  const SharedArgument& last_shared() const { return shared_; }
+
   Reply& reply() { return reply_; }
   void reply_wrong_arity();
   // Replies with WRONGTYPE if that is what a look-up found, and says whether it did.
@@ -113,6 +117,7 @@ class Call {
   Request request_;
   const Access& access_;
   DbView db_;
+  SharedArgument shared_;
   bool logged_ = false;
 };
 

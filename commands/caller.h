@@ -11,6 +11,7 @@
 #include "commands/key_wait.h"
 #include "commands/watches.h"
 #include "common/resp/reply.h"
+#include "common/shared_bytes.h"
 #include "store/record.h"
 
 namespace mayfly {
@@ -43,6 +44,7 @@ enum class Nesting : std::uint8_t { none, transaction, script, inquiry };
 class Caller {
  public:
   explicit Caller(ByteBuffer& output) : reply{output} {}
+  explicit Caller(OutputQueue& output) : reply{output} {}
   Caller(const Caller&) = delete;
   Caller& operator=(const Caller&) = delete;
   virtual ~Caller() = default;
@@ -50,6 +52,8 @@ class Caller {
   // See Call::block. Only a client can block.
   virtual bool block(const KeyWait& /*wait*/) { return false; }
   virtual bool subscribed() const { return false; }
+  // See Call::share. A client may be able to give up the buffer that the argument arrived in.
+  virtual SharedBytes share(std::string_view arg) { return SharedBytes::copy_of(arg); }
 
   // The NOPERM error that the caller's user gets for this command, or empty.
   virtual std::string forbidden(const Command& /*command*/, Args /*args*/, Nesting /*nesting*/) {

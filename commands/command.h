@@ -35,9 +35,6 @@ inline constexpr CommandFlags kNoMulti = 1 << 12;
 inline constexpr CommandFlags kAllowBusy = 1 << 13;
 
 // These are mayfly's own.
-// A write that replaces, renames or deletes values, or sets deadlines, but never edits a value in
-// place. So it need not wait for a snapshot that has pinned one.
-inline constexpr CommandFlags kWholeValues = 1 << 16;
 // Not kFast by Redis's reckoning, but so brief that the next command may share its clock reading.
 inline constexpr CommandFlags kBrief = 1 << 17;
 // Runs at once inside MULTI, without being queued.

@@ -4,7 +4,7 @@
 
 #include <cstddef>
 
-#include "common/byte_buffer.h"
+#include "common/output_queue.h"
 #include "common/replication_state.h"
 #include "common/resp/request.h"
 
@@ -23,6 +23,10 @@ class Effects {
   bool wanted() const;
 
   void add(DbIndex db, Request request);
+  // The same, but the log refers to that argument's bytes, if the request has it.
+  void add(DbIndex db, Request request, const SharedArgument& shared) {
+    shared.bytes.empty() ? add(db, request) : add_sharing(db, request.args, shared);
+  }
   // Adds the DEL or HDEL of what expired or was evicted. It joins a unit that has begun, or else is
   // written at once as a unit of its own.
   void add_removal(DbIndex db, Args removal);
@@ -33,15 +37,19 @@ class Effects {
   }
   // Drops the unit that has begun.
   void discard() {
-    pending_.clear();
+    pending_.consume(pending_.size());
     count_ = 0;
   }
 
  private:
+  // Makes the stream ready for another effect. Returns false if none is being recorded.
+  bool begin_effect(DbIndex db);
+  void add_sharing(DbIndex db, Args args, const SharedArgument& shared);
   void write();
+  void write_pending();
 
   ReplicationLog& repl_log_;
-  ByteBuffer pending_;
+  OutputQueue pending_;
   std::size_t count_ = 0;
   std::size_t leading_select_ = 0;  // The bytes of a SELECT that comes before the first effect.
   DbIndex db_ = 0;

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "commands/command_table.h"
 #include "commands/effects.h"
 #include "common/check.h"
@@ -21,31 +19,6 @@ CommandFlags Executor::flags_of(const Transaction& transaction) {
   constexpr CommandFlags kNeedAll = kLoading | kStale;
   constexpr CommandFlags kNeedOne = kWrite | kReadOnly | kDenyOom | kMayReplicate;
   return (transaction.all_flags & kNeedAll) | (transaction.any_flags & kNeedOne);
-}
-
-// A transaction that selects another database first may still meet a pinned value, which is then
-// written at once.
-bool Executor::awaits_snapshot(const Caller& caller, const Command& command, Args args) const {
-  if (services_.keyspace.snapshot() == nullptr || queues(caller, command)) return false;
-  if (!runs_transaction(caller, command)) return edits_pinned_value(caller.db, command, args);
-  return std::ranges::any_of(caller.transaction->steps, [&](const Transaction::Step& step) {
-    return edits_pinned_value(caller.db, *step.command, step.request.view().args);
-  });
-}
-
-bool Executor::edits_pinned_value(DbIndex db, const Command& command, Args args) const {
-  if (!command.has(kWrite | kMayReplicate) || command.has(kWholeValues)) return false;
-  Database& database = services_.keyspace.database(db);
-  bool pinned = false;
-  command.keys.for_each(args, [&](std::string_view key) {
-    const std::uint64_t hash = database.table().hash(key);
-    const EntryRef* ref = database.table().find(hash, key);
-    if (ref == nullptr || !ref->entry()->is_large()) return;
-    // A snapshot pins a value only when it writes the bucket, so that must happen first.
-    database.preserve(database.table().bucket_of(hash));
-    pinned |= ref->entry()->large_value().pinned();
-  });
-  return pinned;
 }
 
 void Executor::execute(Caller& caller, const Command& command, Request request,
@@ -93,7 +66,7 @@ void Executor::run(Caller& caller, Reply& reply, const Command& command, Request
   if (caller.observer != nullptr) caller.observer->ran(call);
   if (services_.keyspace.changes() == changes) return;
   if (command.has(kWrite)) {
-    if (!call.logged()) services_.effects.add(call.db().index(), request);
+    if (!call.logged()) services_.effects.add(call.db().index(), request, call.last_shared());
     return;
   }
   // A row that lacks kWrite is never logged, so its handler must not write. The steps of scripts

@@ -24,9 +24,6 @@ class Executor {
   CommandFlags flags_of(const Caller& caller, const Command& command) const {
     return runs_transaction(caller, command) ? flags_of(*caller.transaction) : command.flags;
   }
-  // Whether the command would edit a value that the running snapshot has yet to write, and so
-  // should wait.
-  bool awaits_snapshot(const Caller& caller, const Command& command, Args args) const;
 
   // Queues the command, or else runs it and commits its effects to the ReplicationLog.
   void execute(Caller& caller, const Command& command, Request request, const Access& access);
@@ -58,7 +55,6 @@ class Executor {
     return caller.transaction && &command == exec_;
   }
   static CommandFlags flags_of(const Transaction& transaction);
-  bool edits_pinned_value(DbIndex db, const Command& command, Args args) const;
 
   const Services& services_;
   Watches watches_;

@@ -1,6 +1,9 @@
 #include "common/byte_buffer.h"
 
 #include <cstring>
+#include <utility>
+
+#include "common/shared_bytes.h"
 
 namespace mayfly {
 
@@ -12,17 +15,29 @@ void ByteBuffer::insert(std::size_t at, std::string_view bytes) {
   tail_ += bytes.size();
 }
 
+SharedBytes ByteBuffer::release() {
+  ByteBuffer old = std::exchange(*this, {});
+  const auto held = old.view();
+  return {std::move(old.bytes_), old.capacity_, held};
+}
+
 void ByteBuffer::make_room(std::size_t count) {
   const auto held = view();
   // Sliding down is paid for by the bytes consumed, so appending stays linear overall.
-  if (head_ >= held.size() && held.size() + count <= capacity_) {
-    std::copy(held.begin(), held.end(), bytes_.get());
-  } else {
-    capacity_ = std::max(held.size() + count + 256, 2 * held.size());
-    auto larger = std::make_unique_for_overwrite<char[]>(capacity_);
-    std::copy(held.begin(), held.end(), larger.get());
-    bytes_ = std::move(larger);
+  if (head_ < held.size() || held.size() + count > capacity_) {
+    return reallocate(std::max(held.size() + count + 256, 2 * held.size()));
   }
+  std::copy(held.begin(), held.end(), bytes_.get());
+  head_ = 0;
+  tail_ = held.size();
+}
+
+void ByteBuffer::reallocate(std::size_t capacity) {
+  const auto held = view();
+  auto larger = std::make_unique_for_overwrite<char[]>(capacity);
+  std::copy(held.begin(), held.end(), larger.get());
+  bytes_ = std::move(larger);
+  capacity_ = capacity;
   head_ = 0;
   tail_ = held.size();
 }

@@ -8,6 +8,8 @@
 
 namespace mayfly {
 
+class SharedBytes;
+
 class ByteBuffer {
  public:
   std::string_view view() const { return {bytes_.get() + head_, size()}; }
@@ -21,6 +23,12 @@ class ByteBuffer {
     if (!has_room(count)) make_room(count);
     return bytes_.get() + tail_;
   }
+  // Makes its allocation exactly this large, which must be enough for the bytes that it holds.
+  void set_capacity(std::size_t capacity) {
+    if (capacity_ != capacity || head_ != 0) reallocate(capacity);
+  }
+  // How many more bytes fit without allocating.
+  std::size_t room() const { return capacity_ - tail_; }
   void commit(const char* end) { tail_ = static_cast<std::size_t>(end - bytes_.get()); }
 
   void append(std::string_view bytes) {
@@ -34,6 +42,9 @@ class ByteBuffer {
     if (empty()) clear();
   }
 
+  // Gives the bytes away with their allocation, so that views of them stay valid.
+  SharedBytes release();
+
   // Keeps a small allocation for reuse, and frees a large one.
   void clear() {
     head_ = tail_ = 0;
@@ -44,6 +55,7 @@ class ByteBuffer {
   static constexpr std::size_t kKeptCapacity = std::size_t{128} << 10;
 
   void make_room(std::size_t count);
+  void reallocate(std::size_t capacity);
 
   std::unique_ptr<char[]> bytes_;
   std::size_t capacity_ = 0;

@@ -3,13 +3,15 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <string_view>
 
 #include "common/address.h"
+#include "common/output_piece.h"
 
 namespace mayfly {
 
-// The logic. It may destroy its Connection in any of these calls but `output` and `sent`.
+// The logic. It may destroy its Connection in any of these calls but those about output.
 class ConnectionHandler {
  public:
   virtual ~ConnectionHandler() = default;
@@ -17,9 +19,18 @@ class ConnectionHandler {
   virtual void receive(std::string_view bytes) = 0;
   // While it is false, nothing more is asked of the socket; a read under way may still arrive.
   virtual bool wants_input() const = 0;
+  // Where the rest of a large request can be read to, which saves copying it. It is empty if there
+  // is no such place. The transport may fill some of it at once, and must then call `filled`.
+  virtual std::span<char> input_room() { return {}; }
+  virtual void filled(std::size_t /*count*/) {}
 
   // The next bytes to send, valid until any other call.
   virtual std::string_view output() = 0;
+  // The same, with the pieces that follow. Returns how many it gave; none of them is empty.
+  virtual std::size_t gather(std::span<OutputPiece> pieces) {
+    pieces.front() = {output()};
+    return pieces.front().bytes.empty() ? 0 : 1;
+  }
   virtual void sent(std::size_t count) = 0;
   // How much a transport may take from it at one go, before other connections get their turn.
   virtual std::size_t write_share() const { return std::size_t{256} << 10; }
@@ -36,7 +47,8 @@ class Connection {
   virtual ~Connection() = default;
 
   // Sends what the ConnectionHandler has, now and as room appears, and reads again if it wants
-  // input. Within this call the ConnectionHandler gets only `output`, `sent` and `wants_input`.
+  // input. Within this call the ConnectionHandler gets only `wants_input` and the calls about
+  // output.
   virtual void wake() = 0;
 
   // From now on the connection calls this handler, and not the one that it had.

@@ -14,8 +14,11 @@ namespace mayfly {
 std::size_t allocation_size(std::size_t size) { return (size + 15) / 16 * 16; }
 PageRelease::PageRelease(std::size_t /*bytes*/) : to_take_{0} {}
 bool PageRelease::step() { return to_take_ > 0; }
+void release_empty_pages() {}
 #else
 std::size_t allocation_size(std::size_t size) { return mi_good_size(size); }
+
+void release_empty_pages() { mi_collect(true); }
 
 PageRelease::PageRelease(std::size_t bytes) : to_take_{bytes} { mi_collect(true); }
 

@@ -47,3 +47,22 @@ def test_a_flush_gives_the_pages_back(lab, count, size):
     resident = grown(server, count, size)
     server.client("FLUSHALL")
     eventually(lambda: resident() < 0.2, "the memory did not go back")
+
+
+@pytest.mark.parametrize("kind", ["strings", "hashes"])
+def test_values_outside_the_entry_heap_are_packed_too(lab, kind):
+    server = lab.server()
+    empty = server.resident_bytes()
+    count = 12_000
+    for start in range(0, count, 1000):
+        numbers = range(start, start + 1000)
+        if kind == "strings":
+            ask(server.client, [("SET", n, value(n, 8000)) for n in numbers])
+        else:
+            ask(server.client, [("HSET", n, 1, value(n, 3000), 2, "v" * 3000) for n in numbers])
+    full = server.resident_bytes() - empty
+    server.client("DEL", *(n for n in range(count) if n % 10))
+    eventually(lambda: server.resident_bytes() - empty < 0.4 * full, "the memory did not go back")
+    last = count - 10
+    held = server.client("GET", last) if kind == "strings" else server.client("HGET", last, 1)
+    assert held == value(last, 8000 if kind == "strings" else 3000)

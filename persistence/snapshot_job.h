@@ -22,8 +22,10 @@ class SnapshotJob final : private SnapshotSink {
   bool advance(TimeBudget& budget, bool target_has_room = true);
 
   // Whether so much is waiting for the disk that writers should wait too.
-  bool congested() const { return memory() > kMaxQueued; }
-  std::size_t memory() const { return out_.queued() + whole_bytes_.size() + sliced_bytes_.size(); }
+  bool congested() const {
+    return encoded() > kMaxQueued || (snapshot_ && snapshot_->backlog() > kMaxQueued);
+  }
+  std::size_t memory() const { return encoded() + (snapshot_ ? snapshot_->memory() : 0); }
 
   bool ended() const { return out_.ended(); }
   const Status& status() const { return out_.status(); }
@@ -49,6 +51,7 @@ class SnapshotJob final : private SnapshotSink {
 
   RecordSink& whole() override { return whole_; }
   RecordSink& sliced() override { return sliced_; }
+  std::size_t encoded() const { return out_.queued() + whole_bytes_.size() + sliced_bytes_.size(); }
   void hand_over(ByteBuffer& bytes);
 
   BlockWriter out_;

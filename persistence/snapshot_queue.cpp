@@ -65,7 +65,9 @@ void SnapshotQueue::complete(Ticket ticket) {
 
 bool SnapshotQueue::congested() const { return job_ && job_->congested(); }
 
-std::size_t SnapshotQueue::memory() const { return job_ ? job_->memory() : 0; }
+std::size_t SnapshotQueue::memory() const {
+  return (job_ ? job_->memory() : 0) + (inspection_ ? inspection_->memory() : 0);
+}
 
 Worker& SnapshotQueue::current_worker() const {
   Worker* own = queue_.front().request.worker;

@@ -7,20 +7,11 @@
 
 namespace mayfly {
 
-Deadline Reaper::earliest_bound() const {
-  Deadline earliest;
-  for (const DbIndex db : keyspace_.in_use()) {
-    earliest = std::min(earliest, keyspace_.database(db).index().earliest());
-  }
-  return earliest;
-}
+Deadline Reaper::earliest_bound() const { return keyspace_.totals().all().earliest; }
 
 std::optional<DbIndex> Reaper::most_overdue(UnixTime now) const {
-  const Deadline earliest = earliest_bound();
-  if (!earliest.is_due(now)) return std::nullopt;
-  return *std::ranges::find_if(keyspace_.in_use(), [&](DbIndex db) {
-    return keyspace_.database(db).index().earliest() == earliest;
-  });
+  if (!earliest_bound().is_due(now)) return std::nullopt;
+  return keyspace_.totals().with_least(&DatabaseTotals::Sum::earliest);
 }
 
 // Siblings in the index are taken together, so that their entries are fetched in parallel.

@@ -32,10 +32,7 @@ bool Applier::advance(TimeBudget& budget, bool writes_wait) {
     const Access access{services_.clock.now(), ExpiredKeys::show};
     std::size_t used = 0;
     for (const auto& item : batch_.items()) {
-      const bool waits = item.command != nullptr &&
-                         (writes_wait || services_.executor.awaits_snapshot(caller_, *item.command,
-                                                                            item.request.args));
-      if (waits || !status_) {
+      if ((item.command != nullptr && writes_wait) || !status_) {
         parser_.reset();
         input_.consume(used);
         return false;

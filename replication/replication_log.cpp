@@ -2,12 +2,19 @@
 
 #include <algorithm>
 #include <cstring>
+#include <iterator>
 #include <utility>
 
 #include "common/check.h"
 #include "common/settings/replication_settings.h"
 
 namespace mayfly {
+namespace {
+
+// A reader may copy all that it is shown, which must not take long however large a value is.
+constexpr std::size_t kLongestPeek = std::size_t{256} << 10;
+
+}  // namespace
 
 ReplicationLog::Reader::Reader(ReplicationLog& repl_log, Offset position)
     : repl_log_{repl_log}, position_{position} {
@@ -19,9 +26,9 @@ ReplicationLog::Reader::~Reader() { std::erase(repl_log_.readers_, this); }
 
 std::string_view ReplicationLog::Reader::peek() const {
   if (behind() == 0) return {};
-  const auto at = static_cast<std::size_t>(position_ - repl_log_.start_);
-  return {repl_log_.blocks_[at / kBlockSize].get() + at % kBlockSize,
-          std::min(behind(), kBlockSize - at % kBlockSize)};
+  const auto& blocks = repl_log_.blocks_;
+  const Block& block = *std::prev(std::ranges::upper_bound(blocks, position_, {}, &Block::start));
+  return block.bytes.view().substr(static_cast<std::size_t>(position_ - block.start), kLongestPeek);
 }
 
 ReplicationLog::ReplicationLog(const ReplicationSettings& settings, Random& random)
@@ -29,13 +36,26 @@ ReplicationLog::ReplicationLog(const ReplicationSettings& settings, Random& rand
 
 void ReplicationLog::append(std::string_view bytes) {
   while (!bytes.empty()) {
-    const auto used = static_cast<std::size_t>(state_.offset - start_) % kBlockSize;
-    if (used == 0) blocks_.push_back(std::make_unique_for_overwrite<char[]>(kBlockSize));
-    const std::size_t count = std::min(bytes.size(), kBlockSize - used);
-    std::memcpy(blocks_.back().get() + used, bytes.data(), count);
+    if (room_ == 0) {
+      tail_ = SharedBytes::copy_of({}, room_ = kBlockSize);
+      tail_is_last_ = false;
+    }
+    if (!std::exchange(tail_is_last_, true)) {
+      blocks_.push_back({state_.offset, tail_.part(tail_.view().substr(tail_.size()))});
+    }
+    const std::size_t count = std::min(bytes.size(), room_);
+    std::memcpy(tail_.extend(count), bytes.data(), count);
+    blocks_.back().bytes.extend(count);
+    room_ -= count;
     state_.offset = state_.offset + count;
     bytes.remove_prefix(count);
   }
+}
+
+void ReplicationLog::append(const SharedBytes& bytes) {
+  blocks_.push_back({state_.offset, bytes});
+  tail_is_last_ = false;
+  state_.offset = state_.offset + bytes.size();
 }
 
 void ReplicationLog::branch(std::string id) {
@@ -49,6 +69,8 @@ void ReplicationLog::reset(ReplicationState state) {
   disowned_.reset();
   start_ = state_.offset;
   blocks_.clear();
+  tail_ = {};
+  room_ = 0;
   active_ = true;
 }
 
@@ -69,14 +91,17 @@ bool ReplicationLog::can_resume(std::string_view id, Offset offset) const {
   return active_ && shared && start_ <= offset && offset <= state_.offset;
 }
 
+// It may free as many as have been added since the last call, so that it keeps up with any load.
 void ReplicationLog::trim() {
-  constexpr int kBlocksAtOnce = 64;
+  constexpr std::size_t kBlocksAtOnce = 64;
   Offset needed{number_of(state_.offset) - settings_.backlog_size};
   for (const Reader* reader : readers_) needed = std::min(needed, reader->position());
-  for (int i = 0; i < kBlocksAtOnce && start_ + kBlockSize <= needed; ++i) {
+  const std::size_t fewest = std::max(blocks_after_trim_, kBlocksAtOnce + 1) - kBlocksAtOnce;
+  while (blocks_.size() > fewest && blocks_[1].start <= needed) {
     blocks_.pop_front();
-    start_ = start_ + kBlockSize;
+    start_ = blocks_.front().start;
   }
+  blocks_after_trim_ = blocks_.size();
 }
 
 }  // namespace mayfly

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,6 +12,7 @@
 
 #include "common/random.h"
 #include "common/replication_state.h"
+#include "common/shared_bytes.h"
 
 namespace mayfly {
 
@@ -50,11 +50,13 @@ class ReplicationLog {
   Offset offset() const { return state_.offset; }
   LogPosition end() const { return state_.position(); }
   Offset backlog_start() const { return start_; }
-  std::size_t memory() const { return blocks_.size() * kBlockSize; }
+  std::size_t memory() const { return static_cast<std::size_t>(offset() - start_) + room_; }
 
   // Takes whole commands only, and whole transactions between one turn and the next. It calls
   // nobody: later in the turn, the AofWriter and each Feed fetch the new bytes through a Reader.
   void append(std::string_view bytes);
+  // Keeps a large argument by reference. The bytes that frame it are appended before and after.
+  void append(const SharedBytes& bytes);
   // These record the database that the appended bytes selected, and the term and the identity that
   // they announced.
   void set_db(DbIndex db) { state_.db = db; }
@@ -82,6 +84,11 @@ class ReplicationLog {
  private:
   static constexpr std::size_t kBlockSize = std::size_t{64} << 10;
 
+  struct Block {
+    Offset start;
+    SharedBytes bytes;
+  };
+
   std::string new_id() { return random_.hex(40); }
 
   const ReplicationSettings& settings_;
@@ -89,7 +96,13 @@ class ReplicationLog {
   ReplicationState state_;
   std::optional<ReplicationState> disowned_;
   Offset start_{};  // Of the first block.
-  std::deque<std::unique_ptr<char[]>> blocks_;
+  std::deque<Block> blocks_;
+  // The allocation that bytes are being copied into, and what is left of it. Several blocks have
+  // parts of it, if shared ones came between them.
+  SharedBytes tail_;
+  std::size_t room_ = 0;
+  std::size_t blocks_after_trim_ = 0;
+  bool tail_is_last_ = false;  // Whether the last block ends where `tail_` does.
   std::vector<const Reader*> readers_;
   bool active_ = false;
 };

@@ -1,12 +1,20 @@
 #include "store/database.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
+#include "common/memory.h"
 #include "common/prefetch.h"
 #include "store/snapshot.h"
 
 namespace mayfly {
+namespace {
+
+// A collection of this many bytes is cloned in some microseconds.
+constexpr std::size_t kLargestCloned = std::size_t{16} << 10;
+
+}  // namespace
 
 Database::~Database() {
   while (dismantle_bucket([](std::unique_ptr<LargeValue>) {})) {
@@ -19,23 +27,40 @@ Milliseconds Database::mean_ttl(UnixTime now) const {
   return Milliseconds{std::max(mean, unix_ms(now)) - unix_ms(now)};
 }
 
+void Database::count_in(DatabaseTotals* totals, DbIndex number) {
+  totals_ = totals;
+  number_ = number;
+  sum_taken_ = true;
+  note_changed();
+}
+
+DatabaseTotals::Sum Database::take_sum() {
+  sum_taken_ = true;
+  const Deadline earliest = index_.earliest();
+  return {memory(),       entry_memory_, size(),
+          with_deadline_, earliest,      with_deadline_ > 0 ? earliest : Deadline{}};
+}
+
 void Database::insert(std::uint64_t hash, Entry* entry, PolicyBits policy_bits) {
   // Splitting comes first, because it may change which bucket the key belongs in.
   if (table_.crowded()) split();
   const std::size_t bucket = table_.bucket_of(hash);
   preserve(bucket);
   table_.insert(hash, EntryRef{entry, policy_bits});
+  note_changed();
   entry_memory_ += entry->memory();
   note_stream_format(StreamFormat::none, entry->stream_format());
   if (entry->has_timed_fields()) note_field_deadline(hash, {}, entry->field_deadline());
   if (!entry->deadline().is_set()) return;
   count_deadline(entry->deadline(), 1);
   index_.lower(bucket, entry->deadline());
+  timed_buckets_.set(bucket);
 }
 
 void Database::extract(std::uint64_t hash, const Entry* entry) {
   preserve(table_.bucket_of(hash));
   table_.erase(hash, entry);
+  note_changed();
   entry_memory_ -= entry->memory();
   note_stream_format(entry->stream_format(), StreamFormat::none);
   count_deadline(entry->deadline(), -1);
@@ -44,6 +69,7 @@ void Database::extract(std::uint64_t hash, const Entry* entry) {
 }
 
 void Database::end_change(std::uint64_t hash, EntryRef& ref, Entry* entry, Before before) {
+  note_changed();
   ref.set_entry(entry);
   entry_memory_ += entry->memory() - before.memory;
   note_stream_format(before.stream_format, entry->stream_format());
@@ -54,6 +80,7 @@ void Database::end_change(std::uint64_t hash, EntryRef& ref, Entry* entry, Befor
   if (deadline == before.deadline) return;
   count_deadline(before.deadline, -1);
   count_deadline(deadline, 1);
+  if (!before.deadline.is_set()) timed_buckets_.set(table_.bucket_of(hash));
   if (deadline < before.deadline) index_.lower(table_.bucket_of(hash), deadline);
 }
 
@@ -62,24 +89,19 @@ EntryRef* Database::correct_bound(std::size_t bucket) {
   Deadline bound;
   Deadline field_bound;
   table_.for_each(bucket, [&](EntryRef& ref) {
-    if (ref.has_timed_fields()) {
-      const Entry& entry = *ref.entry();
-      const bool pinned = entry.is_large() && entry.large_value().pinned();
-      Deadline& covering = pinned ? pinned_bounds_[table_.hash(entry.key())] : field_bound;
-      covering = std::min(covering, entry.field_deadline());
-    }
+    if (ref.has_timed_fields()) field_bound = std::min(field_bound, ref.entry()->field_deadline());
     if (!ref.has_deadline() || ref.entry()->deadline() >= bound) return;
     earliest = &ref;
     bound = ref.entry()->deadline();
   });
+  note_changed();
   index_.set(bucket, std::min(bound, field_bound));
-  return earliest;
-}
-
-void Database::restore_pinned_bounds() {
-  for (const auto& [hash, deadline] : std::exchange(pinned_bounds_, {})) {
-    if (size() > 0) index_.lower(table_.bucket_of(hash), deadline);
+  if (bound.is_set()) {
+    timed_buckets_.set(bucket);
+  } else {
+    timed_buckets_.clear(bucket);
   }
+  return earliest;
 }
 
 // Draws a bucket and a place in it until that is in use, so a key in a short chain is no likelier
@@ -118,8 +140,29 @@ bool Database::shrink() {
   if (last == 0 && table_.size() > 0) return false;
   index_.lower(Table::parent_of(last), index_.bound(last));
   index_.shrink();
+  if (timed_buckets_.clear(last) && last > 0) timed_buckets_.set(Table::parent_of(last));
+  note_changed();
   table_.merge();
   return true;
+}
+
+// A value's SCAN cursors stay valid in its clone, which hashes its members alike.
+void Database::reallocate(std::size_t bucket, FunctionRef<void(std::string_view key)> defer) {
+  note_changed();
+  table_.for_each(bucket, [&](EntryRef& ref) {
+    Entry* entry = ref.entry();
+    if (const std::size_t size = entry->byte_size(); size > EntryHeap::kLargest) {
+      ref.set_entry(static_cast<Entry*>(std::memcpy(heap_.allocate(size), entry, size)));
+      heap_.free(std::exchange(entry, ref.entry()), size);
+    }
+    if (!entry->is_large() || entry->large_value().pinned()) return;
+    const std::size_t most =
+        entry->type() == ValueType::string ? kLargestRelocated : kLargestCloned;
+    if (entry->large_value().memory() > most) return defer(entry->key());
+    entry_memory_ -= entry->memory();
+    entry->replace_large_value(entry->large_value().clone());
+    entry_memory_ += entry->memory();
+  });
 }
 
 bool Database::dismantle_bucket(LargeValueDisposal dispose) {
@@ -141,6 +184,7 @@ void Database::split() {
   if (added > 0) preserve(parent);
   table_.split();
   index_.grow();
+  note_changed();
   if (!index_.bound(parent).is_set()) return;
   correct_bound(added);
   correct_bound(parent);

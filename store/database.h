@@ -5,10 +5,11 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <unordered_map>
 
 #include "common/function_ref.h"
 #include "common/random.h"
+#include "store/bucket_marks.h"
+#include "store/database_totals.h"
 #include "store/deadline_index.h"
 #include "store/table.h"
 
@@ -27,6 +28,10 @@ class Database {
 
   Table& table() { return table_; }
   const DeadlineIndex& index() const { return index_; }
+  // Nothing is due before this in a key with that hash. There must be a bucket.
+  Deadline bound_of(std::uint64_t hash) const { return index_.bound(table_.bucket_of(hash)); }
+  // Marks every bucket that has a key with a deadline, and some that had one.
+  const BucketMarks& timed_buckets() const { return timed_buckets_; }
 
   std::size_t size() const { return table_.size(); }
   std::size_t keys_with_deadline() const { return with_deadline_; }
@@ -34,9 +39,15 @@ class Database {
   // The newest that any of its keys needs.
   StreamFormat stream_format() const;
   std::size_t entry_memory() const { return entry_memory_; }
-  std::size_t memory() const { return entry_memory_ + table_.memory() + index_.memory(); }
+  std::size_t memory() const {
+    return entry_memory_ + table_.memory() + index_.memory() + timed_buckets_.memory();
+  }
   // The mean time left to the keys that have a deadline.
   Milliseconds mean_ttl(UnixTime now) const;
+
+  // From now on it tells `totals`, unless that is null, when its sum may have changed.
+  void count_in(DatabaseTotals* totals, DbIndex number);
+  DatabaseTotals::Sum take_sum();
 
   // The key must be absent.
   void insert(std::uint64_t hash, Entry* entry, PolicyBits policy_bits);
@@ -66,11 +77,8 @@ class Database {
   bool in_snapshot() const { return cut_ != nullptr; }
 
   // Makes a bucket's bound exact, and returns the EntryRef of the key with the earliest deadline,
-  // if any has one. The bound covers fields too, except those of a hash that a snapshot has pinned:
-  // they cannot be reaped, and must not hold up what can.
+  // if any has one. The bound covers fields too.
   EntryRef* correct_bound(std::size_t bucket);
-  // Makes the bounds cover the fields of hashes that were pinned.
-  void restore_pinned_bounds();
 
   // Picks a key, each about as likely as any other. The database must not be empty.
   EntryRef& random_ref(Random& random);
@@ -86,10 +94,18 @@ class Database {
     table_.relocate(bucket);
     index_.relocate(bucket);
   }
+  // Moves what a bucket holds in the general allocator to new allocations. It passes over pinned
+  // values, and shows `defer` the keys whose values are too large to move in one go.
+  void reallocate(std::size_t bucket, FunctionRef<void(std::string_view key)> defer);
   // Frees a bucket's entries, of a database that is no longer used. Returns whether any remain.
   bool dismantle_bucket(LargeValueDisposal dispose);
 
  private:
+  void note_changed() {
+    if (!sum_taken_) return;
+    sum_taken_ = false;
+    if (totals_ != nullptr) totals_->note_changed(number_);
+  }
   void split();
   void preserve_in_cut(std::size_t bucket);
   void count_deadline(Deadline deadline, int sign);
@@ -99,6 +115,10 @@ class Database {
   EntryHeap& heap_;
   Table table_;
   DeadlineIndex index_;
+  BucketMarks timed_buckets_;
+  DatabaseTotals* totals_ = nullptr;
+  DbIndex number_ = 0;
+  bool sum_taken_ = true;
   TableCut* cut_ = nullptr;
   bool growing_ = false;
   std::size_t entry_memory_ = 0;
@@ -107,7 +127,6 @@ class Database {
   std::size_t plain_streams_ = 0;
   std::size_t extended_streams_ = 0;
   __int128_t deadline_sum_ = 0;
-  std::unordered_map<std::uint64_t, Deadline> pinned_bounds_;  // By the hash of the key.
 };
 
 }  // namespace mayfly

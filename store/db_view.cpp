@@ -8,7 +8,6 @@
 #include "common/prefetch.h"
 #include "common/settings/settings.h"
 #include "store/keyspace.h"
-#include "store/snapshot.h"
 #include "store/types/hash.h"
 #include "store/types/string.h"
 
@@ -22,8 +21,15 @@ EditRules DbView::rules() const { return keyspace_->edit_rules(); }
 
 std::size_t DbView::size() const { return database().size(); }
 
-inline bool DbView::may_be_due(const EntryRef& ref) const {
-  return ref.entry()->deadline().is_due(access_->now) || ref.has_timed_fields();
+inline bool DbView::may_be_due(const EntryRef& ref, std::uint64_t hash) const {
+  if (ref.has_timed_fields()) return database().bound_of(hash).is_due(access_->now);
+  return ref.entry()->deadline().is_due(access_->now);
+}
+
+UnixTime DbView::hide_before(const Entry* entry) const {
+  if (entry == nullptr || !entry->has_timed_fields()) return kHideNothing;
+  const Deadline bound = database().bound_of(database().table().hash(entry->key()));
+  return bound.is_due(hide_before()) ? hide_before() : kHideNothing;
 }
 
 // A hash's due fields are reaped only if all of them can be at once. Otherwise a second look-up in
@@ -41,12 +47,13 @@ EntryRef* DbView::settle(EntryRef& ref, ExpiredKeys expired) const {
 
 inline EntryRef* DbView::locate(std::uint64_t hash, std::string_view key) const {
   EntryRef* ref = database().table().find(hash, key);
-  return ref != nullptr && may_be_due(*ref) ? settle(*ref, access_->expired) : ref;
+  return ref != nullptr && may_be_due(*ref, hash) ? settle(*ref, access_->expired) : ref;
 }
 
 inline EntryRef* DbView::claim(std::uint64_t hash, std::string_view key) const {
   EntryRef* ref = database().table().find(hash, key);
-  if (ref == nullptr || !may_be_due(*ref) || access_->expired == ExpiredKeys::show) return ref;
+  if (ref == nullptr || !may_be_due(*ref, hash) || access_->expired == ExpiredKeys::show)
+    return ref;
   return settle(*ref, ExpiredKeys::reap);
 }
 
@@ -105,6 +112,12 @@ inline void DbView::store_string(std::string_view key, std::string_view string,
 void DbView::set(std::string_view key, std::string_view string, Deadline deadline) const {
   store_string(key, string, deadline);
   announce(key, {EventClass::string, "set"});
+}
+
+void DbView::set_shared(std::string_view key, SharedBytes string, Deadline deadline) const {
+  Draft draft{keyspace_->heap(), key, String::kType, deadline};
+  String::Editor{draft.writer(), rules()}.adopt(std::move(string));
+  put(draft, {EventClass::string, "set"});
 }
 
 void DbView::put(Draft& draft, Event event, const std::optional<AccessHistory>& history) const {
@@ -233,9 +246,6 @@ OpenEntry::OpenEntry(const DbView& db, std::string_view key, ValueType type,
   deadline_before_ = before.deadline;
   field_deadline_before_ = before.field_deadline;
   stream_format_before_ = before.stream_format;
-  // This follows `begin_change`, which is what makes a running snapshot pin the value.
-  if (entry->is_large() && entry->large_value().pinned())
-    keyspace.snapshot()->finish(entry->large_value());
   writer_.emplace(keyspace.heap(), entry, &db.database().table(), hash_);
 }
 

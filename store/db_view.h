@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "common/function_ref.h"
+#include "common/shared_bytes.h"
 #include "store/change_observer.h"
 #include "store/entry_writer.h"
 #include "store/types/value.h"
@@ -90,7 +91,9 @@ class DbView {
 
   template <typename T>
   Found<T> read(std::string_view key) const {
-    return Found<T>{look_up(key, true, true), hide_before()};
+    const Entry* entry = look_up(key, true, true);
+    if constexpr (T::kType == ValueType::hash) return Found<T>{entry, hide_before(entry)};
+    return Found<T>{entry};
   }
 
   // While an Edit lives, its key must not be reached in any other way.
@@ -111,10 +114,12 @@ class DbView {
 
   // Every write below announces itself, with the event that Redis has for it. That is how it
   // reaches WATCH, tracking, notifications, blocked clients and the replication stream. The first
-  // four replace what the key held.
+  // five replace what the key held.
 
   // The event is `set`.
   void set(std::string_view key, std::string_view string, Deadline deadline = {}) const;
+  // The same, by reference, for a string that is too long to be inline.
+  void set_shared(std::string_view key, SharedBytes string, Deadline deadline = {}) const;
   void put(Draft& draft, Event event, const std::optional<AccessHistory>& history = {}) const;
   // The event is `copy_to`.
   void copy(const Entry& source, std::string_view key) const;
@@ -142,7 +147,9 @@ class DbView {
   bool is_expired(const Entry& entry) const {
     return entry.deadline().is_due(hide_before()) || all_fields_due(entry, hide_before());
   }
-  bool may_be_due(const EntryRef& ref) const;
+  bool may_be_due(const EntryRef& ref, std::uint64_t hash) const;
+  // Gives kHideNothing where that comes to the same, which spares a packed hash a search.
+  UnixTime hide_before(const Entry* entry) const;
   // Reaps what is due if `expired` says to. Returns `ref`, or null if its key is expired.
   EntryRef* settle(EntryRef& ref, ExpiredKeys expired) const;
   EntryRef* locate(std::uint64_t hash, std::string_view key) const;

@@ -1,6 +1,7 @@
 #include "store/defragmenter.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "common/memory.h"
 #include "common/prefetch.h"
@@ -11,6 +12,7 @@ namespace mayfly {
 namespace {
 
 constexpr std::size_t kLeastWorthFreeing = std::size_t{1} << 20;
+constexpr std::size_t kLeastWorthReallocating = std::size_t{8} << 20;
 constexpr std::size_t kShareWorthFreeing = 10;
 
 bool worth_freeing(std::size_t bytes, std::size_t of) {
@@ -26,8 +28,9 @@ std::size_t outside_heap(const Keyspace& keyspace, std::size_t heap_bytes) {
 void Defragmenter::maintain(TimeBudget& budget) {
   EntryHeap& heap = keyspace_.heap();
   // The peak is noted on every call, since it may come and go between two checks of the heap.
-  peak_outside_heap_ =
-      std::max(peak_outside_heap_, outside_heap(keyspace_, heap.usage().block_bytes));
+  const std::size_t outside = outside_heap(keyspace_, heap.usage().block_bytes);
+  peak_outside_heap_ = std::max(peak_outside_heap_, outside);
+  peak_since_reallocating_ = std::max(peak_since_reallocating_, outside);
   while (release_) {
     if (!release_->step()) release_.reset();
     if (!budget.step()) return;
@@ -44,6 +47,13 @@ void Defragmenter::maintain(TimeBudget& budget) {
     stage_ = Stage::waiting;
     ++passes_;
   }
+  if (stage_ == Stage::reallocating && !reallocate_values(budget)) {
+    stage_ = Stage::waiting;
+    ++passes_;
+    // The pages that were emptied are given back as if their bytes had only now been freed.
+    peak_outside_heap_ = std::exchange(peak_since_reallocating_, 0);
+    release_large_values(heap.usage().block_bytes);
+  }
 }
 
 void Defragmenter::look() {
@@ -53,6 +63,16 @@ void Defragmenter::look() {
                       worth_freeing(usage.spare_bytes, usage.page_bytes);
   if (sparse && was_sparse_) stage_ = Stage::choosing_pages;
   was_sparse_ = sparse && !was_sparse_;
+
+  // It waits while values are still being freed, since that would leave the new pages sparse too.
+  const std::size_t outside = outside_heap(keyspace_, usage.block_bytes);
+  const std::size_t before = std::exchange(last_outside_heap_, outside);
+  const std::size_t freed = std::max(peak_since_reallocating_, outside) - outside;
+  if (stage_ == Stage::waiting && keyspace_.settings().eviction.active_defrag &&
+      freed >= std::max(kLeastWorthReallocating, outside / 2) && keyspace_.pending_frees() == 0 &&
+      before <= outside + outside / kShareWorthFreeing) {
+    stage_ = Stage::reallocating;
+  }
 }
 
 // Large values live in the general allocator, which keeps freed pages until it is asked for them.
@@ -80,6 +100,34 @@ bool Defragmenter::move_entries(TimeBudget& budget) {
     }
   }
   db_ = 0;
+  return false;
+}
+
+bool Defragmenter::reallocate_values(TimeBudget& budget) {
+  for (; db_ < keyspace_.database_count(); ++db_, bucket_ = 0) {
+    Database& database = keyspace_.database(db_);
+    while (true) {
+      if (relocate_deferred(budget)) return true;
+      if (bucket_ >= database.table().bucket_count()) break;
+      database.reallocate(bucket_++, [this](std::string_view key) { deferred_.emplace_back(key); });
+      if (!budget.step()) return true;
+    }
+  }
+  db_ = 0;
+  return false;
+}
+
+// The key is looked up anew each time, and may hold another value by now. That does no harm.
+bool Defragmenter::relocate_deferred(TimeBudget& budget) {
+  Table& table = keyspace_.database(db_).table();
+  for (; !deferred_.empty(); deferred_.pop_front(), value_cursor_ = 0) {
+    const EntryRef* ref = table.find(table.hash(deferred_.front()), deferred_.front());
+    if (ref == nullptr || !ref->entry()->is_large()) continue;
+    LargeValue& value = ref->entry()->writable_large_value();
+    while (!value.pinned() && (value_cursor_ = value.relocate(value_cursor_)) != 0) {
+      if (!budget.step()) return true;
+    }
+  }
   return false;
 }
 

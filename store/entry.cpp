@@ -36,6 +36,12 @@ std::unique_ptr<LargeValue> Entry::take_large_value() {
   return std::unique_ptr<LargeValue>{&writable_large_value()};
 }
 
+void Entry::replace_large_value(std::unique_ptr<LargeValue> large_value) {
+  const std::unique_ptr<LargeValue> old{&writable_large_value()};
+  LargeValue* owned = large_value.release();
+  std::memcpy(writable_bytes(), &owned, sizeof(LargeValue*));
+}
+
 bool Entry::try_set_deadline(Deadline deadline) {
   if (!timed_) return !deadline.is_set();
   std::memcpy(const_cast<char*>(tail()), &deadline, sizeof deadline);

@@ -73,6 +73,8 @@ class Entry {
   LargeValue& writable_large_value() { return const_cast<LargeValue&>(large_value()); }
   // Leaves the entry fit only to be destroyed, or to be given a value by an EntryWriter.
   std::unique_ptr<LargeValue> take_large_value();
+  // Destroys the one that it has.
+  void replace_large_value(std::unique_ptr<LargeValue> large_value);
 
   // Each returns false, having done nothing, if the result would need another allocation.
   bool try_set_deadline(Deadline deadline);

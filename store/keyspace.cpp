@@ -10,8 +10,7 @@
 namespace mayfly {
 namespace {
 
-// Below these sizes, freeing at once costs less than handing the work to another thread.
-constexpr std::size_t kLazyFreeBytes = 4096;
+// Below this size, freeing at once costs less than handing the work to another thread.
 constexpr std::size_t kLazyFlushBuckets = 16;
 
 }  // namespace
@@ -27,12 +26,6 @@ Keyspace::~Keyspace() = default;
 
 EditRules Keyspace::edit_rules() const { return {settings_.encoding, seed_}; }
 
-std::size_t Keyspace::size() const {
-  std::size_t keys = 0;
-  for (const DbIndex db : in_use_) keys += databases_[db]->size();
-  return keys;
-}
-
 bool Keyspace::has_field_deadlines() const {
   return std::ranges::any_of(
       in_use_, [this](DbIndex db) { return databases_[db]->keys_with_field_deadline() > 0; });
@@ -44,11 +37,7 @@ StreamFormat Keyspace::stream_format() const {
   return newest;
 }
 
-std::size_t Keyspace::used_memory() const {
-  std::size_t bytes = policy_->memory();
-  for (const DbIndex db : in_use_) bytes += databases_[db]->memory();
-  return bytes;
-}
+std::size_t Keyspace::used_memory() const { return policy_->memory() + totals_.all().memory; }
 
 void Keyspace::update_policy() {
   const int wanted = static_cast<int>(settings_.eviction.policy);
@@ -103,8 +92,6 @@ std::size_t Keyspace::reap(DbIndex db, const Entry& entry, UnixTime now) {
     return names.size();
   }
   const auto before = database.begin_change(hash, entry);
-  // This follows `begin_change`, which is what makes a running snapshot pin the value.
-  if (entry.is_large() && entry.large_value().pinned()) return 0;
   const auto names = fields.hidden_names(kFieldsAtOnce);
   EntryRef& ref = database.table().ref_of(hash, &entry);
   EntryWriter writer{heap_, ref.entry(), &database.table(), hash};
@@ -146,18 +133,27 @@ void Keyspace::discard(Entry* entry, Freeing freeing) {
 
 void Keyspace::discard(std::unique_ptr<LargeValue> large_value, Freeing freeing) {
   if (large_value->pinned()) return snapshot_->adopt(std::move(large_value));
-  if (freeing == Freeing::at_once || large_value->memory() < kLazyFreeBytes) return;
+  if (freeing == Freeing::lazily && large_value->slow_to_free()) {
+    free_lazily(std::move(large_value));
+  }
+}
+
+void Keyspace::free_lazily(std::shared_ptr<void> doomed) {
   ++pending_frees_;
-  freer_.post([doomed = std::shared_ptr{std::move(large_value)}]() mutable { doomed.reset(); },
-              lifetime_.guard([this] {
-                --pending_frees_;
-                ++counters_.lazily_freed;
-              }));
+  freer_.post([held = std::move(doomed)]() mutable { held.reset(); }, lifetime_.guard([this] {
+    --pending_frees_;
+    ++counters_.lazily_freed;
+  }));
 }
 
 void Keyspace::flush(DbIndex db, Freeing freeing) {
   auto old = std::exchange(databases_[db], std::make_unique<Database>(heap_, seed_));
-  std::erase(in_use_, db);
+  old->count_in(nullptr, db);
+  if (const auto place = std::ranges::lower_bound(in_use_, db);
+      place != in_use_.end() && *place == db) {
+    in_use_.erase(place);
+    totals_.note_changed(db);
+  }
   miss_curve_.replaced(db);
   changes_ += old->size();
   const bool large = old->table().bucket_count() > kLazyFlushBuckets;
@@ -211,6 +207,7 @@ bool Keyspace::maintain(TimeBudget& budget) {
 void Keyspace::note_in_use(DbIndex db) {
   const auto place = std::ranges::lower_bound(in_use_, db);
   if (place == in_use_.end() || *place != db) in_use_.insert(place, db);
+  databases_[db]->count_in(&totals_, db);
 }
 
 bool Keyspace::dismantle(Database& database, Freeing freeing) {

@@ -14,6 +14,7 @@
 #include "common/worker.h"
 #include "store/change_observer.h"
 #include "store/database.h"
+#include "store/database_totals.h"
 #include "store/defragmenter.h"
 #include "store/libraries.h"
 #include "store/policy/miss_curve.h"
@@ -64,7 +65,8 @@ class Keyspace {
   Database& database(DbIndex db) { return *databases_[db]; }
   // The databases that may hold keys. Most nodes use one, and need not look at the rest.
   const std::vector<DbIndex>& in_use() const { return in_use_; }
-  std::size_t size() const;
+  DatabaseTotals& totals() const { return totals_; }
+  std::size_t size() const { return totals_.all().keys; }
   bool has_field_deadlines() const;
   StreamFormat stream_format() const;
   std::size_t used_memory() const;
@@ -87,8 +89,7 @@ class Keyspace {
                                std::span<const std::string> fields);
 
   // The key must be due, or have a field that is. Removes the key if it has nothing left, or else
-  // some of the fields, unless a snapshot has pinned them. Returns how many fields it took one by
-  // one. The entry may move.
+  // some of the fields. Returns how many fields it took one by one. The entry may move.
   std::size_t reap(DbIndex db, const Entry& entry, UnixTime now);
 
   // Every removal of a single key, whatever its cause, goes through here.
@@ -99,6 +100,8 @@ class Keyspace {
   // Frees an entry that no database holds.
   void discard(Entry* entry, Freeing freeing);
   void discard(std::unique_ptr<LargeValue> large_value, Freeing freeing);
+  // Has another thread destroy it.
+  void free_lazily(std::shared_ptr<void> doomed);
 
   void flush(DbIndex db, Freeing freeing);
   void flush_all(Freeing freeing);
@@ -124,6 +127,7 @@ class Keyspace {
   EntryHeap heap_;
   std::uint64_t seed_;
   std::vector<std::unique_ptr<Database>> databases_;
+  mutable DatabaseTotals totals_{databases_};  // Asking it brings it up to date.
   std::vector<DbIndex> in_use_;
   std::vector<std::unique_ptr<Database>> flushed_;
   std::vector<ChangeObserver*> observers_;

@@ -1,5 +1,7 @@
 #include "store/snapshot.h"
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "common/check.h"
@@ -12,21 +14,29 @@ namespace {
 
 // A value that holds more memory than this is written a part at a time.
 constexpr std::size_t kLargeValue = std::size_t{64} << 10;
+// One that holds more than this takes more than a few milliseconds to write.
+constexpr std::size_t kHugeValue = std::size_t{4} << 20;
 
-class WithoutDueFields final : public RecordSink {
+// Passes on a step's elements, but for fields that are due. A long one counts as several steps.
+class StepSink final : public RecordSink {
  public:
-  WithoutDueFields(RecordSink& sink, UnixTime hide_before)
-      : sink_{sink}, hide_before_{hide_before} {}
+  StepSink(RecordSink& sink, UnixTime hide_before, TimeBudget& budget)
+      : sink_{sink}, hide_before_{hide_before}, budget_{budget} {}
 
   void begin(const RecordHeader& header) override { sink_.begin(header); }
   void add(const Element& element) override {
-    if (!element.deadline.is_due(hide_before_)) sink_.add(element);
+    constexpr std::size_t kStepBytes = std::size_t{16} << 10;
+    if (element.deadline.is_due(hide_before_)) return;
+    sink_.add(element);
+    std::size_t steps = (element.name.size() + element.value.size()) / kStepBytes;
+    while (steps > 0 && budget_.step()) --steps;
   }
   Status end() override { return sink_.end(); }
 
  private:
   RecordSink& sink_;
   UnixTime hide_before_;
+  TimeBudget& budget_;
 };
 
 }  // namespace
@@ -68,22 +78,26 @@ bool TableCut::step() {
 }
 
 Snapshot::Snapshot(Keyspace& keyspace, SnapshotSink& sink, std::optional<UnixTime> skip_due_at)
-    : keyspace_{keyspace}, sink_{sink}, hide_before_{skip_due_at.value_or(kHideNothing)} {
+    : keyspace_{keyspace},
+      sink_{sink},
+      hide_before_{skip_due_at.value_or(kHideNothing)},
+      memory_at_cut_{keyspace.used_memory()} {
   MAYFLY_CHECK(keyspace.snapshot() == nullptr);
   keyspace.set_snapshot(this);
   for (const DbIndex db : keyspace.in_use()) tables_.emplace_back(*this, keyspace.database(db), db);
 }
 
 Snapshot::~Snapshot() {
-  while (!pinned_.empty()) unpin(pinned_.begin()->second);
+  for (Queue* queue : {&open_, &orphans_, &large_, &huge_}) {
+    for (Pinned& pinned : *queue) unpin(pinned);
+  }
   keyspace_.set_snapshot(nullptr);
 }
 
-// Pinned values go first, since commands may be waiting for them.
 bool Snapshot::advance(TimeBudget& budget) {
   do {
-    if (!queue_.empty()) {
-      step_pinned();
+    if (!open_.empty() || open_next()) {
+      step_open(budget);
     } else if (tables_.empty()) {
       return false;
     } else if (!tables_.front().step()) {
@@ -93,13 +107,34 @@ bool Snapshot::advance(TimeBudget& budget) {
   return true;
 }
 
-void Snapshot::adopt(std::unique_ptr<LargeValue> large_value) {
-  Pinned& pinned = pinned_.at(large_value.get());
-  pinned.orphan = std::move(large_value);
+std::size_t Snapshot::memory() const {
+  std::size_t bytes = 0;
+  for (const Queue* queue : {&open_, &orphans_, &large_, &huge_}) {
+    for (const Pinned& pinned : *queue) {
+      bytes += pinned.walk->memory() + (pinned.orphan ? pinned.orphan->memory() : 0);
+    }
+  }
+  return bytes;
 }
 
-void Snapshot::finish(const LargeValue& large_value) {
-  while (large_value.pinned()) step_pinned();
+// Values that were only deleted have not made the process grow.
+std::size_t Snapshot::backlog() const {
+  if (backlog_ == 0) return 0;
+  const std::size_t now = keyspace_.used_memory() + orphan_memory_;
+  return std::min(backlog_, now - std::min(now, memory_at_cut_));
+}
+
+// A huge collection keeps its place at the end, since it would hold up whole records for seconds.
+void Snapshot::adopt(std::unique_ptr<LargeValue> large_value) {
+  const auto found = waiting_.find(large_value->pinned_by());
+  Pinned& pinned = found != waiting_.end() ? *found->second : open_.front();
+  pinned.orphan = std::move(large_value);
+  orphan_memory_ += pinned.orphan->memory();
+  if (pinned.huge && pinned.header.type != ValueType::string) return;
+  backlog_ += pinned.backlog = std::min(pinned.orphan->memory(), kHugeValue);
+  if (found != waiting_.end()) {
+    orphans_.splice(orphans_.end(), pinned.huge ? huge_ : large_, found->second);
+  }
 }
 
 void Snapshot::write(DbIndex db, const EntryRef& ref) {
@@ -116,32 +151,43 @@ void Snapshot::write(DbIndex db, const EntryRef& ref) {
     return;
   }
   LargeValue& large_value = entry.writable_large_value();
-  large_value.set_pinned(true);
-  pinned_.emplace(&large_value, Pinned{std::string{entry.key()}, header, &large_value});
-  queue_.push_back(&large_value);
+  const bool huge = large_value.memory() > kHugeValue;
+  Queue& queue = huge ? huge_ : large_;
+  queue.push_back({.key = std::string{entry.key()},
+                   .header = header,
+                   .walk = large_value.walk(),
+                   .huge = huge});
+  queue.back().walk->pin(large_value);
+  waiting_.emplace(queue.back().walk.get(), std::prev(queue.end()));
 }
 
-void Snapshot::step_pinned() {
-  Pinned& pinned = pinned_.at(queue_.front());
-  WithoutDueFields sink{sink_.sliced(), hide_before_};
-  if (!walk_) {
-    pinned.header.key = pinned.key;
-    sink.begin(pinned.header);
-    walk_ = pinned.large_value->walk();
-  }
-  if (walk_->step(sink)) return;
+bool Snapshot::open_next() {
+  Queue& queue = !orphans_.empty() ? orphans_ : large_.empty() && tables_.empty() ? huge_ : large_;
+  if (queue.empty()) return false;
+  open_.splice(open_.end(), queue, queue.begin());
+  Pinned& pinned = open_.front();
+  waiting_.erase(pinned.walk.get());
+  pinned.header.key = pinned.key;
+  sink_.sliced().begin(pinned.header);
+  return true;
+}
+
+void Snapshot::step_open(TimeBudget& budget) {
+  StepSink sink{sink_.sliced(), hide_before_, budget};
+  if (open_.front().walk->step(sink)) return;
   MAYFLY_CHECK(sink.end());
-  queue_.pop_front();
-  unpin(pinned);
+  unpin(open_.front());
+  open_.clear();
 }
 
 void Snapshot::unpin(Pinned& pinned) {
-  walk_.reset();
-  const LargeValue* large_value = pinned.large_value;
-  pinned.large_value->set_pinned(false);
-  if (pinned.orphan) keyspace_.discard(std::move(pinned.orphan), Freeing::lazily);
-  pinned_.erase(large_value);
-  for (const DbIndex db : keyspace_.in_use()) keyspace_.database(db).restore_pinned_bounds();
+  pinned.walk->unpin();
+  if (pinned.huge || pinned.walk->memory() > kLargeValue)
+    keyspace_.free_lazily(std::move(pinned.walk));
+  if (!pinned.orphan) return;
+  backlog_ -= pinned.backlog;
+  orphan_memory_ -= pinned.orphan->memory();
+  keyspace_.discard(std::move(pinned.orphan), Freeing::lazily);
 }
 
 }  // namespace mayfly

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -53,7 +54,10 @@ class TableCut {
 
 // The cut is its construction; destroying it early abandons it. Whatever is about to change a
 // bucket has it written first. A large value is only pinned then, and written later, a part at a
-// time.
+// time; see LargeValue for how it may change meanwhile.
+//
+// Whole records cannot leave while a sliced one is open. So huge values are written last, when no
+// more whole records can come.
 class Snapshot {
  public:
   // Keys and fields that are due at `skip_due_at`, if it is given, are left out.
@@ -69,10 +73,15 @@ class Snapshot {
   // The keys that were left out, or that lost fields.
   std::uint64_t skipped() const { return skipped_; }
 
+  // What it keeps because of changes since the cut: values whose keys have gone, and parts of those
+  // that changed. O(pinned values).
+  std::size_t memory() const;
+  // How much of that has made the process grow, and will soon be freed if writers wait. No value
+  // counts for more than a few megabytes, so that nobody waits for the whole of one.
+  std::size_t backlog() const;
+
   // Takes a pinned value whose key has gone.
   void adopt(std::unique_ptr<LargeValue> large_value);
-  // Writes a pinned value now, for a change that cannot wait.
-  void finish(const LargeValue& large_value);
 
  private:
   friend class TableCut;
@@ -80,22 +89,33 @@ class Snapshot {
   struct Pinned {
     std::string key;
     RecordHeader header;
-    LargeValue* large_value;
+    std::unique_ptr<LargeValue::Walk> walk;
     std::unique_ptr<LargeValue> orphan;
+    std::size_t backlog = 0;
+    bool huge = false;
   };
+  using Queue = std::list<Pinned>;
 
   void write(DbIndex db, const EntryRef& ref);
-  // Writes a little of the first pinned value.
-  void step_pinned();
+  // Starts on the pinned value whose turn it is. Returns false if it is no value's.
+  bool open_next();
+  // Writes a little of the open value.
+  void step_open(TimeBudget& budget);
   void unpin(Pinned& pinned);
 
   Keyspace& keyspace_;
   SnapshotSink& sink_;
   UnixTime hide_before_;
   std::deque<TableCut> tables_;
-  std::unordered_map<const LargeValue*, Pinned> pinned_;
-  std::deque<const LargeValue*> queue_;     // The order in which they were pinned.
-  std::unique_ptr<LargeValue::Walk> walk_;  // Through the first of them.
+  // A pinned value is in one of these, which are written in this order.
+  Queue open_;
+  Queue orphans_;
+  Queue large_;
+  Queue huge_;
+  std::unordered_map<const LargeValue::Walk*, Queue::iterator> waiting_;  // All but the open one.
+  std::size_t backlog_ = 0;
+  std::size_t orphan_memory_ = 0;
+  std::size_t memory_at_cut_;
   std::uint64_t written_ = 0;
   std::uint64_t skipped_ = 0;
 };

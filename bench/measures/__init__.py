@@ -1,7 +1,28 @@
 """The measures that need only a server's binary. Each one's docstring defines its figures."""
 
-from bench.figures import Measure
-from bench.measures import collections, copies, eviction, expiry, streams, strings, threads, waits
+from collections.abc import Callable
+
+from bench.figures import Figures, Measure
+from bench.measures import (
+    collections,
+    copies,
+    costly_cases,
+    eviction,
+    expiry,
+    huge_collections,
+    large_values,
+    saturation,
+    streams,
+    strings,
+    threads,
+    waits,
+)
+
+
+def _both_ways(name: str, measure: Callable[..., Figures]) -> dict[str, Measure]:
+    """The measure as it is, and with `io-threads 2`."""
+    return {name: measure, f"{name}-threaded": lambda binary: measure(binary, "--io-threads", 2)}
+
 
 MEASURES: dict[str, Measure] = {
     "throughput": strings.throughput,
@@ -24,4 +45,16 @@ MEASURES: dict[str, Measure] = {
     "collection-memory": collections.memory,
     "stream-throughput": streams.throughput,
     "stream-memory": streams.memory,
+    "costly-commands": costly_cases.commands,
+    "many-databases": costly_cases.databases,
+    "eviction-beside-hashes": costly_cases.eviction_beside_hashes,
+    **_both_ways("large-values", large_values.throughput),
+    **_both_ways("large-aof", large_values.with_aof),
+    **_both_ways("large-snapshot", large_values.snapshot),
+    **_both_ways("large-eviction", large_values.displacing),
+    **_both_ways("slow-readers", large_values.slow_readers),
+    **_both_ways("huge-collections", huge_collections.waits),
+    **_both_ways("replica-lag", saturation.replica_lag),
+    **_both_ways("expiry-lag", saturation.expiry_lag),
+    **_both_ways("long-pipeline", saturation.long_pipeline),
 }

@@ -118,14 +118,17 @@ void write_fields(Call& call, const std::vector<Step>& steps, std::size_t least_
   if (call.refuse_wrong_type(string)) return;
   auto change = string.change(string_event("setbit"));
   change->make_raw();
-  if (least_size > string->view().size()) change->resize(least_size);
+  if (least_size > string->view().size()) change->pad_to(least_size);
   call.reply().array(steps.size());
   for (const Step& step : steps) {
     const std::int64_t before = step.field.read(string->view());
     if (step.action == Action::get) {
       call.reply().integer(before);
     } else if (const auto after = step.outcome(before)) {
-      if (*after != before) step.field.write(change->bytes(), *after);
+      constexpr std::size_t kWidestField = 9;
+      const std::size_t end = (step.field.end() + 7) / 8;
+      const std::size_t count = std::min(end, kWidestField);
+      if (*after != before) step.field.write(change->bytes(end - count, count), *after);
       call.reply().integer(step.action == Action::set ? before : *after);
     } else {
       call.reply().null();

@@ -1,22 +1,17 @@
 #include "commands/basic/bitmap.h"
 
-#include <bit>
-#include <cstring>
+#include <algorithm>
 
 #include "commands/basic/basic.h"
+#include "commands/basic/byte_scans.h"
 #include "common/numbers.h"
 
 namespace mayfly::basic {
 namespace {
 
-constexpr std::uint64_t kWordBits = 64;
-
-// The next 64 bits, in some order, if they start a byte and are all in the range.
-std::optional<std::uint64_t> leading_word(std::string_view bytes, Range bits) {
-  if (bits.begin % 8 != 0 || bits.size() < kWordBits) return std::nullopt;
-  std::uint64_t word = 0;
-  std::memcpy(&word, bytes.data() + bits.begin / 8, sizeof word);
-  return word;
+// The whole bytes of a range that starts a byte.
+std::string_view whole_bytes(std::string_view bytes, Range bits) {
+  return bits.begin % 8 == 0 ? bytes.substr(bits.begin / 8, bits.size() / 8) : std::string_view{};
 }
 
 }  // namespace
@@ -24,9 +19,9 @@ std::optional<std::uint64_t> leading_word(std::string_view bytes, Range bits) {
 std::uint64_t count_ones(std::string_view bytes, Range bits) {
   std::uint64_t ones = 0;
   while (bits.size() > 0) {
-    if (const auto word = leading_word(bytes, bits)) {
-      ones += static_cast<std::uint64_t>(std::popcount(*word));
-      bits.begin += kWordBits;
+    if (const auto whole = whole_bytes(bytes, bits); !whole.empty()) {
+      ones += count_ones_in(whole);
+      bits.begin += 8 * whole.size();
     } else if (bit_at(bytes, bits.begin++)) {
       ++ones;
     }
@@ -35,10 +30,10 @@ std::uint64_t count_ones(std::string_view bytes, Range bits) {
 }
 
 std::optional<std::uint64_t> find_bit(std::string_view bytes, Range bits, bool wanted) {
-  const std::uint64_t word_without = wanted ? 0 : UINT64_MAX;
   while (bits.size() > 0) {
     if (bit_at(bytes, bits.begin) == wanted) return bits.begin;
-    bits.begin += leading_word(bytes, bits) == word_without ? kWordBits : 1;
+    const std::size_t without = count_leading(whole_bytes(bytes, bits), wanted ? '\0' : '\xff');
+    bits.begin += std::max<std::size_t>(8 * without, 1);
   }
   return std::nullopt;
 }

@@ -31,8 +31,8 @@ void setbit(Call& call) {
   {
     auto change = string.change(string_event("setbit"));
     change->make_raw();
-    if (*offset / 8 >= string->view().size()) change->resize(*offset / 8 + 1);
-    if (before != bit) put_bit(change->bytes(), *offset, bit);
+    if (*offset / 8 >= string->view().size()) change->pad_to(*offset / 8 + 1);
+    if (before != bit) put_bit(change->bytes(*offset / 8, 1), *offset, bit);
   }
   call.reply().integer(before ? 1 : 0);
 }
@@ -202,7 +202,7 @@ void bitop(Call& call) {
     if (call.db().remove(call.arg(2))) call.log_as("DEL", call.arg(2));
   } else {
     auto result = call.db().new_value<String>(call.arg(2));
-    result->resize(size);
+    result->pad_to(size);
     operation->run(result->bytes(), sources);
     if (operation->is_new) call.log_as("SET", call.arg(2), result->view());
     result.store(string_event("set"));
@@ -242,7 +242,7 @@ constexpr Command kCommands[] = {
     {.name = "bitop",
      .run = bitop,
      .arity = -4,
-     .flags = kWrite | kDenyOom | kWholeValues,
+     .flags = kWrite | kDenyOom,
      .keys = {2, -1, 1},
      .needs = kNeedsToStore,
      .syntax = "AND|OR|XOR|NOT|DIFF|DIFF1|ANDOR|ONE destkey key [key ...]",

@@ -59,7 +59,7 @@ void time(Call& call) {
 
 void echo(Call& call) { call.reply().bulk(call.arg(1)); }
 
-constexpr CommandFlags kSweeping = kWrite | kWholeValues | kDangerous;
+constexpr CommandFlags kSweeping = kWrite | kDangerous;
 
 constexpr Command kServerCommands[] = {
     {.name = "dbsize",

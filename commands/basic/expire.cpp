@@ -124,7 +124,7 @@ constexpr Command kReads[] = {
 }  // namespace
 
 void add_expire_commands(CommandTable& table) {
-  table.add("generic", kWrites, kWrite | kFast | kWholeValues);
+  table.add("generic", kWrites, kWrite | kFast);
   table.add("generic", kReads, kReadOnly | kFast);
 }
 

@@ -145,7 +145,7 @@ void randomkey(Call& call) {
   entry != nullptr ? call.reply().bulk(entry->key()) : call.reply().null();
 }
 
-constexpr CommandFlags kMoves = kWrite | kWholeValues;
+constexpr CommandFlags kMoves = kWrite;
 
 constexpr Command kCommands[] = {
     {.name = "del",

@@ -5,6 +5,7 @@
 #include "commands/basic/comparison.h"
 #include "commands/basic/deadlines.h"
 #include "commands/basic/source.h"
+#include "commands/basic/string_values.h"
 #include "common/numbers.h"
 #include "store/types/string.h"
 
@@ -83,7 +84,7 @@ bool store_until(Call& call, std::string_view key, std::string_view value, Deadl
     delete_key(call, key);
     return false;
   }
-  call.db().set(key, value, deadline);
+  store_string(call, key, value, deadline);
   call.db().announce(key, generic_event("expire"));
   return true;
 }
@@ -93,10 +94,10 @@ void store_and_log(Call& call, std::string_view key, std::string_view value, Dea
                    bool keep_ttl = false) {
   if (keep_ttl) {
     const Entry* old = call.db().peek(key);
-    call.db().set(key, value, old != nullptr ? old->deadline() : Deadline{});
+    store_string(call, key, value, old != nullptr ? old->deadline() : Deadline{});
     call.log_as("SET", key, value, "KEEPTTL");
   } else if (!deadline.is_set()) {
-    call.db().set(key, value);
+    store_string(call, key, value);
     call.log_as("SET", key, value);
   } else if (store_until(call, key, value, deadline)) {
     call.log_as("SET", key, value, "PXAT", NumberText{deadline.ms()});
@@ -106,7 +107,7 @@ void store_and_log(Call& call, std::string_view key, std::string_view value, Dea
 // Returns false if the key holds another type.
 bool reply_with_value(Call& call, const Found<String>& found) {
   if (call.refuse_wrong_type(found)) return false;
-  found ? call.reply().bulk(found->view()) : call.reply().null();
+  found ? reply_with(call, *found) : call.reply().null();
   return true;
 }
 
@@ -132,7 +133,7 @@ void set_with_options(Call& call) {
 
 void set(Call& call) {
   if (call.argc() == 3) {
-    call.db().set(call.arg(1), call.arg(2));
+    store_string(call, call.arg(1), call.arg(2));
     return call.reply().ok();
   }
   const auto form = call.argc() == 5 ? time_form_named(call.arg(3)) : std::nullopt;
@@ -157,7 +158,7 @@ void setex(Call& call) {
 
 void setnx(Call& call) {
   const bool absent = call.db().find(call.arg(1)) == nullptr;
-  if (absent) call.db().set(call.arg(1), call.arg(2));
+  if (absent) store_string(call, call.arg(1), call.arg(2));
   call.reply().integer(absent ? 1 : 0);
 }
 
@@ -175,7 +176,7 @@ void getex(Call& call) {
   if (!found) return call.reply().null();
   const auto deadline = deadline_of(call, *options);
   if (!deadline) return;
-  call.reply().bulk(found->view());
+  reply_with(call, *found);
   if (deadline->is_set()) expire_at(call, key, found.entry(), *deadline);
   if (options->no_time) persist(call, key, found.entry());
 }
@@ -189,7 +190,7 @@ bool holds_for_all(Call& call, const Options& options, Args pairs) {
 }
 
 void store_all(Call& call, Args pairs) {
-  for (std::size_t i = 0; i < pairs.size(); i += 2) call.db().set(pairs[i], pairs[i + 1]);
+  for (std::size_t i = 0; i < pairs.size(); i += 2) store_string(call, pairs[i], pairs[i + 1]);
 }
 
 void mset(Call& call) {
@@ -229,7 +230,7 @@ void msetex(Call& call) {
   call.reply().integer(1);
 }
 
-constexpr CommandFlags kStores = kWrite | kDenyOom | kWholeValues;
+constexpr CommandFlags kStores = kWrite | kDenyOom;
 constexpr KeyPositions kEveryOtherKey{1, -1, 2};
 
 KeyNeeds set_needs(Args args) {
@@ -285,7 +286,7 @@ constexpr Command kCommands[] = {
     {.name = "getex",
      .run = getex,
      .arity = -2,
-     .flags = kWrite | kFast | kWholeValues,
+     .flags = kWrite | kFast,
      .keys = kOneKey,
      .syntax = "key [EX seconds|PX milliseconds|EXAT unix-seconds|PXAT unix-milliseconds|PERSIST]",
      .summary = "Returns a string, and sets or clears its deadline."},

@@ -4,6 +4,7 @@
 #include "commands/basic/basic.h"
 #include "commands/basic/deadlines.h"
 #include "commands/basic/range.h"
+#include "commands/basic/string_values.h"
 #include "common/copy_bytes.h"
 #include "store/types/string.h"
 
@@ -15,7 +16,7 @@ constexpr std::string_view kTooLong =
 
 void get(Call& call) {
   const auto found = call.db().read<String>(call.arg(1));
-  if (found) return call.reply().bulk(found->view());
+  if (found) return reply_with(call, *found);
   if (!call.refuse_wrong_type(found)) call.reply().null();
 }
 
@@ -23,7 +24,7 @@ void mget(Call& call) {
   call.reply().array(call.argc() - 1);
   for (const auto key : call.args().subspan(1)) {
     const auto found = call.db().read<String>(key);
-    found ? call.reply().bulk(found->view()) : call.reply().null();
+    found ? reply_with(call, *found) : call.reply().null();
   }
 }
 
@@ -31,7 +32,7 @@ void getdel(Call& call) {
   const auto found = call.db().read<String>(call.arg(1));
   if (call.refuse_wrong_type(found)) return;
   if (!found) return call.reply().null();
-  call.reply().bulk(found->view());
+  reply_with(call, *found);
   delete_key(call, call.arg(1));
 }
 
@@ -57,7 +58,10 @@ void getrange(Call& call) {
   if (call.refuse_wrong_type(found)) return;
   if (!found || is_backward_from_end(*first, *last)) return call.reply().bulk("");
   const Range range = range_within(found->view().size(), *first, *last);
-  call.reply().bulk(found->view().substr(range.begin, range.size()));
+  const auto part = found->view().substr(range.begin, range.size());
+  // A reply with a small part would keep all the rest alive, and have it copied if it is changed.
+  if (!found->is_shared() || part.size() < found->size() / 2) return call.reply().bulk(part);
+  call.reply().shared_bulk(found->shared().part(part));
 }
 
 void setrange(Call& call) {
@@ -71,8 +75,8 @@ void setrange(Call& call) {
     const std::uint64_t end = static_cast<std::uint64_t>(*offset) + piece.size();
     if (end > longest_string(call)) return call.reply().error(kTooLong);
     auto change = string.change(string_event("setrange"));
-    if (end > string->view().size()) change->resize(end);
-    copy_bytes(piece, change->bytes().data() + *offset);
+    if (end > string->view().size()) change->pad_to(end);
+    copy_bytes(piece, change->bytes(end - piece.size(), piece.size()).data() + *offset);
   }
   call.reply().count(string->view().size());
 }
@@ -107,7 +111,7 @@ constexpr Command kCommands[] = {
     {.name = "getdel",
      .run = getdel,
      .arity = 2,
-     .flags = kWrite | kFast | kWholeValues,
+     .flags = kWrite | kFast,
      .keys = kOneKey,
      .needs = kNeedsToTake,
      .syntax = "key",
@@ -115,7 +119,7 @@ constexpr Command kCommands[] = {
     {.name = "delifeq",
      .run = delifeq,
      .arity = 3,
-     .flags = kWrite | kFast | kWholeValues,
+     .flags = kWrite | kFast,
      .keys = kOneKey,
      .needs = kNeedsToTake,
      .syntax = "key value",

@@ -112,7 +112,7 @@ void sintercard(Call& call) {
   call.reply().count(count);
 }
 
-constexpr CommandFlags kStores = kWrite | kDenyOom | kWholeValues;
+constexpr CommandFlags kStores = kWrite | kDenyOom;
 
 constexpr Command kRows[] = {
     {.name = "sdiff",

@@ -264,7 +264,7 @@ constexpr Command kRows[] = {
     {.name = "sort",
      .run = sort,
      .arity = -2,
-     .flags = kWrite | kDenyOom | kWholeValues | kDangerous,
+     .flags = kWrite | kDenyOom | kDangerous,
      .keys = {.first = 1, .last = 1, .step = 1, .more = visit_store_key},
      .needs = kNeedsToCopy,
      .option_reading_any_key = option_reading_any_key,

@@ -117,7 +117,7 @@ void zinterstore(Call& call) { combine(call, Operation::intersect, Output::store
 void zunion(Call& call) { combine(call, Operation::unite, Output::reply); }
 void zunionstore(Call& call) { combine(call, Operation::unite, Output::store); }
 
-constexpr CommandFlags kStores = kWrite | kDenyOom | kWholeValues;
+constexpr CommandFlags kStores = kWrite | kDenyOom;
 constexpr std::string_view kHasCount = "Also has Redis 8.8's AGGREGATE COUNT.";
 constexpr KeyPositions kSources{.counted_at = 1};
 constexpr KeyPositions kTargetAndSources{1, 1, 1, 2};

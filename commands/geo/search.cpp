@@ -115,7 +115,7 @@ constexpr KeyPositions kIndexAndDestination{.first = 1,
                                             .more = visit_destination<kOptionsAt>,
                                             .keywords = kDestinations<kOptionsAt>};
 
-constexpr CommandFlags kStores = kWrite | kDenyOom | kWholeValues;
+constexpr CommandFlags kStores = kWrite | kDenyOom;
 constexpr std::string_view kHasPolygons =
     "Also has Valkey 9's BYPOLYGON. In a polygon over 180 degrees wide, it finds places that "
     "Valkey misses.";

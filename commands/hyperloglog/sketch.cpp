@@ -7,6 +7,7 @@
 #include <numbers>
 #include <utility>
 
+#include "commands/hyperloglog/dense_ranks.h"
 #include "store/types/bytes.h"
 
 namespace mayfly::hyperloglog {
@@ -147,6 +148,24 @@ double tau(double x) {
   return sum / 3;
 }
 
+using RankCounts = std::array<unsigned, kRankMask + 1>;
+
+// Neighbours often have one rank. They are counted in different tables, or each addition would wait
+// for the one before.
+RankCounts count_ranks(std::span<const std::uint8_t> ranks) {
+  constexpr std::size_t kTables = 8;
+  std::array<RankCounts, kTables> tables{};
+  for (std::size_t at = 0; at < ranks.size(); at += kTables) {
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < kTables; ++i) ++tables[i][ranks[at + i]];
+  }
+  RankCounts all{};
+  for (const RankCounts& table : tables) {
+    for (std::size_t rank = 0; rank < all.size(); ++rank) all[rank] += table[rank];
+  }
+  return all;
+}
+
 enum class Growth : std::uint8_t { none, grown, needs_dense };
 
 // Rewrites the register's run and its two neighbours.
@@ -199,12 +218,7 @@ Form form_of(std::string_view sketch) {
 }
 
 void Registers::merge(std::string_view sketch) {
-  if (is_dense(sketch)) {
-    for (std::size_t i = 0; i < kRegisters; ++i) {
-      ranks_[i] = std::max(ranks_[i], Place{i}.read(sketch));
-    }
-    return;
-  }
+  if (is_dense(sketch)) return merge_packed(sketch.data() + kHeaderSize, ranks_);
   for (std::size_t at = kHeaderSize, first = 0; at < sketch.size();) {
     const Run run = Run::read(sketch, at);
     for (std::size_t i = first; run.rank > 0 && i < first + run.length; ++i) {
@@ -215,8 +229,7 @@ void Registers::merge(std::string_view sketch) {
 }
 
 std::optional<std::int64_t> Registers::estimate() const {
-  std::array<unsigned, kRankMask + 1> with_rank{};
-  for (const std::uint8_t rank : ranks_) ++with_rank[rank];
+  const RankCounts with_rank = count_ranks(ranks_);
   if (with_rank[0] == kRegisters) return 0;
   if (*std::max_element(with_rank.begin() + kHighestRank + 1, with_rank.end()) > 0) {
     return std::nullopt;
@@ -232,8 +245,9 @@ std::optional<std::int64_t> Registers::estimate() const {
 
 std::string Registers::dense() const {
   std::string sketch = header(Form::dense);
+  sketch.resize(kDenseSize + kVectorOverhang);
+  pack(ranks_, sketch.data() + kHeaderSize);
   sketch.resize(kDenseSize);
-  for (std::size_t i = 0; i < kRegisters; ++i) Place{i}.write(sketch, ranks_[i]);
   return sketch;
 }
 

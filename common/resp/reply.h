@@ -11,6 +11,8 @@
 
 namespace mayfly {
 
+class OutputQueue;
+
 enum class Protocol : std::uint8_t { resp2 = 2, resp3 = 3 };
 
 // Error replies that several families of commands give.
@@ -24,6 +26,8 @@ inline constexpr std::string_view kWrongType =
 class Reply {
  public:
   explicit Reply(ByteBuffer& out) : out_{out} {}
+  // A reply to a queue refers to shared bytes, where one to a buffer copies them.
+  explicit Reply(OutputQueue& out);
 
   Protocol protocol() const { return protocol_; }
   void set_protocol(Protocol protocol) { protocol_ = protocol; }
@@ -41,6 +45,7 @@ class Reply {
       out_.commit(resp::put_bulk(out, bytes));
     }
   }
+  void shared_bulk(const SharedBytes& bytes);
   // Text for people, such as INFO's.
   void verbatim(std::string_view text);
   void null() { raw(resp3() ? "_\r\n" : "$-1\r\n"); }
@@ -94,14 +99,15 @@ class Reply {
     if (char* out = room(resp::kMaxHeader)) out_.commit(resp::put_header(out, type, number));
   }
   char* room(std::size_t size) {
-    if (!out_.has_room(size) && out_.size() + size > limit_) {
-      overflowed_ = true;
-      return nullptr;
-    }
+    if (!out_.has_room(size) && overflows(size)) return nullptr;
     return out_.reserve(size);
   }
 
+  void insert_header(std::size_t position, char type, std::size_t size);
+  bool overflows(std::size_t size);
+
   ByteBuffer& out_;
+  OutputQueue* queue_ = nullptr;
   std::size_t limit_ = std::numeric_limits<std::size_t>::max();
   std::uint64_t errors_ = 0;
   Protocol protocol_ = Protocol::resp2;

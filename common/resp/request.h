@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/byte_buffer.h"
+#include "common/shared_bytes.h"
 
 namespace mayfly {
 
@@ -18,6 +19,12 @@ using Args = std::span<const std::string_view>;
 struct Request {
   Args args;                 // The command's name, then its arguments.
   std::string_view encoded;  // The same in RESP, or empty if it did not arrive so.
+};
+
+// The bytes of the argument that starts at `start`, in a form that can outlive the request.
+struct SharedArgument {
+  const char* start = nullptr;
+  SharedBytes bytes;
 };
 
 void encode_request(Args args, ByteBuffer& out);

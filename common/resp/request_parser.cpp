@@ -79,6 +79,7 @@ RequestParser::Parsed RequestParser::parse_bulks(std::string_view input, std::si
                                                  std::int64_t count,
                                                  std::vector<std::string_view>* args,
                                                  const RequestLimits& limits) {
+  Awaited awaited;
   for (; count > 0 && at < input.size(); --count) {
     if (input[at] != '$') {
       return malformed(fmt::format("expected '$', got '{}'", printable(input.substr(at, 1))));
@@ -90,7 +91,10 @@ RequestParser::Parsed RequestParser::parse_bulks(std::string_view input, std::si
       return malformed("invalid bulk length");
     }
     const auto size = static_cast<std::size_t>(length.number);
-    if (input.size() - length.end < size + 2) break;
+    if (input.size() - length.end < size + 2) {
+      awaited = {size, length.end + size + 2};
+      break;
+    }
     const char* bytes = input.data() + length.end;
     if (bytes[size] != '\r' || bytes[size + 1] != '\n') {
       return malformed("a bulk string is longer than its declared length");
@@ -98,6 +102,7 @@ RequestParser::Parsed RequestParser::parse_bulks(std::string_view input, std::si
     if (args != nullptr) args->emplace_back(bytes, size);
     at = length.end + size + 2;
   }
+  if (count > 0) awaited_ = awaited;
   bulks_left_ = count;
   checked_ = count > 0 ? at : 0;
   return count > 0 ? Parsed{Outcome::incomplete} : Parsed{Outcome::resp, at};
@@ -109,6 +114,7 @@ RequestParser::Parsed RequestParser::parse_inline(std::string_view input,
   if (newline == input.npos) {
     if (input.size() > kMaxLine) return malformed("too big inline request");
     checked_ = input.size();
+    awaited_ = {};
     return {Outcome::incomplete};
   }
   checked_ = 0;

@@ -37,6 +37,13 @@ class RequestParser {
 
   void reset() { checked_ = 0; }
 
+  // The argument that an unfinished request has stopped in, once its length has arrived.
+  struct Awaited {
+    std::size_t size = 0;
+    std::size_t end = 0;  // Where it will end, counted from the start of the request.
+  };
+  Awaited awaited() const { return checked_ != 0 ? awaited_ : Awaited{}; }
+
   // Why the input was malformed.
   const std::string& error() const { return error_; }
 
@@ -48,6 +55,7 @@ class RequestParser {
 
   std::size_t checked_ = 0;  // How many bytes of an unfinished request are known to be valid.
   std::int64_t bulks_left_ = 0;
+  Awaited awaited_;
   std::vector<std::string> words_;
   std::string error_;
 };

@@ -1,7 +1,7 @@
 """Waiting for conditions and deadlines."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 PATIENCE = 20.0  # Seconds allowed for any one reply or change of state.
 HOUR_MS = 3_600_000
@@ -19,6 +19,14 @@ def eventually(
         if time.monotonic() > deadline:
             raise TimeoutError(f"after {seconds:g} s: {complaint}")
         time.sleep(every)
+
+
+def moments(seconds: float, every: float = 0.05) -> Iterator[None]:
+    """Yields at intervals for that long, to take samples by."""
+    end = time.monotonic() + seconds
+    while time.monotonic() < end:
+        time.sleep(every)
+        yield
 
 
 def now_ms() -> int:

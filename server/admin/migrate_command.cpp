@@ -147,7 +147,7 @@ constexpr Command kCommands[] = {
     {.name = "migrate",
      .run = inject<migrate>,
      .arity = -6,
-     .flags = kWrite | kWholeValues | kDangerous | kSecret,
+     .flags = kWrite | kDangerous | kSecret,
      .keys = {.first = 3, .last = 3, .step = 1, .all = visit_keys, .keywords = kAfterKeys},
      .needs = kNeedsToTake,
      .tips = {Tip::nondeterministic_output},

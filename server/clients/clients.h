@@ -56,6 +56,8 @@ class Clients final : public Part {
 
   SteadyTime advance(SteadyTime now) override;
   void report(Info& info) override;
+  // What all the sessions hold, as last counted.
+  std::size_t memory() const { return memory_; }
   void reset_counters() override { needs_.counters = {}; }
 
  private:

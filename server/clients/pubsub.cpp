@@ -13,15 +13,32 @@ constexpr auto kDataClients = [](const Session& session) { return !session.endpo
 // A name is kept twice, in the nodes of a tree and of two hash tables.
 std::size_t subscription_memory(std::string_view name) { return 320 + 2 * name.size(); }
 
+// A message's text. A long one is copied once, when it is first written, and then shared.
+class Payload {
+ public:
+  explicit Payload(std::string_view text) : text_{text} {}
+
+  void write(Reply& reply) {
+    if (text_.size() < SharedBytes::kWorthSharing) return reply.bulk(text_);
+    if (shared_.empty()) shared_ = SharedBytes::copy_of(text_);
+    reply.shared_bulk(shared_);
+  }
+
+ private:
+  std::string_view text_;
+  SharedBytes shared_;
+};
+
 std::size_t deliver(const std::unordered_set<Session*>& sessions, PubSub::Audience audience,
-                    std::initializer_list<std::string_view> words) {
+                    std::initializer_list<std::string_view> words, Payload& payload) {
   std::size_t reached = 0;
   for (Session* session : sessions) {
     if (session->closed() || !audience(*session)) continue;
     ++reached;
-    session->push([words](Reply& reply) {
-      reply.push(words.size());
+    session->push([words, &payload](Reply& reply) {
+      reply.push(words.size() + 1);
       for (const auto word : words) reply.bulk(word);
+      payload.write(reply);
     });
   }
   return reached;
@@ -53,19 +70,21 @@ std::size_t PubSub::publish(ChannelKind kind, std::string_view channel, std::str
   if (kind != ChannelKind::shard) return publish_to(kDataClients, channel, message);
   const auto found = subscribers(kind).find(channel);
   if (found == subscribers(kind).end()) return 0;
-  return deliver(found->second, kDataClients, {"smessage", channel, message});
+  Payload payload{message};
+  return deliver(found->second, kDataClients, {"smessage", channel}, payload);
 }
 
 std::size_t PubSub::publish_to(Audience audience, std::string_view channel,
                                std::string_view message) {
   const Subscribers& plain = subscribers(ChannelKind::plain);
+  Payload payload{message};
   std::size_t reached = 0;
   if (const auto found = plain.find(channel); found != plain.end()) {
-    reached += deliver(found->second, audience, {"message", channel, message});
+    reached += deliver(found->second, audience, {"message", channel}, payload);
   }
   for (const auto& [pattern, sessions] : subscribers(ChannelKind::pattern)) {
     if (!glob_matches(pattern, channel)) continue;
-    reached += deliver(sessions, audience, {"pmessage", pattern, channel, message});
+    reached += deliver(sessions, audience, {"pmessage", pattern, channel}, payload);
   }
   return reached;
 }

@@ -16,6 +16,12 @@ namespace {
 constexpr std::size_t kUnauthenticatedBuffer = std::size_t{16} << 10;
 // With no limit set, this still keeps one command from taking all the machine's memory.
 constexpr std::size_t kLargestReply = std::size_t{4} << 30;
+// The room that is left after a value for the arguments that may follow it, such as SET's options.
+constexpr std::size_t kLastArguments = 128;
+constexpr std::size_t kTakenOnTrust = std::size_t{1} << 20;
+
+// Whether a value may keep the whole buffer that it arrived in.
+bool is_nearly_all(std::size_t value, std::size_t buffer) { return buffer - value <= value / 32; }
 
 }  // namespace
 
@@ -112,7 +118,7 @@ std::size_t Session::reply_limit() const {
 }
 
 std::size_t Session::memory() const {
-  return sizeof *this + input_.capacity() + bytes().capacity() + pushes_.capacity() +
+  return sizeof *this + input_.capacity() + bytes().memory() + pushes_.capacity() +
          (transaction ? transaction->memory : 0) + state.subscription_memory + watching.memory +
          (connection_ ? connection_->memory() : 0);
 }
@@ -154,12 +160,75 @@ void Session::receive(std::string_view bytes, const std::vector<const Batch*>& p
   context_.counters.bytes_in += bytes.size();
   if (halt_ >= Halt::ending) return flush_soon();
   if (input_.empty()) {
-    input_.append(bytes.substr(serve(bytes, parsed)));
-  } else {
-    input_.append(bytes);
-    input_.consume(serve(input_.view()));
+    keep(bytes.substr(serve(bytes, parsed)));
+  } else if (bytes = finish_request(bytes); input_.empty()) {
+    keep(bytes.substr(serve(bytes)));
+  } else if (!bytes.empty()) {
+    keep(bytes);
+    serve_kept();
   }
   after_serving();
+}
+
+std::string_view Session::finish_request(std::string_view bytes) {
+  const std::size_t end = parser_.awaited().end;
+  const auto head =
+      end > input_.size() ? bytes.substr(0, end + kLastArguments - input_.size()) : bytes;
+  keep(head);
+  serve_kept();
+  if (head.size() == bytes.size() || input_.size() > head.size()) return bytes.substr(head.size());
+  // All that is still kept is in `bytes` too, and is served from there.
+  bytes.remove_prefix(head.size() - input_.size());
+  input_.clear();
+  return bytes;
+}
+
+// A declared length alone gets a client only so much memory. The rest comes as its bytes do.
+void Session::keep(std::string_view bytes) {
+  if (const auto size = large_request_size()) {
+    const std::size_t arrived = input_.size() + bytes.size();
+    if (arrived <= *size && *size <= std::max(kTakenOnTrust, 16 * arrived)) {
+      input_.set_capacity(*size);
+    }
+  }
+  input_.append(bytes);
+}
+
+void Session::serve_kept() {
+  const std::string_view input = input_.view();
+  const std::size_t used = serve(input);
+  if (given_input_.empty()) {
+    input_.consume(used);
+    return keep({});
+  }
+  keep(input.substr(used));
+  given_input_ = {};
+}
+
+std::optional<std::size_t> Session::large_request_size() const {
+  const auto [size, end] = parser_.awaited();
+  if (size <= Entry::kMaxInlineValue || !is_nearly_all(size, end + kLastArguments)) return {};
+  return end + kLastArguments;
+}
+
+std::span<char> Session::input_room() {
+  if (large_request_size() != input_.capacity() || !wants_input()) return {};
+  return {input_.reserve(0), input_.room()};
+}
+
+void Session::filled(std::size_t count) {
+  context_.counters.bytes_in += count;
+  input_.commit(input_.reserve(0) + count);
+  serve_kept();
+  after_serving();
+}
+
+SharedBytes Session::share(std::string_view arg) {
+  if (!lies_within(arg, input_.view()) || !is_nearly_all(arg.size(), input_.capacity())) {
+    return SharedBytes::copy_of(arg);
+  }
+  given_input_ = input_.release();
+  return given_input_.part(arg);
 }
 
 void Session::receive_later(std::string_view bytes) {
@@ -172,7 +241,7 @@ void Session::receive_later(std::string_view bytes) {
 void Session::resume() {
   listed_for_resume_ = false;
   if (closed()) return;
-  input_.consume(serve(input_.view()));
+  serve_kept();
   after_serving();
 }
 
@@ -259,7 +328,7 @@ void Session::flush() {
 
 void Session::shed_buffers() {
   if (input_.empty()) input_ = {};
-  if (bytes().empty()) bytes() = {};
+  bytes().shed();
 }
 
 std::string Session::forbidden(const Command& command, Args args, Nesting nesting) {

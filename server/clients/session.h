@@ -60,7 +60,7 @@ class Session final : private Outbox, public Caller, public ClientConnection {
   // Why its next request is not being run.
   enum class Halt : std::uint8_t {
     none,
-    parked,    // The request has to wait for a pause or a snapshot, and will be tried again.
+    parked,    // The request has to wait for a pause or the disk, and will be tried again.
     blocked,   // The last one has not been answered yet.
     changing,  // It gives its connection away once its output is sent.
     ending,    // It closes once its output is sent.
@@ -140,6 +140,7 @@ class Session final : private Outbox, public Caller, public ClientConnection {
   // For commands: see Caller.
   bool block(const KeyWait& wait) override;
   bool subscribed() const override;
+  SharedBytes share(std::string_view arg) override;
   std::string forbidden(const Command& command, Args args, Nesting nesting) override;
   std::string_view refusal(CommandFlags flags) override { return context_.host.refusal(flags); }
   void serve_others() override { context_.host.serve_others(*this); }
@@ -149,7 +150,10 @@ class Session final : private Outbox, public Caller, public ClientConnection {
   void receive(std::string_view bytes, const std::vector<const Batch*>& parsed);
   void receive(std::string_view bytes) override { receive(bytes, {}); }
   bool wants_input() const override;
+  std::span<char> input_room() override;
+  void filled(std::size_t count) override;
   std::string_view output() override { return sendable(); }
+  std::size_t gather(std::span<OutputPiece> pieces) override { return gather_sendable(pieces); }
   void sent(std::size_t count) override;
   void input_ended() override;
   void disconnected(std::string_view why) override;
@@ -165,6 +169,14 @@ class Session final : private Outbox, public Caller, public ClientConnection {
   // Frees the buffers of a client that has gone quiet.
   void shed_buffers();
 
+  // Adds to `input_`.
+  void keep(std::string_view bytes);
+  // Serves the request that `input_` has the start of, and returns the bytes that are left.
+  std::string_view finish_request(std::string_view bytes);
+  void serve_kept();
+  // The size of a buffer for the unfinished request alone, if it is nearly all one large argument.
+  std::optional<std::size_t> large_request_size() const;
+
   std::size_t serve(std::string_view input, const std::vector<const Batch*>& parsed = {});
   void after_serving();
   void append_pushes();
@@ -172,6 +184,7 @@ class Session final : private Outbox, public Caller, public ClientConnection {
 
   const SessionContext& context_;
   ByteBuffer input_;
+  SharedBytes given_input_;  // What `input_` was, if a command that is being served has taken it.
   ByteBuffer pushes_;
   RequestParser parser_;
   std::size_t output_pause_;

@@ -203,7 +203,6 @@ bool Blocking::serve_line(DbIndex db, const std::string& key) {
       // A read is served on a replica too.
       const CommandFlags flags = command.flags & (kWrite | kReadOnly);
       if (admission_.must_wait(flags) || !admission_.refusal(flags).empty()) return false;
-      if (services_.executor.awaits_snapshot(session, command, request.args)) return false;
       waiter.asked_again = false;
       if (services_.executor.awaits_migration(session, command, request.args)) return false;
       const std::size_t reply_start = session.reply.position();

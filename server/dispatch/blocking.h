@@ -92,7 +92,7 @@ class Blocking final : public Part, public SessionObserver, private ChangeObserv
   void remove(Session& session);
   void release(Session& session);
   void serve();
-  // Returns false if the line has to wait for a pause or a snapshot.
+  // Returns false if the line has to wait for a pause or the disk.
   bool serve_line(DbIndex db, const std::string& key);
 
   const Services& services_;

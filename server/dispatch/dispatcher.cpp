@@ -106,8 +106,7 @@ bool Dispatcher::dispatch(Session& session, const Batch::Item& item) {
   const CommandFlags flags = command != nullptr ? executor_.flags_of(session, *command) : 0;
   const bool permitted = command != nullptr && session.login.permits(*command, args);
   if (permitted && !needs_.busy_script.active() &&
-      (needs_.admission.must_wait(flags) || executor_.awaits_snapshot(session, *command, args) ||
-       executor_.awaits_migration(session, *command, args))) {
+      (needs_.admission.must_wait(flags) || executor_.awaits_migration(session, *command, args))) {
     park(session);
     return false;
   }

@@ -11,6 +11,11 @@ void IoBatch::add(Kind kind, std::uint64_t connection, std::string_view bytes) {
   bytes_.append(bytes);
 }
 
+void IoBatch::add_shared(std::uint64_t connection, SharedBytes bytes) {
+  add_event(Kind::shared_bytes, connection, 0);
+  events_[count_ - 1].shared = std::move(bytes);
+}
+
 void IoBatch::add_credit(std::uint64_t connection, std::size_t size) {
   add_event(Kind::credit, connection, size);
 }
@@ -60,6 +65,7 @@ void IoBatch::read(Visit visit) {
     event.bytes = take_bytes(event, bytes_read_);
     if (event.kind != Kind::task) {
       visit(event);
+      event.shared = {};
       continue;
     }
     tasks_.front()();

@@ -12,6 +12,7 @@
 #include "commands/batch.h"
 #include "common/byte_buffer.h"
 #include "common/function_ref.h"
+#include "common/shared_bytes.h"
 #include "common/worker.h"
 
 namespace mayfly {
@@ -20,6 +21,7 @@ class IoBatch {
  public:
   enum class Kind : std::uint8_t {
     bytes,
+    shared_bytes,
     credit,  // The receiver's window has room for `size` more bytes.
     input_ended,
     closed,  // The bytes say why.
@@ -32,12 +34,14 @@ class IoBatch {
     std::size_t size;
     std::string_view bytes;
     std::vector<const Batch*> parsed;
+    SharedBytes shared;
   };
   using Visit = FunctionRef<void(const IoEvent&)>;
 
   bool empty() const { return count_ == 0; }
 
   void add(Kind kind, std::uint64_t connection, std::string_view bytes = {});
+  void add_shared(std::uint64_t connection, SharedBytes bytes);
   void add_credit(std::uint64_t connection, std::size_t size);
   void add_task(Task task);
   // Finds the requests in each event's bytes, on the guess that the bytes begin with a request.

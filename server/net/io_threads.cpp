@@ -3,6 +3,8 @@
 #include <boost/asio/post.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include "common/memory.h"
+#include "common/output_queue.h"
 #include "server/all_commands.h"
 #include "server/clients/session.h"
 #include "server/net/io_batch.h"
@@ -40,7 +42,8 @@ struct SessionProxy final : ConnectionHandler {
     wants_wake(*this);
   }
   bool wants_input() const override { return window.open() && !ended; }
-  std::string_view output() override { return unsent.view(); }
+  std::string_view output() override { return unsent.front(); }
+  std::size_t gather(std::span<OutputPiece> pieces) override { return unsent.gather(pieces); }
   void sent(std::size_t count) override {
     unsent.consume(count);
     window.took(count, queue.draft(), id);
@@ -64,7 +67,7 @@ struct SessionProxy final : ConnectionHandler {
   std::uint64_t id;
   std::function<void(SessionProxy&)> wants_wake;
   Window window;
-  ByteBuffer unsent;
+  OutputQueue unsent;
   bool ended = false;
   bool finishing = false;
   bool listed = false;
@@ -95,6 +98,12 @@ class IoThreads::IoThread {
   void send_batches() {
     if (to_thread_.send()) thread_.loop().post([] {});
   }
+  void release_memory() {
+    to_thread_.draft().add_task([this] {
+      for (const auto& [id, proxy] : session_proxies_) proxy->unsent.shed();
+      release_empty_pages();
+    });
+  }
   void read_batches_soon() {
     boost::asio::post(node_loop_.io(), [this] { read_batches(); });
   }
@@ -114,9 +123,11 @@ class IoThreads::IoThread {
 
     void wake() override {
       while (window_.in_flight < handler_->write_share()) {
-        const auto bytes = handler_->output().substr(0, kWindow);
-        if (bytes.empty()) break;
-        batch().add(Kind::bytes, id_, bytes);
+        OutputPiece piece;
+        if (handler_->gather({&piece, 1}) == 0) break;
+        const auto bytes = piece.bytes.substr(0, kWindow);
+        piece.shared != nullptr ? batch().add_shared(id_, piece.shared->part(bytes))
+                                : batch().add(Kind::bytes, id_, bytes);
         window_.in_flight += bytes.size();
         handler_->sent(bytes.size());
       }
@@ -220,6 +231,7 @@ class IoThreads::IoThread {
     to_thread_.read([this](const IoBatch::IoEvent& event) {
       SessionProxy& proxy = *session_proxies_.at(event.connection);
       if (event.kind == Kind::bytes) proxy.unsent.append(event.bytes);
+      if (event.kind == Kind::shared_bytes) proxy.unsent.append(event.shared);
       if (event.kind == Kind::credit) proxy.window.in_flight -= event.size;
       if (event.kind == Kind::closed) {
         proxy.ended = true;
@@ -274,6 +286,10 @@ std::unique_ptr<Connection> IoThreads::connection_of(Transport transport, Sessio
 
 void IoThreads::send_batches() {
   for (const auto& thread : threads_) thread->send_batches();
+}
+
+void IoThreads::release_memory() {
+  for (const auto& thread : threads_) thread->release_memory();
 }
 
 void IoThreads::read_on_soon() {

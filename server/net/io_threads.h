@@ -26,6 +26,8 @@ class IoThreads {
   std::unique_ptr<Connection> connection_of(Transport transport, Session& session);
   // After each of the node's turns.
   void send_batches();
+  // Has each thread give the system the pages of the buffers that it has freed.
+  void release_memory();
   // From within a long script, which may have come in the same IoBatch as others' requests.
   void read_on_soon();
 

@@ -1,9 +1,11 @@
 #include "server/net/socket.h"
 
 #include <algorithm>
+#include <array>
 #include <boost/asio/connect.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
+#include <boost/container/static_vector.hpp>
 
 #include "common/log.h"
 #include "server/net/event_loop.h"
@@ -15,7 +17,11 @@ namespace {
 namespace asio = boost::asio;
 using asio::ip::tcp;
 using boost::system::error_code;
+using Buffers = boost::container::static_vector<asio::const_buffer, OutputPiece::kAtOnce>;
 
+// After a large request, this is enough to show whether the next can be read in place too.
+constexpr std::size_t kProbingRead = std::size_t{2} << 10;
+constexpr std::size_t kLargestReadInPlace = std::size_t{1} << 20;
 constexpr std::size_t kSmallRead = std::size_t{16} << 10;
 constexpr std::size_t kLargeRead = std::size_t{64} << 10;
 // A larger write would keep other clients waiting.
@@ -122,7 +128,7 @@ class Socket : public std::enable_shared_from_this<Socket> {
     if (reading_ || input_over_ || !open_) return;
     if (handler_ != nullptr && !handler_->wants_input() && !shaking()) return;
     reading_ = true;
-    socket_.async_read_some(asio::buffer(buffer_.get(), buffer_size_),
+    socket_.async_read_some(asio::buffer(buffer_.get(), probing_ ? kProbingRead : buffer_size_),
                             [self = shared_from_this()](error_code failure, std::size_t count) {
                               self->on_read(failure, count);
                             });
@@ -140,13 +146,28 @@ class Socket : public std::enable_shared_from_this<Socket> {
     if (failure) return fail(failure.message());
     const std::string_view bytes{buffer_.get(), count};
     tls_ ? decrypt(bytes) : handler_->receive(bytes);
-    if (count == buffer_size_ && buffer_size_ < kLargeRead) {
+    probing_ = read_in_place();
+    if (!probing_ && count == buffer_size_ && buffer_size_ < kLargeRead) {
       buffer_size_ = kLargeRead;
       buffer_ = std::make_unique_for_overwrite<char[]>(buffer_size_);
     }
     reading_ = false;
     if (handler_ == nullptr) return read();
     if (std::exchange(handler_heard_nothing_, false)) wake();
+  }
+
+  // The ConnectionHandler's room could be gone before an asynchronous read ended, so this one takes
+  // only what has arrived. A failure is left for the next read to find. Returns whether it had
+  // room.
+  bool read_in_place() {
+    if (tls_ || handler_ == nullptr) return false;
+    const std::span<char> room = handler_->input_room();
+    if (room.empty()) return false;
+    error_code ignored;
+    const std::size_t most = std::min(room.size(), kLargestReadInPlace);
+    const std::size_t count = socket_.read_some(asio::buffer(room.data(), most), ignored);
+    if (count > 0) handler_->filled(count);
+    return true;
   }
 
   void decrypt(std::string_view bytes) {
@@ -169,20 +190,33 @@ class Socket : public std::enable_shared_from_this<Socket> {
       if (shaking()) return;
     }
     std::size_t written = 0;
-    for (auto bytes = handler_->output(); !bytes.empty(); bytes = handler_->output()) {
+    for (Buffers buffers; gather(buffers); buffers.clear()) {
       if (written >= handler_->write_share()) return await_room();
-      bytes = bytes.substr(0, kLargestWrite);
-      const auto count = tls_ ? tls_->send(bytes) : send(bytes);
+      const auto count = send(buffers);
       if (!count) return fail_soon(count.error().message);
       if (*count > 0) handler_->sent(*count);
-      if (*count < (tls_ ? 1 : bytes.size())) return await_room();
+      if (*count < (tls_ ? 1 : asio::buffer_size(buffers))) return await_room();
       written += *count;
     }
   }
 
-  Result<std::size_t> send(std::string_view bytes) {
+  // Returns whether there is anything to send.
+  bool gather(Buffers& buffers) {
+    std::array<OutputPiece, OutputPiece::kAtOnce> pieces;
+    std::size_t room = kLargestWrite;
+    for (const OutputPiece& piece : std::span{pieces}.first(handler_->gather(pieces))) {
+      if (room > 0) room -= buffers.emplace_back(asio::buffer(piece.bytes, room)).size();
+    }
+    return !buffers.empty();
+  }
+
+  // TLS encrypts a piece at a time.
+  Result<std::size_t> send(const Buffers& buffers) {
+    const asio::const_buffer first = buffers.front();
+    if (tls_) return tls_->send({static_cast<const char*>(first.data()), first.size()});
     error_code failure;
-    const std::size_t count = socket_.write_some(asio::buffer(bytes), failure);
+    const std::size_t count = buffers.size() == 1 ? socket_.write_some(first, failure)
+                                                  : socket_.write_some(buffers, failure);
     if (failure && failure != asio::error::would_block) return Error{failure.message()};
     return count;
   }
@@ -228,6 +262,7 @@ class Socket : public std::enable_shared_from_this<Socket> {
   std::unique_ptr<asio::steady_timer> timer_;
   bool open_ = false;
   bool reading_ = false;
+  bool probing_ = false;
   bool writing_ = false;
   bool input_over_ = false;
   bool handler_heard_nothing_ = false;  // Of the last read, so it will not ask for the next.

@@ -20,6 +20,7 @@
 #include "server/net/listener.h"
 #include "server/net/socket.h"
 #include "server/node.h"
+#include "server/process/buffer_release.h"
 #include "server/process/daemon.h"
 #include "server/process/election_loop.h"
 #include "server/process/supervision.h"
@@ -136,6 +137,8 @@ Error serve(Config config) {
       loop, *tls, {inside.services, node.parts(), inside.access, inside.diagnosis, health});
   if (!http) return http.error();
   if (*http) node.parts().add(**http);
+  BufferRelease buffer_release{node.keyspace(), inside.clients, inside.repl_log, io_threads};
+  node.parts().add(buffer_release);
 
   boost::asio::signal_set signals{loop.io(), SIGINT, SIGTERM};
   shut_down_on(signals, loop, inside.shutdown);

@@ -47,8 +47,8 @@ void AdaptivePolicy::removed(PolicyBits policy_bits, std::uint64_t hash, const E
                              Cause cause) {
   if (cause != Cause::evicted) return;
   const std::size_t keys = keyspace().size();
-  if (learner_.evicted(hash, open(policy_bits), keys))
-    learner_.learn(keys, sampler().keys_in(scope()));
+  const std::size_t candidates = sampler().keys_in(scope());
+  if (learner_.evicted(hash, open(policy_bits), keys, candidates)) learner_.learn(keys, candidates);
 }
 
 // Victims are chosen several at a time, so that their entries are fetched from memory together.
@@ -116,7 +116,7 @@ void AdaptivePolicy::keep_time() {
     tick();
   }
   forget_candidates();
-  learner_.shrink_toward(keyspace().size());
+  learner_.shrink_toward(sampler().keys_in(scope()));
 }
 
 // Time stands still rather than let a key's tick wrap before the sweep has reached it.

@@ -24,9 +24,11 @@ void HitLearner::recount(std::size_t keys) {
   progress_ = std::min(progress_, keys_);
 }
 
-bool HitLearner::evicted(std::uint64_t hash, Bits bits, std::size_t keys) {
+bool HitLearner::evicted(std::uint64_t hash, Bits bits, std::size_t keys, std::size_t candidates) {
   learning_ = true;
-  if (!ghosts_.shrink_toward(keys) && evicted_ % kSamplesPerVictim == 0) ghosts_.grow_toward(keys);
+  if (!ghosts_.shrink_toward(candidates) && evicted_ % kSamplesPerVictim == 0) {
+    ghosts_.grow_toward(candidates);
+  }
   ghosts_.put(hash, aged(bits), [this](Bits ghost) { return model_.score(cohort_of(ghost)); });
   return ++evicted_ >= std::max<std::size_t>(kTicksPerTurnover, keys / 4);
 }

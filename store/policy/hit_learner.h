@@ -67,7 +67,9 @@ class HitLearner {
   }
 
   // Notes that one of the `keys` that are held was evicted. Returns whether it is time to `learn`.
-  bool evicted(std::uint64_t hash, Bits bits, std::size_t keys);
+  // There is a ghost for each of the `candidates`, not for each key: ghosts count as data, and
+  // would otherwise take all the room that lasting keys leave.
+  bool evicted(std::uint64_t hash, Bits bits, std::size_t keys, std::size_t candidates);
   // Updates the model. `keys` are held, of which `candidates` may be evicted.
   void learn(std::size_t keys, std::size_t candidates);
   // Gives back the ghosts' memory, a bounded part at a time, when fewer keys are held.

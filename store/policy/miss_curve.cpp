@@ -96,8 +96,7 @@ void MissCurve::maintain() {
       restart();
     while (threshold_ > 1 && threshold_ * fit_per_lot > kMostThatFit) thin();
   }
-  std::size_t overhead = used;
-  for (const DbIndex db : keyspace_.in_use()) overhead -= keyspace_.database(db).entry_memory();
+  const std::size_t overhead = used - keyspace_.totals().all().entry_memory;
   sample_->overhead = overhead / std::max(keys, kKeysForAMean);
 
   sample_->now = keyspace_.clock().now();

@@ -99,7 +99,7 @@ void ModelCache::evict() {
   const Key key = keys_[victim];
   erase_at(victim);
   if (!key.deadline.is_due(now_) &&
-      learner_.evicted(key.name.hash, key.policy_bits, keys_.size())) {
+      learner_.evicted(key.name.hash, key.policy_bits, keys_.size(), keys_.size())) {
     learner_.learn(keys_.size(), keys_.size());
   }
 }

@@ -67,15 +67,9 @@ void RecencyPolicy::tick() {
 
 Policy::Choice RecencyPolicy::choose_earliest_deadline(TimeBudget& budget) {
   do {
-    DbIndex first = 0;
-    Deadline bound;
-    for (const DbIndex db : keyspace().in_use()) {
-      const Database& database = keyspace().database(db);
-      if (database.keys_with_deadline() == 0 || database.index().earliest() >= bound) continue;
-      first = db;
-      bound = database.index().earliest();
-    }
+    const Deadline bound = keyspace().totals().all().earliest_with_timed;
     if (!bound.is_set()) return {Choice::Outcome::none};
+    const DbIndex first = keyspace().totals().with_least(&DatabaseTotals::Sum::earliest_with_timed);
     Database& database = keyspace().database(first);
     const std::size_t bucket = database.index().earliest_bucket();
     const EntryRef* ref = database.correct_bound(bucket);

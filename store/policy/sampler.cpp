@@ -14,8 +14,9 @@ using Outcome = Policy::Choice::Outcome;
 constexpr std::size_t kRun = 8;
 constexpr std::size_t kBucketsAhead = 4;
 
-std::size_t keys_of(const Database& database, Scope scope) {
-  return scope == Scope::all_keys ? database.size() : database.keys_with_deadline();
+std::size_t DatabaseTotals::Sum::* count_of(Scope scope) {
+  using Sum = DatabaseTotals::Sum;
+  return scope == Scope::all_keys ? &Sum::keys : &Sum::keys_with_deadline;
 }
 
 bool in_scope(EntryRef ref, Scope scope) { return scope == Scope::all_keys || ref.has_deadline(); }
@@ -86,21 +87,13 @@ Policy::Choice Sampler::choose(Scope scope, std::size_t count, Rank rank, TimeBu
 }
 
 std::size_t Sampler::keys_in(Scope scope) const {
-  std::size_t keys = 0;
-  for (const DbIndex db : keyspace_.in_use()) keys += keys_of(keyspace_.database(db), scope);
-  return keys;
+  return keyspace_.totals().all().*count_of(scope);
 }
 
 DbIndex Sampler::draw_database(Scope scope, std::size_t keys) {
   const auto& in_use = keyspace_.in_use();
   if (in_use.size() == 1) return in_use.front();
-  std::size_t place = keyspace_.random().below(keys);
-  for (const DbIndex db : in_use) {
-    const std::size_t held = keys_of(keyspace_.database(db), scope);
-    if (place < held) return db;
-    place -= held;
-  }
-  return in_use.back();
+  return keyspace_.totals().holding(keyspace_.random().below(keys), count_of(scope));
 }
 
 bool Sampler::advance_hand(DbIndex db, Scope scope, std::size_t count, TimeBudget& budget) {
@@ -112,8 +105,8 @@ bool Sampler::advance_hand(DbIndex db, Scope scope, std::size_t count, TimeBudge
   for (std::size_t barren = 0; hand.owed > 0;) {
     if (hand.bucket >= table.bucket_count()) hand.bucket = 0;
     if (scope == Scope::keys_with_deadline) {
-      const auto next = database.index().next_bounded(hand.bucket);
-      hand.bucket = next ? *next : *database.index().next_bounded(0);
+      const auto next = database.timed_buckets().next(hand.bucket);
+      hand.bucket = next ? *next : *database.timed_buckets().next(0);
     }
     const std::size_t bucket = hand.bucket++;
     table.prefetch_bucket(std::min(bucket + kBucketsAhead, table.bucket_count() - 1));

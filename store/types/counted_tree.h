@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "store/types/chunk.h"
+#include "store/types/tree_cut.h"
 
 namespace mayfly {
 
@@ -18,7 +19,10 @@ namespace mayfly {
 // A `change` edits a leaf, and returns the items, if any, that are to follow it as a new leaf.
 template <typename Leaves>
 class CountedTree {
+  struct Node;
+
  public:
+  using Cut = TreeCut<Node>;
   using Key = typename Leaves::Key;
 
   struct Place {
@@ -55,17 +59,20 @@ class CountedTree {
     return {node->leaf, rank};
   }
 
+  // A cut stays true as long as every edit is given it.
+  Cut cut() const { return Cut{root_}; }
+
   // Calls `change(leaf, index)`, with the index that the rank has in its leaf.
   template <typename Change>
-  void edit_at(std::size_t rank, const Change& change) {
+  void edit_at(std::size_t rank, const Change& change, Cut* cut = nullptr) {
     edit_root([&](const Node& node) { return child_at(node, rank); },
-              [&](Chunk& leaf) { return change(leaf, rank); });
+              [&](Chunk& leaf) { return change(leaf, rank); }, cut);
   }
 
   // Calls `change(leaf)`.
   template <typename Before, typename Change>
   void edit_where(const Before& before, const Change& change) {
-    edit_root([&](const Node& node) { return child_where(node, before); }, change);
+    edit_root([&](const Node& node) { return child_where(node, before); }, change, nullptr);
   }
 
  private:
@@ -117,8 +124,8 @@ class CountedTree {
   }
 
   template <typename Choose, typename Change>
-  void edit_root(const Choose& choose, const Change& change) {
-    if (auto sibling = edit(root_, choose, change)) {
+  void edit_root(const Choose& choose, const Change& change, Cut* cut) {
+    if (auto sibling = edit(root_, choose, change, cut)) {
       Node top;
       adopt(top, 0, std::move(root_));
       adopt(top, 1, std::move(*sibling));
@@ -134,17 +141,18 @@ class CountedTree {
 
   // Returns the node that is to follow `node`, if it split.
   template <typename Choose, typename Change>
-  std::optional<Node> edit(Node& node, const Choose& choose, const Change& change) {
+  std::optional<Node> edit(Node& node, const Choose& choose, const Change& change, Cut* cut) {
+    if (cut != nullptr) cut->before_change(node);
     if (node.is_leaf()) return edit_leaf(node, change);
     const std::size_t i = choose(node);
     const std::size_t count_before = node.children[i].count;
-    auto sibling = edit(node.children[i], choose, change);
+    auto sibling = edit(node.children[i], choose, change, cut);
     node.count += node.children[i].count - count_before;
     if (sibling) {
       node.count += sibling->count;
       adopt(node, i + 1, std::move(*sibling));
     } else if (node.children[i].count < count_before) {
-      tidy(node, i);
+      tidy(node, i, cut);
     }
     if (node.count > 0) node.first = node.children.front().first;
     if (node.children.size() < kFanOut) return std::nullopt;
@@ -187,23 +195,28 @@ class CountedTree {
   }
 
   // Drops or merges child `i`, if it has lost enough items for that.
-  void tidy(Node& parent, std::size_t i) {
+  void tidy(Node& parent, std::size_t i, Cut* cut) {
     if (parent.children[i].count == 0) return drop(parent, i);
-    if (i + 1 < parent.children.size()) merge_if_small(parent, i);
-    if (i > 0) merge_if_small(parent, i - 1);
+    if (i + 1 < parent.children.size()) merge_if_small(parent, i, cut);
+    if (i > 0) merge_if_small(parent, i - 1, cut);
   }
 
   // Merges child `i` with the next, if the two are small enough.
-  void merge_if_small(Node& parent, std::size_t i) {
+  void merge_if_small(Node& parent, std::size_t i, Cut* cut) {
     Node& left = parent.children[i];
     Node& right = parent.children[i + 1];
+    const bool small = left.is_leaf() ? Leaves::should_merge(left.leaf, right.leaf)
+                                      : left.children.size() + right.children.size() <= kFanOut / 2;
+    if (!small) return;
+    if (cut != nullptr) {
+      cut->before_change(left);
+      cut->before_change(right);
+    }
     if (left.is_leaf()) {
-      if (!Leaves::should_merge(left.leaf, right.leaf)) return;
       memory_ -= left.leaf.memory();
       left.leaf.append(right.leaf.view(), right.count);
       memory_ += left.leaf.memory();
     } else {
-      if (left.children.size() + right.children.size() > kFanOut / 2) return;
       for (Node& child : right.children) adopt(left, left.children.size(), std::move(child));
     }
     left.count += right.count;

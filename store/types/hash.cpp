@@ -163,9 +163,8 @@ bool Hash::Editor::set(std::string_view field, std::string_view value, Deadline 
     if (const auto added = set_packed(field, value, deadline)) return *added;
     unpack();
   }
-  if (!writer_.entry().variant()) return writer_.large_value<LargeTable>().table.put(field, value);
-  writer_.large_value<TimedTable>().set_deadline(field, deadline);
-  return writer_.large_value<TimedTable>().fields().put(field, value);
+  if (!writer_.entry().variant()) return writer_.large_value<LargeTable>().put(field, value);
+  return writer_.large_value<TimedTable>().put(field, value, deadline);
 }
 
 std::optional<bool> Hash::Editor::set_packed(std::string_view field, std::string_view value,
@@ -212,9 +211,8 @@ void Hash::Editor::expire_if_hidden(std::string_view field) {
 
 bool Hash::Editor::erase_held(std::string_view field) {
   if (!writer_.entry().is_large()) return PackedPairs::erase(writer_, field);
-  if (!writer_.entry().variant()) return writer_.large_value<LargeTable>().table.erase(field);
-  writer_.large_value<TimedTable>().set_deadline(field, {});
-  return writer_.large_value<TimedTable>().fields().erase(field);
+  if (!writer_.entry().variant()) return writer_.large_value<LargeTable>().erase(field);
+  return writer_.large_value<TimedTable>().erase(field);
 }
 
 void Hash::Editor::unpack() {

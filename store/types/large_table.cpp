@@ -1,28 +1,27 @@
 #include "store/types/large_table.h"
 
+#include "store/types/member_walk.h"
+
 namespace mayfly {
-namespace {
-
-class BucketWalk final : public LargeValue::Walk {
- public:
-  explicit BucketWalk(const MemberTable& table) : table_{table} {}
-
-  bool step(RecordSink& sink) override {
-    table_.for_each_in(next_, [&](const Element& element) { sink.add(element); });
-    return ++next_ < table_.bucket_count();
-  }
-
- private:
-  const MemberTable& table_;
-  std::size_t next_ = 0;
-};
-
-}  // namespace
 
 std::unique_ptr<LargeValue> LargeTable::clone() const { return of(table, table.seed()); }
 
 std::unique_ptr<LargeValue::Walk> LargeTable::walk() const {
-  return std::make_unique<BucketWalk>(table);
+  return std::make_unique<MemberWalk>(table);
+}
+
+std::uint64_t LargeTable::relocate(std::uint64_t cursor) {
+  return table.relocate(cursor, [](const MemberNode& /*copy*/) {});
+}
+
+bool LargeTable::put(std::string_view name, std::string_view value) {
+  if (auto* pinning = pinned_by<MemberWalk>()) pinning->before_write(name);
+  return table.put(name, value);
+}
+
+bool LargeTable::erase(std::string_view name) {
+  if (auto* pinning = pinned_by<MemberWalk>()) pinning->before_erase(name);
+  return table.erase(name);
 }
 
 }  // namespace mayfly

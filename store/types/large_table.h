@@ -14,6 +14,11 @@ class LargeTable final : public LargeValue {
   std::uint64_t size() const override { return table.size(); }
   std::unique_ptr<LargeValue> clone() const override;
   std::unique_ptr<Walk> walk() const override;
+  std::uint64_t relocate(std::uint64_t cursor) override;
+
+  // These are MemberTable's, and also tell a walk that has pinned the value.
+  bool put(std::string_view name, std::string_view value);
+  bool erase(std::string_view name);
 
   // One with the elements of a Hash or a Set.
   template <typename Collection>

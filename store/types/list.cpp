@@ -172,6 +172,7 @@ void List::Editor::unpack() {
 
 void List::Editor::pack_if_small() {
   const auto& list = writer_.large_value<LongList>();
+  if (list.pinned()) return;
   const Limits limits{rules_.encoding.list_max_listpack_size};
   const std::size_t most_weight = limits.count == SIZE_MAX ? limits.weight / 2 : limits.weight;
   if (kEmptyListpack + list.weight > most_weight || list.size() > limits.count / 2 ||

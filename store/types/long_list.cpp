@@ -7,31 +7,44 @@ namespace {
 
 ItemRun run_of(const Chunk& leaf) { return {leaf.view(), leaf.count()}; }
 
-class ItemWalk final : public LargeValue::Walk {
- public:
-  explicit ItemWalk(const LongList& list) : list_{list} {}
-
-  bool step(RecordSink& sink) override {
-    constexpr std::size_t kStepBytes = 1024;
-    std::size_t bytes = 0;
-    list_.visit_while({next_, list_.size()}, Direction::forward, [&](std::string_view item) {
-      sink.add({.name = item});
-      ++next_;
-      bytes += ItemRun::size_of(item);
-      return bytes < kStepBytes;
-    });
-    return next_ < list_.size();
-  }
-
- private:
-  const LongList& list_;
-  std::size_t next_ = 0;
-};
-
 }  // namespace
 
+class LongList::ItemWalk final : public Walk {
+ public:
+  explicit ItemWalk(const CountedTree<Leaves>& tree) : cut{tree.cut()} {}
+
+  bool step(RecordSink& sink) override {
+    if (cut.empty()) return false;
+    cut.take_leaf([&](std::string_view items, std::size_t count) {
+      ItemRun{items, count}.visit_while({0, count}, Direction::forward, [&](std::string_view item) {
+        sink.add({.name = item});
+        return true;
+      });
+    });
+    return !cut.empty();
+  }
+  std::size_t memory() const override { return cut.memory(); }
+
+  CountedTree<Leaves>::Cut cut;
+};
+
+template <typename Change>
+void LongList::edit_at(std::size_t rank, const Change& change) {
+  tree_.edit_at(rank, change, pinned() ? &pinned_by<ItemWalk>()->cut : nullptr);
+}
+
 std::unique_ptr<LargeValue::Walk> LongList::walk() const {
-  return std::make_unique<ItemWalk>(*this);
+  return std::make_unique<ItemWalk>(tree_);
+}
+
+std::uint64_t LongList::relocate(std::uint64_t cursor) {
+  if (cursor >= size()) return 0;
+  edit_at(cursor, [&](Chunk& leaf, std::size_t within) {
+    if (leaf.size() <= kLargestRelocated) leaf = Chunk{leaf};
+    cursor += leaf.count() - within;
+    return Chunk{};
+  });
+  return cursor < size() ? cursor : 0;
 }
 
 void LongList::visit_while(RankRange range, Direction direction, List::Searcher visit) const {
@@ -56,7 +69,7 @@ void LongList::insert(std::size_t index, std::string_view item) {
   // A full leaf gains a neighbour at its ends, so pushes leave full leaves behind them. Elsewhere
   // it is halved, and the search starts again.
   while (!inserted) {
-    tree_.edit_at(index, [&](Chunk& leaf, std::size_t within) {
+    edit_at(index, [&](Chunk& leaf, std::size_t within) {
       Chunk next;
       if (Leaves::has_room(leaf, size)) {
         put(leaf, within);
@@ -76,7 +89,7 @@ void LongList::insert(std::size_t index, std::string_view item) {
 
 void LongList::erase(RankRange range) {
   while (range.size() > 0) {
-    tree_.edit_at(range.first, [&](Chunk& leaf, std::size_t within) {
+    edit_at(range.first, [&](Chunk& leaf, std::size_t within) {
       const std::size_t count = std::min(range.size(), leaf.count() - within);
       const std::size_t at = run_of(leaf).offset_of(within);
       const std::size_t size = run_of(leaf).offset_of(within + count) - at;

@@ -17,6 +17,7 @@ class LongList final : public LargeValue {
   std::uint64_t size() const override { return tree_.size(); }
   std::unique_ptr<LargeValue> clone() const override { return std::make_unique<LongList>(*this); }
   std::unique_ptr<Walk> walk() const override;
+  std::uint64_t relocate(std::uint64_t cursor) override;
 
   // The sum of its items' ItemRun sizes.
   std::size_t packed_size() const { return packed_size_; }
@@ -29,6 +30,8 @@ class LongList final : public LargeValue {
   std::size_t weight = 0;
 
  private:
+  class ItemWalk;
+
   // An item too large for a leaf has one to itself, so it is never copied on another's account.
   struct Leaves {
     struct Key {};
@@ -44,6 +47,10 @@ class LongList final : public LargeValue {
       return leaf.count() == 0 || (leaf.count() < kMostItems && leaf.size() + size <= kMostBytes);
     }
   };
+
+  // As in CountedTree. It also tells a walk that has pinned the list.
+  template <typename Change>
+  void edit_at(std::size_t rank, const Change& change);
 
   CountedTree<Leaves> tree_;
   std::size_t packed_size_ = 0;

@@ -1,6 +1,7 @@
 #include "store/types/member_table.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <new>
 
@@ -18,6 +19,8 @@ constexpr std::size_t kMostLoad = 8;
 constexpr std::size_t kLeastLoad = 3;
 // A name and value of more bytes than this go in a node.
 constexpr std::size_t kLongestShort = 56;
+// With members of this size, one bucket is enough work for a step.
+constexpr std::size_t kLongMember = 1024;
 
 // The cursor counts from its highest bit down, so that the buckets which one splits into, or is
 // merged with, are next to it in the order.
@@ -26,6 +29,13 @@ std::uint64_t next_cursor(std::uint64_t cursor, std::uint64_t mask) {
   if (zeros == 0) return 0;
   const std::uint64_t bit = std::bit_floor(zeros);
   return (cursor & (bit - 1)) | bit;
+}
+
+std::uint64_t reverse_bits(std::uint64_t word) {
+  word = (word & 0x5555555555555555) << 1 | (word >> 1 & 0x5555555555555555);
+  word = (word & 0x3333333333333333) << 2 | (word >> 2 & 0x3333333333333333);
+  word = (word & 0x0f0f0f0f0f0f0f0f) << 4 | (word >> 4 & 0x0f0f0f0f0f0f0f0f);
+  return __builtin_bswap64(word);
 }
 
 }  // namespace
@@ -129,6 +139,37 @@ void MemberTable::for_each(Visitor visit) const {
   for (std::size_t i = 0; i < bucket_count_; ++i) for_each_in(i, visit);
 }
 
+std::uint64_t MemberTable::place_of(std::string_view name) const {
+  return reverse_bits(hash_bytes(name, seed_));
+}
+
+// A bucket has the hashes that end in certain bits, and so the places that begin with them. Buckets
+// that follow one another so are far apart in memory, which is why several are fetched together.
+std::optional<std::uint64_t> MemberTable::visit_from(std::uint64_t place, Visitor visit) const {
+  const std::size_t half = std::bit_floor(bucket_count_);
+  std::array<const Chunk*, 8> chunks{};
+  const std::size_t most = memory_ > size_ * kLongMember ? 1 : chunks.size();
+  std::size_t count = 0;
+  std::uint64_t next = place;
+  bool straddles = false;  // Whether a merge has put members from before `place` in the first.
+  do {
+    const std::size_t index = bucket_of(reverse_bits(next));
+    const bool was_split = index >= half || index + half < bucket_count_;
+    const std::uint64_t rest = UINT64_MAX >> (std::countr_zero(half) + (was_split ? 1 : 0));
+    straddles |= (next & rest) != 0;
+    next = (next | rest) + 1;
+    prefetch_line(chunks[count++] = &bucket(index));
+  } while (next != 0 && count < most);
+  for (std::size_t i = 0; i < count; ++i) chunks[i]->prefetch();
+  for (std::size_t i = 0; i < count; ++i) {
+    for (auto record = Record::first(*chunks[i]); record.within(*chunks[i]);
+         record = record.next()) {
+      if (!straddles || place_of(record.name()) >= place) visit(record.element());
+    }
+  }
+  return next != 0 ? std::optional{next} : std::nullopt;
+}
+
 void MemberTable::for_each_in(std::size_t index, Visitor visit) const {
   if (index + 1 < bucket_count_) bucket(index + 1).prefetch();
   const Chunk& chunk = bucket(index);
@@ -174,6 +215,21 @@ bool MemberTable::erase(std::string_view name) {
   remove_record(chunk, *record);
   merge_while_sparse();
   return true;
+}
+
+std::uint64_t MemberTable::relocate(std::uint64_t cursor,
+                                    FunctionRef<void(const MemberNode&)> moved) {
+  if (cursor >= bucket_count_) return 0;
+  Chunk& chunk = bucket(cursor);
+  chunk = Chunk{chunk};
+  for (auto record = Record::first(chunk); record.within(chunk); record = record.next()) {
+    if (!record.in_node() || record.node()->byte_size() > kLargestRelocated) continue;
+    MemberNode* copy = make_node(record.name(), record.value());
+    moved(*copy);
+    free_node(record.node());
+    bytes::store(const_cast<char*>(record.view().data()) + Record::kHeader, copy);
+  }
+  return cursor + 1 < bucket_count_ ? cursor + 1 : 0;
 }
 
 MemberNode* MemberTable::make_node(std::string_view name, std::string_view value) {

@@ -15,7 +15,7 @@
 
 namespace mayfly {
 
-// A name and its value in an allocation of their own, which never moves.
+// A name and its value in an allocation of their own, which only `relocate` moves.
 class MemberNode {
  public:
   std::string_view name() const { return {start(), name_size_}; }
@@ -57,8 +57,11 @@ class MemberTable {
   std::uint64_t scan(std::uint64_t cursor, Visitor visit) const;
   void for_each(Visitor visit) const;
 
-  std::size_t bucket_count() const { return bucket_count_; }
-  void for_each_in(std::size_t bucket, Visitor visit) const;
+  // Where a name comes in an order that keeps each bucket's members together, whatever the size.
+  std::uint64_t place_of(std::string_view name) const;
+  // Visits the members of a few buckets, from `place` on in that order. Returns the place after
+  // them, or nothing at the end.
+  std::optional<std::uint64_t> visit_from(std::uint64_t place, Visitor visit) const;
 
   // Adds or overwrites, and returns whether the name is new.
   bool put(std::string_view name, std::string_view value);
@@ -67,6 +70,8 @@ class MemberTable {
   std::pair<MemberNode*, bool> emplace_node(std::string_view name, std::string_view value);
   // `name` may view the member itself.
   bool erase(std::string_view name);
+  // See LargeValue::relocate. `moved` is given each node's copy while the original is still there.
+  std::uint64_t relocate(std::uint64_t cursor, FunctionRef<void(const MemberNode&)> moved);
 
  private:
   class Record;
@@ -76,6 +81,7 @@ class MemberTable {
   const Chunk& bucket(std::size_t i) const { return pages_[i / kPageBuckets][i % kPageBuckets]; }
   Chunk& bucket(std::size_t i) { return pages_[i / kPageBuckets][i % kPageBuckets]; }
   std::size_t bucket_of(std::uint64_t hash) const;
+  void for_each_in(std::size_t bucket, Visitor visit) const;
 
   MemberNode* make_node(std::string_view name, std::string_view value);
   void free_node(MemberNode* node);

@@ -1,7 +1,11 @@
 #include "store/types/ranked_members.h"
 
+#include <limits>
+#include <string>
+
 #include "common/prefetch.h"
 #include "store/types/bytes.h"
+#include "store/types/member_walk.h"
 
 namespace mayfly {
 namespace {
@@ -19,21 +23,45 @@ auto up_to(double score, std::string_view member) {
   };
 }
 
+// It goes in order, since a sorted set is loaded faster so. Its place is a score and a name, which
+// stay good when ranks shift.
 class RankWalk final : public LargeValue::Walk {
  public:
-  explicit RankWalk(const RankedMembers& members) : members_{members} {}
+  RankWalk(const RankedMembers& members, std::uint64_t seed) : members_{members}, changes_{seed} {}
 
   bool step(RecordSink& sink) override {
-    constexpr std::size_t kStep = 16;
-    const RankRange range{next_, std::min<std::size_t>(next_ + kStep, members_.size())};
-    members_.for_each(range, Direction::forward, [&](const Element& each) { sink.add(each); });
-    next_ = range.end;
-    return next_ < members_.size();
+    constexpr std::size_t kStep = 32;
+    if (changes_.give_kept(sink)) return true;
+    const std::size_t first = members_.count_before(next_score_, next_name_);
+    const RankRange range{first, std::min<std::size_t>(first + kStep, members_.size())};
+    Element last;
+    members_.for_each(range, Direction::forward, [&](const Element& each) {
+      if (!changes_.was_written(each.name)) sink.add(each);
+      last = each;
+    });
+    next_score_ = last.score;
+    next_name_.assign(last.name) += '\0';
+    return range.end < members_.size();
+  }
+  std::size_t memory() const override { return changes_.memory(); }
+
+  void before_unlink(double score, std::string_view member) {
+    if (is_ahead(score, member)) changes_.keep({.name = member, .score = score});
+  }
+  void before_link(double score, std::string_view member) {
+    if (is_ahead(score, member)) changes_.note_written(member);
   }
 
  private:
+  bool is_ahead(double score, std::string_view member) const {
+    return score != next_score_ ? score > next_score_ : member >= next_name_;
+  }
+
   const RankedMembers& members_;
-  std::size_t next_ = 0;
+  ChangesAhead changes_;
+  // The least member that it has not passed, whether or not there is such a one.
+  double next_score_ = -std::numeric_limits<double>::infinity();
+  std::string next_name_;
 };
 
 }  // namespace
@@ -60,7 +88,20 @@ std::unique_ptr<LargeValue> RankedMembers::clone() const {
 }
 
 std::unique_ptr<LargeValue::Walk> RankedMembers::walk() const {
-  return std::make_unique<RankWalk>(*this);
+  return std::make_unique<RankWalk>(*this, table_.seed());
+}
+
+std::uint64_t RankedMembers::relocate(std::uint64_t cursor) {
+  return table_.relocate(cursor, [this](const MemberNode& copy) {
+    const Item item{score_in(copy.value()), &copy};
+    const auto before = up_to(item.score, copy.name());
+    tree_.edit_where(before, [&](Chunk& leaf) {
+      const std::size_t index = Leaves::count_before(leaf, before) - 1;
+      if (index == 0) leaf = Chunk{leaf};
+      bytes::store(leaf.data() + index * sizeof(Item), item);
+      return Chunk{};
+    });
+  });
 }
 
 std::optional<double> RankedMembers::score(std::string_view member) const {
@@ -130,7 +171,11 @@ void RankedMembers::erase(RankRange range) {
     tree_.edit_at(range.first, [&](Chunk& leaf, std::size_t index) {
       const std::size_t count = std::min(range.size(), leaf.count() - index);
       const Item* items = Leaves::items(leaf) + index;
-      for (std::size_t i = 0; i < count; ++i) table_.erase(items[i].node->name());
+      for (std::size_t i = 0; i < count; ++i) {
+        const std::string_view member = items[i].node->name();
+        if (auto* pinning = pinned_by<RankWalk>()) pinning->before_unlink(items[i].score, member);
+        table_.erase(member);
+      }
       leaf.erase(index * sizeof(Item), count * sizeof(Item), count);
       range.end -= count;
       return Chunk{};
@@ -139,6 +184,7 @@ void RankedMembers::erase(RankRange range) {
 }
 
 void RankedMembers::link(double score, const MemberNode* node) {
+  if (auto* pinning = pinned_by<RankWalk>()) pinning->before_link(score, node->name());
   const auto before = up_to(score, node->name());
   tree_.edit_where(before, [&](Chunk& leaf) {
     const std::size_t index = Leaves::count_before(leaf, before);
@@ -150,6 +196,7 @@ void RankedMembers::link(double score, const MemberNode* node) {
 }
 
 void RankedMembers::unlink(double score, std::string_view member) {
+  if (auto* pinning = pinned_by<RankWalk>()) pinning->before_unlink(score, member);
   const auto before = up_to(score, member);
   tree_.edit_where(before, [&](Chunk& leaf) {
     leaf.erase((Leaves::count_before(leaf, before) - 1) * sizeof(Item), sizeof(Item));

@@ -23,6 +23,7 @@ class RankedMembers final : public LargeValue {
   std::uint64_t size() const override { return table_.size(); }
   std::unique_ptr<LargeValue> clone() const override;
   std::unique_ptr<Walk> walk() const override;
+  std::uint64_t relocate(std::uint64_t cursor) override;
 
   std::optional<double> score(std::string_view member) const;
   std::size_t count_before(const ScoreBound& bound) const;

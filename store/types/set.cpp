@@ -93,12 +93,12 @@ bool Set::Editor::add_name(std::string_view member) {
     }
     unpack();
   }
-  return writer_.large_value<LargeTable>().table.put(member, {});
+  return writer_.large_value<LargeTable>().put(member, {});
 }
 
 bool Set::Editor::erase(std::string_view member) {
   return writer_.try_change([&] {
-    if (view().form() == Form::table) return writer_.large_value<LargeTable>().table.erase(member);
+    if (view().form() == Form::table) return writer_.large_value<LargeTable>().erase(member);
     if (view().form() == Form::names) return PackedNames::erase(writer_, member);
     const auto number = parse_integer(member);
     return number && IntSet::erase(writer_, *number);

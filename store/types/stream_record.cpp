@@ -1,4 +1,5 @@
 // Gives a stream as the parts of a record, all at once or a few at a time.
+#include <algorithm>
 #include <coroutine>
 #include <exception>
 #include <string>
@@ -115,7 +116,7 @@ PartSequence parts_of(const StreamContents& stream) {
 
 class StreamWalk final : public LargeValue::Walk {
  public:
-  explicit StreamWalk(const StreamValue& value) : frozen_{value.contents} {}
+  explicit StreamWalk(const StreamValue& value) : live_{value.contents}, frozen_{value.contents} {}
 
   bool step(RecordSink& sink) override {
     constexpr int kPartsAtOnce = 8;
@@ -129,7 +130,21 @@ class StreamWalk final : public LargeValue::Walk {
     return true;
   }
 
+  // This is an estimate: the share of the entries that the stream has dropped since. It leaves out
+  // the pages that were copied because they changed.
+  std::size_t memory() const override {
+    const auto dropped_by = [](const StreamEntries& entries) {
+      return static_cast<double>(entries.counters().entries_added) -
+             static_cast<double>(entries.size());
+    };
+    const double held = std::max(static_cast<double>(frozen_.entries.size()), 1.0);
+    const double share = (dropped_by(live_.entries) - dropped_by(frozen_.entries)) / held;
+    return static_cast<std::size_t>(std::clamp(share, 0.0, 1.0) *
+                                    static_cast<double>(frozen_.entries.memory()));
+  }
+
  private:
+  const StreamContents& live_;
   StreamContents frozen_;
   PartSequence parts_ = parts_of(frozen_);
 };

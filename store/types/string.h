@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "common/shared_bytes.h"
 #include "store/types/value.h"
 
 namespace mayfly {
@@ -15,7 +16,11 @@ class String {
 
   explicit String(const Entry& entry) : entry_{&entry} {}
 
-  std::string_view view() const { return entry_->is_large() ? large_view() : entry_->bytes(); }
+  std::string_view view() const { return entry_->is_large() ? shared().view() : entry_->bytes(); }
+  static bool is_inline(std::string_view bytes) { return bytes.size() <= Entry::kMaxInlineValue; }
+  // Whether it has `shared` bytes, which a reply can refer to.
+  bool is_shared() const { return entry_->is_large(); }
+  const SharedBytes& shared() const;
   std::size_t size() const { return view().size(); }
   std::string_view encoding() const;
   // In a record, the whole string is one element.
@@ -24,7 +29,7 @@ class String {
     visit(Element{.name = view()});
   }
 
-  // No argument may view the string itself. After `bytes`, `resize` or `append`, OBJECT ENCODING
+  // No argument may view the string itself. After `bytes`, `pad_to` or `append`, OBJECT ENCODING
   // says "raw", as it does in Redis.
   class Editor {
    public:
@@ -36,24 +41,25 @@ class String {
 
     // Changes only what OBJECT ENCODING says.
     void make_raw() { writer_.set_variant(true); }
-    // Asking for these counts as a change, whether or not any is then written.
-    std::span<char> bytes();
-    // Added bytes are zero.
-    void resize(std::size_t size);
+    // Returns the whole string, of which `count` bytes from `at` may be written. Asking counts as a
+    // change, whether or not any is then written.
+    std::span<char> bytes(std::size_t at, std::size_t count);
+    std::span<char> bytes() { return bytes(0, view().size()); }
+    // Adds zeros. `size` must be at least its own.
+    void pad_to(std::size_t size);
     void append(std::string_view bytes);
     void assign(std::string_view bytes);
+    // Takes bytes that are too many to be inline. The string must be inline so far.
+    void adopt(SharedBytes bytes);
 
    private:
-    // Makes room for `size` bytes, in a LargeValue if need be. Returns whether the string is in
-    // one.
-    bool reserve(std::size_t size);
+    // Adds unwritten bytes, in a LargeValue if need be, and returns them.
+    char* extend(std::size_t count);
 
     EntryWriter& writer_;
   };
 
  private:
-  std::string_view large_view() const;
-
   const Entry* entry_;
 };
 

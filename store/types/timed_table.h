@@ -20,19 +20,23 @@ class TimedTable final : public LargeValue {
   std::uint64_t size() const override { return fields_->size(); }
   std::unique_ptr<LargeValue> clone() const override;
   std::unique_ptr<Walk> walk() const override;
+  std::uint64_t relocate(std::uint64_t cursor) override;
 
   const MemberTable& fields() const { return static_cast<const LargeTable&>(*fields_).table; }
-  MemberTable& fields() { return static_cast<LargeTable&>(*fields_).table; }
 
   // An element of `fields`, with its deadline.
   Element timed(Element field) const;
+  // Returns whether the field is new.
+  bool put(std::string_view field, std::string_view value, Deadline deadline);
   void set_deadline(std::string_view field, Deadline deadline);
+  bool erase(std::string_view field);
 
   std::size_t count_due(UnixTime now) const;
   // Visits those that exist of the fields at these places in the order of deadlines.
   void for_each_by_deadline(RankRange range, ElementVisitor visit) const;
 
  private:
+  MemberTable& writable_fields() { return static_cast<LargeTable&>(*fields_).table; }
   const RankedMembers& deadlines() const { return static_cast<const RankedMembers&>(*deadlines_); }
 
   std::unique_ptr<LargeValue> fields_;

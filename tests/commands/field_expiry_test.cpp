@@ -199,7 +199,7 @@ TEST(FieldDeadlines, DoNotMakeAKeyVolatileNorHideThoseThatAre) {
   EXPECT_THAT(node.run("KEYS *"), IsStrings({"h"}));
 }
 
-TEST(FieldDeadlines, OfAHashThatASnapshotHoldsWaitWithoutHoldingUpOthers) {
+TEST(FieldDeadlines, OfAHashThatASnapshotHoldsExpireOnTime) {
   Cluster cluster;
   Machine& node = cluster.primary();
   add_fields(node, "brief", 1000, "PX 100");
@@ -211,10 +211,8 @@ TEST(FieldDeadlines, OfAHashThatASnapshotHoldsWaitWithoutHoldingUpOthers) {
   node.run("BGSAVE");
   cluster.advance(300ms);
   EXPECT_EQ(node.number("expired_keys"), 1);
-  EXPECT_EQ(node.number("expired_subkeys"), 0);
-
-  node.file_worker().set_stalled(false);
-  EXPECT_TRUE(cluster.run_until([&] { return node.number("expired_subkeys") == 1000; }));
+  EXPECT_EQ(node.number("expired_subkeys"), 1000);
+  EXPECT_EQ(node.number("rdb_bgsave_in_progress"), 1);
 }
 
 }  // namespace

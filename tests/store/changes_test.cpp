@@ -132,7 +132,7 @@ TEST_F(Changes, AHashIsNotAnnouncedForANewEncodingOrAnExpiredField) {
 
 TEST_F(Changes, WriteAccessToAStringsBytesIsAChange) {
   for (const std::size_t size : {std::size_t{1}, kMany}) {
-    EXPECT_TRUE(announces<String>([&](auto& string) { string->resize(size); }));
+    EXPECT_TRUE(announces<String>([&](auto& string) { string->pad_to(size); }));
     EXPECT_TRUE(announces<String>([](auto& string) { string->bytes()[0] = 'x'; }));
     EXPECT_FALSE(announces<String>([](auto& string) { string->make_raw(); }));
   }

@@ -172,8 +172,8 @@ TEST(Keyspace, DropsAKeyThatWasOpenedButNeverChanged) {
 
 TEST(Keyspace, FreesALargeValueAwayFromItsThread) {
   TestKeyspace store;
-  store.db().set("key", std::string(100'000, 'v'));
-  EXPECT_GT(store.keyspace.used_memory(), 100'000U);
+  store.db().set("key", std::string(5'000'000, 'v'));
+  EXPECT_GT(store.keyspace.used_memory(), 5'000'000U);
   store.db().remove("key");
   EXPECT_EQ(store.keyspace.used_memory(), 0U);
   EXPECT_EQ(store.keyspace.pending_frees(), 1U);
@@ -218,7 +218,8 @@ TEST(Snapshot, EqualsTheKeyspaceAtTheCutWhateverChangesMeanwhile) {
 
 TEST(Snapshot, LeavesNothingBehindWhenAbandoned) {
   TestKeyspace store;
-  for (int i = 0; i < 200; ++i) store.db().set(numbered(i), std::string(70'000, 'v'));
+  const auto value = SharedBytes::copy_of(std::string(70'000, 'v'));
+  for (int i = 0; i < 200; ++i) store.db().set_shared(numbered(i), value);
   Recording recording;
   {
     const Snapshot snapshot{store.keyspace, recording, std::nullopt};
@@ -226,7 +227,7 @@ TEST(Snapshot, LeavesNothingBehindWhenAbandoned) {
     store.keyspace.flush_all(Freeing::at_once);
   }
   store.pass(1s);
-  EXPECT_EQ(store.keyspace.pending_frees(), 200U);
+  EXPECT_EQ(value.holders(), 1U);
   EXPECT_EQ(store.keyspace.heap().usage().page_bytes, 0U);
 }
 

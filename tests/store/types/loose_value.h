@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -37,6 +38,10 @@ inline std::vector<OwnedElement> walk_to_end(const LargeValue& large_value) {
   return sink.elements;
 }
 
+inline std::multiset<OwnedElement> in_order(const std::vector<OwnedElement>& elements) {
+  return {elements.begin(), elements.end()};
+}
+
 template <typename T>
 class LooseValue {
  public:
@@ -53,7 +58,9 @@ class LooseValue {
     (void)write_record(header, entry(), sink);
     EXPECT_EQ(header.size, sink.elements.size());
     if (entry().is_large()) {
-      EXPECT_TRUE(walk_to_end(entry().large_value()) == sink.elements);
+      const auto walked = walk_to_end(entry().large_value());
+      const bool ordered = header.type == ValueType::list || header.type == ValueType::zset;
+      EXPECT_TRUE(ordered ? walked == sink.elements : in_order(walked) == in_order(sink.elements));
       EXPECT_EQ(walk_to_end(*entry().large_value().clone()).size(), sink.elements.size());
     }
     return sink.elements;
