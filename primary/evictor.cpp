@@ -1,6 +1,7 @@
 #include "primary/evictor.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "common/settings/settings.h"
 #include "store/keyspace.h"
@@ -11,19 +12,39 @@ Evictor::Evictor(Keyspace& keyspace, Reaper& reaper)
     : settings_{keyspace.settings().eviction}, keyspace_{keyspace}, reaper_{reaper} {}
 
 bool Evictor::make_room_within_limit(UnixTime now) {
-  if (keyspace_.used_memory() <= limit()) {
+  const std::size_t used = keyspace_.used_memory();
+  const std::size_t ceiling = update_ceiling(used);
+  if (used <= limit()) {
     last_used_ = 0;
     return true;
   }
   // With nothing to evict, a write is let in only once due keys have made all the room it needs.
   const bool evicts = settings_.policy != EvictionPolicy::noeviction;
   const std::size_t target = evicts ? std::max(limit(), last_used_) : limit();
-  return remove_down_to(target, now) != Outcome::out_of_victims;
+  const Outcome outcome = remove_down_to(target, now);
+  outrun_ |= outcome == Outcome::out_of_time && last_used_ > ceiling;
+  return outcome != Outcome::out_of_victims;
 }
 
+// Writers that waited are resumed in the next turn, so it asks for one when their wait ends.
 bool Evictor::advance() {
-  if (limit() == 0 || keyspace_.used_memory() <= limit()) return false;
-  return remove_down_to(limit(), keyspace_.clock().now()) == Outcome::out_of_time;
+  const bool was_outrun = std::exchange(outrun_, false);
+  if (limit() == 0) {
+    known_limit_ = 0;
+    return was_outrun;
+  }
+  const std::size_t used = keyspace_.used_memory();
+  const std::size_t ceiling = update_ceiling(used);
+  if (used <= limit()) return was_outrun;
+  const bool unfinished = remove_down_to(limit(), keyspace_.clock().now()) == Outcome::out_of_time;
+  outrun_ = unfinished && last_used_ > ceiling;
+  return unfinished || was_outrun;
+}
+
+std::size_t Evictor::update_ceiling(std::size_t used) {
+  if (std::exchange(known_limit_, limit()) != limit()) excused_ = used;
+  excused_ = std::min(excused_, used);
+  return std::max(limit(), excused_) + limit() / 50;
 }
 
 Evictor::Outcome Evictor::remove_down_to(std::size_t target, UnixTime now) {

@@ -21,18 +21,33 @@ class Evictor {
   // Between commands. Returns whether it could use another slice at once.
   bool advance();
 
+  // Whether writes have taken the data well past the limit, faster than their own slices could make
+  // room. Those that can add much must then wait.
+  bool outrun() const { return outrun_; }
+  // For a node that may not evict. Writers are not to blame for what it then holds past the limit.
+  void excuse_excess() {
+    excused_ = SIZE_MAX;
+    outrun_ = false;
+  }
+
  private:
   enum class Outcome : std::uint8_t { reached, out_of_time, out_of_victims };
 
   bool make_room_within_limit(UnixTime now);
   // Removes at least one key, and then more until the data takes no more than `target`.
   Outcome remove_down_to(std::size_t target, UnixTime now);
+  // Returns the data's size above which eviction has been outrun.
+  std::size_t update_ceiling(std::size_t used);
   std::size_t limit() const { return static_cast<std::size_t>(settings_.maxmemory); }
 
   const EvictionSettings& settings_;
   Keyspace& keyspace_;
   Reaper& reaper_;
   std::size_t last_used_ = 0;
+  // The least that the data has taken since the limit was set, or the node began to evict.
+  std::size_t excused_ = SIZE_MAX;
+  std::size_t known_limit_ = 0;
+  bool outrun_ = false;
 };
 
 }  // namespace mayfly

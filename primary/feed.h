@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,6 +17,18 @@
 
 namespace mayfly {
 
+// What the Throttle keeps for a feed.
+struct Pace {
+  enum class Standing : std::uint8_t { followed, silent, outpaced };
+
+  Offset applied;
+  Offset ceiling;  // Writers wait while the stream ends past it.
+  SteadyTime progress_at;
+  SteadyTime::duration blame{};
+  bool asked = false;  // It is so far behind that it has been asked to acknowledge.
+  Standing standing = Standing::followed;
+};
+
 class Feed {
  public:
   enum class Stage : std::uint8_t { awaiting_cut, awaiting_snapshot, sending_snapshot, streaming };
@@ -26,10 +39,16 @@ class Feed {
   Stage stage() const { return stage_; }
   SteadyTime since() const { return since_; }
 
-  // Either `resume`, or else `cut` and then `send`.
+  // Either `resume`, or else `cut` and then `send` or the blocks of a snapshot that has no file.
   void resume(ReplicationLog& repl_log, Offset from);
   void cut(ReplicationLog& repl_log);
   void send(Worker& worker, std::shared_ptr<File> snapshot, std::uint64_t size);
+  // A replica that can take a snapshot which ends with `mark` gets each block at once. For any
+  // other they are kept until the last, since it must first be told their size.
+  void add_block(std::shared_ptr<const std::string> block, std::string_view mark);
+  void end_blocks(std::string_view mark);
+  // The bytes of blocks that wait only for the replica to take them.
+  std::size_t unsent_blocks() const { return delimited_ ? block_bytes_ : 0; }
   // Tells a replica that is waiting for its snapshot that the link is alive.
   void keep_alive();
 
@@ -51,11 +70,17 @@ class Feed {
   void end(std::string why);
   const std::optional<std::string>& ended() const { return ended_; }
 
+  std::optional<Pace> pace;
+
  private:
   ReplicaHello hello_;
   Stage stage_ = Stage::awaiting_cut;
   ByteBuffer lines_;  // These go first.
   std::optional<BlockReader> snapshot_;
+  std::deque<std::shared_ptr<const std::string>> blocks_;
+  std::size_t used_of_first_block_ = 0;
+  std::size_t block_bytes_ = 0;
+  bool delimited_ = false;  // Its snapshot was announced with a mark, and not with a size.
   std::optional<ReplicationLog::Reader> reader_;
   Offset starts_at_{-1};  // Of its snapshot, or where it resumes.
   Offset allowed_{-1};

@@ -38,7 +38,13 @@ void Feeds::close(const Feed& feed) {
 
 void Feeds::end_all(std::string_view why) {
   for (Feed& feed : feeds_) feed.end(std::string{why});
+  cancel_snapshot();
+}
+
+// The spool is given up on the worker, since closing its file can wait for the disk.
+void Feeds::cancel_snapshot() {
   if (ticket_) snapshots_.cancel(*std::exchange(ticket_, std::nullopt));
+  if (spool_) worker_.post([spool = std::move(spool_)] {}, {});
 }
 
 void Feeds::maintain(SteadyTime now) {
@@ -54,7 +60,7 @@ void Feeds::maintain(SteadyTime now) {
       request_snapshot(feed.hello().snapshot_only);
     }
   }
-  if (ticket_ && !snapshot_wanted) snapshots_.cancel(*std::exchange(ticket_, std::nullopt));
+  if (!snapshot_wanted) cancel_snapshot();
 }
 
 // The election must hear first. Otherwise this member could vote as if its log were shorter than
@@ -63,6 +69,29 @@ void Feeds::maintain(SteadyTime now) {
 void Feeds::publish() {
   before_sending_(repl_log_.end());
   for (Feed& feed : feeds_) feed.allow_up_to(repl_log_.offset());
+  if (spool_) hand_out_blocks();
+}
+
+void Feeds::hand_out_blocks() {
+  for (std::string& bytes : spool_->take_blocks()) {
+    if (mark_.empty()) mark_ = random_.hex(40);
+    const auto block = std::make_shared<const std::string>(std::move(bytes));
+    for_each([&](Feed& feed) {
+      if (feed.stage() == Feed::Stage::awaiting_snapshot) feed.add_block(block, mark_);
+    });
+  }
+}
+
+// A snapshot with no file goes at the pace of the slowest replica that shares it.
+bool Feeds::has_room_for_blocks() const {
+  constexpr std::size_t kMostUnsent = std::size_t{2} << 20;
+  return std::ranges::none_of(feeds_, [](const Feed& feed) {
+    return feed.stage() == Feed::Stage::awaiting_snapshot && feed.unsent_blocks() > kMostUnsent;
+  });
+}
+
+bool Feeds::snapshot_can_resume() {
+  return snapshot_waits_ && has_room_for_blocks() && std::exchange(snapshot_waits_, false);
 }
 
 std::size_t Feeds::count_applied(Offset offset) const {
@@ -87,11 +116,10 @@ std::size_t Feeds::count_healthy(SteadyTime now) const {
 void Feeds::request_snapshot(bool standalone) {
   using Expired = SnapshotRequest::Expired;
   const SteadyTime asked_at = clock_.steady();
-  auto file = std::make_shared<std::shared_ptr<File>>();
   ticket_ = snapshots_.request({
       .expired = standalone ? Expired::skip : Expired::keep,
       .begin =
-          [this, standalone, asked_at, file] {
+          [this, standalone, asked_at] {
             if (!standalone) repl_log_.activate();
             for (Feed& feed : feeds_) {
               if (feed.stage() == Feed::Stage::awaiting_cut && !feed.ended() &&
@@ -99,18 +127,29 @@ void Feeds::request_snapshot(bool standalone) {
                 feed.cut(repl_log_);
               }
             }
-            return std::make_unique<ScratchTarget>(folder_, file);
+            spool_ = std::make_shared<SyncSpool>();
+            mark_.clear();
+            const bool diskless = settings_.diskless_sync || file_failed_;
+            return SyncSpool::target(spool_, diskless ? nullptr : &folder_);
           },
-      .done = [this, file](const Status& status) { deliver(status, *file); },
+      .done = [this](const Status& status) { deliver(status); },
+      .has_room =
+          [this] {
+            snapshot_waits_ = !has_room_for_blocks();
+            return !snapshot_waits_;
+          },
   });
 }
 
-void Feeds::deliver(const Status& status, const std::shared_ptr<File>& file) {
+void Feeds::deliver(const Status& status) {
   ticket_.reset();
+  hand_out_blocks();
+  const std::shared_ptr<File> file = std::exchange(spool_, nullptr)->file();
+  file_failed_ = !status;
   for (Feed& feed : feeds_) {
     if (feed.stage() != Feed::Stage::awaiting_snapshot || feed.ended()) continue;
     if (status) {
-      feed.send(worker_, file, file->size());
+      file ? feed.send(worker_, file, file->size()) : feed.end_blocks(mark_);
     } else {
       feed.end("its snapshot could not be written: " + status.error().message);
     }

@@ -11,6 +11,7 @@
 #include "persistence/disk.h"
 #include "persistence/snapshot_queue.h"
 #include "primary/feed.h"
+#include "primary/sync_spool.h"
 
 namespace mayfly {
 
@@ -30,13 +31,15 @@ class Feeds {
 
   // `before_sending` is told where the stream ends before any replica can get bytes up to there.
   Feeds(const ReplicationSettings& settings, const Clock& clock, ReplicationLog& repl_log,
-        SnapshotQueue& snapshots, const Disk& disk, std::function<void(LogPosition)> before_sending)
+        SnapshotQueue& snapshots, const Disk& disk, Random& random,
+        std::function<void(LogPosition)> before_sending)
       : settings_{settings},
         clock_{clock},
         repl_log_{repl_log},
         snapshots_{snapshots},
         worker_{disk.file_worker},
         folder_{disk.folder},
+        random_{random},
         before_sending_{std::move(before_sending)} {}
 
   // The feed lives until it is closed.
@@ -49,11 +52,19 @@ class Feeds {
   void maintain(SteadyTime now);
   // Lets the feeds send all that has been appended so far.
   void publish();
+  // Whether a snapshot that waited for the replicas to take its blocks can go on. It says so once.
+  bool snapshot_can_resume();
 
   // Those that have not ended.
   template <typename Visit>
   void for_each(Visit&& visit) const {
     for (const Feed& feed : feeds_) {
+      if (!feed.ended()) visit(feed);
+    }
+  }
+  template <typename Visit>
+  void for_each(Visit&& visit) {
+    for (Feed& feed : feeds_) {
       if (!feed.ended()) visit(feed);
     }
   }
@@ -67,7 +78,10 @@ class Feeds {
 
  private:
   void request_snapshot(bool standalone);
-  void deliver(const Status& status, const std::shared_ptr<File>& file);
+  void cancel_snapshot();
+  void hand_out_blocks();
+  bool has_room_for_blocks() const;
+  void deliver(const Status& status);
 
   const ReplicationSettings& settings_;
   const Clock& clock_;
@@ -75,9 +89,14 @@ class Feeds {
   SnapshotQueue& snapshots_;
   Worker& worker_;
   Folder& folder_;
+  Random& random_;
   std::function<void(LogPosition)> before_sending_;
   std::list<Feed> feeds_;
   std::optional<SnapshotQueue::Ticket> ticket_;
+  std::shared_ptr<SyncSpool> spool_;  // From that snapshot's cut to its end.
+  std::string mark_;                  // It ends that snapshot, if it has no file.
+  bool snapshot_waits_ = false;
+  bool file_failed_ = false;  // The last snapshot's did, so the next goes without one.
   SteadyTime next_keep_alive_{};
   SyncCounters counters_;
 };

@@ -1,5 +1,7 @@
 #include "primary/primary.h"
 
+#include <algorithm>
+
 #include "common/settings/settings.h"
 #include "store/keyspace.h"
 
@@ -20,6 +22,22 @@ SteadyTime Primary::advance(SteadyTime now) {
                           : mode == ExpireMode::sampled ? sampled_cycle_.advance(now)
                                                         : kNever;
   return evictor_.advance() ? now : next;
+}
+
+void Primary::keep_up_with_writes(UnixTime now) {
+  constexpr unsigned kChangesPerSlice = 64;
+  constexpr std::uint64_t kMostSlices = 32;
+  constexpr Milliseconds kTolerated = 10ms;
+  const std::uint64_t owed = (keyspace_.changes() - changes_paid_for_) / kChangesPerSlice;
+  if (owed == 0) return;
+  if (keyspace_.settings().expiry.active_expire_mode == ExpireMode::indexed) {
+    for (auto slices = std::min(owed, kMostSlices);
+         slices > 0 && reaper_.earliest_bound().is_due(now - kTolerated); --slices) {
+      TimeBudget budget{keyspace_.clock(), 2 * kChangesPerSlice};
+      reaper_.reap_all(now, budget);
+    }
+  }
+  changes_paid_for_ = keyspace_.changes();
 }
 
 // A node takes a turn at least every 100 ms, which covers far deadlines and jumps of the wall

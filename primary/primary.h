@@ -17,6 +17,9 @@ class Primary {
 
   // A slice of expiry and of eviction, for a node that may delete. Returns when it next wants one.
   SteadyTime advance(SteadyTime now);
+  // Between clients' commands, on a node that may delete. While expiry is behind, this reaps more
+  // than has been written since it last did, so that no number of writers can outrun it.
+  void keep_up_with_writes(UnixTime now);
 
  private:
   SteadyTime reap_by_index(SteadyTime now);
@@ -26,6 +29,7 @@ class Primary {
   Reaper reaper_;
   SampledCycle sampled_cycle_;
   Evictor evictor_;
+  std::uint64_t changes_paid_for_ = 0;
 };
 
 }  // namespace mayfly

@@ -131,7 +131,7 @@ bool Replica::download() {
     const auto header = link_->connection().take_line();
     if (!header) return false;
     auto started = SnapshotDownload::start(header->substr(1), parts_.worker, parts_.folder,
-                                           parts_.services.keyspace.database_count());
+                                           parts_.services.keyspace);
     if (!started) return drop_link(started.error().message);
     download_ = std::move(*started);
   }

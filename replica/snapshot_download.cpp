@@ -1,10 +1,15 @@
 #include "replica/snapshot_download.h"
 
 #include <algorithm>
+#include <vector>
 
+#include "common/headroom.h"
+#include "common/log.h"
 #include "common/numbers.h"
+#include "common/settings/settings.h"
 #include "common/text.h"
 #include "persistence/snapshot_load.h"
+#include "store/keyspace.h"
 
 namespace mayfly {
 namespace {
@@ -13,23 +18,76 @@ constexpr std::string_view kDelimiterPrefix = "EOF:";
 constexpr std::size_t kDelimiterSize = 40;
 constexpr std::size_t kMaxQueued = std::size_t{8} << 20;
 
-class VerifiedScratch final : public ScratchTarget, private RecordSink {
+// It is kept in pieces, so that growing never copies it.
+class MemoryFile final : public File {
  public:
-  VerifiedScratch(Folder& folder, std::shared_ptr<std::shared_ptr<File>> file, DbIndex databases)
-      : ScratchTarget{folder, std::move(file)}, databases_{databases} {}
+  Status append(std::string_view bytes) override {
+    while (!bytes.empty()) {
+      if (size_ % kPieceSize == 0) {
+        if (pieces_.size() % kPiecesPerCheck == 0 &&
+            !system_can_spare(kPiecesPerCheck * kPieceSize)) {
+          return Error{"there is not enough memory to receive it"};
+        }
+        pieces_.emplace_back().reserve(kPieceSize);
+      }
+      const auto part = bytes.substr(0, kPieceSize - pieces_.back().size());
+      pieces_.back() += part;
+      size_ += part.size();
+      bytes.remove_prefix(part.size());
+    }
+    return {};
+  }
+
+  Status sync() override { return {}; }
+  std::uint64_t size() const override { return size_; }
+
+  Result<std::string> read(std::uint64_t position, std::size_t count) override {
+    std::string bytes;
+    for (std::uint64_t at = position; at < size_ && bytes.size() < count;
+         at = position + bytes.size()) {
+      bytes.append(pieces_[at / kPieceSize], at % kPieceSize, count - bytes.size());
+    }
+    return bytes;
+  }
+
+ private:
+  static constexpr std::size_t kPieceSize = (std::size_t{256} << 10) - 1;  // A string adds a byte.
+  static constexpr std::size_t kPiecesPerCheck = 64;
+
+  std::vector<std::string> pieces_;
+  std::uint64_t size_ = 0;
+};
+
+class VerifiedScratch final : public BlockTarget, private RecordSink {
+ public:
+  // It uses memory if `folder` is null, or cannot make a file.
+  VerifiedScratch(Folder* folder, std::shared_ptr<std::shared_ptr<File>> file, DbIndex databases)
+      : folder_{folder}, file_{std::move(file)}, databases_{databases} {}
 
   Status write(std::string_view bytes) override {
     if (auto read = reader_.feed(bytes); !read) return read;
-    return ScratchTarget::write(bytes);
+    if (!*file_) *file_ = create_file();
+    return (*file_)->append(bytes);
   }
 
   Status finish() override { return reader_.finish(); }
 
  private:
+  std::shared_ptr<File> create_file() const {
+    if (folder_ != nullptr) {
+      auto created = folder_->create_scratch();
+      if (created) return std::move(*created);
+      log::notice("The primary's snapshot goes into memory: {}", created.error().message);
+    }
+    return std::make_shared<MemoryFile>();
+  }
+
   void begin(const RecordHeader& header) override { record_ = check_loadable(header, databases_); }
   void add(const Element& /*element*/) override {}
   Status end() override { return record_; }
 
+  Folder* folder_;
+  std::shared_ptr<std::shared_ptr<File>> file_;
   DbIndex databases_;
   Status record_;
   RdbReader reader_{*this};
@@ -37,19 +95,23 @@ class VerifiedScratch final : public ScratchTarget, private RecordSink {
 
 }  // namespace
 
-SnapshotDownload::SnapshotDownload(Worker& worker, Folder& folder, DbIndex databases)
+SnapshotDownload::SnapshotDownload(Worker& worker, Folder* folder, DbIndex databases)
     : out_{worker, std::make_unique<VerifiedScratch>(folder, file_, databases)} {}
 
 Result<std::unique_ptr<SnapshotDownload>> SnapshotDownload::start(std::string_view header,
                                                                   Worker& worker, Folder& folder,
-                                                                  DbIndex databases) {
+                                                                  const Keyspace& keyspace) {
   const bool delimited = header.starts_with(kDelimiterPrefix) &&
                          header.size() == kDelimiterPrefix.size() + kDelimiterSize;
   const auto size = parse_integer(header);
   if (!delimited && size.value_or(0) <= 0) {
     return Error{"'" + printable(header) + "' does not announce a snapshot"};
   }
-  std::unique_ptr<SnapshotDownload> download{new SnapshotDownload{worker, folder, databases}};
+  const DisklessLoad choice = keyspace.settings().replication.diskless_load;
+  const bool uses_disk = choice == DisklessLoad::disabled ||
+                         (choice == DisklessLoad::on_empty_db && keyspace.size() > 0);
+  std::unique_ptr<SnapshotDownload> download{
+      new SnapshotDownload{worker, uses_disk ? &folder : nullptr, keyspace.database_count()}};
   if (delimited) download->delimiter_ = header.substr(kDelimiterPrefix.size());
   download->size_ = static_cast<std::uint64_t>(size.value_or(0));
   return download;

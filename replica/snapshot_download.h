@@ -1,4 +1,4 @@
-// Receives a primary's snapshot into a scratch file, checking all of it on the way.
+// Receives a primary's snapshot into a scratch file or into memory, checking all of it on the way.
 #pragma once
 
 #include <cstdint>
@@ -12,12 +12,14 @@
 
 namespace mayfly {
 
+class Keyspace;
+
 class SnapshotDownload {
  public:
   // `header` is the line before the snapshot, without its `$`: a size, or EOF: and the 40 bytes
   // that will follow the snapshot as its delimiter.
   static Result<std::unique_ptr<SnapshotDownload>> start(std::string_view header, Worker& worker,
-                                                         Folder& folder, DbIndex databases);
+                                                         Folder& folder, const Keyspace& keyspace);
 
   // Consumes the part of `input` that is known to belong to the snapshot.
   void take(ByteBuffer& input);
@@ -31,7 +33,7 @@ class SnapshotDownload {
   std::shared_ptr<File> file() const { return *file_; }
 
  private:
-  SnapshotDownload(Worker& worker, Folder& folder, DbIndex databases);
+  SnapshotDownload(Worker& worker, Folder* folder, DbIndex databases);
 
   std::shared_ptr<std::shared_ptr<File>> file_ = std::make_shared<std::shared_ptr<File>>();
   BlockWriter out_;

@@ -7,6 +7,7 @@
 #include "persistence/persistence.h"
 #include "primary/replica_pings.h"
 #include "primary/reply_gate.h"
+#include "primary/throttle.h"
 #include "server/access/access_control.h"
 #include "server/admin/live_config.h"
 #include "server/all_commands.h"
@@ -91,11 +92,12 @@ Node::Components Node::build(const Environment& world) {
 
   // Where the replication stream goes: to replicas, and to the disk.
   auto& snapshots = make<SnapshotQueue>(keyspace, role, world.file_worker);
-  auto& feeds =
-      make<Feeds>(settings.replication, clock, repl_log, snapshots, disk, [group](LogPosition end) {
-        if (group != nullptr) group->appended(end);
-      });
+  auto& feeds = make<Feeds>(settings.replication, clock, repl_log, snapshots, disk, random,
+                            [group](LogPosition end) {
+                              if (group != nullptr) group->appended(end);
+                            });
   auto& pings = make<ReplicaPings>(settings.replication, repl_log, feeds);
+  auto& throttle = make<Throttle>(settings.replication, repl_log, feeds);
   const auto journal = std::make_shared<LazyJournal>(world.journal_store);
   auto& persistence = make<Persistence>({keyspace, repl_log, snapshots, role, disk, journal,
                                          storage, [&feeds] { return feeds.syncing(); }});
@@ -134,7 +136,7 @@ Node::Components Node::build(const Environment& world) {
 
   // The way of a request.
   auto& admission = make<Admission>(
-      {settings, clock, pauses, role, roles, storage, snapshots, feeds, primary.evictor()});
+      {settings, clock, pauses, role, roles, storage, snapshots, feeds, primary, throttle, pings});
   auto& runner = make<CommandRunner>(admission, services.executor, gate, repl_log);
   auto& blocking = make<Blocking>(services, admission, runner);
   roles.on_demotion([&blocking] { blocking.unblock_for_demotion(); });

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "commands/families.h"
+#include "commands/oversize.h"
 #include "common/settings/settings.h"
 #include "store/keyspace.h"
 
@@ -14,7 +15,10 @@ bool basic::has_word(Args args, std::string_view word) {
 
 std::uint64_t basic::longest_string(const Call& call) {
   if (call.replayed()) return UINT32_MAX;
-  return static_cast<std::uint64_t>(call.settings().clients.proto_max_bulk_len);
+  const auto longest = static_cast<std::uint64_t>(call.settings().clients.proto_max_bulk_len);
+  const EvictionSettings& eviction = call.settings().eviction;
+  if (!call.command().has(kDenyOom) || !larger_than_maxmemory(eviction, longest)) return longest;
+  return std::max<std::uint64_t>(static_cast<std::uint64_t>(eviction.maxmemory), kNeverOversize);
 }
 
 void basic::announce_if_replacing(const DbView& db, std::string_view key) {

@@ -8,6 +8,7 @@
 #include "commands/command_table.h"
 #include "commands/effects.h"
 #include "commands/executor.h"
+#include "commands/oversize.h"
 #include "commands/scripting/lua/conversion.h"
 #include "commands/scripting/lua/sandbox.h"
 #include "commands/scripting/lua/stack.h"
@@ -130,7 +131,10 @@ ReplyValue ScriptRun::call_command(Args args) {
   Reply reply{replies_};
   reply.set_protocol(protocol_);
   reply.set_limit(memory_limit());
-  services.executor.run(call_.caller(), reply, *command, {args}, call_.access());
+  // Lua would catch a failed allocation as the script's own error, with the command half done.
+  [&]() noexcept {
+    services.executor.run(call_.caller(), reply, *command, {args}, call_.access());
+  }();
   if (reply.overflowed()) return error_reply("ERR the reply is larger than lua-memory-limit");
   auto bytes = replies_.view();
   auto taken = take_reply(bytes);
@@ -151,6 +155,13 @@ std::string ScriptRun::refusal_of(const Command& command, Args args) {
   if (command.has(kWrite | kMayReplicate) &&
       (declares(kNoWrites) || call_.command().has(kReadOnly))) {
     return "ERR Write commands are not allowed from read-only scripts.";
+  }
+  if (command.has(kDenyOom) && !call_.replayed()) {
+    std::size_t bytes = 0;
+    for (const std::string_view arg : args) bytes += arg.size();
+    if (larger_than_maxmemory(call_.settings().eviction, bytes)) {
+      return std::string{kLargerThanMaxmemory};
+    }
   }
   if (wrote_) return {};
   if (declares(kAllowStale) && !command.has(kStale) && !caller.refusal(kLoading).empty()) {

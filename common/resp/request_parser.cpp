@@ -2,11 +2,17 @@
 
 #include <fmt/core.h>
 
+#include "common/headroom.h"
 #include "common/numbers.h"
 #include "common/text.h"
 
 namespace mayfly {
 namespace {
+
+// A request with more arguments than this is checked against the memory that is left. Each takes a
+// view here, and as much again in a command that sorts or collects them.
+constexpr std::int64_t kManyArgs = 100'000;
+constexpr std::size_t kMemoryPerArg = 2 * sizeof(std::string_view);
 
 // The number on a line such as "$12\r\n".
 struct Length {
@@ -68,6 +74,15 @@ RequestParser::Parsed RequestParser::parse(std::string_view input,
   if (count.state == Length::State::incomplete) return {Outcome::incomplete};
   if (count.state == Length::State::invalid || count.number > limits.max_args) {
     return malformed("invalid multibulk length");
+  }
+  if (count.number > kManyArgs) [[unlikely]] {
+    const auto whole = parse_bulks(input, count.end, count.number, nullptr, limits);
+    if (!whole.whole()) return whole;
+    const auto wanted = args.size() + static_cast<std::size_t>(count.number);
+    if (!can_allocate(wanted * kMemoryPerArg)) {
+      return malformed("too many arguments for the memory that is left");
+    }
+    args.reserve(wanted);
   }
   const std::size_t before = args.size();
   const auto parsed = parse_bulks(input, count.end, count.number, &args, limits);

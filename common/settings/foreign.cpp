@@ -73,8 +73,6 @@ constexpr Foreign kIgnored[] = {
     {"rdbcompression", "yes"},
     {"repl-backlog-ttl", "3600"},
     {"repl-disable-tcp-nodelay", "no"},
-    {"repl-diskless-load", "disabled"},
-    {"repl-diskless-sync", "yes"},
     {"repl-diskless-sync-max-replicas", "0"},
     {"replica-ignore-disk-write-errors", "no"},
     {"sanitize-dump-payload", "no"},

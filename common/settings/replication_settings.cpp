@@ -11,6 +11,14 @@ using namespace setting;
 
 namespace {
 
+constexpr Choice<DisklessLoad> kDisklessLoads[] = {
+    {"disabled", DisklessLoad::disabled},
+    {"on-empty-db", DisklessLoad::on_empty_db},
+    {"swapdb", DisklessLoad::swapdb},
+    {"flushdb", DisklessLoad::flushdb},
+    {"flush-before-load", DisklessLoad::flush_before_load},
+};
+
 Binding primary_address(std::optional<Address>& field) {
   return {.set = [&field](Words words) -> Status {
             if (words.empty() || equals_ignoring_case(joined(words), "no one")) {
@@ -72,6 +80,20 @@ void add_replication_settings(SettingTable& table, ReplicationSettings& replicat
              .alias = "repl-ping-slave-period",
              .value = seconds(replication.ping_period, 1),
              .summary = "How often a primary pings its replicas."});
+  table.add({.name = "repl-throttle-lag",
+             .value = bytes(replication.throttle_lag),
+             .summary =
+                 "Writers wait while a streaming replica has yet to acknowledge this much; 0 "
+                 "for never."});
+  table.add(
+      {.name = "repl-diskless-sync",
+       .value = yes_no(replication.diskless_sync),
+       .summary = "Sends a full sync's snapshot as it is made, and not from a file in `dir`."});
+  table.add({.name = "repl-diskless-load",
+             .value = one_of(replication.diskless_load, kDisklessLoads),
+             .summary =
+                 "Unless `disabled`, a replica receives a snapshot into memory, and not into "
+                 "`dir`; with `on-empty-db`, only if it has no keys."});
   table.add({.name = "repl-diskless-sync-delay",
              .value = seconds(replication.diskless_sync_delay),
              .summary = "How long a full sync waits for more replicas to share its snapshot."});

@@ -31,6 +31,8 @@ bool take_option(ReplicaHello& hello, const std::string& name, std::string_view 
   } else if (name == "rdb-filter-only" && (value.empty() || lower_case(value) == "functions")) {
     using enum ReplicaHello::Contents;
     hello.contents = value.empty() ? nothing : functions;
+  } else if (name == "capa" && equals_ignoring_case(value, "eof")) {
+    hello.takes_eof_mark = true;
   } else if (name == "member" && is_word) {
     hello.member = value;
   } else if (name == "run" && parse_integer(value)) {

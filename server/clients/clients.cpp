@@ -167,6 +167,9 @@ void Clients::enforce_output_limit(Session& session, SteadyTime now) {
     return session.drop("its replies alone passed maxmemory-clients");
   }
   ++needs_.counters.over_output_limit;
+  if (overflowed && session.reply_limit() == session.affordable_reply_) {
+    return session.drop("its replies are too large for the memory that is left");
+  }
   session.drop("it passed client-output-buffer-limit");
 }
 

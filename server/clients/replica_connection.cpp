@@ -34,7 +34,7 @@ void ReplicaConnection::flush() {
 ClientDetails ReplicaConnection::details() const {
   ClientDetails details = details_;
   details.unread_bytes = input_.size();
-  details.unsent_bytes = feed_.backlog();
+  details.unsent_bytes = feed_.backlog() + feed_.unsent_blocks();
   details.memory = sizeof *this + input_.capacity();
   return details;
 }

@@ -41,13 +41,13 @@ SteadyTime ReplicaConnections::advance(SteadyTime now) {
     if (replica.closed()) feeds_.close(replica.feed());
     return replica.closed();
   });
-  return kNever;
+  return feeds_.snapshot_can_resume() ? now : kNever;
 }
 
 // What the backlog would keep anyway costs nothing, and so does not count.
 void ReplicaConnections::enforce_output_limit(ReplicaConnection& replica, SteadyTime now) {
   const Settings& settings = needs_.services.settings;
-  std::size_t unsent = replica.feed().backlog();
+  std::size_t unsent = replica.feed().backlog() + replica.feed().unsent_blocks();
   if (std::cmp_less_equal(unsent, settings.replication.backlog_size)) unsent = 0;
   if (replica.closed() || !replica.breaks(settings.clients.replica_output, unsent, now)) return;
   ++needs_.counters.over_output_limit;

@@ -4,6 +4,7 @@
 #include <typeinfo>
 
 #include "common/check.h"
+#include "common/headroom.h"
 #include "common/log.h"
 #include "common/settings/settings.h"
 #include "primary/reply_gate.h"
@@ -112,7 +113,8 @@ const OutputLimit& Session::output_limit() const {
 
 std::size_t Session::reply_limit() const {
   const std::int64_t hard = output_limit().hard;
-  const std::size_t own = hard > 0 ? static_cast<std::size_t>(hard) : kLargestReply;
+  const std::size_t own =
+      std::min(hard > 0 ? static_cast<std::size_t>(hard) : kLargestReply, affordable_reply_);
   const std::size_t shared = client_memory_limit(context_.settings);
   return shared == 0 || state.no_evict ? own : std::min(own, shared);
 }
@@ -185,12 +187,18 @@ std::string_view Session::finish_request(std::string_view bytes) {
 
 // A declared length alone gets a client only so much memory. The rest comes as its bytes do.
 void Session::keep(std::string_view bytes) {
-  if (const auto size = large_request_size()) {
-    const std::size_t arrived = input_.size() + bytes.size();
-    if (arrived <= *size && *size <= std::max(kTakenOnTrust, 16 * arrived)) {
-      input_.set_capacity(*size);
-    }
+  if (halt_ >= Halt::ending) return;
+  const std::size_t arrived = input_.size() + bytes.size();
+  auto whole = large_request_size();
+  if (whole && (arrived > *whole || *whole > std::max(kTakenOnTrust, 16 * arrived))) whole.reset();
+  const bool grows = whole ? *whole > input_.capacity() : !input_.has_room(bytes.size());
+  if (grows && !can_allocate(whole.value_or(2 * arrived))) {
+    reply.error("OOM the request is too large for the memory that is left");
+    log::warning("Closing client {} at {}: there is no memory for its request", id(),
+                 endpoints().remote.text());
+    return end_after_reply();
   }
+  if (whole) input_.set_capacity(*whole);
   input_.append(bytes);
 }
 
@@ -274,8 +282,8 @@ void Session::after_serving() {
 bool Session::wants_input() const {
   if (input_ended_ || halt_ == Halt::changing || closed() || listed_for_resume_) return false;
   if (runnable() || halt_ == Halt::blocked) return true;
+  if (halt_ == Halt::ending) return login.authenticated;
   if (replies_stuck_ && login.authenticated) return true;
-  if (halt_ == Halt::ending) return false;
   const auto read_ahead = static_cast<std::size_t>(context_.settings.clients.read_ahead);
   return input_.size() < (login.authenticated ? read_ahead : kUnauthenticatedBuffer);
 }

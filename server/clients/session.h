@@ -95,6 +95,10 @@ class Session final : private Outbox, public Caller, public ClientConnection {
   const OutputLimit& output_limit() const;
   // The size at which its output can only mean that it will be closed.
   std::size_t reply_limit() const;
+  // Lowers that to what the process can still allocate, or with SIZE_MAX stops doing so.
+  void set_affordable_reply(std::size_t bytes) {
+    if (std::exchange(affordable_reply_, bytes) != bytes) reply.set_limit(reply_limit());
+  }
   Outbox& outbox() { return *this; }
   RequestParser& parser() { return parser_; }
   std::size_t unread_bytes() const { return input_.size(); }
@@ -188,6 +192,7 @@ class Session final : private Outbox, public Caller, public ClientConnection {
   ByteBuffer pushes_;
   RequestParser parser_;
   std::size_t output_pause_;
+  std::size_t affordable_reply_ = SIZE_MAX;
   std::size_t counted_memory_ = 0;  // Its share of the total that Clients keeps.
   Scope scope_;
   Halt halt_ = Halt::none;

@@ -3,11 +3,15 @@
 #include <algorithm>
 #include <utility>
 
+#include "commands/oversize.h"
+#include "common/headroom.h"
 #include "common/info.h"
 #include "common/settings/settings.h"
 #include "persistence/storage_state.h"
-#include "primary/evictor.h"
 #include "primary/feeds.h"
+#include "primary/primary.h"
+#include "primary/replica_pings.h"
+#include "primary/throttle.h"
 #include "server/roles/roles.h"
 
 namespace mayfly {
@@ -26,10 +30,40 @@ void Admission::refresh() {
                    (write_refusal_.empty() ? 0 : kWrite) | (read_refusal_.empty() ? 0 : kReadOnly);
   required_flags_ = (needs_.role.loading() ? kLoading : 0) | (restrictions.stale ? kStale : 0);
 
-  // Writers wait for a disk that is behind, unless they are going to be refused anyway.
-  const bool congested = needs_.storage.congested || needs_.snapshots.congested();
+  Evictor& evictor = needs_.primary.evictor();
+  if (access_.expired != ExpiredKeys::reap) evictor.excuse_excess();
+  eviction_outrun_ = evictor.outrun();
+
+  // Writers wait for a disk or a replica that is behind, unless they are going to be refused
+  // anyway.
+  const bool congested = needs_.storage.congested || needs_.snapshots.congested() ||
+                         (needs_.role.is_primary() && needs_.throttle.holds_writers(now_));
   const bool writes_wait = paused() != Pause::none || (congested && write_refusal_.empty());
   waiting_flags_ = writes_wait ? kWrite | kMayReplicate : 0;
+}
+
+// A buffer that doubles needs three times its size for a moment. The allocator may hold free memory
+// that the system counts as taken, so a modest reply is always tried.
+std::size_t Admission::largest_reply() {
+  if (now_ < next_memory_check_) return largest_reply_;
+  const std::optional<std::size_t> left = memory_left_under_cap();
+  next_memory_check_ = now_ + (left ? 10ms : 1ms);
+  largest_reply_ = left ? std::max(*left / 4, 4 * kLargeAllocation) : SIZE_MAX;
+  return largest_reply_;
+}
+
+void Admission::keep_up() {
+  if (access_.expired != ExpiredKeys::reap) return;
+  needs_.primary.keep_up_with_writes(access_.now);
+  needs_.pings.ask_if_far_ahead();
+}
+
+// A write is copied into the keyspace and into the stream.
+std::string_view Admission::size_refusal(CommandFlags flags, std::size_t size) {
+  if ((flags & kDenyOom) == 0 || !write_refusal_.empty()) return {};
+  if (larger_than_maxmemory(needs_.settings.eviction, size)) return kLargerThanMaxmemory;
+  if (can_allocate(2 * size)) return {};
+  return "OOM the request is too large for the memory that is left";
 }
 
 std::string_view Admission::write_refusal() const {
@@ -52,20 +86,28 @@ std::string_view Admission::examine(CommandFlags flags) {
   if ((required_flags_ & ~flags & kStale) != 0) {
     return "MASTERDOWN Link with MASTER is down and replica-serve-stale-data is set to 'no'.";
   }
-  if (access_.expired == ExpiredKeys::reap && !needs_.evictor.make_room(access_.now)) {
-    return "OOM command not allowed when used memory > 'maxmemory'.";
-  }
-  return {};
+  if (access_.expired != ExpiredKeys::reap) return {};
+  Evictor& evictor = needs_.primary.evictor();
+  const bool has_room = evictor.make_room(access_.now);
+  eviction_outrun_ = evictor.outrun();
+  return has_room ? "" : "OOM command not allowed when used memory > 'maxmemory'.";
 }
 
-SteadyTime Admission::advance(SteadyTime /*now*/) {
+SteadyTime Admission::advance(SteadyTime now) {
+  if (!needs_.role.is_primary()) needs_.throttle.stand_by();
+  const SteadyTime next = needs_.role.is_primary() ? needs_.throttle.advance(now) : kNever;
   refresh();
-  return needs_.pauses.next_end();
+  return std::min(next, needs_.pauses.next_end());
 }
 
 void Admission::report(Info& info) {
   constexpr std::string_view kNames[] = {"none", "write", "all"};
   info.section(Section::clients).text("paused_actions", kNames[static_cast<int>(paused())]);
+  info.section(Section::stats)
+      .counter("repl_throttled_ms",
+               static_cast<std::uint64_t>(count_of<Milliseconds>(needs_.throttle.total_held())));
 }
+
+void Admission::reset_counters() { needs_.throttle.total_held() = {}; }
 
 }  // namespace mayfly

@@ -10,13 +10,15 @@
 
 namespace mayfly {
 
-class Evictor;
 class Feeds;
+class Primary;
+class ReplicaPings;
 class Roles;
 class RoleState;
 struct Settings;
 class SnapshotQueue;
 struct StorageState;
+class Throttle;
 
 class Admission final : public Part {
  public:
@@ -29,7 +31,9 @@ class Admission final : public Part {
     const StorageState& storage;
     const SnapshotQueue& snapshots;
     const Feeds& feeds;
-    Evictor& evictor;
+    Primary& primary;
+    Throttle& throttle;
+    ReplicaPings& pings;
   };
 
   explicit Admission(const Needs& needs) : Part{Phase::admission}, needs_{needs} {}
@@ -38,12 +42,25 @@ class Admission final : public Part {
   // that a batch of commands pays for that only once.
   void refresh();
 
+  // Does the work that has to keep pace with writes. Call it after `refresh`, between commands.
+  void keep_up();
+
   const Access& access() const { return access_; }
   SteadyTime now() const { return now_; }
   Pause paused() const { return needs_.pauses.current(); }
   bool must_wait(CommandFlags flags) const {
     return paused() == Pause::all || (flags & waiting_flags_) != 0;
   }
+  // Whether a request of this size must wait for eviction. A small, quick write makes its own room.
+  bool awaits_eviction(CommandFlags flags, std::size_t size) const {
+    constexpr std::size_t kSmall = 1024;
+    return eviction_outrun_ && (flags & (kDenyOom | kMayReplicate)) != 0 &&
+           (size > kSmall || (flags & (kFast | kBrief)) == 0);
+  }
+  // How much a client's unsent replies may take of the memory that the process has left.
+  std::size_t largest_reply();
+  // The error reply for a large request that there can be no room for, or empty.
+  std::string_view size_refusal(CommandFlags flags, std::size_t size);
   // The error reply, or empty. It evicts, if that is what lets the command in.
   std::string_view refusal(CommandFlags flags) {
     const bool plain =
@@ -53,6 +70,7 @@ class Admission final : public Part {
 
   SteadyTime advance(SteadyTime now) override;
   void report(Info& info) override;
+  void reset_counters() override;
 
  private:
   std::string_view examine(CommandFlags flags);
@@ -64,6 +82,9 @@ class Admission final : public Part {
   CommandFlags waiting_flags_ = 0;   // A command that has any of these waits.
   CommandFlags suspect_flags_ = 0;   // One that has any of these may be refused.
   CommandFlags required_flags_ = 0;  // One that lacks any of these is refused.
+  std::size_t largest_reply_ = SIZE_MAX;
+  SteadyTime next_memory_check_{};
+  bool eviction_outrun_ = false;
   std::string_view write_refusal_;
   std::string_view read_refusal_;
 };

@@ -7,6 +7,7 @@
 
 #include "commands/command_table.h"
 #include "commands/executor.h"
+#include "commands/oversize.h"
 #include "commands/scripting/scripts.h"
 #include "common/settings/settings.h"
 #include "server/access/access_control.h"
@@ -70,6 +71,8 @@ std::size_t Dispatcher::serve(Session& session, std::string_view input,
     // The keys are fetched from memory while admission reads the clocks.
     batch.prefetch(needs_.services.keyspace.database(session.db));
     needs_.admission.refresh();
+    if (!needs_.busy_script.active()) needs_.admission.keep_up();
+    session.set_affordable_reply(needs_.admission.largest_reply());
     session.state.last_active = needs_.admission.now();
     const Meter::Burst burst{executor_.meter()};
     for (const auto& item : batch.items()) {
@@ -106,7 +109,8 @@ bool Dispatcher::dispatch(Session& session, const Batch::Item& item) {
   const CommandFlags flags = command != nullptr ? executor_.flags_of(session, *command) : 0;
   const bool permitted = command != nullptr && session.login.permits(*command, args);
   if (permitted && !needs_.busy_script.active() &&
-      (needs_.admission.must_wait(flags) || executor_.awaits_migration(session, *command, args))) {
+      (needs_.admission.must_wait(flags) || needs_.admission.awaits_eviction(flags, item.size) ||
+       executor_.awaits_migration(session, *command, args))) {
     park(session);
     return false;
   }
@@ -122,7 +126,7 @@ bool Dispatcher::dispatch(Session& session, const Batch::Item& item) {
     const auto nesting = session.transaction ? Nesting::transaction : Nesting::none;
     executor_.refuse(session, command, forbidden(session, *command, args, nesting));
   } else {
-    run_or_refuse(session, *command, flags, item.request);
+    run_or_refuse(session, *command, flags, item);
   }
 
   // CLIENT REPLY is looked at afterwards, since it applies to that command's own reply too.
@@ -154,7 +158,7 @@ void Dispatcher::dispatch_within_scope(Session& session, const Batch::Item& item
   } else if (!session.login.permits(*command, args)) {
     executor_.refuse(session, command, forbidden(session, *command, args, Nesting::none));
   } else {
-    run_or_refuse(session, *command, command->flags, item.request);
+    run_or_refuse(session, *command, command->flags, item);
   }
   finish_command(session, command);
 }
@@ -167,7 +171,7 @@ void Dispatcher::park(Session& session) {
 
 // Admission is asked last, since it evicts keys to make room for the command.
 inline void Dispatcher::run_or_refuse(Session& session, const Command& command, CommandFlags flags,
-                                      Request request) {
+                                      const Batch::Item& item) {
   if (needs_.busy_script.active() && !command.has(kAllowBusy)) {
     executor_.refuse(session, &command, needs_.services.scripts.busy_error());
   } else if (!command.has(kWhileSubscribed) && session.reply.protocol() == Protocol::resp2 &&
@@ -176,10 +180,14 @@ inline void Dispatcher::run_or_refuse(Session& session, const Command& command, 
                      fmt::format("ERR Can't execute '{}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / "
                                  "PING / QUIT / RESET are allowed in this context",
                                  command.name));
+  } else if (const auto no_room =
+                 item.size > kNeverOversize ? needs_.admission.size_refusal(flags, item.size) : "";
+             !no_room.empty()) {
+    executor_.refuse(session, &command, no_room);
   } else if (const auto refusal = needs_.admission.refusal(flags); !refusal.empty()) {
     executor_.refuse(session, &command, refusal);
   } else {
-    needs_.runner.run(session, command, flags, request);
+    needs_.runner.run(session, command, flags, item.request);
   }
 }
 

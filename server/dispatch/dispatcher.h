@@ -50,7 +50,8 @@ class Dispatcher final : public Part, public SessionHost, public SessionObserver
   // The same for a session whose scope is not `all`. Such a request never has to wait.
   void dispatch_within_scope(Session& session, const Batch::Item& item);
   void park(Session& session);
-  void run_or_refuse(Session& session, const Command& command, CommandFlags flags, Request request);
+  void run_or_refuse(Session& session, const Command& command, CommandFlags flags,
+                     const Batch::Item& item);
   void refuse_unresolved(Session& session, Args args);
   void finish_command(Session& session, const Command* command);
 

@@ -1,8 +1,11 @@
 #include "server/net/io_threads.h"
 
+#include <fmt/core.h>
+
 #include <boost/asio/post.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include "common/headroom.h"
 #include "common/memory.h"
 #include "common/output_queue.h"
 #include "server/all_commands.h"
@@ -273,8 +276,24 @@ class IoThreads::IoThread {
   std::vector<std::pair<std::uint64_t, SteadyTime>> closing_;
 };
 
-IoThreads::IoThreads(EventLoop& node_loop, std::size_t count) : node_loop_{node_loop} {
-  while (threads_.size() < count) threads_.push_back(std::make_unique<IoThread>(node_loop));
+IoThreads::IoThreads(EventLoop& node_loop) : node_loop_{node_loop} {}
+
+Status IoThreads::start(std::size_t count) {
+  // This is for a thread's stack and its first allocations, and for the threads still to come.
+  constexpr std::size_t kNeeded = std::size_t{96} << 20;
+  const auto failure = [&](std::string_view why) {
+    return Error{fmt::format("cannot start {} `io-threads`, only {}: {}", count + 1,
+                             threads_.size() + 1, why)};
+  };
+  while (threads_.size() < count) {
+    if (!system_can_spare(kNeeded)) return failure("there is not enough memory");
+    try {
+      threads_.push_back(std::make_unique<IoThread>(node_loop_));
+    } catch (const std::runtime_error& refusal) {
+      return failure(refusal.what());
+    }
+  }
+  return {};
 }
 
 IoThreads::~IoThreads() = default;

@@ -10,6 +10,7 @@
 #include <memory>
 #include <vector>
 
+#include "common/result.h"
 #include "server/net/transport.h"
 
 namespace mayfly {
@@ -19,8 +20,11 @@ class Session;
 
 class IoThreads {
  public:
-  IoThreads(EventLoop& node_loop, std::size_t count);
+  explicit IoThreads(EventLoop& node_loop);
   ~IoThreads();
+
+  // Fails if the system will not give that many threads, and memory to spare after their stacks.
+  Status start(std::size_t count);
 
   // With no threads, the Connection is the socket itself.
   std::unique_ptr<Connection> connection_of(Transport transport, Session& session);

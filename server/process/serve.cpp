@@ -21,6 +21,7 @@
 #include "server/net/socket.h"
 #include "server/node.h"
 #include "server/process/buffer_release.h"
+#include "server/process/crash_report.h"
 #include "server/process/daemon.h"
 #include "server/process/election_loop.h"
 #include "server/process/supervision.h"
@@ -74,6 +75,7 @@ Error serve(Config config) {
   if (auto started = settings.daemonize ? daemon.start() : Status{}; !started)
     return started.error();
   if (auto opened = log::open(settings.logfile); !opened) return opened.error();
+  report_crashes_to(settings.logfile);
   log::set_level(settings.loglevel);
   log::notice("mayfly {} is starting", mayfly_version());
   for (const auto& notice : config.notices) log::notice("{}", notice);
@@ -90,7 +92,12 @@ Error serve(Config config) {
   const auto dialling_context = [&tls] { return tls->client_context(); };
   SocketDialer dialer{loop, dialling_context};
   const auto election = make_election_thread(loop, dialling_context);
-  IoThreads io_threads{loop, static_cast<std::size_t>(settings.io_threads - 1)};
+  IoThreads io_threads{loop};
+  if (auto started = io_threads.start(static_cast<std::size_t>(settings.io_threads - 1));
+      !started) {
+    log::error("{}", started.error().message);
+    return started.error();
+  }
   ThreadWorker files{"mayfly-files", [&] { loop.post([&] { files.complete(); }); }};
   ThreadWorker aof{"mayfly-aof", [&] { loop.post([&] { aof.complete(); }); }};
   ThreadWorker freer{"mayfly-free", [&] { loop.post([&] { freer.complete(); }); }};

@@ -1,0 +1,207 @@
+// How writers are slowed when replicas, eviction or expiry fall behind.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+#include <list>
+
+#include "replication/replication_log.h"
+#include "server/node.h"
+#include "store/keyspace.h"
+#include "tests/support/cluster.h"
+#include "tests/support/replies.h"
+
+namespace mayfly {
+namespace {
+
+constexpr std::int64_t kKilobyte = 1024;
+constexpr std::int64_t kLag = 256 * kKilobyte;
+const std::string kThrottled = fmt::format("--repl-throttle-lag {} --repl-backlog-size 64kb", kLag);
+
+// Clients that have each sent a whole pipeline.
+class Writers {
+ public:
+  // `request` makes the nth request of them all.
+  Writers(Cluster& cluster, int clients, int depth, const std::function<std::string(int)>& request)
+      : expected_{clients * depth} {
+    for (int client = 0; client < clients; ++client) {
+      std::string pipeline;
+      for (int i = 0; i < depth; ++i) pipeline += request(client * depth + i);
+      clients_.emplace_back(cluster.timeline(), cluster.network(), cluster.primary().address())
+          .send_bytes(pipeline);
+    }
+  }
+
+  int answered() {
+    for (Client& client : clients_) {
+      while (const auto reply = client.take()) {
+        EXPECT_THAT(*reply, IsOk());
+        ++answered_;
+      }
+    }
+    return answered_;
+  }
+  bool done() { return answered() == expected_; }
+
+ private:
+  std::list<Client> clients_;
+  int expected_;
+  int answered_ = 0;
+};
+
+std::string set_16kb(int number) {
+  return encode_request({"SET", fmt::to_string(number % 10), std::string(16 * kKilobyte, 'x')});
+}
+
+std::int64_t lag_of(Cluster& cluster, std::size_t replica) {
+  return cluster.primary().node().repl_log().offset() -
+         cluster.replica(replica).node().repl_log().offset();
+}
+
+// The first replica's link works for a moment in each period. Returns its worst lag.
+std::int64_t run_with_slow_replica(Cluster& cluster, Writers& writers, Duration period) {
+  std::int64_t worst = 0;
+  for (int round = 0; round < 1000 && !writers.done(); ++round) {
+    cluster.cut_link(cluster.replica(0));
+    cluster.advance(period);
+    worst = std::max(worst, lag_of(cluster, 0));
+    cluster.heal();
+    cluster.advance(1ms);
+  }
+  return worst;
+}
+
+TEST(Throttle, ASlowReplicaSlowsTheWritersAndNeedsNoFullSync) {
+  Cluster cluster{{.replicas = 1, .flags = kThrottled}};
+  cluster.primary().run({"CONFIG", "SET", "client-output-buffer-limit", "replica 1mb 0 0"});
+  cluster.advance(2s);
+  cluster.network().conditions.lag = 1ms;
+  Writers writers{cluster, 100, 4, set_16kb};
+  EXPECT_LT(run_with_slow_replica(cluster, writers, 100ms), kLag + 100 * kKilobyte);
+  EXPECT_TRUE(writers.done());
+  EXPECT_EQ(cluster.primary().number("sync_full"), 1);
+  EXPECT_GT(cluster.primary().number("repl_throttled_ms"), 700);
+}
+
+TEST(Throttle, ReadersGoOnAndADeadReplicaHoldsWritersOnlyBriefly) {
+  Cluster cluster{{.replicas = 1, .flags = kThrottled}};
+  cluster.advance(2s);
+  cluster.replica(0).set_frozen(true);
+  Writers writers{cluster, 50, 4, set_16kb};
+  cluster.advance(100ms);
+  EXPECT_THAT(cluster.primary().run("DBSIZE"), IsBetween(1, 10));
+  EXPECT_LT(writers.answered(), 25);
+  cluster.advance(500ms);
+  EXPECT_TRUE(writers.done());
+}
+
+TEST(Throttle, AReplicaFarSlowerThanAnotherIsLeftBehind) {
+  Cluster cluster{{.replicas = 2, .flags = kThrottled}};
+  cluster.advance(2s);
+  const Duration began = cluster.timeline().now();
+  cluster.network().conditions.lag = 1ms;
+  Writers writers{cluster, 100, 4, set_16kb};
+  EXPECT_GT(run_with_slow_replica(cluster, writers, 100ms), 4 * kLag);
+  EXPECT_LT(cluster.timeline().now() - began, 1s);
+  EXPECT_EQ(lag_of(cluster, 1), 0);
+}
+
+TEST(Throttle, AReplicaThatIsFarBehindCatchesUpWithoutStoppingTheWriters) {
+  Cluster cluster{{.replicas = 1, .flags = kThrottled}};
+  cluster.advance(2s);
+  cluster.replica(0).set_frozen(true);
+  Writers earlier{cluster, 1, 200, set_16kb};
+  ASSERT_TRUE(cluster.run_until([&] { return earlier.done(); }));
+  cluster.replica(0).set_frozen(false);
+  cluster.network().conditions.lag = 20ms;
+  const std::int64_t behind = lag_of(cluster, 0);
+  ASSERT_TRUE(cluster.run_until([&] { return lag_of(cluster, 0) < behind - 2 * kLag; }));
+  cluster.advance(20ms);
+
+  Writers writers{cluster, 4, 100, set_16kb};
+  ASSERT_TRUE(cluster.run_until([&] { return lag_of(cluster, 0) < 2 * kLag; }));
+  EXPECT_GT(writers.answered(), 20);
+  EXPECT_FALSE(writers.done());
+}
+
+TEST(Throttle, CanBeTurnedOff) {
+  Cluster cluster{{.replicas = 1, .flags = "--repl-throttle-lag 0"}};
+  cluster.advance(2s);
+  cluster.replica(0).set_frozen(true);
+  Writers writers{cluster, 1, 600, set_16kb};
+  cluster.settle();
+  EXPECT_TRUE(writers.done());
+}
+
+// Notes the most that the data has taken at any write.
+class Peak final : public ChangeObserver {
+ public:
+  explicit Peak(Keyspace& keyspace) : keyspace_{keyspace} { keyspace.observe(*this); }
+
+  void changed(DbIndex /*db*/, std::string_view /*key*/, Event /*event*/) override {
+    memory = std::max(memory, keyspace_.used_memory());
+    keys = std::max(keys, keyspace_.size());
+    at_each_write();
+  }
+  void removed(DbIndex /*db*/, std::string_view /*key*/, Cause /*cause*/) override {}
+  void replaced(DbIndex /*db*/) override {}
+
+  std::size_t memory = 0;
+  std::size_t keys = 0;
+  std::function<void()> at_each_write = [] {};
+
+ private:
+  Keyspace& keyspace_;
+};
+
+TEST(Eviction, IsNotOutrunByLargeWritesThatDisplaceSmallKeys) {
+  constexpr std::size_t kLimit = 1024 * kKilobyte;
+  Cluster cluster{{.flags = "--maxmemory 1mb --maxmemory-policy allkeys-lru"}};
+  Writers small{cluster, 1, 15'000, [](int number) {
+                  return encode_request({"SET", fmt::to_string(number), std::string(50, 'x')});
+                }};
+  ASSERT_TRUE(cluster.run_until([&] { return small.done(); }));
+  Peak peak{cluster.primary().node().keyspace()};
+  cluster.primary().clock().set_reading_cost(50us);
+
+  Writers large{cluster, 10, 10, [](int number) {
+                  return encode_request(
+                      {"SET", fmt::format("large{}", number), std::string(16 * kKilobyte, 'x')});
+                }};
+  ASSERT_TRUE(cluster.run_until([&] { return large.done(); }));
+  EXPECT_LT(peak.memory, kLimit * 105 / 100 + 2 * 20 * kKilobyte);
+  cluster.primary().kill();
+}
+
+TEST(Eviction, AValueLargerThanMaxmemoryIsRefusedAndEvictsNothing) {
+  Cluster cluster{{.flags = "--maxmemory 200kb --maxmemory-policy allkeys-lru"}};
+  Machine& primary = cluster.primary();
+  const std::string value(300 * kKilobyte, 'x');
+  primary.run("SET kept v");
+  EXPECT_THAT(primary.run({"SET", "k", value}), IsError("OOM"));
+  EXPECT_THAT(primary.run({"HSET", "k", "field", value}), IsError("OOM"));
+  EXPECT_THAT(primary.run({"EVAL", "return redis.call('SET', 'k', ARGV[1])", "0", value}),
+              IsError("OOM"));
+  EXPECT_THAT(primary.run("SETRANGE k 300000 x"), IsError("ERR"));
+  EXPECT_THAT(primary.run("SETBIT k 3000000 1"), IsError("ERR"));
+  EXPECT_THAT(primary.run("GETBIT k 3000000"), IsInteger(0));
+  EXPECT_THAT(primary.run({"ECHO", value}), IsBulk(value));
+  EXPECT_THAT(primary.run("KEYS *"), IsStrings({"kept"}));
+}
+
+// After the pause all the writers run in one turn, which takes 200 ms. Their keys live for one.
+TEST(Expiry, KeepsUpWithManyPipeliningWriters) {
+  Cluster cluster;
+  Peak peak{cluster.primary().node().keyspace()};
+  peak.at_each_write = [&] { cluster.primary().clock().jump_wall(10us); };
+  cluster.primary().run("CLIENT PAUSE 10 WRITE");
+  Writers writers{cluster, 200, 100, [](int number) {
+                    return encode_request({"SET", fmt::to_string(number), "v", "PX", "1"});
+                  }};
+  ASSERT_TRUE(cluster.run_until([&] { return writers.done(); }));
+  EXPECT_LT(peak.keys, 2000U);
+  cluster.primary().kill();
+}
+
+}  // namespace
+}  // namespace mayfly
