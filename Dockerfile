@@ -6,7 +6,7 @@ ARG BASE=debian:bookworm-slim
 FROM ${BASE} AS runtime
 COPY deploy/docker/install-packages /usr/local/sbin/
 COPY scripts/packages/runtime.txt /tmp/
-RUN install-packages /tmp/runtime.txt redis-tools \
+RUN install-packages /tmp/runtime.txt openssl redis-tools \
  && useradd --uid 6379 --user-group --home-dir /data --shell /usr/sbin/nologin mayfly \
  && install -d -o mayfly -g mayfly /data
 

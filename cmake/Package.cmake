@@ -11,6 +11,8 @@ install(FILES LICENSE RENAME copyright DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 # Only dpkg knows how to leave an edited file alone.
 install(FILES deploy/package/mayfly.conf DESTINATION /etc/mayfly COMPONENT debian EXCLUDE_FROM_ALL)
+install(FILES deploy/package/logrotate RENAME mayfly DESTINATION /etc/logrotate.d COMPONENT debian
+        EXCLUDE_FROM_ALL)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} mayfly ALL /)

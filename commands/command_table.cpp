@@ -33,6 +33,16 @@ std::string wrong_arity(std::string_view command) {
   return fmt::format("ERR wrong number of arguments for '{}' command", command);
 }
 
+std::string unknown_command(Args args) {
+  std::string quoted;
+  for (const auto arg : args.subspan(1)) {
+    if (quoted.size() >= kLongestQuote) break;
+    quoted += fmt::format("'{}' ", arg.substr(0, kLongestQuote - quoted.size()));
+  }
+  return fmt::format("ERR unknown command '{}', with args beginning with: {}",
+                     args[0].substr(0, kLongestQuote), quoted);
+}
+
 void CommandTable::add(std::string_view group, std::span<const Command> rows, CommandFlags extra) {
   for (Command row : rows) {
     row.group = group;
@@ -82,15 +92,7 @@ const Command* CommandTable::resolve(Args args) const {
 
 std::string CommandTable::explain_unresolved(Args args) const {
   const Place& place = places_[place_of(args[0])];
-  if (place.command == nullptr || place.is_subcommand) {
-    std::string quoted;
-    for (const auto arg : args.subspan(1)) {
-      if (quoted.size() >= kLongestQuote) break;
-      quoted += fmt::format("'{}' ", arg.substr(0, kLongestQuote - quoted.size()));
-    }
-    return fmt::format("ERR unknown command '{}', with args beginning with: {}",
-                       args[0].substr(0, kLongestQuote), quoted);
-  }
+  if (place.command == nullptr || place.is_subcommand) return unknown_command(args);
   if (!place.has_subcommands || args.size() == 1) return wrong_arity(place.command->name);
   if (const Command* row = find_subcommand(*place.command, args[1])) return wrong_arity(row->name);
   return fmt::format("ERR unknown subcommand '{}'. Try {} HELP.", args[1].substr(0, kLongestQuote),

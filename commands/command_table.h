@@ -48,5 +48,7 @@ class CommandTable {
 
 // The error reply for a wrong number of arguments.
 std::string wrong_arity(std::string_view command);
+// The error reply for a name that no command has.
+std::string unknown_command(Args args);
 
 }  // namespace mayfly

@@ -3,10 +3,12 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "common/clock.h"
 #include "common/result.h"
 
 namespace mayfly {
@@ -18,6 +20,8 @@ class File {
   virtual Status append(std::string_view bytes) = 0;
   virtual Status sync() = 0;
   virtual std::uint64_t size() const = 0;
+  // When it was last written, if the file system records that.
+  virtual std::optional<UnixTime> modified() const { return std::nullopt; }
 
   // Up to `count` bytes from `position`; fewer only at the end of the file.
   virtual Result<std::string> read(std::uint64_t position, std::size_t count) = 0;
@@ -36,6 +40,10 @@ class Folder {
 
   virtual bool exists(const std::string& name) = 0;
   virtual Result<std::vector<std::string>> list() = 0;
+  // A folder within this one, or null if there is none of that name.
+  virtual Result<std::shared_ptr<Folder>> subfolder(const std::string& /*name*/) {
+    return std::shared_ptr<Folder>{};
+  }
 
   // The rename is atomic, and durable on return.
   virtual Status rename(const std::string& from, const std::string& to) = 0;

@@ -13,7 +13,8 @@ namespace mayfly::log {
 
 enum class Level : std::uint8_t { debug, verbose, notice, warning, error, nothing };
 
-// Appends to `file`, or to standard output if it is empty. Call it before other threads start.
+// Appends to `file`, or to standard output if it is empty. A file that is renamed or removed is
+// made anew for the next line. Call it before other threads start.
 Status open(const std::string& file);
 void set_level(Level level);
 void flush();

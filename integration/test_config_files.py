@@ -11,6 +11,8 @@ import pytest
 
 from integration.harness import programs
 from integration.harness.client import Client, ReplyError
+from integration.harness.files import AOF, stop
+from integration.harness.replication import catch_up
 from integration.harness.server import reserved_port
 from integration.harness.talk import Error, ask, do, expect
 from integration.harness.waiting import PATIENCE, eventually
@@ -52,20 +54,85 @@ def test_debians_redis_conf_starts_a_daemon(tmp_path):
     assert (tmp_path / "dump.rdb").exists()
 
 
-def test_all_that_redis_shows_as_its_defaults_is_accepted(lab, peer, tmp_path):
-    words = lab.server(binary=peer(programs.REFERENCE)).client("CONFIG", "GET", "*")
+@pytest.mark.parametrize("name", ["redis74", "redis", "valkey"])
+def test_all_that_redis_shows_as_its_defaults_is_accepted(lab, peer, tmp_path, name):
+    words = lab.server(binary=peer(name)).client("CONFIG", "GET", "*")
     config = tmp_path / "redis.conf"
     pairs = zip(words[::2], words[1::2], strict=True)
     config.write_bytes(b"".join(b'%b "%b"\n' % pair for pair in pairs))
     assert lab.server(config=config).client("PING") == "PONG"
 
 
-@pytest.mark.parametrize(
-    "line", ['rename-command FLUSHALL ""', "cluster-enabled yes", "loadmodule auth.so"]
-)
+@pytest.mark.parametrize("line", ["import-mode yes", "cluster-enabled yes", "loadmodule auth.so"])
 def test_a_setting_that_would_be_unsafe_to_ignore_is_refused(tmp_path, line):
     (tmp_path / "redis.conf").write_text(line)
     assert f"'{line.split()[0]}': mayfly does not support this" in refusal(tmp_path, "redis.conf")
+
+
+def test_standard_input_comes_between_the_file_and_the_flags(tmp_path):
+    (tmp_path / "my.conf").write_text("hz x")
+    command = [programs.SERVER, "my.conf", "--port", "x", "-"]
+    done = subprocess.run(
+        command, cwd=tmp_path, input=b"\ntimeout x", capture_output=True, timeout=PATIENCE
+    )
+    assert re.search(rb"my.conf, line 1.*\nstandard input, line 2.*\non the command", done.stderr)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_renamed_commands_answer_only_to_their_new_names(lab, tmp_path, threads):
+    config = tmp_path / "mayfly.conf"
+    renames = ['FLUSHALL ""', 'CLUSTER ""', "SET put", "CONFIG c", "c Tune", "BLPOP await"]
+    config.write_text("".join(f"rename-command {names}\n" for names in renames))
+    server = lab.server(*AOF, "--io-threads", threads, config=config)
+    replica, waiter = lab.replica(server), lab.connect(server)
+    waiter.send("AWAIT", "jobs", 0)
+    for gone in ("FLUSHALL", "SET k v", "CONFIG GET hz", "c GET hz"):
+        with pytest.raises(ReplyError, match=f"unknown command '{gone.split()[0]}'"):
+            server.client(*gone.split())
+    with pytest.raises(ReplyError, match="Unknown Redis command"):
+        server.client("EVAL", "redis.call('flushall')", 0)
+    do(
+        server.client,
+        "PUT a 1",
+        "MULTI",
+        "put b 2",
+        "EXEC",
+        ("EVAL", "redis.call('put', 'c', 3)", 0),
+    )
+    do(server.client, "RPUSH jobs x", "TUNE REWRITE")
+    assert waiter.read() == [b"jobs", b"x"]
+    catch_up(server, replica)
+    restart(server)
+    for node in (server, replica):
+        expect(node.client, ("MGET a b c", [b"1", b"2", b"3"]))
+    expect(server.client, ("FLUSHALL", Error("ERR")))
+
+
+def test_a_replica_with_the_same_renames_follows_redis(lab, peer):
+    rename = ("--rename-command", "SADD", "enrol")
+    primary = lab.server(*rename, binary=peer(programs.REFERENCE))
+    replica = lab.replica(primary, *rename)
+    do(primary.client, "ENROL club ann")
+    catch_up(primary, replica)
+    expect(replica.client, ("SCARD club", 1))
+
+
+def test_the_log_follows_a_rotation(lab, tmp_path):
+    log = tmp_path / "log"
+    server = lab.server("--logfile", log)
+    rotated = log.rename(tmp_path / "log.1")
+    do(server.client, "SAVE")
+    assert re.fullmatch(
+        rf"[-\d :.]+ \[{server.process.pid}] \w+: Saved dump.rdb\n", log.read_text()
+    )
+    assert "Saved" not in rotated.read_text()
+
+
+def test_settings_of_the_process_take_effect(lab):
+    server = lab.server("--disable-thp", "yes", "--shutdown-on-sigterm", "save")
+    assert "THP_enabled:\t0" in Path(f"/proc/{server.process.pid}/status").read_text()
+    stop(server)
+    assert (server.folder / "dump.rdb").exists()
 
 
 def test_timeout_closes_only_clients_that_are_idle(lab):
@@ -154,6 +221,33 @@ def test_redis_and_mayfly_read_each_others_acl_files(lab, peer, tmp_path):
         assert reader("ACL", "LIST") == writer("ACL", "LIST")
 
 
+def test_the_users_of_valkey_keep_to_their_databases(lab, peer, tmp_path):
+    file = tmp_path / "users.acl"
+    file.touch()
+    theirs = lab.server("--aclfile", file, binary=peer("valkey"))
+    do(theirs.client, "ACL SETUSER ann on >x ~* &* db=1,2 +@all -commandlog (db=3 ~b +get +select)")
+    do(theirs.client, "ACL SAVE")
+    script = """
+        AUTH ann x; GET a; DBSIZE; PING; PUBLISH c m; SELECT 4; SELECT 1; SET a 1; COPY a b DB 0;
+        COPY a b DB 2; MOVE a 3; SWAPDB 1 0; SWAPDB 1 2; FLUSHALL; FLUSHDB; SELECT 3; GET a; GET b
+    """
+    requests = script.split(";")
+    ours = lab.server("--aclfile", file)
+    assert ask(lab.connect(ours), requests) == ask(lab.connect(theirs), requests)
+    users = theirs.client("ACL", "LIST")
+    do(ours.client, "ACL SAVE")
+    do(theirs.client, "ACL LOAD")
+    assert theirs.client("ACL", "LIST") == users
+
+
+def test_rules_may_name_every_command_and_category_of_newer_servers(lab, peer):
+    ours = lab.server().client
+    for name in ("redis", "valkey"):
+        theirs = lab.server(binary=peer(name)).client
+        names = theirs("COMMAND", "LIST") + [b"@" + word for word in theirs("ACL", "CAT")]
+        do(ours, *(("ACL", "SETUSER", "ann", b"-" + word) for word in names))
+
+
 @pytest.mark.parametrize("text", ["user ann on >one\n", "user default on nopass ~* +@all\n"])
 def test_an_acl_file_does_not_cancel_requirepass(lab, tmp_path, text):
     (tmp_path / "users.acl").write_text(text)
@@ -169,6 +263,9 @@ def test_an_acl_file_does_not_cancel_requirepass(lab, tmp_path, text):
         ("user ann on\nuser ann off", "line 2: user 'ann' is defined twice"),
         ("user ann (+get", "parenthesis"),
         ("user", "needs a name"),
+        ("user ann db=one", "db= takes numbers"),
+        ('rename-command FLUSHAL ""', "line 1: there is no command 'flushal'"),
+        ("rename-command KEYS get", "already has the new name"),
         ("aclfile absent.acl", "absent.acl"),
         ("aclfile /dev/null\nuser ann on", "users belong in that file"),
     ],

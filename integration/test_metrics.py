@@ -44,6 +44,7 @@ def test_metrics_say_what_happened(lab):
     metrics = site.metrics()
     expected = {
         "hit_ratio": 0.75,
+        'errors_total{code="OOM"}': 0,
         "keyspace_hits_total": 3,
         'removed_keys_total{cause="expired"}': 1,
         'removed_keys_total{cause="deleted"}': 2,

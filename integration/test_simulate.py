@@ -53,6 +53,32 @@ def test_twitter_traces_have_ttls_deletes_and_commas_in_keys():
     assert miss_ratios(report) == [0.75]
 
 
+ROWS = [(n, f"item:{n % 3}", 6, 100, 1, "get" if n % 7 else "set", 0) for n in range(30)]
+HEADER = ("Time", "Key", "Key size", "Value size (bytes)", "client_id", "Operation", "TTL")
+
+
+def table(rows, separator=",", form="{}", end="\n"):
+    return "".join(separator.join(map(form.format, row)) + end for row in rows)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        table([HEADER, *ROWS[:9], HEADER, *ROWS[9:]]),
+        table([["2027 cache trace"], [], *ROWS], "\t", end="\r"),
+        table([["Our trace", ""], HEADER, [""] * 7, *ROWS], ";", '"{}"', ";\r\n"),
+        table([row[::-1] for row in (HEADER, *ROWS)], " | "),
+    ],
+)
+def test_a_table_as_people_save_it_reads_like_a_clean_one(text):
+    assert simulate(text, "--memory", "64kb") == simulate(table(ROWS), "--memory", "64kb")
+
+
+@pytest.mark.parametrize("text", ['Keys of May\nkey\n"a"\nb\na\n', "host,key\nx,a\ny,b\nz,a\n"])
+def test_a_column_of_keys_is_found_by_its_header(text):
+    assert simulate(text) == simulate("a\nb\na\n")
+
+
 def test_it_reads_what_a_real_monitor_prints(lab):
     server = lab.server()
     monitor = lab.connect(server)
@@ -89,6 +115,9 @@ def test_it_says_when_it_stops_at_the_limit():
     [
         ("", [], 3, "no reads"),
         ("0,a,1,5,1,get,0\n0,a,1,5,1,fetch,0\n", [], 3, "line 2"),
+        ("0,a,1,5,1,fetch,0\n0,a,1,5,1,get,0\n", [], 3, "line 1: the operation 'fetch'"),
+        ("1;a\n2;b\n3;a\n", [], 3, "no header names one `key`"),
+        ("time;key\n1,5;a\n", [], 3, "line 2: the time '1,5'"),
         ("a\n", ["--format", "monitor"], 3, "line 1"),
         ("7zXZ\0\0\n", [], 3, "compressed"),
         ("a\n", ["--policy", "best"], 2, "allkeys-adaptive"),

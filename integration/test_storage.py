@@ -32,8 +32,35 @@ def files_limited(server, size):
     resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (unlimited, unlimited))
 
 
-def test_two_servers_cannot_share_a_folder(lab):
-    assert "in use by another server" in refusal_to_start(lab.server())
+def test_two_servers_cannot_share_a_file(lab):
+    server = lab.server(*AOF)
+    assert "in use by another server; give each its own 'dbfilename'" in refusal_to_start(server)
+    assert "its own 'appendfilename'" in refusal_to_start(server, "--dbfilename", "other.rdb")
+
+
+def test_servers_with_their_own_file_names_share_a_folder(lab):
+    first = lab.server(*AOF)
+    names = ("--dbfilename", "second.rdb", "--appendfilename", "second.aof")
+    second = lab.server(*AOF, "--dir", first.folder, *names)
+    for server in (first, second):
+        do(server.client, f"SET port {server.port}")
+        server.kill()
+    for server in (second, first):
+        server.start()
+        expect(server.client, ("GET port", b"%d" % server.port))
+
+
+@pytest.mark.parametrize("flush", ["FLUSHALL", "FLUSHDB"])
+def test_flushed_keys_do_not_come_back_after_a_crash(lab, flush):
+    server = lab.server("--save", "3600 1")
+    do(server.client, "SET stale v", "SAVE", flush)
+    eventually(lambda: server.stat("persistence", "rdb_saves") == 2, "the flush was not saved")
+    assert await_save(server) == "ok"
+    do(server.client, "SET never-saved v", flush)
+    assert server.stat("persistence", "rdb_saves") == 2
+    server.kill()
+    server.start()
+    assert contents(server.client) == {}
 
 
 def test_a_shutdown_after_flushall_keeps_the_last_dump(lab):
@@ -42,7 +69,7 @@ def test_a_shutdown_after_flushall_keeps_the_last_dump(lab):
     stop(server)
     server.start()
     assert contents(server.client) == {}
-    (kept,) = server.folder.glob("dump.rdb.*")
+    kept = min(server.folder.glob("dump.rdb.0*"))
     restart_from(server, kept)
     assert contents(server.client) == {b"precious": (b"v", -1)}
 
@@ -60,15 +87,6 @@ def test_a_damaged_dump_stops_the_start_and_is_left_alone(lab, damage):
     assert "cannot load dump.rdb" in message
     assert "at byte" in message
     assert dump.read_bytes() == damaged
-
-
-@pytest.mark.parametrize("name", ["appendonly.aof", "appendonlydir/appendonly.aof.manifest"])
-def test_an_aof_of_redis_is_not_passed_over(lab, name):
-    server = lab.server()
-    server.kill()
-    (server.folder / name).parent.mkdir(exist_ok=True)
-    (server.folder / name).write_text("of Redis")
-    assert "AOF of Redis" in refusal_to_start(server, *AOF)
 
 
 def test_the_aof_starts_from_a_dump_that_was_there(lab):

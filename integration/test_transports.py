@@ -18,6 +18,7 @@ from integration.harness.server import reserved_port
 from integration.harness.talk import ask, do, expect
 from integration.harness.tls import Authority
 from integration.harness.waiting import PATIENCE, eventually
+from integration.harness.web import Site
 
 either_threading = pytest.mark.parametrize("threads", [1, 3])
 
@@ -75,6 +76,30 @@ def test_a_certificate_is_replaced_while_running_unless_it_is_bad(lab, authority
             assert old("PING") == new("PING") == "PONG"
     with pytest.raises(ssl.SSLCertVerificationError):
         authority.connect(port, shows=None)
+
+
+@pytest.mark.parametrize(("host", "name"), [("localhost", "localhost"), ("127.0.0.1", None)])
+def test_a_replica_names_the_host_that_it_dials(lab, authority, host, name):
+    names = []
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(authority.cert, authority.key)
+    context.sni_callback = lambda _socket, asked, _context: names.append(asked)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(PATIENCE)
+        primary = (host, listener.getsockname()[1])
+        lab.server(*authority.flags(), "--tls-replication", "yes", "--replicaof", *primary)
+        context.wrap_socket(listener.accept()[0], server_side=True).close()
+    assert names == [name]
+
+
+@pytest.mark.parametrize("tls", ["no", "yes"])
+def test_the_images_health_check_works_with_and_without_tls(lab, authority, tls):
+    site = Site(lab)
+    server = lab.server(*site.flags, *authority.flags(), "--http-tls", tls)
+    command = [programs.TOP / "deploy/docker/mayfly-ready", str(site.port)]
+    assert subprocess.run(command, timeout=PATIENCE).returncode == 0
+    server.client("REPLICAOF", "127.0.0.1", lab.enter_context(reserved_port()))
+    assert subprocess.run(command, timeout=PATIENCE).returncode == 1
 
 
 def test_a_replica_syncs_over_tls_only_from_a_primary_that_it_trusts(lab, authority, tmp_path):

@@ -25,12 +25,36 @@ Dumps::Dumps(const Keyspace& keyspace, SnapshotQueue& snapshots, Folder& folder,
       last_save_{clock_.now()},
       saved_at_{clock_.steady()} {}
 
-void Dumps::start() { changes_saved_ = keyspace_.changes(); }
+void Dumps::start() {
+  changes_saved_ = keyspace_.changes();
+  flushes_saved_ = flush_counts();
+}
+
+void Dumps::data_ending() {
+  flushes_at_cut_.clear();
+  flushes_saved_.clear();
+}
 
 void Dumps::data_replaced() { replacing_changes_ += keyspace_.size(); }
 
 std::uint64_t Dumps::unsaved_changes() const {
   return keyspace_.changes() + replacing_changes_ - changes_saved_;
+}
+
+Dumps::FlushCounts Dumps::flush_counts() const {
+  FlushCounts counts;
+  for (const DbIndex db : keyspace_.in_use()) counts.emplace_back(db, keyspace_.times_flushed(db));
+  return counts;
+}
+
+// Whether a crash would bring back keys that were flushed. The AOF would have recorded the flush.
+// Flushing what the dump does not hold needs no save, so repeated flushes do not push the last
+// dump with keys out of the archive.
+bool Dumps::holds_flushed_keys() const {
+  return !settings_.save.empty() && !settings_.appendonly &&
+         std::ranges::any_of(flushes_saved_, [this](const auto& saved) {
+           return keyspace_.times_flushed(saved.first) != saved.second;
+         });
 }
 
 void Dumps::save_in_background(Expired expired) {
@@ -39,6 +63,7 @@ void Dumps::save_in_background(Expired expired) {
       .begin =
           [this] {
             changes_at_cut_ = changes_saved_ + unsaved_changes();
+            flushes_at_cut_ = flush_counts();
             return std::make_unique<DumpTarget>(folder_, clock_, settings_.dbfilename,
                                                 static_cast<std::size_t>(settings_.snapshot_keep));
           },
@@ -56,6 +81,7 @@ Status Dumps::save(Expired expired) {
 void Dumps::ended(const Status& status) {
   if (status) {
     changes_saved_ = changes_at_cut_;
+    flushes_saved_ = flushes_at_cut_;
     last_save_ = clock_.now();
     saved_at_ = clock_.steady();
     log::notice("Saved {}", settings_.dbfilename);
@@ -80,7 +106,7 @@ SteadyTime Dumps::advance(SteadyTime now) {
     return now - saved_at_ >= point.after &&
            std::cmp_greater_equal(unsaved_changes(), point.changes);
   };
-  if (refusal().empty() && std::ranges::none_of(settings_.save, reached)) {
+  if (refusal().empty() && !holds_flushed_keys() && std::ranges::none_of(settings_.save, reached)) {
     return kNever;
   }
   save_in_background();

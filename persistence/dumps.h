@@ -1,9 +1,11 @@
-// Saves the dump: when asked, at the save points, and again after a failure.
+// Saves the dump: when asked, at the save points, after a flush, and again after a failure.
 #pragma once
 
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "common/folder.h"
 #include "common/info.h"
@@ -21,6 +23,8 @@ class Dumps {
 
   // Once the node has loaded: changes count from here.
   void start();
+  // A full sync is about to flush the keyspace, which is no reason to save.
+  void data_ending();
   // A full sync has brought data that no dump holds.
   void data_replaced();
 
@@ -40,6 +44,11 @@ class Dumps {
   void reset_counters() { saves_.reset_counters(); }
 
  private:
+  // The databases that had keys at some moment, and how often each had been flushed by then.
+  using FlushCounts = std::vector<std::pair<DbIndex, std::uint64_t>>;
+
+  FlushCounts flush_counts() const;
+  bool holds_flushed_keys() const;
   std::uint64_t unsaved_changes() const;
   void ended(const Status& status);
 
@@ -52,6 +61,8 @@ class Dumps {
   std::uint64_t replacing_changes_ = 0;  // Those of full syncs, which the keyspace does not count.
   std::uint64_t changes_at_cut_ = 0;
   std::uint64_t changes_saved_ = 0;
+  FlushCounts flushes_at_cut_;
+  FlushCounts flushes_saved_;
   UnixTime last_save_;
   SteadyTime saved_at_;
   std::string refusal_;

@@ -43,10 +43,12 @@ Result<LoadPlan> plan_load(const PersistenceSettings& settings, Folder& folder,
   if (settings.appendonly) {
     if (const Status opened = journal.open(); !opened) return opened.error();
     if (const Generation* current = journal->current()) aof = *current;
-    if (!aof && folder.exists("appendonly.aof")) return Error{std::string{kForeignAof}};
   } else if (folder.exists(settings.appenddirname)) {
     log::warning("The AOF in {} is not loaded, since appendonly is no", settings.appenddirname);
   }
+  const auto redis_aof = redis_aof_to_load(settings, folder, aof.has_value());
+  if (!redis_aof) return redis_aof.error();
+  if (*redis_aof) return LoadPlan{.redis_aof = *redis_aof};
   if (!folder.exists(settings.dbfilename)) return LoadPlan{.generation = aof};
 
   const auto dump = folder.open(settings.dbfilename);

@@ -24,7 +24,8 @@ Persistence::Persistence(Needs needs)
 
 void Persistence::start(const LoadPlan& loaded, std::uint64_t keys_skipped) {
   started_ = true;
-  if (loaded.dump) recovered_ = Recovered::dump;
+  // Like a dump, Redis's AOF says nothing of what this node has acknowledged.
+  if (loaded.dump || loaded.redis_aof) recovered_ = Recovered::dump;
   if (loaded.generation) recovered_ = Recovered::aof;
   keys_loaded_ = needs_.keyspace.size();
   keys_skipped_ = keys_skipped;
@@ -46,6 +47,7 @@ void Persistence::update_state() {
 }
 
 void Persistence::history_ending() {
+  dumps_.data_ending();
   aof_.history_ending();
   update_state();
 }

@@ -64,6 +64,7 @@ void SnapshotJob::SlicedLane::begin(const RecordHeader& header) {
   job_.whole_.forget_db();
   open_ = true;
   writer_.forget_db();
+  writer_.set_dialect(job_.whole_.dialect());
   writer_.begin(header);
 }
 

@@ -1,5 +1,6 @@
 #include "persistence/snapshot_load.h"
 
+#include "common/log.h"
 #include "store/keyspace.h"
 
 namespace mayfly {
@@ -19,6 +20,9 @@ bool SnapshotLoad::advance(TimeBudget& budget) {
   if (status_) status_ = reader_.finish();
   if (status_) status_ = loader_.finish();
   if (status_) keyspace_.libraries().replace(metadata().functions);
+  for (const std::string& name : metadata().skipped_modules) {
+    log::warning("The snapshot has data of {}, which holds no keys and is left out", name);
+  }
   return false;
 }
 

@@ -81,6 +81,7 @@ void SnapshotQueue::cut() {
   auto target = request.begin();
   RdbMetadata metadata;
   metadata.saved_at = now;
+  metadata.for_valkey = request.for_valkey;
   metadata.functions = keyspace_.libraries().sources();
   metadata.has_field_deadlines = keyspace_.has_field_deadlines();
   metadata.stream_format = keyspace_.stream_format();

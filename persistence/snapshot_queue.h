@@ -50,6 +50,7 @@ struct SnapshotRequest {
   Worker* worker = nullptr;
   // If this is given, the snapshot pauses while it returns false. `complete` ignores it.
   std::function<bool()> has_room{};
+  bool for_valkey = false;  // See RdbMetadata.
 };
 
 class SnapshotQueue {

@@ -57,7 +57,7 @@ void Feeds::maintain(SteadyTime now) {
     snapshot_wanted = true;
     if (keep_alive && now - feed.since() >= 1s) feed.keep_alive();
     if (!ticket_ && now - feed.since() >= settings_.diskless_sync_delay) {
-      request_snapshot(feed.hello().snapshot_only);
+      request_snapshot(feed.hello());
     }
   }
   if (!snapshot_wanted) cancel_snapshot();
@@ -113,7 +113,9 @@ std::size_t Feeds::count_healthy(SteadyTime now) const {
 
 // A feed that comes after the request may not share the cut, for which only the keys due at the
 // request are drained.
-void Feeds::request_snapshot(bool standalone) {
+void Feeds::request_snapshot(const ReplicaHello& asker) {
+  const bool standalone = asker.snapshot_only;
+  const bool for_valkey = asker.reads_valkey_9;
   using Expired = SnapshotRequest::Expired;
   const SteadyTime asked_at = clock_.steady();
   ticket_ = snapshots_.request({
@@ -123,7 +125,8 @@ void Feeds::request_snapshot(bool standalone) {
             if (!standalone) repl_log_.activate();
             for (Feed& feed : feeds_) {
               if (feed.stage() == Feed::Stage::awaiting_cut && !feed.ended() &&
-                  feed.hello().snapshot_only == standalone && feed.since() <= asked_at) {
+                  feed.hello().snapshot_only == standalone &&
+                  feed.hello().reads_valkey_9 == for_valkey && feed.since() <= asked_at) {
                 feed.cut(repl_log_);
               }
             }
@@ -138,6 +141,7 @@ void Feeds::request_snapshot(bool standalone) {
             snapshot_waits_ = !has_room_for_blocks();
             return !snapshot_waits_;
           },
+      .for_valkey = for_valkey,
   });
 }
 

@@ -77,7 +77,7 @@ class Feeds {
   SyncCounters& counters() { return counters_; }
 
  private:
-  void request_snapshot(bool standalone);
+  void request_snapshot(const ReplicaHello& asker);
   void cancel_snapshot();
   void hand_out_blocks();
   bool has_room_for_blocks() const;

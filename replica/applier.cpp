@@ -6,6 +6,7 @@
 
 #include "commands/command_table.h"
 #include "commands/executor.h"
+#include "commands/renamed_request.h"
 #include "replication/replication_log.h"
 #include "replication/term_entry.h"
 #include "store/keyspace.h"
@@ -69,7 +70,11 @@ void Applier::apply(const Batch::Item& item, std::string_view bytes, const Acces
   } else if (!args.empty() && equals_ignoring_case(args[0], "replconf")) {
     ack_requested_ = true;
   } else if (!args.empty()) {
-    return stop(args, "mayfly has no such command");
+    // Unlike mayfly, Redis replicates a command under the name that `rename-command` gave it.
+    const RenamedRequest renamed{services_, args};
+    const Command* command = item.command == nullptr ? renamed.resolve() : nullptr;
+    if (command == nullptr) return stop(args, "mayfly has no such command");
+    return apply({Request{renamed.args()}, command, item.size}, bytes, access);
   }
 
   // Bytes enter the log only after they are applied, and a transaction's only at its EXEC, so that

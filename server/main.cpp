@@ -13,9 +13,10 @@
 
 namespace {
 
-constexpr std::string_view kUsage = R"(Usage: mayfly-server [FILE.conf] [--name value]...
+constexpr std::string_view kUsage = R"(Usage: mayfly-server [FILE.conf] [--name value]... [-]
 
 Runs one node. Settings have redis.conf's names and syntax; flags override the file.
+A dash reads more settings from standard input.
 
   mayfly-server --port 6379 --maxmemory 4gb --maxmemory-policy allkeys-lru
   mayfly-server --port 6380 --dir replica --replicaof 127.0.0.1 6379

@@ -154,6 +154,8 @@ void Keyspace::flush(DbIndex db, Freeing freeing) {
     in_use_.erase(place);
     totals_.note_changed(db);
   }
+  flushes_.resize(databases_.size());
+  ++flushes_[db];
   miss_curve_.replaced(db);
   changes_ += old->size();
   const bool large = old->table().bucket_count() > kLazyFlushBuckets;

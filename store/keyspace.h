@@ -105,6 +105,7 @@ class Keyspace {
 
   void flush(DbIndex db, Freeing freeing);
   void flush_all(Freeing freeing);
+  std::uint64_t times_flushed(DbIndex db) const { return db < flushes_.size() ? flushes_[db] : 0; }
   void swap(DbIndex first, DbIndex second);
 
   // The running snapshot, if there is one. The Snapshot sets and clears this itself.
@@ -137,6 +138,7 @@ class Keyspace {
   Libraries libraries_;
   KeyspaceCounters counters_;
   std::uint64_t changes_ = 0;
+  std::vector<std::uint64_t> flushes_;  // By database, from the first flush on.
   std::size_t pending_frees_ = 0;
   MissCurve miss_curve_{*this};
   RecentUses recent_uses_{*this};

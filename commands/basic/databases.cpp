@@ -91,7 +91,8 @@ constexpr Command kServerCommands[] = {
      .tips = {Tip::request_all_shards, Tip::response_all_succeeded},
      .syntax = "[ASYNC|SYNC]",
      .summary = "Deletes every key of every database.",
-     .differs = "ASYNC by default. It neither stops a running snapshot nor saves an empty one."},
+     .differs = "ASYNC by default. It does not stop a running snapshot, and saves the empty one in "
+                "the background."},
     {.name = "time",
      .run = time,
      .arity = 1,

@@ -9,6 +9,7 @@
 #include "commands/effects.h"
 #include "commands/executor.h"
 #include "commands/oversize.h"
+#include "commands/renamed_request.h"
 #include "commands/scripting/lua/conversion.h"
 #include "commands/scripting/lua/sandbox.h"
 #include "commands/scripting/lua/stack.h"
@@ -117,9 +118,11 @@ std::string_view ScriptRun::refusal_to_start() {
 
 ReplyValue ScriptRun::call_command(Args args) {
   const Services& services = call_.services();
-  const Command* command = services.table.resolve(args);
+  const RenamedRequest renamed{services, args};
+  args = renamed.args();
+  const Command* command = renamed.resolve();
   if (command == nullptr) {
-    return error_reply(names_command(services.table, args)
+    return error_reply(!renamed.hidden() && names_command(services.table, args)
                            ? "ERR Wrong number of args calling Redis command from script"
                            : "ERR Unknown Redis command called from script");
   }
@@ -173,11 +176,14 @@ std::string ScriptRun::refusal_of(const Command& command, Args args) {
 
 Result<bool> ScriptRun::permits(Args args) {
   const CommandTable& table = call_.services().table;
-  if (const Command* command = table.resolve(args)) {
+  const RenamedRequest renamed{call_.services(), args};
+  args = renamed.args();
+  if (const Command* command = renamed.resolve()) {
     return call_.caller().forbidden(*command, args, Nesting::inquiry).empty();
   }
-  return Error{names_command(table, args) ? "ERR Wrong number of args for redis.acl_check_cmd()"
-                                          : "ERR Invalid command passed to redis.acl_check_cmd()"};
+  return Error{!renamed.hidden() && names_command(table, args)
+                   ? "ERR Wrong number of args for redis.acl_check_cmd()"
+                   : "ERR Invalid command passed to redis.acl_check_cmd()"};
 }
 
 Milliseconds ScriptRun::duration() const {

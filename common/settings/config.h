@@ -26,8 +26,8 @@ struct Config {
   std::set<std::string_view> included;
 };
 
-// Reads `[FILE] [--name value...]...`, in redis.conf's syntax. Later values win. `dir` comes out
-// absolute. An error names the file and line, or the flag.
+// Reads `[FILE] [--name value...]... [-]`, in redis.conf's syntax. Later values win. `dir` comes
+// out absolute. An error has a line for each fault, which names the file and line, or the flag.
 Result<Config> load_config(std::span<const std::string> argv_without_program);
 
 // The names that match any of the globs, in any letter case, with their values.

@@ -17,6 +17,8 @@ namespace {
 
 constexpr std::size_t kMostFiles = 1000;
 constexpr std::size_t kDeepestInclude = 16;
+constexpr std::size_t kMostFaults = 50;
+constexpr std::string_view kStandardInput = "-";
 
 std::string absolute_path(const std::string& path) {
   std::error_code error;
@@ -42,15 +44,27 @@ Result<std::vector<std::string>> expand(const std::string& pattern) {
 
 bool is_flag(std::string_view word) { return word.starts_with("--"); }
 
+// The values in an argument such as `--save ""`, which are quoted as in a file. Text that does not
+// read so, such as a password with a space or an apostrophe in it, is taken as it stands.
+std::vector<std::string> values_in(const std::string& text, const Setting* row) {
+  const auto words = split_words(text);
+  const bool takes_one = row != nullptr && row->value.shape == Binding::Shape::word;
+  return words && (!takes_one || words->size() == 1) ? *words : std::vector{text};
+}
+
 // Takes `--name value...`, `--name=value` or `"--name value"` off the front of `argv`.
 std::vector<std::string> take_flag(Words& argv, const SettingTable& table) {
   const std::string flag = argv.front().substr(2);
   const auto end = flag.find_first_of("= ");
   std::vector<std::string> words{flag.substr(0, end)};
-  if (end != flag.npos) words.push_back(flag.substr(end + 1));
+  const Setting* row = table.find(words[0]);
+  if (end != flag.npos) {
+    const std::string rest = flag.substr(end + 1);
+    const auto values = flag[end] == '=' ? std::vector{rest} : values_in(rest, row);
+    words.insert(words.end(), values.begin(), values.end());
+  }
   // As in Redis, a bare --save means --save "", and a password may start with two dashes.
   const bool is_save = equals_ignoring_case(words[0], "save");
-  const Setting* row = table.find(words[0]);
   const bool is_secret = row != nullptr && row->secret;
   for (argv = argv.subspan(1); !argv.empty(); argv = argv.subspan(1)) {
     if (is_flag(argv.front()) && (words.size() > 1 || !is_secret)) break;
@@ -73,40 +87,55 @@ class Loader {
       return Error{fmt::format("includes may be at most {} deep, and {} in all", kDeepestInclude,
                                kMostFiles)};
     }
-    const auto text = read_config_file(path);
+    return load_text(read_config_file(path), absolute_path(path), shown);
+  }
+
+  Status load_standard_input() { return load_text(read_standard_input(), {}, "standard input"); }
+
+  void load_flags(Words argv) {
+    while (!argv.empty()) apply_from("on the command line", take_flag(argv, table_));
+  }
+
+  // What was wrong with single lines and flags. Reading goes on past those, so that all of them can
+  // be mended at once.
+  const std::vector<std::string>& faults() const { return faults_; }
+
+ private:
+  Status load_text(const Result<std::string>& text, std::string path, std::string_view shown) {
     if (!text) return text.error();
     const auto lines = split_config(*text);
     if (!lines) return Error{fmt::format("{}, {}", shown, lines.error().message)};
-    open_.push_back(absolute_path(path));
+    open_.push_back(std::move(path));
     for (std::size_t i = 0; i < lines->size(); ++i) {
       const auto& words = (*lines)[i].words;
-      if (words.empty()) continue;
-      const auto origin = fmt::format("{}, line {}", shown, i + 1);
-      if (Status applied = apply_from(origin, words); !applied) return applied;
+      if (!words.empty()) apply_from(fmt::format("{}, line {}", shown, i + 1), words);
     }
     open_.pop_back();
     return {};
   }
 
-  Status load_flags(Words argv) {
-    while (!argv.empty()) {
-      Status applied = apply_from("on the command line", take_flag(argv, table_));
-      if (!applied) return applied;
-    }
-    return {};
-  }
-
- private:
-  // A user's rules name commands, so it is the server that checks them.
-  Status apply_from(const std::string& origin, Words words) {
+  // Users' rules and renames name commands, so it is the server that checks them.
+  void apply_from(const std::string& origin, Words words) {
+    if (faults_.size() >= kMostFaults) return;
     if (equals_ignoring_case(words[0], kUserDirective)) {
       if (open_.size() > 1) config_.included.insert(kUserDirective);
       auto& user = config_.settings.access.users.emplace_back(UserLine{.origin = origin});
       user.words.assign(words.begin() + 1, words.end());
-      return {};
+      return;
     }
-    const Status applied = apply(words);
-    return applied ? applied : Error{fmt::format("{}: {}", origin, applied.error().message)};
+    const Status applied = equals_ignoring_case(words[0], "rename-command")
+                               ? rename_command(origin, words.subspan(1))
+                               : apply(words);
+    if (!applied) faults_.push_back(fmt::format("{}: {}", origin, applied.error().message));
+  }
+
+  Status rename_command(const std::string& origin, Words values) {
+    const auto names = values.size() == 1 ? values_in(values[0], nullptr)
+                                          : std::vector<std::string>(values.begin(), values.end());
+    if (names.size() != 2)
+      return Error{"'rename-command' takes a command, and its new name or \"\""};
+    config_.settings.access.renames.push_back({origin, lower_case(names[0]), lower_case(names[1])});
+    return {};
   }
 
   Status apply(Words words) {
@@ -115,7 +144,9 @@ class Loader {
     const Setting* row = table_.find(words[0]);
     if (row == nullptr) return unknown(words[0]);
     if (open_.size() > 1) config_.included.insert(row->name);
-    const Status applied = directives_.apply(*row, values);
+    // With no value, `--sentinel` asks for Sentinel's mode.
+    const bool bare_sentinel = row->name == "sentinel" && values.empty();
+    const Status applied = directives_.apply(*row, bare_sentinel ? words : values);
     if (applied) return {};
     const bool has_comment =
         std::ranges::any_of(values, [](const auto& word) { return word.starts_with('#'); });
@@ -154,6 +185,7 @@ class Loader {
   SettingTable table_;
   Directives directives_;
   std::vector<std::string> open_;
+  std::vector<std::string> faults_;
   std::size_t files_ = 0;
 };
 
@@ -168,12 +200,18 @@ Result<Config> load_config(std::span<const std::string> argv_without_program) {
     config.file = absolute_path(argv.front());
     argv = argv.subspan(1);
   }
+  const bool dash_first = !argv.empty() && argv.front() == kStandardInput;
+  if (dash_first || (!argv.empty() && argv.back() == kStandardInput)) {
+    argv = dash_first ? argv.subspan(1) : argv.first(argv.size() - 1);
+    if (const Status loaded = loader.load_standard_input(); !loaded) return loaded.error();
+  }
   if (!argv.empty() && !is_flag(argv.front())) {
     return Error{
         fmt::format("unexpected argument '{}': give one file, then settings as --name value",
                     printable(argv.front()))};
   }
-  if (const Status loaded = loader.load_flags(argv); !loaded) return loaded.error();
+  loader.load_flags(argv);
+  if (!loader.faults().empty()) return Error{setting::joined(loader.faults(), "\n")};
   config.settings.server.dir = absolute_path(config.settings.server.dir);
   if (!config.ignored.empty()) {
     std::vector<std::string> names;

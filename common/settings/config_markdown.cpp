@@ -1,6 +1,8 @@
 // Writes the reference page of the settings.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "common/settings/bindings.h"
 #include "common/settings/config.h"
 #include "common/settings/foreign.h"
@@ -21,11 +23,16 @@ The file is optional and has the syntax of `redis.conf`: one setting a line, wit
 line of comment. Flags come after it, and later values win, except that repeated `save` lines add
 up. Sizes may end in `k`, `m` or `g` (powers of 1000) or `kb`, `mb` or `gb` (powers of 1024).
 
+A flag may be `--name value...`, `--name=value`, or one argument that reads like a line of the file,
+such as `'--save ""'`. A `-` as the first or last argument reads more lines from standard input,
+between the file and the flags. Every line that is wrong is reported at once.
+
 `include PATH` reads other files at that point. The path may be a glob, and a relative one starts
 from the working directory. A file may have 4 MB, and includes may go 16 deep.
 
 `user NAME RULE...` defines a user, with the rules of `ACL SETUSER`; see
-[operations](operations.md#security).
+[operations](operations.md#security). `rename-command NAME NEW-NAME` gives a command another name,
+or with `""` [takes it away](operations.md#renamed-commands).
 
 `CONFIG GET` shows settings, `CONFIG SET` changes any that is not marked *at start*, and
 `CONFIG REWRITE` writes the changes to the file.
@@ -44,6 +51,7 @@ std::string names_in(const SettingTable& table, std::string_view area) {
   for (const Setting& row : table.rows()) {
     if (row.area == area) names.push_back(fmt::format("`{}`", row.name));
   }
+  std::ranges::sort(names);
   return setting::joined(names, ", ");
 }
 
@@ -63,7 +71,7 @@ std::string settings_markdown() {
     page += table_row(row);
   }
   return page + fmt::format(
-                    "\n## Redis's other settings\n\n"
+                    "\n## Other settings of Redis and Valkey\n\n"
                     "These have no effect. They are accepted, shown by `CONFIG GET`, and listed in "
                     "one notice at start:\n\n{}.\n\n"
                     "Ignoring these would be unsafe, so any value but Redis's default is an "

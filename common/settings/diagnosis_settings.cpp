@@ -64,9 +64,11 @@ void add_diagnosis_settings(SettingTable& table, DiagnosisSettings& diagnosis) {
              .change = Change::at_start,
              .summary = "Whether `http-port` speaks HTTPS; `auto` does if `tls-port` is set."});
   table.add({.name = "slowlog-log-slower-than",
+             .alias = "commandlog-execution-slower-than",
              .value = integer(diagnosis.slowlog_slower_than_us, -1, INT64_MAX),
              .summary = "Commands that take this many microseconds enter SLOWLOG; -1 for none."});
   table.add({.name = "slowlog-max-len",
+             .alias = "commandlog-slow-execution-max-len",
              .value = integer(diagnosis.slowlog_max_len, 0, INT64_MAX),
              .summary = "How many commands SLOWLOG keeps."});
   table.add({.name = "latency-monitor-threshold",

@@ -21,25 +21,33 @@ std::size_t first_line_size(std::string_view text) {
   return end + (text.substr(end, 2) == "\r\n" ? 2 : 1);
 }
 
+Error unreadable(std::string_view name, std::string_view why) {
+  return Error{fmt::format("cannot read {}: {}", printable(name, kLongestPath), why)};
+}
+
+Result<std::string> read_all(std::FILE* file, std::string_view name) {
+  std::string text;
+  char block[1 << 14];
+  while (const std::size_t size = std::fread(block, 1, sizeof block, file)) {
+    text.append(block, size);
+    if (text.size() > kLargestConfigFile) {
+      return unreadable(name, "a configuration file may have at most 4 MB");
+    }
+  }
+  if (std::ferror(file) != 0) return unreadable(name, std::strerror(errno));
+  return text;
+}
+
 }  // namespace
 
 Result<std::string> read_config_file(const std::string& path) {
-  const auto failure = [&path](std::string_view why) {
-    return Error{fmt::format("cannot read {}: {}", printable(path, kLongestPath), why)};
-  };
   const auto close = [](std::FILE* file) { std::fclose(file); };
   const std::unique_ptr<std::FILE, decltype(close)> file{std::fopen(path.c_str(), "rb"), close};
-  if (!file) return failure(std::strerror(errno));
-  std::string text;
-  char block[1 << 14];
-  while (const std::size_t size = std::fread(block, 1, sizeof block, file.get())) {
-    text.append(block, size);
-    if (text.size() > kLargestConfigFile)
-      return failure("a configuration file may have at most 4 MB");
-  }
-  if (std::ferror(file.get()) != 0) return failure(std::strerror(errno));
-  return text;
+  if (!file) return unreadable(path, std::strerror(errno));
+  return read_all(file.get(), path);
 }
+
+Result<std::string> read_standard_input() { return read_all(stdin, "standard input"); }
 
 Result<std::vector<ConfigLine>> split_lines(std::string_view text) {
   std::vector<ConfigLine> lines;

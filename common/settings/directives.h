@@ -16,6 +16,7 @@ inline constexpr std::size_t kLongestPath = 4096;
 inline constexpr std::string_view kUserDirective = "user";
 
 Result<std::string> read_config_file(const std::string& path);
+Result<std::string> read_standard_input();
 
 struct ConfigLine {
   std::string_view text;           // As written, with its line ending.

@@ -21,12 +21,10 @@ constexpr Foreign kIgnored[] = {
     {"active-expire-effort", "1"},
     {"activerehashing", "yes"},
     {"always-show-logo", "no"},
-    {"aof-load-truncated", "yes"},
     {"aof-rewrite-cpulist", "", "aof_rewrite_cpulist"},
     {"aof-rewrite-incremental-fsync", "yes"},
     {"aof-timestamp-enabled", "no"},
     {"aof-use-rdb-preamble", "yes"},
-    {"appendfilename", "appendonly.aof"},
     {"bgsave-cpulist", "", "bgsave_cpulist"},
     {"bio-cpulist", "", "bio_cpulist"},
     {"cluster-allow-pubsubshard-when-down", "yes"},
@@ -49,7 +47,6 @@ constexpr Foreign kIgnored[] = {
     {"cluster-require-full-coverage", "yes"},
     {"crash-log-enabled", "yes"},
     {"crash-memcheck-enabled", "yes"},
-    {"disable-thp", "yes"},
     {"dynamic-hz", "yes"},
     {"enable-module-command", "no"},
     {"enable-protected-configs", "no"},
@@ -90,16 +87,111 @@ constexpr Foreign kIgnored[] = {
     {"tls-session-caching", "yes"},
 };
 
-constexpr Foreign kRefused[] = {
-    {"bind-source-addr"},
-    {"cluster-enabled", "no"},
+// Those that Redis 7.4's documentation lacks: older, newer, hidden, or Valkey's.
+constexpr Foreign kAlsoIgnored[] = {
+    {"active-defrag-cycle-us", "500"},
+    {"aof-disable-auto-gc", "no"},
+    {"aof-load-broken", "no"},
+    {"aof-load-broken-max-size", "4194304"},
+    {"aof-load-corrupt-tail-max-size", "0"},
+    {"array-slice-size", "4096"},
+    {"array-sparse-kmax", "10"},
+    {"array-sparse-kmin", "5"},
+    {"availability-zone"},
+    {"client-default-resp", "2"},
+    {"cluster-announce-client-ipv4"},
+    {"cluster-announce-client-ipv6"},
+    {"cluster-announce-client-port", "0"},
+    {"cluster-announce-client-tls-port", "0"},
+    {"cluster-blacklist-ttl", "60"},
+    {"cluster-compatibility-sample-ratio", "0"},
+    {"cluster-config-save-behavior", "sync"},
+    {"cluster-databases", "1"},
+    {"cluster-manual-failover-timeout", "5000"},
+    {"cluster-message-gossip-perc", "10"},
+    {"cluster-ping-interval", "0"},
+    {"cluster-slot-migration-handoff-max-lag-bytes", "1048576"},
+    {"cluster-slot-migration-log-max-len", "1000"},
+    {"cluster-slot-migration-max-archived-tasks", "32"},
+    {"cluster-slot-migration-sync-buffer-drain-timeout", "60000"},
+    {"cluster-slot-migration-write-pause-timeout", "10000"},
+    {"cluster-slot-stats-enabled", "no"},
+    {"commandlog-large-reply-max-len", "128"},
+    {"commandlog-large-request-max-len", "128"},
+    {"commandlog-reply-larger-than", "1048576"},
+    {"commandlog-request-larger-than", "1048576"},
+    {"debug-context"},
+    {"dual-channel-replication-enabled", "no"},
+    {"enable-debug-assert", "no"},
+    {"events-per-io-thread", "2"},
+    {"extended-redis-compatibility", "no"},
+    {"gopher-enabled", "no"},
+    {"hash-seed"},
     {"hide-user-data-from-log", "no"},
-    {"loadmodule"},
-    {"rename-command"},
-    {"shutdown-on-sigint", "default"},
-    {"shutdown-on-sigterm", "default"},
-    {"socket-mark-id", "0"},
+    {"io-threads-always-active", "no"},
+    {"key-load-delay", "0"},
+    {"key-memory-histograms", "no"},
+    {"lazyexpire-nested-arbitrary-keys", "yes"},
+    {"list-max-ziplist-entries", "512"},
+    {"list-max-ziplist-value", "64"},
+    {"loading-process-events-interval-bytes", "2097152"},
+    {"log-format", "legacy"},
+    {"log-timestamp-format", "legacy"},
+    {"lookahead", "16"},
+    {"lua-enable-deprecated-api", "no"},
+    {"lua-enable-insecure-api", "no"},
+    {"min-io-threads-avoid-copy-reply", "7"},
+    {"min-string-size-avoid-copy-reply", "16384"},
+    {"min-string-size-avoid-copy-reply-threaded", "65536"},
+    {"mptcp", "no"},
+    {"prefetch-batch-max-size", "16"},
+    {"rdb-key-save-delay", "0"},
+    {"rdb-version-check", "strict"},
+    {"rdma-bind"},
+    {"rdma-completion-vector", "-1"},
+    {"rdma-port", "0"},
+    {"rdma-rx-size", "1048576"},
+    {"repl-mptcp", "no"},
+    {"repl-rdb-channel", "yes"},
+    {"replica-full-sync-buffer-limit", "0"},
+    {"req-res-logfile"},
+    {"slot-migration-max-failover-repl-bytes", "0"},
+    {"slowlog-entry-max-argc", "32"},
+    {"slowlog-entry-max-string-len", "128"},
+    {"stream-idmp-duration", "100"},
+    {"stream-idmp-maxsize", "100"},
+    {"tls-auto-reload-interval", "0"},
+    {"use-exit-on-panic", "no"},
+    {"vset-force-single-threaded-execution", "no"},
+    {"watchdog-period", "0"},
 };
+
+struct Unsafe {
+  std::string_view name;
+  std::string_view redis_default;
+  std::string_view harm;  // What ignoring another value would lead to.
+};
+
+constexpr Unsafe kRefused[] = {
+    {"bind-source-addr", "", "links to other nodes would leave from another address"},
+    {"cluster-enabled", "no", "the node would serve keys that are not its own"},
+    {"import-mode", "no", "keys would expire during the import"},
+    {"loadmodule", "", "the module's commands and checks would be missing"},
+    {"sentinel", "", "this would be a data node; members of a group answer Sentinel's queries"},
+    {"socket-mark-id", "0", "packets would miss the rules that route or filter by the mark"},
+    {"tls-auth-clients-user", "off", "clients would have the default user's rights"},
+    {"unixsocketgroup", "", "the server's own group would get the socket's permissions"},
+};
+
+Binding only_default(const Unsafe& unsafe) {
+  Binding binding = setting::only(unsafe.redis_default, "");
+  binding.set = [&unsafe, set = std::move(binding.set)](Words words) -> Status {
+    if (set(words)) return {};
+    return Error{"mayfly does not support this, and ignoring it would be unsafe: " +
+                 std::string{unsafe.harm}};
+  };
+  return binding;
+}
 
 Binding remembered(Config& config, const Foreign& foreign) {
   return {.set =
@@ -121,18 +213,18 @@ Binding remembered(Config& config, const Foreign& foreign) {
 SettingTable table_of(Config& config) {
   SettingTable table{config.settings};
   table.area(kIgnoredArea);
-  for (const Foreign& foreign : kIgnored) {
-    if (table.find(foreign.name) != nullptr) continue;
-    table.add({.name = foreign.name, .alias = foreign.alias, .value = remembered(config, foreign)});
+  using Names = std::span<const Foreign>;
+  for (const Names names : {Names{kIgnored}, Names{kAlsoIgnored}}) {
+    for (const Foreign& foreign : names) {
+      if (table.find(foreign.name) != nullptr) continue;
+      table.add(
+          {.name = foreign.name, .alias = foreign.alias, .value = remembered(config, foreign)});
+    }
   }
   table.area(kRefusedArea);
-  for (const Foreign& foreign : kRefused) {
-    if (table.find(foreign.name) != nullptr) continue;
-    table.add(
-        {.name = foreign.name,
-         .value = setting::only(foreign.redis_default,
-                                "mayfly does not support this, and ignoring it would be unsafe"),
-         .secret = true});
+  for (const Unsafe& unsafe : kRefused) {
+    if (table.find(unsafe.name) != nullptr) continue;
+    table.add({.name = unsafe.name, .value = only_default(unsafe), .secret = true});
   }
   return table;
 }

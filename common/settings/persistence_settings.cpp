@@ -80,6 +80,17 @@ void add_persistence_settings(SettingTable& table, PersistenceSettings& persiste
              .change = Change::at_start,
              .summary = "The AOF's folder in `dir`."});
   table.add(
+      {.name = "appendfilename",
+       .value =
+           file_name(persistence.appendfilename, "appendfilename can't be a path, just a filename"),
+       .change = Change::at_start,
+       .summary = "The name of an AOF of Redis to load. It also tells apart the AOFs of nodes "
+                  "that share `dir`."});
+  table.add(
+      {.name = "aof-load-truncated",
+       .value = yes_no(persistence.aof_load_truncated),
+       .summary = "Whether an AOF of Redis that ends inside a command is loaded without it."});
+  table.add(
       {.name = "appendfsync",
        .value = one_of(persistence.appendfsync, kFsyncModes),
        .summary =

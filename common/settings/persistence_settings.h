@@ -26,6 +26,11 @@ struct PersistenceSettings {
   std::int64_t set_aside_keep = 3;
   bool appendonly = false;
   std::string appenddirname = "appendonlydir";
+  std::string appendfilename = "appendonly.aof";
+  // `appenddirname` as it was given, if that folder is another node's and this node has had to take
+  // a different one. Redis's AOF is still looked for there.
+  std::string shared_appenddirname;
+  bool aof_load_truncated = true;
   AppendFsync appendfsync = AppendFsync::everysec;
   std::int64_t auto_aof_rewrite_percentage = 100;
   std::int64_t auto_aof_rewrite_min_size = 64 << 20;

@@ -62,9 +62,11 @@ void add_replication_settings(SettingTable& table, ReplicationSettings& replicat
              .change = Change::at_start,
              .summary = "The primary to follow; the command REPLICAOF changes it while running."});
   table.add({.name = "masteruser",
+             .alias = "primaryuser",
              .value = text(replication.masteruser),
              .summary = "The user that a replica logs in to its primary as."});
   table.add({.name = "masterauth",
+             .alias = "primaryauth",
              .value = text(replication.masterauth),
              .secret = true,
              .summary = "The password that a replica gives its primary."});

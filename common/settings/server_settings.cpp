@@ -71,6 +71,42 @@ Binding permissions(std::int64_t& field) {
       .accepts = "octal"};
 }
 
+constexpr std::pair<std::string_view, bool SignalShutdown::*> kShutdownOptions[] = {
+    {"save", &SignalShutdown::save},
+    {"nosave", &SignalShutdown::nosave},
+    {"now", &SignalShutdown::now},
+    {"force", &SignalShutdown::force}};
+
+Binding shutdown_options(SignalShutdown& field) {
+  return {.set = [&field](Words words) -> Status {
+            SignalShutdown chosen;
+            for (const std::string& word : words) {
+              const std::string name = lower_case(word);
+              // Valkey's `safe` and `failover` concern only its clusters.
+              bool known = name == "default" || name == "safe" || name == "failover";
+              for (const auto& [option, flag] : kShutdownOptions) {
+                if (name == option) known = chosen.*flag = true;
+              }
+              if (known) continue;
+              return Error{
+                  "argument(s) must be one of the following: default, save, nosave, now, force"};
+            }
+            if (chosen.save && chosen.nosave) return Error{"save and nosave exclude each other"};
+            field = chosen;
+            return {};
+          },
+          .get =
+              [&field] {
+                std::vector<std::string> names;
+                for (const auto& [option, flag] : kShutdownOptions) {
+                  if (field.*flag) names.emplace_back(option);
+                }
+                return names.empty() ? std::string{"default"} : joined(names);
+              },
+          .accepts = "default, or any of save, nosave, now and force",
+          .shape = Binding::Shape::words};
+}
+
 Binding bytes_or_percent(std::int64_t& field) {
   return {
       .set = [&field](Words words) -> Status {
@@ -173,10 +209,11 @@ void add_server_settings(SettingTable& table, ServerSettings& server) {
              .value = text(server.dir),
              .change = Change::at_start_for_safety,
              .summary = "The folder for snapshots and the AOF."});
-  table.add({.name = "logfile",
-             .value = text(server.logfile),
-             .change = Change::at_start,
-             .summary = "The file to log to; empty for standard output."});
+  table.add(
+      {.name = "logfile",
+       .value = text(server.logfile),
+       .change = Change::at_start,
+       .summary = "The file to log to, made anew after a rotation; empty for standard output."});
   table.add({.name = "daemonize",
              .value = yes_no(server.daemonize),
              .change = Change::at_start,
@@ -187,6 +224,17 @@ void add_server_settings(SettingTable& table, ServerSettings& server) {
              .value = text(server.pidfile),
              .change = Change::at_start,
              .summary = "A file that holds the process id while the node runs."});
+  table.add({.name = "disable-thp",
+             .value = yes_no(server.disable_thp),
+             .change = Change::at_start,
+             .summary = "Keeps the process off transparent huge pages, which make look-ups faster. "
+                        "Redis avoids them because it forks; mayfly does not."});
+  table.add({.name = "shutdown-on-sigint",
+             .value = shutdown_options(server.on_sigint),
+             .summary = "The options of SHUTDOWN with which SIGINT stops the node."});
+  table.add({.name = "shutdown-on-sigterm",
+             .value = shutdown_options(server.on_sigterm),
+             .summary = "The same for SIGTERM."});
   table.add({.name = "loglevel",
              .value = one_of(server.loglevel, kLevels),
              .summary = "The least important messages that are logged."});

@@ -10,6 +10,14 @@
 
 namespace mayfly {
 
+// How a signal stops the node: SHUTDOWN's options.
+struct SignalShutdown {
+  bool save = false;
+  bool nosave = false;
+  bool now = false;
+  bool force = false;
+};
+
 struct ServerSettings {
   std::vector<std::string> bind{"127.0.0.1", "-::1"};  // A leading dash: skip it if unavailable.
   std::int64_t port = 6379;
@@ -24,6 +32,9 @@ struct ServerSettings {
   std::string logfile;
   std::string pidfile;
   bool daemonize = false;
+  bool disable_thp = false;
+  SignalShutdown on_sigint;
+  SignalShutdown on_sigterm;
   log::Level loglevel = log::Level::notice;
   std::uint32_t notify_keyspace_events = 0;  // Bits of EventClass (common/event.h).
 };

@@ -13,6 +13,7 @@
 #include "persistence/rdb/reader.h"
 #include "persistence/snapshot_job.h"
 #include "replica/applier.h"
+#include "replica/redis_aof_load.h"
 #include "replication/replication_log.h"
 #include "server/all_commands.h"
 #include "store/keyspace.h"
@@ -34,12 +35,50 @@ Settings settings_with(std::int64_t databases) {
 
 Outcome interruption() { return {Exit::interrupted, {"interrupted"}}; }
 
-class Replay {
+// A node's keyspace and commands, with no clients and no threads.
+class OfflineNode {
+ public:
+  explicit OfflineNode(std::int64_t databases) : settings_{settings_with(databases)} {}
+
+  Outcome save(std::unique_ptr<BlockTarget> out, UnixTime time) {
+    const RdbMetadata metadata{.saved_at = time,
+                               .functions = keyspace_.libraries().sources(),
+                               .has_field_deadlines = keyspace_.has_field_deadlines(),
+ .stream_format = keyspace_.stream_format()};
+    SnapshotJob job{keyspace_, worker_, std::move(out), metadata, time};
+    while (!job.ended()) {
+      if (interrupted()) return interruption();
+      TimeBudget budget{clock_};
+      job.advance(budget);
+      worker_.wait_until_idle();
+    }
+    return job.status() ? Outcome{Exit::ok} : job.status().error();
+  }
+
+ protected:
+  void work(FunctionRef<bool(TimeBudget&)> step) {
+    for (bool more = true; more; worker_.wait_until_idle()) {
+      TimeBudget budget{clock_};
+      more = step(budget);
+    }
+  }
+
+  Settings settings_;
+  SystemClock clock_;
+  Random random_{std::random_device{}()};
+  InlineWorker worker_;
+  Keyspace keyspace_{settings_, clock_, random_, worker_};
+  ReplicationLog repl_log_{settings_.replication, random_};
+  NoSubscribers publisher_;
+  CommandEngine engine_{all_commands(), keyspace_, repl_log_, publisher_};
+};
+
+class Replay : public OfflineNode {
  public:
   Replay(const Generation& generation, GenerationReader reader, std::int64_t databases)
-      : generation_{generation},
+      : OfflineNode{databases},
+        generation_{generation},
         reader_{std::move(reader)},
-        settings_{settings_with(databases)},
         progress_{"Replaying", generation.bytes()},
         time_{generation.cut_at} {
     repl_log_.reset(generation.start);
@@ -89,43 +128,38 @@ class Replay {
     return applier.status() ? Outcome{Exit::ok} : Outcome{Exit::damaged, applier.status().error()};
   }
 
-  Outcome save(std::unique_ptr<BlockTarget> out) {
-    const RdbMetadata metadata{.saved_at = time_,
-                               .functions = keyspace_.libraries().sources(),
-                               .has_field_deadlines = keyspace_.has_field_deadlines(),
-                               .stream_format = keyspace_.stream_format()};
-    SnapshotJob job{keyspace_, worker_, std::move(out), metadata, time_};
-    while (!job.ended()) {
-      if (interrupted()) return interruption();
-      TimeBudget budget{clock_};
-      job.advance(budget);
-      worker_.wait_until_idle();
-    }
-    return job.status() ? Outcome{Exit::ok} : job.status().error();
-  }
-
+  UnixTime time() const { return time_; }
   Replayed result(Outcome outcome) const { return {std::move(outcome), repl_log_.offset(), time_}; }
 
  private:
-  void work(FunctionRef<bool(TimeBudget&)> step) {
-    for (bool more = true; more; worker_.wait_until_idle()) {
-      TimeBudget budget{clock_};
-      more = step(budget);
-    }
-  }
-
   const Generation& generation_;
   GenerationReader reader_;
-  Settings settings_;
   Progress progress_;
   UnixTime time_;
-  SystemClock clock_;
-  Random random_{std::random_device{}()};
-  InlineWorker worker_;
-  Keyspace keyspace_{settings_, clock_, random_, worker_};
-  ReplicationLog repl_log_{settings_.replication, random_};
-  NoSubscribers publisher_;
-  CommandEngine engine_{all_commands(), keyspace_, repl_log_, publisher_};
+};
+
+class RedisReplay : public OfflineNode {
+ public:
+  // The AOF does not say how many databases its server had.
+  RedisReplay() : OfflineNode{kManyDatabases} {}
+
+  Outcome load(const RedisAof& aof, std::vector<std::string>& warnings) {
+    Progress progress{"Replaying", aof.bytes()};
+    RedisAofLoad loading{engine_.services(), worker_, aof};
+    for (; !loading.ended(); worker_.wait_until_idle()) {
+      if (interrupted()) return interruption();
+      TimeBudget budget{clock_};
+      loading.advance(budget);
+      work([&](TimeBudget& spare) { return keyspace_.maintain(spare); });
+      progress.show(loading.bytes_loaded());
+    }
+    warnings = loading.warnings();
+    if (loading.status()) return Exit::ok;
+    return {Exit::damaged, {fmt::format("{}: {}", aof.name, loading.status().error().message)}};
+  }
+
+ private:
+  static constexpr std::int64_t kManyDatabases = 1024;
 };
 
 }  // namespace
@@ -137,8 +171,15 @@ Replayed export_generation(Journal& journal, const Generation& generation, Repla
   Replay replay{generation, std::move(*reader), databases};
   Outcome outcome = replay.load_base();
   if (outcome.ok()) outcome = replay.apply_stream(limit);
-  if (outcome.ok()) outcome = replay.save(std::move(out));
+  if (outcome.ok()) outcome = replay.save(std::move(out), replay.time());
   return replay.result(std::move(outcome));
+}
+
+Outcome export_redis_aof(const RedisAof& aof, std::unique_ptr<BlockTarget> out,
+                         std::vector<std::string>& warnings) {
+  RedisReplay replay;
+  const Outcome loaded = replay.load(aof, warnings);
+  return loaded.ok() ? replay.save(std::move(out), aof.modified().value_or(UnixTime{})) : loaded;
 }
 
 }  // namespace mayfly::ctl

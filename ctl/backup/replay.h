@@ -8,6 +8,7 @@
 #include "ctl/cli/tool.h"
 #include "persistence/aof/journal.h"
 #include "persistence/block_writer.h"
+#include "persistence/redis_aof.h"
 
 namespace mayfly::ctl {
 
@@ -25,5 +26,9 @@ struct Replayed {
 
 Replayed export_generation(Journal& journal, const Generation& generation, ReplayLimit limit,
                            std::int64_t databases, std::unique_ptr<BlockTarget> out);
+
+// The snapshot is of the moment when the AOF was last written. `warnings` gets what was left out.
+Outcome export_redis_aof(const RedisAof& aof, std::unique_ptr<BlockTarget> out,
+                         std::vector<std::string>& warnings);
 
 }  // namespace mayfly::ctl

@@ -6,6 +6,7 @@
 #include "common/numbers.h"
 #include "common/text.h"
 #include "ctl/backup/footprint.h"
+#include "ctl/backup/redis_aof_file.h"
 #include "ctl/backup/transfer.h"
 #include "ctl/backup/undo_copy.h"
 #include "ctl/cli/interrupt.h"
@@ -293,8 +294,8 @@ class Restoration {
 }  // namespace
 
 Restored restore_snapshot(const std::string& path, const Target& node, const RestorePlan& plan) {
-  const auto file = SnapshotFile::open(path);
-  if (!file) return {file.error()};
+  const auto [opened, file, is_aof] = open_backup(path);
+  if (!opened.ok()) return {opened};
   auto primary = FollowedPrimary::open(node);
   if (!primary) return {primary.error()};
   return Restoration{*file, *primary, plan}.run();

@@ -60,21 +60,13 @@ UnixTime SnapshotFile::saved_at() const {
   return reader.metadata().saved_at;
 }
 
-bool SnapshotFile::has_checksum() const {
-  const auto trailer = file_->read(size() - rdb::kChecksumSize, rdb::kChecksumSize);
-  return trailer && *trailer != std::string(rdb::kChecksumSize, '\0');
-}
-
 Reading SnapshotFile::read(RecordSink& sink, std::string_view activity,
                            std::string_view pattern) const {
   Unsupported unsupported;
   const auto note = [&](const UnsupportedRecord& record) {
-    if (record.key ? !glob_matches(pattern, *record.key) : pattern != "*") return;
-    if (++unsupported.count > Unsupported::kNamed) return;
-    const std::string type = printable(record.type);
+    if (!glob_matches(pattern, record.key) || ++unsupported.count > Unsupported::kNamed) return;
     unsupported.first.push_back(
-        record.key ? fmt::format("{} {} in db {}", type, shown(*record.key), record.db)
-                   : "data of " + type);
+        fmt::format("{} {} in db {}", printable(record.type), shown(record.key), record.db));
   };
   RdbReader reader{sink, {.skip_unsupported = note}};
   std::optional<Progress> progress;

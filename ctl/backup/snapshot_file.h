@@ -40,7 +40,6 @@ class SnapshotFile {
   std::uint64_t size() const { return file_->size(); }
   // The time is read from the file's first bytes, unverified. It is the epoch if they give none.
   UnixTime saved_at() const;
-  bool has_checksum() const;
 
   // One pass, under a progress bar unless `activity` is empty. Of what mayfly cannot hold, only
   // keys that match `pattern` are reported.

@@ -3,125 +3,149 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <memory>
 
-#include "common/numbers.h"
-#include "common/text.h"
+#include "ctl/simulation/columns.h"
 #include "ctl/simulation/monitor_line.h"
 #include "ctl/simulation/trace_builder.h"
 
 namespace mayfly::ctl {
 namespace {
 
-using Kind = TraceRequest::Kind;
-
 constexpr std::size_t kLongestLine = std::size_t{64} << 20;
+// The format is told from this many lines.
+constexpr std::size_t kFirstLines = 20;
 
-struct TwitterLine {
-  std::chrono::seconds time;
-  std::string_view key;
-  Kind kind;
-  TraceBuilder::Facts facts;
-};
+// The lines of a file that are not blank, whichever of LF, CRLF and CR ends them.
+class Lines {
+ public:
+  explicit Lines(std::istream& input) : input_{input} {}
 
-std::optional<std::int64_t> number_up_to(std::int64_t most, std::string_view text) {
-  const auto number = parse_integer(text);
-  return number >= 0 && number <= most ? number : std::nullopt;
-}
-
-std::optional<Kind> kind_of(std::string_view operation) {
-  constexpr std::string_view kWrites[] = {"set",    "add",     "replace", "cas",
-                                          "append", "prepend", "incr",    "decr"};
-  const std::string word = lower_case(operation);
-  if (word == "get" || word == "gets") return Kind::read;
-  if (word == "delete") return Kind::remove;
-  return std::ranges::count(kWrites, word) > 0 ? std::optional{Kind::write} : std::nullopt;
-}
-
-// A key may hold commas, so the five fields after it are counted from the end.
-std::optional<TwitterLine> parse_twitter(std::string_view line) {
-  std::array<std::string_view, 5> fields;
-  for (std::size_t i = fields.size(); i-- > 0;) {
-    const auto comma = line.rfind(',');
-    if (comma == std::string_view::npos) return std::nullopt;
-    fields[i] = line.substr(comma + 1);
-    line = line.substr(0, comma);
+  // The view lasts until the next call.
+  std::optional<std::string_view> next() {
+    while (true) {
+      if (rest_.empty()) {
+        if (!input_.getline(buffer_.get(), kLongestLine)) return std::nullopt;
+        rest_ = {buffer_.get(), static_cast<std::size_t>(input_.gcount()) - (input_.eof() ? 0 : 1)};
+      }
+      ++number_;
+      const std::size_t end = rest_.find('\r');
+      const std::string_view line = trimmed(rest_.substr(0, end));
+      unended_ = input_.eof() && end == rest_.npos;
+      rest_.remove_prefix(end == rest_.npos ? rest_.size() : end + 1);
+      if (line.find_first_not_of(" \t") != line.npos) return line;
+    }
   }
-  const auto comma = line.find(',');
-  const auto time = number_up_to(std::int64_t{1} << 40, line.substr(0, comma));
-  const auto key_size = number_up_to(UINT16_MAX, fields[0]);
-  const auto value_size = number_up_to(std::int64_t{512} << 20, fields[1]);
-  const auto kind = kind_of(fields[3]);
-  const auto ttl = number_up_to(std::int64_t{1} << 40, fields[4]);
-  if (comma == std::string_view::npos || !time || !key_size || !value_size || !kind || !ttl) {
-    return std::nullopt;
-  }
-  // A read that missed when it was recorded has a size of 0, and only writes have a TTL.
-  TraceBuilder::Facts facts{.key_size = *key_size};
-  if (*value_size > 0) facts.value_size = *value_size;
-  if (kind == Kind::write) facts.ttl = std::chrono::seconds{*ttl};
-  return TwitterLine{std::chrono::seconds{*time}, line.substr(comma + 1), *kind, facts};
-}
 
-TraceFormat format_of(std::string_view line) {
-  if (is_monitor_line(line)) return TraceFormat::monitor;
-  return parse_twitter(line) ? TraceFormat::twitter : TraceFormat::keys;
-}
+  std::uint64_t number() const { return number_; }
+  // Whether the file stops in the middle of the last line that was given.
+  bool unended() const { return unended_; }
 
-Status add_line(std::string_view line, Trace& trace, TraceBuilder& builder) {
-  if (trace.format == TraceFormat::monitor) return add_monitor_line(line, builder);
-  if (trace.format == TraceFormat::keys) {
-    if (line.find('\0') != std::string_view::npos) return Error{"not text; is it compressed?"};
-    builder.set_time(Milliseconds{trace.requests.size()});
-    builder.add(Kind::read, line);
+  Status status() const {
+    if (input_.bad()) return Error{"it cannot be read"};
+    if (!input_.eof()) return Error{fmt::format("line {}: longer than 64 MB", number_ + 1)};
     return {};
   }
-  const auto parsed = parse_twitter(line);
-  if (!parsed) return Error{"expected TIME,KEY,KEY SIZE,VALUE SIZE,CLIENT,OPERATION,TTL"};
-  builder.set_time(parsed->time);
-  builder.add(parsed->kind, parsed->key, parsed->facts);
-  return {};
-}
 
-std::string_view trimmed(std::string_view line) {
-  if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
-  const auto start = line.find_first_not_of(" \t\r");
-  if (start == std::string_view::npos) return {};
-  return line.substr(start, line.find_last_not_of(" \t\r") + 1 - start);
-}
+ private:
+  std::istream& input_;
+  std::unique_ptr<char[]> buffer_ = std::make_unique_for_overwrite<char[]>(kLongestLine);
+  std::string_view rest_;
+  std::uint64_t number_ = 0;
+  bool unended_ = false;
+};
 
-// `redis-cli monitor` starts with OK, and a spreadsheet with the names of its columns.
-bool is_heading(std::string_view line) {
-  return line == "OK" || equals_ignoring_case(line.substr(0, 10), "timestamp,");
-}
+class TraceReader {
+ public:
+  TraceReader(std::istream& input, const TraceOptions& options)
+      : lines_{input}, options_{options} {}
+
+  Result<Trace> read() {
+    std::vector<std::string> first;
+    std::vector<std::uint64_t> numbers;
+    bool unended = false;
+    while (first.size() < kFirstLines) {
+      const auto line = lines_.next();
+      if (!line) break;
+      if (line->find('\0') != line->npos) return at(lines_.number(), Error{std::string{kNotText}});
+      first.emplace_back(*line);
+      numbers.push_back(lines_.number());
+      unended = lines_.unended();
+    }
+    const auto heading = choose_format(first);
+    if (!heading) return heading.error();
+    for (std::size_t i = *heading; i < first.size() && !trace_.cut_short; ++i) {
+      const Status added = add(first[i], unended && i + 1 == first.size());
+      if (!added) return at(numbers[i], added.error());
+    }
+    while (!trace_.cut_short) {
+      const auto line = lines_.next();
+      if (!line) break;
+      if (const Status added = add(*line, lines_.unended()); !added)
+        return at(lines_.number(), added.error());
+    }
+    if (const Status ended = lines_.status(); !ended && !trace_.cut_short) return ended.error();
+    if (trace_.reads == 0) return Error{"it has no reads, so there is no miss ratio"};
+    return std::move(trace_);
+  }
+
+ private:
+  static constexpr std::string_view kNotText =
+      "not text; if it is compressed or UTF-16, save it as plain UTF-8";
+
+  static Error at(std::uint64_t line, const Error& error) {
+    return Error{fmt::format("line {}: {}", line, error.message)};
+  }
+
+  // Returns how many of the lines are a heading, such as the OK that `redis-cli monitor` prints.
+  Result<std::size_t> choose_format(std::span<const std::string> first) {
+    const auto monitored = std::ranges::find_if(first, is_monitor_line);
+    std::size_t heading = 0;
+    if (options_.format ? options_.format == TraceFormat::monitor : monitored != first.end()) {
+      trace_.format = TraceFormat::monitor;
+      if (monitored != first.end()) heading = static_cast<std::size_t>(monitored - first.begin());
+    } else if (options_.format != TraceFormat::keys) {
+      const auto found = Columns::detect(first);
+      if (found) columns_ = *found;
+      if (!columns_ && options_.format) columns_ = Columns::twitter();
+      if (!columns_ && !found) return found.error();
+      if (columns_) heading = columns_->heading_lines();
+      if (columns_ && !columns_->has_only_keys()) trace_.format = TraceFormat::twitter;
+    }
+    const bool has_sizes = columns_ && columns_->has_value_sizes();
+    builder_.emplace(trace_, has_sizes ? std::nullopt : std::optional{options_.value_size});
+    return heading;
+  }
+
+  Status add(std::string_view line, bool unended) {
+    trace_.cut_short = trace_.requests.size() >= options_.most_requests;
+    if (trace_.cut_short) return {};
+    Status added = add_in_format(line);
+    return unended && !trace_.requests.empty() ? Status{} : added;
+  }
+
+  Status add_in_format(std::string_view line) {
+    if (trace_.format == TraceFormat::monitor) return add_monitor_line(line, *builder_);
+    if (line.find('\0') != line.npos) return Error{std::string{kNotText}};
+    if (columns_) return columns_->add_row(line, trace_.requests.size(), *builder_);
+    line.remove_prefix(line.find_first_not_of(" \t"));
+    builder_->set_time(Milliseconds{trace_.requests.size()});
+    builder_->add(TraceRequest::Kind::read,
+                  unquoted(line.substr(0, line.find_last_not_of(" \t") + 1)));
+    return {};
+  }
+
+  Lines lines_;
+  const TraceOptions& options_;
+  Trace trace_;
+  std::optional<Columns> columns_;
+  std::optional<TraceBuilder> builder_;
+};
 
 }  // namespace
 
 Result<Trace> read_trace(std::istream& input, const TraceOptions& options) {
-  Trace trace;
-  std::optional<TraceBuilder> builder;
-  const auto buffer = std::make_unique_for_overwrite<char[]>(kLongestLine);
-  std::uint64_t number = 1;
-  for (; input.getline(buffer.get(), kLongestLine); ++number) {
-    const auto size = static_cast<std::size_t>(input.gcount()) - (input.eof() ? 0 : 1);
-    const std::string_view line = trimmed({buffer.get(), size});
-    if (line.empty() || (!builder && is_heading(line))) continue;
-    trace.cut_short = trace.requests.size() >= options.most_requests;
-    if (trace.cut_short) return trace;
-    if (!builder) {
-      trace.format = options.format.value_or(format_of(line));
-      const bool has_sizes = trace.format == TraceFormat::twitter;
-      builder.emplace(trace, has_sizes ? std::nullopt : std::optional{options.value_size});
-    }
-    const Status added = add_line(line, trace, *builder);
-    if (added || (input.eof() && !trace.requests.empty())) continue;
-    return Error{fmt::format("line {}: {}", number, added.error().message)};
-  }
-  if (input.bad()) return Error{"it cannot be read"};
-  if (!input.eof()) return Error{fmt::format("line {}: longer than 64 MB", number)};
-  if (trace.reads == 0) return Error{"it has no reads, so there is no miss ratio"};
-  return trace;
+  return TraceReader{input, options}.read();
 }
 
 }  // namespace mayfly::ctl

@@ -41,7 +41,7 @@ struct Trace {
 };
 
 struct TraceOptions {
-  std::optional<TraceFormat> format;  // Otherwise the first line tells.
+  std::optional<TraceFormat> format;  // Otherwise the first lines tell.
   std::uint32_t value_size;           // Where the trace gives none.
   std::size_t most_requests;
 };

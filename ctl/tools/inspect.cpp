@@ -6,7 +6,7 @@
 #include "common/text.h"
 #include "ctl/backup/census.h"
 #include "ctl/backup/filters.h"
-#include "ctl/backup/snapshot_file.h"
+#include "ctl/backup/redis_aof_file.h"
 
 namespace mayfly::ctl {
 namespace {
@@ -24,21 +24,28 @@ std::string expiry_of(const KeyFacts& facts) {
   return facts.deadline.is_set() ? utc_text(UnixTime{Milliseconds{facts.deadline.ms()}}) : "never";
 }
 
-void print_heading(const SnapshotFile& file, const Reading& reading, const Census& census,
-                   Console& console) {
+void print_origin(const SnapshotFile& file, const Reading& reading, const Census& census,
+                  Console& console) {
   const RdbMetadata& metadata = reading.metadata;
   console.line("{}: {}, RDB version {}, {}", file.name(), human_bytes(file.size()),
                metadata.format_version,
-               file.has_checksum() ? "verified" : "well formed, but saved with no checksum");
+               metadata.has_checksum ? "verified" : "well formed, but saved with no checksum");
   if (metadata.saved_at > UnixTime{}) {
     console.line("Saved at {} by {} {}, {} ago", utc_text(metadata.saved_at), metadata.writer_name,
                  metadata.writer_version,
                  human_duration(std::max(census.now - metadata.saved_at, 0ms)));
   }
+}
+
+void print_summary(const Reading& reading, const Census& census, Console& console) {
+  const RdbMetadata& metadata = reading.metadata;
   console.line("{}, of which {} would be expired if loaded now", counted(census.all.keys, "key"),
                census.expired_now);
   if (!metadata.functions.empty())
     console.line("Function libraries: {}", metadata.functions.size());
+  for (const std::string& name : metadata.skipped_modules) {
+    console.line("Data of {}, which holds no keys and would be left out", name);
+  }
   if (reading.unsupported.count > 0) {
     console.line("Besides those, what mayfly cannot hold: {}", reading.unsupported.text());
   }
@@ -86,7 +93,7 @@ json::object json_of(const SnapshotFile& file, const Reading& reading, const Cen
   const RdbMetadata& metadata = reading.metadata;
   return {{"bytes", file.size()},
           {"format_version", metadata.format_version},
-          {"has_checksum", file.has_checksum()},
+          {"has_checksum", metadata.has_checksum},
           {"writer", metadata.writer_name},
           {"writer_version", metadata.writer_version},
           {"saved_at_ms", unix_ms(metadata.saved_at)},
@@ -103,7 +110,7 @@ json::object json_of(const SnapshotFile& file, const Reading& reading, const Cen
 class Inspect final : public Tool {
  public:
   void declare(Options& options) override {
-    options.positional("FILE", path_, "A snapshot of mayfly, Redis or Valkey.");
+    options.positional("FILE", path_, "A snapshot of mayfly, Redis or Valkey, or Redis's AOF.");
     options.text("--keys", "PATTERN", pattern_, "Lists the keys that match, one a line, instead.");
     options.integer("--top", top_, 1, 10'000, "How many of the largest keys to show.");
     options.examples(R"(  mayflyctl inspect dump.rdb
@@ -111,8 +118,8 @@ class Inspect final : public Tool {
   }
 
   Outcome run(Console& console) override {
-    const auto file = SnapshotFile::open(path_);
-    if (!file) return file.error();
+    const auto [opened, file, is_aof] = open_backup(path_);
+    if (!opened.ok()) return opened;
     Census census{.now = SystemClock{}.now(), .largest_wanted = static_cast<std::size_t>(top_)};
     census.saved_at = file->saved_at() > UnixTime{} ? file->saved_at() : census.now;
     KeyMeter meter{[&](const KeyFacts& facts) { census.count(facts); }};
@@ -120,9 +127,17 @@ class Inspect final : public Tool {
     const Reading reading = file->read(check, "Verifying");
     if (!reading.outcome.ok()) return reading.outcome;
     if (!pattern_.empty()) return list_keys(*file, console);
-    print_heading(*file, reading, census, console);
+    if (is_aof) {
+      console.line("{}: an AOF of Redis or Valkey, last written at {}", file->name(),
+                   utc_text(census.saved_at));
+    } else {
+      print_origin(*file, reading, census, console);
+    }
+    print_summary(reading, census, console);
     if (census.all.keys > 0) print_tables(census, console);
-    console.json(json_of(*file, reading, census));
+    json::object report = json_of(*file, reading, census);
+    report["is_aof"] = is_aof;
+    console.json(std::move(report));
     return Exit::ok;
   }
 

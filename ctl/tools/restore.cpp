@@ -9,7 +9,7 @@ namespace {
 class RestoreTool final : public Tool {
  public:
   void declare(Options& options) override {
-    options.positional("FILE", path_, "A snapshot of mayfly, Redis or Valkey.");
+    options.positional("FILE", path_, "A snapshot of mayfly, Redis or Valkey, or Redis's AOF.");
     options.positional("NODE", node_, "The primary: HOST:PORT or a redis:// URL.");
     options.flag("--replace", replace_, "First deletes the node's keys (that --match).");
     options.flag("--no-undo", plan_.no_undo,

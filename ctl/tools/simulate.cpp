@@ -38,7 +38,7 @@ class Simulate final : public Tool {
  public:
   void declare(Options& options) override {
     options.positional("TRACE", path_, "A file, or - for standard input.");
-    options.text("--format", "FORMAT", format_, "The trace's format, if its first line misleads.")
+    options.text("--format", "FORMAT", format_, "The trace's format, if its first lines mislead.")
         .choices = {std::begin(kTraceFormats), std::end(kTraceFormats)};
     options.texts("--policy", "NAME", policies_,
                   "A policy to try; by default, three allkeys ones.");

@@ -13,11 +13,6 @@
 
 namespace mayfly {
 
-// Starting without the data of such an AOF would lose it silently.
-inline constexpr std::string_view kForeignAof =
-    "the folder has an AOF of Redis or Valkey, which mayfly does not read. Have that server SAVE, "
-    "then move its AOF away; mayfly will load the dump";
-
 // Every error about damage ends with this, and no other error does.
 inline constexpr std::string_view kRepairAdvice =
     "`mayflyctl aof repair` keeps a copy of the AOF, cuts it at the damage, and says what is lost";

@@ -89,7 +89,6 @@ class RocksStore final : public JournalStore {
 
   Result<std::vector<Family>> open() override {
     const std::scoped_lock lock{families_mutex_};
-    if (any_ends_with(list_files(), ".aof.manifest")) return Error{std::string{kForeignAof}};
     const rocksdb::Status opened = read_only() ? open_beside_writer() : open_as_writer();
     if (!opened.ok()) close();
     // A path that is not found is a missing table, unless the folder could not even be made.

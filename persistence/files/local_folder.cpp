@@ -14,6 +14,7 @@
 #include <system_error>
 
 #include "common/text.h"
+#include "persistence/rdb/checksum.h"
 
 namespace mayfly {
 namespace {
@@ -63,6 +64,13 @@ class LocalFile final : public File {
 
   std::uint64_t size() const override { return size_; }
 
+  std::optional<UnixTime> modified() const override {
+    struct stat attributes{};
+    if (::fstat(descriptor_, &attributes) != 0) return std::nullopt;
+    return UnixTime{std::chrono::seconds{attributes.st_mtim.tv_sec} +
+                    Milliseconds{attributes.st_mtim.tv_nsec / 1'000'000}};
+  }
+
   Result<std::string> read(std::uint64_t position, std::size_t count) override {
     const std::uint64_t size = size_;
     std::string bytes(std::min<std::uint64_t>(count, size - std::min(position, size)), '\0');
@@ -99,7 +107,8 @@ Result<std::unique_ptr<LocalFolder>> LocalFolder::at(const std::string& path, Fo
   if (descriptor < 0) return failure("open the folder", absolute);
   std::unique_ptr<LocalFolder> folder{new LocalFolder{absolute, descriptor}};
 
-  if (access == FolderAccess::exclusive && ::flock(descriptor, LOCK_EX | LOCK_NB) != 0) {
+  const int lock = access == FolderAccess::exclusive ? LOCK_EX : LOCK_SH;
+  if (access != FolderAccess::shared && ::flock(descriptor, lock | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK) return failure("lock the folder", absolute);
     return Error{fmt::format("the folder {} is in use by another server; give each its own 'dir'",
                              printable(absolute, PATH_MAX))};
@@ -108,6 +117,45 @@ Result<std::unique_ptr<LocalFolder>> LocalFolder::at(const std::string& path, Fo
 }
 
 LocalFolder::~LocalFolder() { ::close(descriptor_); }
+
+// A name stands for one byte of the folder itself, so a claim leaves no file behind. A folder takes
+// only read locks, which do not exclude each other, so this takes one and then looks for another.
+Status LocalFolder::claim(const std::string& name) {
+  Checksum hash;
+  hash.add(name);
+  struct flock byte{};
+  byte.l_whence = SEEK_SET;
+  byte.l_start = static_cast<off_t>(hash.value() >> 2);
+  byte.l_len = 1;
+  byte.l_type = F_RDLCK;
+  if (::fcntl(descriptor_, F_OFD_SETLK, &byte) != 0) {
+    // Where folders have no such locks, only one server may use this one.
+    if (::flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return {};
+    return failure("lock the folder", path_);
+  }
+  byte.l_type = F_WRLCK;
+  if (::fcntl(descriptor_, F_OFD_GETLK, &byte) != 0) return failure("lock", path_of(name));
+  if (byte.l_type == F_UNLCK) return {};
+  return Error{fmt::format("{} is in use by another server", printable(path_of(name), PATH_MAX))};
+}
+
+Status LocalFolder::make_subfolder(const std::string& name) {
+  if (Status plain = check_names({name}); !plain) return plain;
+  if (::mkdirat(descriptor_, name.c_str(), 0700) != 0) {
+    return errno == EEXIST ? Status{} : failure("create", path_of(name));
+  }
+  if (::fsync(descriptor_) != 0) return failure("sync", path_);
+  return {};
+}
+
+Result<std::shared_ptr<Folder>> LocalFolder::subfolder(const std::string& name) {
+  if (const Status plain = check_names({name}); !plain) return plain.error();
+  std::error_code ignored;
+  if (!std::filesystem::is_directory(path_of(name), ignored)) return std::shared_ptr<Folder>{};
+  auto folder = at(path_of(name), FolderAccess::shared);
+  if (!folder) return folder.error();
+  return std::shared_ptr<Folder>{std::move(*folder)};
+}
 
 Result<std::shared_ptr<File>> LocalFolder::create(const std::string& name) {
   if (const Status plain = check_names({name}); !plain) return plain.error();

@@ -9,7 +9,8 @@
 namespace mayfly {
 
 enum class FolderAccess : std::uint8_t {
-  exclusive,  // For a server. It is refused while another process holds the folder's lock.
+  exclusive,  // It is refused while another process holds the folder's lock.
+  claiming,   // For a server. Others may hold the lock in this way too; each claims its own names.
   shared,     // For a tool. It takes no lock.
 };
 
@@ -26,12 +27,19 @@ class LocalFolder final : public Folder {
   // The path is absolute.
   const std::string& path() const { return path_; }
 
+  // Reserves a name for as long as this object lives, whether or not a file has it. It is refused
+  // while another LocalFolder, in any process, has claimed that name.
+  Status claim(const std::string& name);
+  // Makes a subfolder that only its owner can read, durably, unless it exists.
+  Status make_subfolder(const std::string& name);
+
   Result<std::shared_ptr<File>> create(const std::string& name) override;
   Result<std::shared_ptr<File>> create_scratch() override;
   // Opens the file for reading only.
   Result<std::shared_ptr<File>> open(const std::string& name) override;
   bool exists(const std::string& name) override;
   Result<std::vector<std::string>> list() override;
+  Result<std::shared_ptr<Folder>> subfolder(const std::string& name) override;
   Status rename(const std::string& from, const std::string& to) override;
   Status link(const std::string& existing, const std::string& name) override;
   Status remove(const std::string& name) override;

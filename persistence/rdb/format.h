@@ -18,19 +18,20 @@ inline constexpr unsigned kFunctionsVersion = 10;
 inline constexpr unsigned kStreamsVersion = 11;
 inline constexpr unsigned kFieldDeadlinesVersion = 12;
 inline constexpr unsigned kExtendedStreamsVersion = 14;
-inline constexpr unsigned kOldestVersion = 5;  // The first with a checksum.
+inline constexpr unsigned kChecksumVersion = 5;  // Older files end at their `eof`.
 inline constexpr unsigned kNewestRedisVersion = 14;
 inline constexpr unsigned kValkeyVersion = 80;
 
 // The two projects share version 11 and all before it. Later codes mean different things to each.
 enum class Dialect : std::uint8_t { redis, valkey };
 
+// A later version is tried all the same, since most data uses nothing that it has added.
 constexpr bool is_known_version(unsigned version) {
-  return (version >= kOldestVersion && version <= kNewestRedisVersion) || version == kValkeyVersion;
+  return version <= kNewestRedisVersion || version == kValkeyVersion;
 }
 
 constexpr Dialect dialect_of(unsigned version) {
-  return version == kValkeyVersion ? Dialect::valkey : Dialect::redis;
+  return version >= kValkeyVersion ? Dialect::valkey : Dialect::redis;
 }
 
 // Any lower byte is a TypeCode, and opens a key.
@@ -58,6 +59,7 @@ enum class TypeCode : std::uint8_t {
   hash = 4,
   zset = 5,
   stream = 21,
+  valkey_hash_with_deadlines = 22,
   hash_with_deadlines = 24,
   extended_stream = 27,
 };

@@ -29,6 +29,7 @@ constexpr Row<Layout> kLayouts[] = {
     {3, {ValueType::zset, elements, {}, text_score}},
     {4, {ValueType::hash, elements}},
     {5, {ValueType::zset, elements, {}, binary_score}},
+    {9, {ValueType::hash, packed, zipmap}},
     {10, {ValueType::list, packed, ziplist}},
     {11, {ValueType::set, packed, intset}},
     {12, {ValueType::zset, packed, ziplist, text_score}},
@@ -58,7 +59,6 @@ struct NamedShape {
 constexpr Row<NamedShape> kForeignTypes[] = {
     {6, {"module", ""}},
     {7, {"module", "m"}},  // After the id, which names the type.
-    {9, {"zipmap", "s"}},
     {28, {"array", "#[l]{la}"}, Dialect::redis},
 };
 

@@ -23,6 +23,11 @@ struct RdbMetadata {
   // "mayfly", "redis" or "valkey". A writer that is given none names this program.
   std::string writer_name;
   std::string writer_version;
+  // The modules whose own data, which holds no keys, a reader has passed over.
+  std::vector<std::string> skipped_modules;
+  // For a writer: the reader is Valkey 9 or later, which has its own form for fields' deadlines.
+  bool for_valkey = false;
+  bool has_checksum = false;  // A reader sets this. Redis can be told to leave it out.
   // A reader sets this. A writer picks the lowest version that can hold the data.
   unsigned format_version = 0;
 };

@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::uint8_t kTerminator = 0xff;
 constexpr std::uint16_t kUncounted = 0xffff;
+constexpr std::uint8_t kZipmapLong = 254;  // In place of a count or size that a byte cannot hold.
 
 std::string_view spell(std::int64_t number, std::string& scratch) {
   scratch = NumberText{number}.view();
@@ -26,9 +27,13 @@ PackedItems::PackedItems(Packing packing, std::string_view bytes)
     require(input_.left() == *count_ * integer_width_);
     return;
   }
-  require(input_.fixed<std::uint32_t>() == bytes.size());
-  if (packing == Packing::ziplist) input_.take(4);  // Where the last item starts.
-  if (const auto count = input_.fixed<std::uint16_t>(); count != kUncounted) count_ = count;
+  if (packing == Packing::zipmap) {
+    if (const std::uint8_t pairs = input_.byte(); pairs < kZipmapLong) count_ = 2 * pairs;
+  } else {
+    require(input_.fixed<std::uint32_t>() == bytes.size());
+    if (packing == Packing::ziplist) input_.take(4);  // Where the last item starts.
+    if (const auto count = input_.fixed<std::uint16_t>(); count != kUncounted) count_ = count;
+  }
   require(input_.left() > 0 && static_cast<std::uint8_t>(bytes.back()) == kTerminator);
 }
 
@@ -44,7 +49,19 @@ std::string_view PackedItems::next(std::string& scratch) {
   ++taken_;
   if (packing_ == Packing::ziplist) return next_in_ziplist(scratch);
   if (packing_ == Packing::listpack) return next_in_listpack(scratch);
+  if (packing_ == Packing::zipmap) return next_in_zipmap();
   return spell(input_.signed_little_endian(integer_width_), scratch);
+}
+
+// A value's size is followed by the count of unused bytes that come after the value.
+std::string_view PackedItems::next_in_zipmap() {
+  const std::uint8_t first = input_.byte();
+  require(first != kTerminator);
+  const std::uint32_t size = first == kZipmapLong ? input_.fixed<std::uint32_t>() : first;
+  const std::uint8_t unused = taken_ % 2 == 0 ? input_.byte() : 0;
+  const std::string_view item = input_.take(size);
+  input_.take(unused);
+  return item;
 }
 
 std::string_view PackedItems::next_in_ziplist(std::string& scratch) {

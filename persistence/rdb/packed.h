@@ -1,4 +1,5 @@
-// Walks the compact containers that Redis stores as one string: ziplists, listpacks and intsets.
+// Walks the compact containers that Redis stores as one string: ziplists, listpacks, intsets and
+// the zipmaps of Redis 2.4.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +11,7 @@
 
 namespace mayfly::rdb {
 
-enum class Packing : std::uint8_t { ziplist, listpack, intset };
+enum class Packing : std::uint8_t { ziplist, listpack, intset, zipmap };
 
 class PackedItems {
  public:
@@ -28,6 +29,7 @@ class PackedItems {
  private:
   std::string_view next_in_ziplist(std::string& scratch);
   std::string_view next_in_listpack(std::string& scratch);
+  std::string_view next_in_zipmap();
   std::string_view listpack_content(std::string& scratch);
   void require(bool condition);
 

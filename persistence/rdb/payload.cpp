@@ -58,7 +58,7 @@ Status PayloadWriter::end() {
 }
 
 Status verify_payload(std::string_view payload) {
-  if (payload.size() >= kFooterSize && is_known_version(version_of(payload))) {
+  if (payload.size() >= kFooterSize) {
     Checksum checksum;
     checksum.add(payload.substr(0, payload.size() - kChecksumSize));
     if (payload.ends_with(checksum.trailer())) return {};

@@ -32,7 +32,7 @@ class PayloadWriter final : public RecordSink {
   std::uint16_t version_ = 0;
 };
 
-// Checks only the version and the checksum. Its error is RESTORE's, less the "ERR ".
+// Checks only the checksum: any version is tried. Its error is RESTORE's, less the "ERR ".
 Status verify_payload(std::string_view payload);
 
 // Verifies a payload of mayfly, Redis or Valkey, and gives the sink one record, with the database,

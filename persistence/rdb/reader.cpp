@@ -14,6 +14,11 @@ using namespace rdb;
 namespace {
 
 constexpr std::uint8_t kModuleTypeCode = 7;
+// Types are numbered from 0 up, and opcodes from 255 down.
+constexpr std::uint8_t kLowestPossibleOpcode = 128;
+constexpr std::size_t kEndMarkSize = 40;
+constexpr std::size_t kMostModulesNamed = 16;
+constexpr std::string_view kTrailingBytes = "there is more after the end of the snapshot";
 
 std::optional<unsigned> version_in(std::string_view signature) {
   for (const std::string_view magic : {"REDIS", "VALKEY"}) {
@@ -46,10 +51,19 @@ Status RdbReader::feed(std::string_view bytes) {
 }
 
 Status RdbReader::finish() const {
-  if (!status_ || stage_ == Stage::end) return status_;
+  if (!status_) return status_;
+  if (stage_ >= Stage::end) {
+    if (partial_.empty()) return {};
+    return Error{fmt::format("{} (at byte {})", kTrailingBytes, parsed_)};
+  }
   if (value_.done()) return Error{fmt::format("the snapshot is truncated at byte {}", fed_)};
   return Error{fmt::format("the snapshot is truncated at byte {}, in key '{}'", fed_,
                            printable(value_.key()))};
+}
+
+std::optional<std::uint64_t> RdbReader::size() const {
+  if (stage_ < Stage::end) return std::nullopt;
+  return checksum_start_ + (metadata_.format_version < kChecksumVersion ? 0 : kChecksumSize);
 }
 
 // Parses as many complete steps as `bytes` hold, and returns how many bytes they took.
@@ -80,20 +94,26 @@ void RdbReader::step(Input& input) {
       return read_entry(input);
     case Stage::checksum:
       stored_checksum_ = input.fixed<std::uint64_t>();
+      metadata_.has_checksum = stored_checksum_ != 0;
       if (input.ok()) stage_ = Stage::end;
       return;
     case Stage::end:
-      return input.fail("there is more after the end of the snapshot");
+      return read_end_mark(input);
+    case Stage::after_mark:
+      return input.fail(kTrailingBytes);
   }
+}
+
+void RdbReader::read_end_mark(Input& input) {
+  if (options_.is_preamble) return static_cast<void>(input.take(input.left()));
+  const std::string_view mark = input.take(kEndMarkSize);
+  if (mark.find_first_not_of("0123456789abcdef") != mark.npos) input.fail(kTrailingBytes);
+  if (input.ok()) stage_ = Stage::after_mark;
 }
 
 void RdbReader::read_signature(Input& input) {
   const auto version = version_in(input.take(kSignatureSize));
-  if (!version) return input.fail("this is not an RDB file");
-  if (!is_known_version(*version)) {
-    return input.fail(fmt::format("RDB version {} is not one that mayfly reads ({} to {}, and {})",
-                                  *version, kOldestVersion, kNewestRedisVersion, kValkeyVersion));
-  }
+  if (version.value_or(0) == 0) return input.fail("this is not an RDB file");
   metadata_.format_version = *version;
   dialect_ = dialect_of(*version);
   stage_ = Stage::entries;
@@ -102,6 +122,9 @@ void RdbReader::read_signature(Input& input) {
 void RdbReader::read_entry(Input& input) {
   const std::uint8_t code = input.byte();
   if (Opcode{code} >= Opcode::slot_import) return read_opcode(input, Opcode{code});
+  if (code >= kLowestPossibleOpcode) {
+    return input.fail(fmt::format("opcode {} is not one that mayfly knows", code));
+  }
   read_key(input, code);
   if (!input.ok()) return;
   next_.deadline = {};
@@ -137,7 +160,7 @@ void RdbReader::read_opcode(Input& input, Opcode opcode) {
     case Opcode::prerelease_function:
       return input.fail("a function is in the format of Redis 7.0's release candidates");
     case Opcode::module_data:
-      return skip(input, {.db = next_.db, .type = module_type_name(input.length())}, "m");
+      return skip_module_data(input);
     case Opcode::slot_info:
       return skipper_.start("lll");
     case Opcode::slot_import:
@@ -145,7 +168,7 @@ void RdbReader::read_opcode(Input& input, Opcode opcode) {
       return input.fail("the next key has a module's metadata, which mayfly cannot hold");
     case Opcode::eof:
       checksum_start_ = parsed_ + sizeof opcode;
-      stage_ = Stage::checksum;
+      stage_ = metadata_.format_version < kChecksumVersion ? Stage::end : Stage::checksum;
       return;
   }
 }
@@ -186,26 +209,31 @@ void RdbReader::read_foreign_key(Input& input, std::uint8_t code) {
   ForeignType type = foreign_type(code, dialect_);
   const StoredString key = input.string();
   if (code == kModuleTypeCode) type.name = module_type_name(input.length());
-  skip(input, {.db = next_.db, .key = input.text(key, name_), .type = type.name}, type.shape);
+  const UnsupportedRecord record{.db = next_.db, .key = input.text(key, name_), .type = type.name};
+  if (!input.ok()) return;
+  if (options_.skip_unsupported && !type.shape.empty()) {
+    options_.skip_unsupported(record);
+    return skipper_.start(type.shape);
+  }
+  input.fail(fmt::format("key '{}' in database {} has type {}, which mayfly cannot {}",
+                         printable(record.key), record.db, record.type,
+                         options_.skip_unsupported ? "hold or skip" : "hold"));
 }
 
-void RdbReader::skip(Input& input, const UnsupportedRecord& record, std::string_view shape) {
+// Some modules write this into every snapshot, even if they were never used.
+void RdbReader::skip_module_data(Input& input) {
+  const std::string name = module_type_name(input.length());
   if (!input.ok()) return;
-  if (options_.skip_unsupported && !shape.empty()) {
-    options_.skip_unsupported(record);
-    return skipper_.start(shape);
-  }
-  const std::string what = record.key ? fmt::format("key '{}' in database {} has type",
-                                                    printable(*record.key), record.db)
-                                      : "there is data of";
-  input.fail(fmt::format("{} {}, which mayfly cannot {}", what, record.type,
-                         options_.skip_unsupported ? "hold or skip" : "hold"));
+  auto& named = metadata_.skipped_modules;
+  if (named.size() < kMostModulesNamed && std::ranges::count(named, name) == 0)
+    named.push_back(name);
+  skipper_.start("m");
 }
 
 // `bytes` are one feed's, and lie at `start` in the file.
 void RdbReader::verify(std::string_view bytes, std::uint64_t start) {
   if (start < checksum_start_) checksum_.add(bytes.substr(0, checksum_start_ - start));
-  if (stage_ != Stage::end || stored_checksum_ == 0) return;
+  if (stage_ < Stage::end || stored_checksum_ == 0) return;
   if (stored_checksum_ == checksum_.value()) return;
   status_ = Error{fmt::format("the snapshot is damaged: the checksum at byte {} does not match",
                               checksum_start_)};
@@ -215,7 +243,12 @@ void RdbReader::fail(std::string_view fault) {
   if (!value_.done()) faulty_key_ = value_.key();
   const std::string place =
       faulty_key_ ? fmt::format(", in key '{}'", printable(*faulty_key_)) : "";
-  status_ = Error{fmt::format("{} (at byte {}{})", fault, parsed_, place)};
+  const unsigned version = metadata_.format_version;
+  const std::string novelty =
+      is_known_version(version)
+          ? ""
+          : fmt::format("; RDB version {} is newer than this mayfly", version);
+  status_ = Error{fmt::format("{} (at byte {}{}){}", fault, parsed_, place, novelty)};
 }
 
 }  // namespace mayfly

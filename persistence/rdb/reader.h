@@ -1,4 +1,4 @@
-// Parses an RDB snapshot of mayfly, Redis (5 to 8.8) or Valkey (7 to 9.1) as its bytes arrive.
+// Parses an RDB snapshot of mayfly, Redis or Valkey as its bytes arrive.
 #pragma once
 
 #include <cstdint>
@@ -19,13 +19,16 @@ namespace mayfly {
 // Something in a file that mayfly cannot hold.
 struct UnsupportedRecord {
   DbIndex db = 0;
-  std::optional<std::string_view> key;  // Absent for a module's own data.
-  std::string_view type;                // Such as "array" or "module ReJSON-RL".
+  std::string_view key;
+  std::string_view type;  // Such as "array" or "module ReJSON-RL".
 };
 
 struct RdbReaderOptions {
   // If this is set, an unsupported record whose end can be found is passed to it and skipped.
   std::function<void(const UnsupportedRecord&)> skip_unsupported;
+  // Whether anything may follow the snapshot, as commands do in an AOF. Otherwise only the mark
+  // that ends a diskless sync may, which `redis-cli --rdb -` leaves there.
+  bool is_preamble = false;
 };
 
 // Records reach the sink before the checksum has been seen, so what was loaded counts only once
@@ -49,9 +52,11 @@ class RdbReader {
   const RdbMetadata& metadata() const { return metadata_; }
   // The count of bytes fed.
   std::uint64_t position() const { return fed_; }
+  // How many of those were the snapshot's, once its last has been fed.
+  std::optional<std::uint64_t> size() const;
 
  private:
-  enum class Stage : std::uint8_t { signature, entries, checksum, end };
+  enum class Stage : std::uint8_t { signature, entries, checksum, end, after_mark };
 
   std::size_t parse(std::string_view bytes);
   void step(rdb::Input& input);
@@ -62,7 +67,8 @@ class RdbReader {
   void read_aux(rdb::Input& input);
   void read_key(rdb::Input& input, std::uint8_t code);
   void read_foreign_key(rdb::Input& input, std::uint8_t code);
-  void skip(rdb::Input& input, const UnsupportedRecord& record, std::string_view shape);
+  void skip_module_data(rdb::Input& input);
+  void read_end_mark(rdb::Input& input);
   void verify(std::string_view bytes, std::uint64_t start);
   void fail(std::string_view fault);
 

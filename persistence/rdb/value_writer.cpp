@@ -26,7 +26,7 @@ bool is_stream(TypeCode code) {
 
 }  // namespace
 
-TypeCode type_code_of(const RecordHeader& header) {
+TypeCode type_code_of(const RecordHeader& header, Dialect dialect) {
   switch (header.type) {
     case ValueType::string:
       return TypeCode::string;
@@ -41,7 +41,9 @@ TypeCode type_code_of(const RecordHeader& header) {
     case ValueType::hash:
       break;
   }
-  return header.has_field_deadlines ? TypeCode::hash_with_deadlines : TypeCode::hash;
+  if (!header.has_field_deadlines) return TypeCode::hash;
+  return dialect == Dialect::valkey ? TypeCode::valkey_hash_with_deadlines
+                                    : TypeCode::hash_with_deadlines;
 }
 
 unsigned version_with(TypeCode code) {
@@ -50,8 +52,8 @@ unsigned version_with(TypeCode code) {
   return code == TypeCode::hash_with_deadlines ? kFieldDeadlinesVersion : kPlainVersion;
 }
 
-void ValueWriter::begin(const RecordHeader& header) {
-  code_ = type_code_of(header);
+void ValueWriter::begin(const RecordHeader& header, Dialect dialect) {
+  code_ = type_code_of(header, dialect);
   if (is_stream(code_)) return stream_.begin(header.has_stream_extras);
   declared_ = header.size;
   added_ = 0;
@@ -76,6 +78,13 @@ void ValueWriter::add(const Element& element) {
     case TypeCode::zset:
       put_string(out, element.name);
       put_fixed(out, element.score);
+      break;
+    case TypeCode::valkey_hash_with_deadlines:
+      put_string(out, element.name);
+      put_string(out, element.value);
+      put_fixed<std::int64_t>(out, element.deadline.is_set()
+                                       ? std::max(element.deadline.ms(), kFieldDeadlineBase)
+                                       : -1);
       break;
     case TypeCode::hash_with_deadlines:
       put_length(out, encode_field_deadline(element.deadline));

@@ -10,7 +10,7 @@
 
 namespace mayfly::rdb {
 
-TypeCode type_code_of(const RecordHeader& header);
+TypeCode type_code_of(const RecordHeader& header, Dialect dialect = Dialect::redis);
 // The first version of the format that has the type.
 unsigned version_with(TypeCode code);
 
@@ -19,7 +19,7 @@ class ValueWriter {
   explicit ValueWriter(ByteBuffer& out) : out_{out} {}
 
   // The format puts the size first, so a value whose header gives none is held back until `end`.
-  void begin(const RecordHeader& header);
+  void begin(const RecordHeader& header, Dialect dialect = Dialect::redis);
   void add(const Element& element);
   // An error if the header gave another size.
   Status end();

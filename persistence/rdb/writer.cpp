@@ -22,7 +22,11 @@ unsigned lowest_version(const RdbMetadata& metadata) {
 }  // namespace
 
 void RdbWriter::header(const RdbMetadata& metadata) {
-  out_.append(fmt::format("REDIS{:04}", lowest_version(metadata)));
+  const unsigned version = lowest_version(metadata);
+  const bool as_valkey = metadata.for_valkey && version == kFieldDeadlinesVersion;
+  dialect_ = as_valkey ? Dialect::valkey : Dialect::redis;
+  out_.append(as_valkey ? fmt::format("VALKEY{:03}", kValkeyVersion)
+                        : fmt::format("REDIS{:04}", version));
   aux("redis-ver", kRedisVersion);
   if (metadata.writer_name.empty()) {
     aux("mayfly-ver", mayfly_version());
@@ -65,9 +69,9 @@ void RdbWriter::begin(const RecordHeader& header) {
     put_fixed(out_, Opcode::frequency);
     put_fixed(out_, *header.history.frequency);
   }
-  put_fixed(out_, type_code_of(header));
+  put_fixed(out_, type_code_of(header, dialect_));
   put_string(out_, header.key);
-  value_.begin(header);
+  value_.begin(header, dialect_);
 }
 
 void RdbWriter::expect_keys(DbIndex db, std::uint64_t count) {

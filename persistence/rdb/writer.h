@@ -23,6 +23,10 @@ class RdbWriter final : public RecordSink {
   void disown_stream();
   void finish();
 
+  // `header` chooses the dialect. A second writer of the same file must be given it.
+  rdb::Dialect dialect() const { return dialect_; }
+  void set_dialect(rdb::Dialect dialect) { dialect_ = dialect; }
+
   // Makes the next record name its database, as it must after another writer's records.
   void forget_db() { db_.reset(); }
 
@@ -37,6 +41,7 @@ class RdbWriter final : public RecordSink {
 
   ByteBuffer& out_;
   rdb::ValueWriter value_;
+  rdb::Dialect dialect_ = rdb::Dialect::redis;
   std::optional<DbIndex> db_;
 };
 

@@ -106,13 +106,14 @@ std::string AccessControl::refuse(Session& session, const Command& command, Args
   using Reason = Denial::Reason;
   if (!session.login.authenticated) return "NOAUTH Authentication required.";
   const User& user = *session.login.user;
-  const Denial denial = user.check(command, args).value();
+  const Denial denial = user.check(command, args, session.db).value();
   if (denial.reason == Reason::sort_option) {
     return fmt::format("ERR {} option of SORT denied due to insufficient ACL permissions.",
                        denial.object);
   }
   if (nesting != Nesting::inquiry)
     denials_.add(denial, user.name(), nesting, session.describe(clock_.steady()));
+  if (denial.reason == Reason::database) return "NOPERM No permissions to access database";
   if (denial.reason == Reason::key) return "NOPERM No permissions to access a key";
   if (denial.reason == Reason::channel) return "NOPERM No permissions to access a channel";
   return fmt::format("NOPERM User {} has no permissions to run the '{}' command", user.name(),

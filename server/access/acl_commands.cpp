@@ -173,6 +173,9 @@ void dryrun(Call& call, AccessControl& access) {
   const auto denial = user->check(*row, args);
   if (!denial) return reply.ok();
   const Denial::Reason reason = denial->reason;
+  if (reason == database) {
+    return reply.bulk(fmt::format("User {} has no permissions to access database", user->name()));
+  }
   const auto noun = reason == command   ? "command"
                     : reason == key     ? "key"
                     : reason == channel ? "channel"

@@ -33,6 +33,8 @@ bool take_option(ReplicaHello& hello, const std::string& name, std::string_view 
     hello.contents = value.empty() ? nothing : functions;
   } else if (name == "capa" && equals_ignoring_case(value, "eof")) {
     hello.takes_eof_mark = true;
+  } else if (name == "version") {
+    hello.reads_valkey_9 = parse_integer(value.substr(0, value.find('.'))) >= 9;
   } else if (name == "member" && is_word) {
     hello.member = value;
   } else if (name == "run" && parse_integer(value)) {
@@ -40,7 +42,7 @@ bool take_option(ReplicaHello& hello, const std::string& name, std::string_view 
   } else if (name == "term" && number >= 0) {
     hello.term = Term{static_cast<std::uint64_t>(number)};
   } else {
-    return name == "capa" || name == "version";
+    return name == "capa";
   }
   return true;
 }

@@ -340,7 +340,7 @@ void Session::shed_buffers() {
 }
 
 std::string Session::forbidden(const Command& command, Args args, Nesting nesting) {
-  if (login.permits(command, args)) return {};
+  if (login.permits(command, args, db)) return {};
   return context_.host.forbidden(*this, command, args, nesting);
 }
 

@@ -8,6 +8,7 @@
 #include "commands/command_table.h"
 #include "commands/executor.h"
 #include "commands/oversize.h"
+#include "commands/renamed_request.h"
 #include "commands/scripting/scripts.h"
 #include "common/settings/settings.h"
 #include "server/access/access_control.h"
@@ -46,7 +47,8 @@ Dispatcher::Dispatcher(const Needs& needs)
     : Part{Phase::commands},
       needs_{needs},
       executor_{needs.services.executor},
-      sentinel_commands_{needs.services.table} {}
+      sentinel_commands_{needs.services.table},
+      renaming_{!needs.services.settings.access.renames.empty()} {}
 
 std::size_t Dispatcher::serve(Session& session, std::string_view input,
                               const std::vector<const Batch*>& parsed) {
@@ -76,7 +78,8 @@ std::size_t Dispatcher::serve(Session& session, std::string_view input,
     session.state.last_active = needs_.admission.now();
     const Meter::Burst burst{executor_.meter()};
     for (const auto& item : batch.items()) {
-      if (!session.runnable() || !dispatch(session, item)) {
+      if (!session.runnable() ||
+          !(renaming_ ? dispatch_renamed(session, item) : dispatch(session, item))) {
         session.parser().reset();
         return used;
       }
@@ -97,6 +100,16 @@ std::size_t Dispatcher::serve(Session& session, std::string_view input,
   return used;
 }
 
+bool Dispatcher::dispatch_renamed(Session& session, Batch::Item item) {
+  if (item.request.args.empty()) return true;
+  const RenamedRequest renamed{needs_.services, item.request.args};
+  item.command = renamed.resolve();
+  if (item.command != nullptr && renamed.args().data() != item.request.args.data()) {
+    item.request = Request{renamed.args()};
+  }
+  return dispatch(session, item);
+}
+
 // A request that the user may not make is refused at once, and never waits for a pause.
 bool Dispatcher::dispatch(Session& session, const Batch::Item& item) {
   const Args args = item.request.args;
@@ -107,7 +120,7 @@ bool Dispatcher::dispatch(Session& session, const Batch::Item& item) {
   }
   const Command* command = item.command;
   const CommandFlags flags = command != nullptr ? executor_.flags_of(session, *command) : 0;
-  const bool permitted = command != nullptr && session.login.permits(*command, args);
+  const bool permitted = command != nullptr && session.login.permits(*command, args, session.db);
   if (permitted && !needs_.busy_script.active() &&
       (needs_.admission.must_wait(flags) || needs_.admission.awaits_eviction(flags, item.size) ||
        executor_.awaits_migration(session, *command, args))) {
@@ -155,7 +168,7 @@ void Dispatcher::dispatch_within_scope(Session& session, const Batch::Item& item
     executor_.refuse(session, nullptr,
                      fmt::format("ERR unknown command '{}': this port answers only as a Sentinel",
                                  item.command->name));
-  } else if (!session.login.permits(*command, args)) {
+  } else if (!session.login.permits(*command, args, session.db)) {
     executor_.refuse(session, command, forbidden(session, *command, args, Nesting::none));
   } else {
     run_or_refuse(session, *command, command->flags, item);
@@ -196,8 +209,8 @@ void Dispatcher::refuse_unresolved(Session& session, Args args) {
   if (equals_ignoring_case(args[0], "post") || equals_ignoring_case(args[0], "host:")) {
     return session.drop("it sent an HTTP request");
   }
-  const Command* named = needs_.services.table.find(args[0]);
-  executor_.refuse(session, named, needs_.services.table.explain_unresolved(args));
+  const RenamedRequest renamed{needs_.services, args};
+  executor_.refuse(session, renamed.named(), renamed.explain_unresolved());
 }
 
 void Dispatcher::finish_command(Session& session, const Command* command) {

@@ -49,6 +49,7 @@ class Dispatcher final : public Part, public SessionHost, public SessionObserver
   bool dispatch(Session& session, const Batch::Item& item);
   // The same for a session whose scope is not `all`. Such a request never has to wait.
   void dispatch_within_scope(Session& session, const Batch::Item& item);
+  bool dispatch_renamed(Session& session, Batch::Item item);
   void park(Session& session);
   void run_or_refuse(Session& session, const Command& command, CommandFlags flags,
                      const Batch::Item& item);
@@ -58,6 +59,7 @@ class Dispatcher final : public Part, public SessionHost, public SessionObserver
   Needs needs_;
   Executor& executor_;
   SentinelCommands sentinel_commands_;
+  bool renaming_;  // Whether there is any `rename-command`.
   Batch batch_;
   std::vector<Session*> parked_;
   Pause parked_under_ = Pause::none;  // The strictest pause that any of them may be waiting for.

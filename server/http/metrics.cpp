@@ -33,6 +33,7 @@ struct Labelled {
   Family family;
   double divisor = 1;
 };
+constexpr Family kErrors{"errors_total", counter, "Error replies."};
 constexpr Labelled kLabelled[] = {
     {"db", "db", "keys", {"keys", gauge, "Keys held."}},
     {"db", "db", "expires", {"keys_with_ttl", gauge, "Keys that have a deadline."}},
@@ -47,7 +48,7 @@ constexpr Labelled kLabelled[] = {
      "command",
      "failed_calls",
      {"commands_failed_total", counter, "Commands that ran and gave an error."}},
-    {"errorstat_", "code", "count", {"errors_total", counter, "Error replies."}},
+    {"errorstat_", "code", "count", kErrors},
 };
 
 // Fields that are also shown side by side, under one name.
@@ -169,6 +170,8 @@ std::string render_metrics(const MetricsSource& source) {
   for (const Info::Field& field : info.fields()) {
     field.kind == Info::Kind::text ? add_text(out, field, info) : add_number(out, field);
   }
+  // `rate` misses a first burst unless the series was there before it.
+  if (info.find("errorstat_OOM") == nullptr) out.add(kErrors, 0, {{"code", "OOM"}});
   for (const Grouped& row : kGrouped) {
     if (info.find(row.field) == nullptr) continue;
     out.add(row.family, info.number(row.field), {{row.label, row.value}});

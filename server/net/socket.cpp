@@ -52,11 +52,12 @@ class Socket : public std::enable_shared_from_this<Socket> {
   void dial(const Address& address, const TlsContext& tls) {
     error_code not_numeric;
     const auto numeric = asio::ip::make_address(address.host, not_numeric);
-    if (!not_numeric) return connect({{numeric, address.port}}, tls);
-    lookup_ = look_up(loop_, address, [this, tls](const Result<HostAddresses>& found) {
-      const auto self = shared_from_this();  // The ConnectionHandler may drop the connection.
-      found ? connect(*found, tls) : fail(found.error().message);
-    });
+    if (!not_numeric) return connect({{numeric, address.port}}, tls, {});
+    lookup_ = look_up(
+        loop_, address, [this, tls, name = address.host](const Result<HostAddresses>& found) {
+          const auto self = shared_from_this();  // The ConnectionHandler may drop the connection.
+          found ? connect(*found, tls, name) : fail(found.error().message);
+        });
   }
 
   void set_handler(ConnectionHandler& handler) {
@@ -90,15 +91,17 @@ class Socket : public std::enable_shared_from_this<Socket> {
   }
 
  private:
-  void connect(const HostAddresses& endpoints, const TlsContext& tls) {
+  // `host` is empty if an address was dialled, since TLS forbids sending that as a name.
+  void connect(const HostAddresses& endpoints, const TlsContext& tls, const std::string& host) {
     if (handler_ == nullptr) return;
     asio::async_connect(
-        socket_, endpoints, [self = shared_from_this(), tls](error_code failure, auto) {
+        socket_, endpoints, [self = shared_from_this(), tls, host](error_code failure, auto) {
           if (self->handler_ == nullptr) return;
           if (failure) return self->fail(failure.message());
           self->prepare(tls ? std::make_shared<TlsSession>(tls, TlsSession::Side::dialling,
                                                            self->socket_.native_handle())
                             : nullptr);
+          if (tls && !host.empty()) self->tls_->ask_for(host);
           self->wake();
         });
   }

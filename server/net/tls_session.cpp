@@ -14,6 +14,10 @@ TlsSession::TlsSession(const TlsContext& context, Side side, int descriptor)
   side == Side::accepting ? SSL_set_accept_state(ssl_.get()) : SSL_set_connect_state(ssl_.get());
 }
 
+void TlsSession::ask_for(const std::string& host) {
+  SSL_set_tlsext_host_name(ssl_.get(), host.c_str());
+}
+
 Status TlsSession::shake() {
   if (ready_) return {};
   const int result = SSL_do_handshake(ssl_.get());

@@ -22,6 +22,8 @@ class TlsSession {
   // The socket must not block.
   TlsSession(const TlsContext& context, Side side, int descriptor);
 
+  // Names the host that is being dialled, for a proxy that routes by name (SNI).
+  void ask_for(const std::string& host);
   // Takes the handshake as far as it can go.
   Status shake();
   bool ready() const { return ready_; }

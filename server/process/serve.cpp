@@ -1,5 +1,6 @@
 #include "server/process/serve.h"
 
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include <boost/asio/signal_set.hpp>
@@ -9,7 +10,7 @@
 
 #include "common/version.h"
 #include "persistence/aof/rocks_store.h"
-#include "persistence/files/local_folder.h"
+#include "persistence/files/claim_files.h"
 #include "server/access/access_control.h"
 #include "server/clients/clients.h"
 #include "server/group/group_settings.h"
@@ -27,6 +28,7 @@
 #include "server/process/supervision.h"
 #include "server/process/thread_worker.h"
 #include "server/roles/shutdown.h"
+#include "server/users/command_rules.h"
 
 namespace mayfly {
 namespace {
@@ -59,11 +61,17 @@ Status settle_group(Settings& settings) {
 }
 
 // A second signal stops waiting for the replicas.
-void shut_down_on(boost::asio::signal_set& signals, EventLoop& loop, Shutdown& shutdown) {
-  signals.async_wait([&](const boost::system::error_code& cancelled, int /*signal*/) {
+void shut_down_on(boost::asio::signal_set& signals, EventLoop& loop, Shutdown& shutdown,
+                  const ServerSettings& settings) {
+  signals.async_wait([&](const boost::system::error_code& cancelled, int number) {
     if (cancelled) return;
-    loop.post([&shutdown] { shutdown.begin({.now = shutdown.under_way()}); });
-    shut_down_on(signals, loop, shutdown);
+    loop.post([&shutdown, &options = number == SIGINT ? settings.on_sigint : settings.on_sigterm] {
+      const FinalSave unless_nosave = options.save ? FinalSave::always : FinalSave::if_configured;
+      shutdown.begin({.save = options.nosave ? FinalSave::never : unless_nosave,
+                      .now = options.now || shutdown.under_way(),
+                      .force = options.force});
+    });
+    shut_down_on(signals, loop, shutdown, settings);
   });
 }
 
@@ -71,6 +79,9 @@ void shut_down_on(boost::asio::signal_set& signals, EventLoop& loop, Shutdown& s
 
 Error serve(Config config) {
   ServerSettings& settings = config.settings.server;
+  if (auto checked = check_renames(config.settings.access.renames); !checked)
+    return checked.error();
+  if (settings.disable_thp) prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
   Daemon daemon;
   if (auto started = settings.daemonize ? daemon.start() : Status{}; !started)
     return started.error();
@@ -79,9 +90,10 @@ Error serve(Config config) {
   log::set_level(settings.loglevel);
   log::notice("mayfly {} is starting", mayfly_version());
   for (const auto& notice : config.notices) log::notice("{}", notice);
-  auto folder = LocalFolder::at(settings.dir);
+  auto folder = LocalFolder::at(settings.dir, FolderAccess::claiming);
   if (!folder) return folder.error();
   settings.dir = (*folder)->path();
+  if (auto claimed = claim_files(**folder, config.settings); !claimed) return claimed.error();
   if (auto settled = settle_group(config.settings); !settled) return settled.error();
   claim_descriptors(config.settings.clients);
   for (const int ignored : {SIGPIPE, SIGHUP, SIGXFSZ}) std::signal(ignored, SIG_IGN);
@@ -148,7 +160,7 @@ Error serve(Config config) {
   node.parts().add(buffer_release);
 
   boost::asio::signal_set signals{loop.io(), SIGINT, SIGTERM};
-  shut_down_on(signals, loop, inside.shutdown);
+  shut_down_on(signals, loop, inside.shutdown, node.settings().server);
   daemon.detach();
   std::optional<Supervision> supervision{std::in_place, node.settings().server.pidfile, inside.role,
                                          inside.shutdown};

@@ -66,6 +66,8 @@ void StartupLoad::begin(Result<LoadPlan>& plan) {
   if (plan_.generation) {
     snapshot_.emplace(services_.keyspace, worker_,
                       blocks_of(journal_, plan_.generation->id, Half::base), std::nullopt);
+  } else if (plan_.redis_aof) {
+    redis_aof_.emplace(services_, worker_, *plan_.redis_aof);
   } else if (plan_.dump) {
     const Settings& settings = services_.settings;
     const bool stands_alone = !plan_.dump_has_history && !settings.replication.replicaof &&
@@ -79,10 +81,10 @@ void StartupLoad::begin(Result<LoadPlan>& plan) {
 
 bool StartupLoad::advance() {
   TimeBudget budget{services_.clock};
-  if (applier_) {
+  if (applier_ || redis_aof_) {
     // Subscribers heard of these commands when they first ran.
     services_.publisher.set_muted(true);
-    const bool more = replay(budget);
+    const bool more = applier_ ? replay(budget) : load_redis_aof(budget);
     services_.publisher.set_muted(false);
     return more;
   }
@@ -135,13 +137,23 @@ bool StartupLoad::replay(TimeBudget& budget) {
   return true;
 }
 
+bool StartupLoad::load_redis_aof(TimeBudget& budget) {
+  if (redis_aof_->advance(budget)) return true;
+  if (!redis_aof_->ended()) return false;
+  for (const std::string& warning : redis_aof_->warnings()) log::warning("{}", warning);
+  end(redis_aof_->status());
+  redis_aof_.reset();
+  return true;
+}
+
 void StartupLoad::end(const Status& status) {
   ended_ = true;
-  const std::string what = plan_.dump ? services_.settings.persistence.dbfilename : "the AOF";
+  std::string what = plan_.dump ? services_.settings.persistence.dbfilename : "the AOF";
+  if (plan_.redis_aof) what = "Redis's AOF " + plan_.redis_aof->name;
   if (status) {
     log::notice("Loaded {} keys from {} in {} ms", services_.keyspace.size(), what,
                 count_of<Milliseconds>(services_.clock.steady() - began_));
-  } else if (plan_.dump || plan_.generation) {
+  } else if (plan_.dump || plan_.generation || plan_.redis_aof) {
     status_ = Error{fmt::format("cannot load {}: {}", what, status.error().message)};
   } else {
     status_ = status;
@@ -150,12 +162,14 @@ void StartupLoad::end(const Status& status) {
 
 std::uint64_t StartupLoad::bytes_loaded() const {
   if (chunks_) return plan_.generation->base_bytes + chunks_->consumed();
+  if (redis_aof_) return redis_aof_->bytes_loaded();
   if (snapshot_) return snapshot_->bytes_loaded();
   return bytes_total();
 }
 
 std::uint64_t StartupLoad::bytes_total() const {
   if (plan_.generation) return plan_.generation->bytes();
+  if (plan_.redis_aof) return plan_.redis_aof->bytes();
   return plan_.dump ? plan_.dump->size() : 0;
 }
 

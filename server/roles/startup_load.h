@@ -9,6 +9,7 @@
 #include "persistence/load_plan.h"
 #include "persistence/snapshot_load.h"
 #include "replica/applier.h"
+#include "replica/redis_aof_load.h"
 
 namespace mayfly {
 
@@ -33,6 +34,7 @@ class StartupLoad {
   void begin(Result<LoadPlan>& plan);
   void snapshot_loaded();
   bool replay(TimeBudget& budget);
+  bool load_redis_aof(TimeBudget& budget);
   void end(const Status& status);
 
   const Services& services_;
@@ -44,6 +46,7 @@ class StartupLoad {
   std::optional<SnapshotLoad> snapshot_;
   std::optional<BlockReader> chunks_;
   std::optional<Applier> applier_;
+  std::optional<RedisAofLoad> redis_aof_;
   std::uint64_t keys_skipped_ = 0;
   bool ended_ = false;
   Status status_;

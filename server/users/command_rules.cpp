@@ -6,6 +6,8 @@
 
 #include "commands/categories.h"
 #include "commands/command_table.h"
+#include "commands/renamed_request.h"
+#include "common/settings/bindings.h"
 #include "common/text.h"
 #include "server/all_commands.h"
 
@@ -21,8 +23,25 @@ constexpr std::string_view kAbsent =
     "memory|doctor memory|malloc-stats memory|purge migrate module pfdebug pfselftest readonly "
     "readwrite restore-asking script|debug ";
 
+// The same for what Redis 8 and Valkey have added.
+constexpr std::string_view kAbsentNewer =
+    " arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen armget "
+    "armset arnext arop arring arscan arseek arset client|capa client|import-source clusterscan "
+    "commandlog delex delifeq digest hotkeys increx script|show trimslots vadd vcard vdim vemb "
+    "vgetattr "
+    "vinfo vismember vlinks vrandmember vrange vrem vsetattr vsim xackdel xcfgset xdelex "
+    "xidmprecord xnack "
+    "@array @bloom @cms @cuckoo @json @search @tdigest @timeseries @topk @vectorset ";
+
+// How the commands of the modules that come with Redis 8 and Valkey begin.
+constexpr std::string_view kModulePrefixes[] = {"bf.",   "cf.",      "cms.",  "ft.",
+                                                "json.", "tdigest.", "topk.", "ts."};
+
 bool is_absent(std::string_view name) {
-  return kAbsent.find(fmt::format(" {} ", name)) != kAbsent.npos;
+  const std::string word = fmt::format(" {} ", name);
+  const bool of_module = std::ranges::any_of(
+      kModulePrefixes, [name](std::string_view prefix) { return name.starts_with(prefix); });
+  return of_module || kAbsent.find(word) != kAbsent.npos || kAbsentNewer.find(word) != kAbsent.npos;
 }
 
 // Whether `name` is `whole`, or one of its subcommands or first arguments.
@@ -31,6 +50,26 @@ bool is_within(std::string_view name, std::string_view whole) {
 }
 
 }  // namespace
+
+Status check_renames(std::span<const CommandRename> renames) {
+  std::vector<std::string> faults;
+  for (std::size_t i = 0; i < renames.size(); ++i) {
+    const auto exists = [&](std::string_view name) {
+      const auto own = own_name(renames.first(i), name);
+      return own && own->find_first_of("|@ ") == own->npos &&
+             (all_commands().find(*own) != nullptr || is_absent(*own));
+    };
+    const auto& [origin, from, to] = renames[i];
+    // A new name serves as a password, so no message shows it.
+    if (!exists(from)) {
+      faults.push_back(
+          fmt::format("{}: there is no command '{}' to rename", origin, printable(from)));
+    } else if (to != from && exists(to)) {
+      faults.push_back(fmt::format("{}: another command already has the new name", origin));
+    }
+  }
+  return faults.empty() ? Status{} : Error{setting::joined(faults, "\n")};
+}
 
 CommandRules::CommandRules() : allowed_(all_commands().rows().size()) {}
 
@@ -53,7 +92,9 @@ Status CommandRules::apply(std::string_view rule) {
 }
 
 Status CommandRules::apply_to_category(std::string_view category, bool allow) {
-  if (std::ranges::count(kCategories, category) == 0) return Error{std::string{kUnknown}};
+  if (std::ranges::count(kCategories, category) == 0 && !is_absent(fmt::format("@{}", category))) {
+    return Error{std::string{kUnknown}};
+  }
   for (const Command& row : all_commands().rows()) {
     if (in_category(row, category)) set(row, allow);
   }

@@ -3,16 +3,21 @@
 
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "commands/command.h"
 #include "common/result.h"
+#include "common/settings/access_settings.h"
 
 namespace mayfly {
 
 inline constexpr std::string_view kBadRule = "Syntax error";
+
+// Whether each `rename-command` names a command of Redis, and gives it a name that is free.
+Status check_renames(std::span<const CommandRename> renames);
 
 // At first it allows none.
 class CommandRules {

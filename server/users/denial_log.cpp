@@ -8,9 +8,10 @@ namespace mayfly {
 namespace {
 
 // In the order of Denial::Reason and of Nesting.
-constexpr std::string_view kReasons[] = {"auth", "command", "key", "channel"};
-constexpr std::string_view kCounters[] = {"acl_access_denied_auth", "acl_access_denied_cmd",
-                                          "acl_access_denied_key", "acl_access_denied_channel"};
+constexpr std::string_view kReasons[] = {"auth", "database", "command", "key", "channel"};
+constexpr std::string_view kCounters[] = {"acl_access_denied_auth", "acl_access_denied_db",
+                                          "acl_access_denied_cmd", "acl_access_denied_key",
+                                          "acl_access_denied_channel"};
 constexpr std::string_view kContexts[] = {"toplevel", "multi", "lua"};
 
 constexpr std::size_t kLongestText = 1024;

@@ -47,7 +47,7 @@ class DenialLog {
   const Clock& clock_;
   std::deque<Entry> entries_;
   std::uint64_t next_id_ = 0;
-  std::array<std::uint64_t, 4> counts_{};  // By reason.
+  std::array<std::uint64_t, 5> counts_{};  // By reason.
 };
 
 }  // namespace mayfly

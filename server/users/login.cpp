@@ -4,8 +4,8 @@
 
 namespace mayfly {
 
-bool Login::permits_restricted(const Command& command, Args args) const {
-  return authenticated ? !user->check(command, args) : command.has(kNoAuth);
+bool Login::permits_restricted(const Command& command, Args args, DbIndex db) const {
+  return authenticated ? !user->check(command, args, db) : command.has(kNoAuth);
 }
 
 }  // namespace mayfly

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "commands/command.h"
+#include "common/replication_state.h"
 
 namespace mayfly {
 
@@ -12,10 +13,10 @@ class User;
 // AccessControl keeps it up to date.
 struct Login {
   // Whether the request may run. It counts and logs nothing.
-  bool permits(const Command& command, Args args) const {
-    return !restricted || permits_restricted(command, args);
+  bool permits(const Command& command, Args args, DbIndex db = 0) const {
+    return !restricted || permits_restricted(command, args, db);
   }
-  bool permits_restricted(const Command& command, Args args) const;
+  bool permits_restricted(const Command& command, Args args, DbIndex db) const;
 
   std::shared_ptr<const User> user;
   bool authenticated = false;

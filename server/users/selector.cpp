@@ -49,6 +49,7 @@ Status Selector::apply(std::string_view rule) {
   const auto is = [rule](std::string_view word) { return equals_ignoring_case(rule, word); };
   if (rule.starts_with('+') || rule.starts_with('-')) return commands_.apply(rule);
   if (!is_one_word(rule)) return Error{std::string{kBadRule}};
+  if (DatabaseRules::is_rule(rule)) return databases_.apply(rule);
   if (is("allcommands")) return commands_.apply("+@all");
   if (is("nocommands")) return commands_.apply("-@all");
   if (is("allkeys") || is("~*")) {
@@ -97,7 +98,9 @@ bool Selector::reads_all_keys() const {
   });
 }
 
-std::optional<Denial> Selector::check(const Command& command, Args args) const {
+std::optional<Denial> Selector::check(const Command& command, Args args,
+                                      std::optional<DbIndex> db) const {
+  if (!databases_.allows(command, args, db)) return Denial{Denial::Reason::database, command.name};
   if (!commands_.allows(command, args)) return Denial{Denial::Reason::command, command.name};
   if (command.has(kPubSub)) return check_channels(command, args);
   return all_keys() ? std::nullopt : check_keys(command, args);
@@ -145,6 +148,7 @@ std::string Selector::text() const {
   std::string all = keys_text();
   if (!all_channels()) add_word(all, "resetchannels");
   add_word(all, channels_text());
+  add_word(all, databases_.text());
   add_word(all, commands_text());
   return all;
 }

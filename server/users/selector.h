@@ -8,16 +8,17 @@
 #include <string_view>
 #include <vector>
 
+#include "commands/command.h"
 #include "commands/publisher.h"
 #include "server/users/command_rules.h"
-#include "commands/command.h"
+#include "server/users/database_rules.h"
 
 namespace mayfly {
 
 // Why a request is not allowed.
 struct Denial {
   // When several selectors refuse, the one that got furthest is reported.
-  enum class Reason : std::uint8_t { auth, command, key, channel, sort_option };
+  enum class Reason : std::uint8_t { auth, database, command, key, channel, sort_option };
 
   Reason reason;
   std::string_view object;   // The name of the command, key, channel or option.
@@ -31,13 +32,15 @@ class Selector {
  public:
   explicit Selector(bool all_channels);
 
-  // A rule about commands, keys or channels. An error is the reason alone.
+  // A rule about commands, keys, channels or databases. An error is the reason alone.
   Status apply(std::string_view rule);
 
-  std::optional<Denial> check(const Command& command, Args args) const;
+  std::optional<Denial> check(const Command& command, Args args, std::optional<DbIndex> db) const;
   // A subscription's pattern must be one of the selector's, letter for letter.
   bool allows_channel(ChannelKind kind, std::string_view name) const;
-  bool allows_all() const { return commands_.allows_all() && all_keys() && all_channels(); }
+  bool allows_all() const {
+    return commands_.allows_all() && all_keys() && all_channels() && databases_.allows_all();
+  }
   std::size_t size() const { return commands_.size() + keys_.size() + channels_.size(); }
 
   // Rules that give the same again, and their three parts.
@@ -61,6 +64,7 @@ class Selector {
   std::optional<Denial> check_channels(const Command& command, Args args) const;
 
   CommandRules commands_;
+  DatabaseRules databases_;
   std::vector<KeyPattern> keys_;
   std::vector<std::string> channels_;
 };

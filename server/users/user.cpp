@@ -126,11 +126,12 @@ bool User::accepts(std::string_view hash) const {
   return matches && enabled_;
 }
 
-std::optional<Denial> User::check(const Command& command, Args args) const {
+std::optional<Denial> User::check(const Command& command, Args args,
+                                  std::optional<DbIndex> db) const {
   const auto progress = [](const Denial& one) { return std::tie(one.reason, one.position); };
   std::optional<Denial> furthest;
   for (const Selector& selector : selectors_) {
-    const auto denial = selector.check(command, args);
+    const auto denial = selector.check(command, args, db);
     if (!denial) return std::nullopt;
     if (!furthest || progress(*denial) > progress(*furthest)) furthest = denial;
   }

@@ -40,7 +40,8 @@ class User {
   bool accepts(std::string_view hash) const;
 
   // Nothing if any one selector allows the whole request. The denial views `args`.
-  std::optional<Denial> check(const Command& command, Args args) const;
+  std::optional<Denial> check(const Command& command, Args args,
+                              std::optional<DbIndex> db = {}) const;
   bool allows_channel(ChannelKind kind, std::string_view channel) const;
   bool allows_all() const { return selectors_.front().allows_all(); }
 

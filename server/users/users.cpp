@@ -11,7 +11,7 @@ namespace {
 // A word that is no rule at all may be the rest of a password that has a space in it.
 std::string explain(const RuleError& error) {
   if (error.reason.empty()) return "a selector's parenthesis is never closed";
-  if (error.rule.find_first_of("+-~%&(><#!") != 0) {
+  if (error.rule.find_first_of("+-~%&(><#!") != 0 && !error.rule.starts_with("db=")) {
     return fmt::format("rule {} is not one that ACL SETUSER takes", error.position + 1);
   }
   return fmt::format("'{}': {}", printable(error.rule), error.reason);

@@ -80,6 +80,26 @@ TEST(ConfigFlags, AreReadAsRedisReadsThem) {
             "");
 }
 
+TEST(ConfigFlags, OneArgumentIsReadLikeALineOfTheFile) {
+  const Config config =
+      loaded({"--save 60 1", "--save \"\"", "--maxmemory '64mb'", "--masterauth it's so",
+              "--rename-command KEYS ''", "--user ann on", "--shutdown-on-sigint NOW save"});
+  EXPECT_THAT(config_get(config, Views{"save", "maxmemory", "primaryauth", "shutdown-on-sigint"}),
+              ElementsAre(Pair("save", ""), Pair("maxmemory", "67108864"),
+                          Pair("primaryauth", "it's so"), Pair("shutdown-on-sigint", "save now")));
+  EXPECT_EQ(config.settings.access.renames.at(0).from, "keys");
+  EXPECT_THAT(config.settings.access.users.at(0).words, ElementsAre("ann", "on"));
+}
+
+TEST_F(ConfigFile, EveryFaultIsReportedAtOnce) {
+  const auto file = write("cluster-enabled yes\nport 1\ninclude " + write("prot 2\n", "part") +
+                          "\nloadmodule x.so\n");
+  EXPECT_THAT(load_error({file, "--sentinel"}),
+              AllOf(HasSubstr("line 1: 'cluster-enabled'"), HasSubstr("part, line 1: unknown"),
+                    HasSubstr("line 4: 'loadmodule'"),
+                    HasSubstr("\non the command line: 'sentinel': mayfly does not support")));
+}
+
 TEST(ConfigFlags, ABadOneIsNamedWithTheReason) {
   EXPECT_EQ(load_error({"--port", "65536"}),
             "on the command line: 'port 65536': argument must be between 0 and 65535 inclusive");
@@ -152,8 +172,7 @@ TEST_F(ConfigFile, RedisSettingsThatMeanNothingHereGetOneNotice) {
   EXPECT_THAT(config.notices, ElementsAre(HasSubstr(": oom-score-adj-values, rdbcompression")));
   EXPECT_EQ(value_of(config, "oom-score-adj-values"), "0 1 2");
   EXPECT_EQ(value_of(config, "list-compress-depth"), "0");
-  for (const auto* line :
-       {"cluster-enabled yes", "rename-command CONFIG \"\"", "loadmodule x.so"}) {
+  for (const auto* line : {"cluster-enabled yes", "tls-auth-clients-user CN", "loadmodule x.so"}) {
     EXPECT_THAT(load_error({write(line)}), HasSubstr("ignoring it would be unsafe"));
   }
 }

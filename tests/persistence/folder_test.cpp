@@ -111,6 +111,18 @@ TEST(LocalFolder, HasOneExclusiveHolderAtATime) {
   ASSERT_OK(LocalFolder::at(place.path()));
 }
 
+TEST(LocalFolder, IsSharedByThoseWhoClaimDifferentNames) {
+  const TemporaryFolder place;
+  auto first = std::move(*LocalFolder::at(place.path(), FolderAccess::claiming));
+  const auto second = std::move(*LocalFolder::at(place.path(), FolderAccess::claiming));
+  ASSERT_OK(first->claim("one"));
+  ASSERT_OK(second->claim("two"));
+  EXPECT_ERROR(second->claim("one"), "/one is in use by another server");
+  EXPECT_ERROR(LocalFolder::at(place.path()), "in use by another server");
+  first.reset();
+  ASSERT_OK(second->claim("one"));
+}
+
 TEST(LocalFolder, KeepsFilesPrivateAndInsideItself) {
   const TemporaryFolder place;
   const auto folder = std::move(*LocalFolder::at(place.path()));

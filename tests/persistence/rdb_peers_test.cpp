@@ -26,7 +26,7 @@ class RdbOfPeer : public testing::TestWithParam<Peer> {
   Status read(RecordSink& sink, std::string_view bytes, std::size_t piece = SIZE_MAX) {
     skipped.clear();
     RdbReader reader{sink, {.skip_unsupported = [&](const UnsupportedRecord& record) {
-                       skipped.push_back(std::string{*record.key} + " " + std::string{record.type});
+                       skipped.push_back(std::string{record.key} + " " + std::string{record.type});
                      }}};
     for (; !bytes.empty(); bytes.remove_prefix(std::min(piece, bytes.size()))) {
       if (!reader.feed(bytes.substr(0, piece))) break;

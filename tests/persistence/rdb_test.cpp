@@ -174,10 +174,43 @@ TEST_F(Rdb, DeclaredSizesAreNotBelieved) {
 
 TEST_F(Rdb, RefusesWhatIsNotOneKnownSnapshot) {
   EXPECT_ERROR(read("*1\r\n$4\r\nPING\r\n"), "not an RDB file");
-  EXPECT_ERROR(read(file_with("", "REDIS0015")), "RDB version 15");
   EXPECT_ERROR(read(file_with("") + "x"), "more after the end of the snapshot (at byte 18)");
   EXPECT_ERROR(read(file_with("\x63\1k"), {.skip_unsupported = [](const auto&) {}}),
                "key 'k' in database 0 has type unknown (99), which mayfly cannot hold or skip");
+}
+
+TEST_F(Rdb, TriesANewerVersionAndStopsAtTheFirstThingThatItDoesNotKnow) {
+  ASSERT_OK(read(file_with("\0\1k\1v"s, "REDIS0015")));
+  ASSERT_OK(read(file_with("\x16\1h\1\1f\1v\5\0\0\0\0\0\0\0"s, "VALKEY081")));
+  EXPECT_THAT(transcript.records, ElementsAre(Pair("0/h", "hash f=v@5"), Pair("0/k", "string v")));
+  EXPECT_ERROR(read(file_with("\x1f\1k", "REDIS0015")),
+               "key 'k' in database 0 has type unknown (31), which mayfly cannot hold (at byte 9); "
+               "RDB version 15 is newer");
+  EXPECT_ERROR(read(file_with("\xf2", "REDIS0015")), "opcode 242 is not one that mayfly knows");
+  ASSERT_OK(read_payload(sealed("\0\1w\x0f\0"s), {.key = "restored"}, transcript));
+  EXPECT_EQ(transcript.records["0/restored"], "string w");
+}
+
+TEST_F(Rdb, ReadsVersionsThatHaveZipmapsAndNoChecksum) {
+  const std::string zipmap = "\2\1a\1\2x--\1b\xfe\3\0\0\0\0yyz\xff"s;
+  ASSERT_OK(read("REDIS0002\xfe\0\x09\1h\x14"s + zipmap + "\xff"));
+  EXPECT_THAT(transcript.records, ElementsAre(Pair("0/h", "hash a=x b=yyz")));
+  EXPECT_ERROR(read("REDIS0002\x09\1h\4\1\1a\xff\xff"), "damaged");
+}
+
+TEST_F(Rdb, MayEndWithTheMarkOfADisklessSync) {
+  const std::string file = file_with("\0\1k\1v"s);
+  const std::string mark(40, 'c');
+  ASSERT_OK(read(file + mark));
+  EXPECT_ERROR(read(file + mark + "c"), "more after the end");
+  EXPECT_ERROR(read(file + std::string(40, 'x')), "more after the end");
+  EXPECT_ERROR(read(file.substr(0, file.size() - 1) + "?" + mark), "checksum");
+}
+
+TEST_F(Rdb, PassesOverTheDataOfAModuleThatHoldsNoKeys) {
+  ASSERT_OK(read(file_with("\xf7\x81\x45\xe2\x52\x38\xdf\x91\x2c\x03\2\2\5\2hi\0\0\1k\1v"s)));
+  EXPECT_THAT(metadata.skipped_modules, ElementsAre("module ReJSON-RL"));
+  EXPECT_THAT(transcript.records, ElementsAre(Pair("0/k", "string v")));
 }
 
 TEST_F(Rdb, RejectsScoresThatAreNotNumbers) {
@@ -208,9 +241,9 @@ TEST_F(Rdb, NamesAndSkipsTheDataOfModules) {
 
   std::vector<std::string> skipped;
   ASSERT_OK(read(file, {.skip_unsupported = [&](const UnsupportedRecord& record) {
-                   skipped.emplace_back(record.key.value_or("none"));
+                   skipped.emplace_back(record.key);
                  }}));
-  EXPECT_THAT(skipped, ElementsAre("doc", "none"));
+  EXPECT_THAT(skipped, ElementsAre("doc"));
   EXPECT_THAT(transcript.records, ElementsAre(Pair("0/k", "string v")));
 }
 
@@ -246,7 +279,6 @@ TEST(Payload, ABadOneEndsNoRecord) {
   EXPECT_ERROR(restore(sealed(list + "x" + version)), "more after the value (at byte 6)");
   EXPECT_ERROR(restore(sealed("\1\0"s + version)), "empty");
   EXPECT_ERROR(restore(sealed("\x1c\0"s + version)), "cannot hold type array");
-  EXPECT_ERROR(restore(sealed(list + "\x0f\0"s)), "version or checksum");
   EXPECT_ERROR(restore(list + version + Checksum{}.trailer()), "version or checksum");
   EXPECT_ERROR(restore("short"), "version or checksum");
   EXPECT_THAT(transcript.records, IsEmpty());
