@@ -28,9 +28,10 @@ class Archive {
   // The names of the replaced dumps, oldest first.
   Result<std::vector<std::string>> replaced();
 
- private:
+  // Gives the dump a second name, or copies it if the file system cannot.
   Status preserve_as(const std::string& name);
 
+ private:
   Folder& folder_;
   std::string dump_name_;
   std::size_t keep_;

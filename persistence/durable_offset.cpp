@@ -13,10 +13,12 @@ Durability DurableOffset::durability() const {
 
 std::optional<LogPosition> DurableOffset::claim(Durability recorded) {
   const ReplicationState& state = repl_log_.state();
-  if (state.term != term_since_.term) term_since_ = {state.term, state.offset};
+  if (state.term != term_since_.term || state.identity != term_since_.identity) {
+    term_since_ = state.position();
+  }
   // An offset from before the term began must not be paired with that term.
   if (recorded > durability() || offset() < term_since_.offset) return std::nullopt;
-  return claimed_ = {state.term, offset()};
+  return claimed_ = {state.term, offset(), state.identity};
 }
 
 }  // namespace mayfly

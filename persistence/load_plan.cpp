@@ -1,8 +1,10 @@
 #include "persistence/load_plan.h"
 
 #include "common/log.h"
+#include "common/text.h"
 #include "persistence/dump_target.h"
 #include "persistence/rdb/reader.h"
+#include "persistence/set_aside.h"
 
 namespace mayfly {
 namespace {
@@ -31,7 +33,15 @@ bool includes(const ReplicationState& later, const ReplicationState& earlier) {
 
 // A dump gets ahead of the AOF when that is switched off, fails, or loses its end in a power cut.
 bool is_ahead(const RdbMetadata& dump, const Generation& aof) {
-  return dump.stream && includes(*dump.stream, aof.end) && dump.stream->offset > aof.end.offset;
+  if (!dump.stream) return false;
+  // Each election gives the stream a new id, but within one group the positions tell.
+  const bool of_one_group = dump.stream->identity.group == aof.end.identity.group &&
+                            dump.stream->term != Term{} && aof.end.term != Term{};
+  // Streams from before groups had ids cannot be told apart, so their times must agree too.
+  if (of_one_group && (aof.end.identity.has_group() || dump.saved_at > aof.written_at)) {
+    return dump.stream->position() > aof.end.position();
+  }
+  return includes(*dump.stream, aof.end) && dump.stream->offset > aof.end.offset;
 }
 
 }  // namespace
@@ -39,6 +49,7 @@ bool is_ahead(const RdbMetadata& dump, const Generation& aof) {
 Result<LoadPlan> plan_load(const PersistenceSettings& settings, Folder& folder,
                            LazyJournal& journal) {
   (void)folder.remove(partial_name_of(settings.dbfilename));
+  (void)folder.remove(partial_name_of(set_aside_name_of(settings.dbfilename)));
   std::optional<Generation> aof;
   if (settings.appendonly) {
     if (const Status opened = journal.open(); !opened) return opened.error();
@@ -55,13 +66,18 @@ Result<LoadPlan> plan_load(const PersistenceSettings& settings, Folder& folder,
   if (!dump && !aof) return dump.error();
   const RdbMetadata header = dump ? header_of(**dump) : RdbMetadata{};
   if (!aof || is_ahead(header, *aof)) {
-    if (aof) log::notice("{} has all that the AOF has, and more", settings.dbfilename);
+    if (aof) log::notice("{} is further on than the AOF", settings.dbfilename);
     return LoadPlan{.dump = *dump, .dump_has_history = header.stream.has_value()};
   }
   if (header.saved_at > aof->written_at && !(header.stream && includes(aof->end, *header.stream))) {
     log::warning(
         "{} is newer than the AOF but does not follow from it. To load it instead, move {}",
         settings.dbfilename, settings.appenddirname + " away and start again");
+    // The next save would replace it.
+    const Status kept = set_dump_aside(settings, folder, header.saved_at);
+    log::warning("The {} of {} {}", human_bytes((*dump)->size()), settings.dbfilename,
+                 kept ? "are set aside in " + set_aside_name_of(settings.dbfilename)
+                      : "could not be set aside: " + kept.error().message);
   }
   return LoadPlan{.generation = aof};
 }

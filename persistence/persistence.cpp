@@ -63,6 +63,10 @@ bool Persistence::saves_at_end(FinalSave save) const {
          needs_.role.may_cut();
 }
 
+bool Persistence::keeps_data(FinalSave save) const {
+  return saves_at_end(save) || (needs_.state.aof_on && !needs_.state.aof_failing);
+}
+
 // The keys that are due go now, while the node may still delete and its replicas can still hear of
 // it. The last dump then need leave nothing out, so the replicas can resume from it.
 void Persistence::prepare_to_finish(FinalSave save) {

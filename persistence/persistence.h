@@ -46,6 +46,8 @@ class Persistence final : public Part {
   void history_ending();
   void history_replaced();
 
+  // Whether the data would outlive a shutdown of that kind.
+  bool keeps_data(FinalSave save) const;
   // Call it at the start of a shutdown, before writes are paused.
   void prepare_to_finish(FinalSave save);
   // Blocks until the AOF is synced and any final dump is saved. No write may follow a success.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/resp/request.h"
+#include "replication/term_entry.h"
 
 namespace mayfly {
 
@@ -18,7 +19,10 @@ void ReplicaPings::advance(SteadyTime now, Allowed allowed) {
   next_ping_ = std::min(next_ping_, now + settings_.ping_period);  // The period may have shrunk.
   if (now < next_ping_ || !allowed.pings) return;
   next_ping_ = now + settings_.ping_period;
-  repl_log_.append(encode_request({"PING"}));
+  // A group's PINGs repeat its identity, for a member that applied the first mention of it while
+  // it ran a release that has none.
+  const Identity identity = repl_log_.state().identity;
+  repl_log_.append(identity.has_group() ? identity_entry(identity) : encode_request({"PING"}));
 }
 
 void ReplicaPings::ask_those_far_behind() {

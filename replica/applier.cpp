@@ -60,6 +60,7 @@ void Applier::apply(const Batch::Item& item, std::string_view bytes, const Acces
   const Args args = item.request.args;
   if (item.command == ping_) {
     if (const auto term = term_opened_by(args)) repl_log_.set_term(*term);
+    if (const auto identity = identity_named_by(args)) repl_log_.set_identity(*identity);
   } else if (item.command != nullptr && !item.command->has(kNeedsSession)) {
     services_.executor.execute(caller_, *item.command, item.request, access);
     if (caller_.reply.errors() > 0) {

@@ -81,6 +81,10 @@ Replica::Stage Replica::stage() const {
 
 bool Replica::accepted() const { return link_ && link_->outcome(); }
 
+bool Replica::is_sparing_primary() const {
+  return !link_ && next_attempt_ > parts_.services.clock.steady() + 1s;
+}
+
 std::optional<SteadyTime> Replica::last_heard() const {
   return link_ ? std::optional{link_->connection().heard()} : std::nullopt;
 }
@@ -148,6 +152,10 @@ bool Replica::download() {
     return refuse("its snapshot is behind what this member has acknowledged",
                   "If those writes may go, restart this member with an empty `dir`");
   }
+  ReplicationState incoming = download_->stream().value_or(ReplicationState{});
+  incoming.id = link_->outcome()->id;
+  incoming.offset = link_->outcome()->offset;
+  if (!parts_.host.prepare_to_replace(incoming)) return false;
   start_load();
   return true;
 }
@@ -181,7 +189,8 @@ bool Replica::load(TimeBudget& budget) {
     parts_.repl_log.reset({.id = loading_cut_.id,
                            .offset = loading_cut_.offset,
                            .term = recorded.term,
-                           .db = recorded.db});
+                           .db = recorded.db,
+                           .identity = recorded.identity});
     // Loading tells no observer, and may have brought a watched key into being.
     const Services& services = parts_.services;
     for (const DbIndex db : services.keyspace.in_use()) services.executor.watches().replaced(db);

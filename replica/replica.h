@@ -39,6 +39,8 @@ class ReplicaHost {
 
   // Whether a full sync whose snapshot was cut at `cut` may replace the data.
   virtual bool may_replace(Offset cut) = 0;
+  // Saves any writes that the history `incoming` lacks. Ask again in each turn until it is true.
+  virtual bool prepare_to_replace(const ReplicationState& incoming) = 0;
   // The data and its history are about to be replaced: all readers of the stream must go.
   virtual void history_ending() = 0;
   // The load has ended. The node has the primary's data and history, or none if the load failed.
@@ -86,6 +88,8 @@ class Replica {
   Stage stage() const;
   // Whether the link at hand has got past its handshake.
   bool accepted() const;
+  // Whether it is keeping away from a primary whose data it could not use.
+  bool is_sparing_primary() const;
   // Why the last link ended. Empty from `follow` until one does, and while streaming.
   const std::string& last_failure() const { return last_failure_; }
   std::optional<SteadyTime> last_heard() const;

@@ -61,8 +61,9 @@ class MemoryFile final : public File {
 class VerifiedScratch final : public BlockTarget, private RecordSink {
  public:
   // It uses memory if `folder` is null, or cannot make a file.
-  VerifiedScratch(Folder* folder, std::shared_ptr<std::shared_ptr<File>> file, DbIndex databases)
-      : folder_{folder}, file_{std::move(file)}, databases_{databases} {}
+  VerifiedScratch(Folder* folder, std::shared_ptr<std::shared_ptr<File>> file, DbIndex databases,
+ std::shared_ptr<std::optional<ReplicationState>> stream)
+      : folder_{folder}, file_{std::move(file)}, databases_{databases}, stream_{std::move(stream)} {}
 
   Status write(std::string_view bytes) override {
     if (auto read = reader_.feed(bytes); !read) return read;
@@ -70,7 +71,10 @@ class VerifiedScratch final : public BlockTarget, private RecordSink {
     return (*file_)->append(bytes);
   }
 
-  Status finish() override { return reader_.finish(); }
+  Status finish() override {
+    *stream_ = reader_.metadata().stream;
+    return reader_.finish();
+  }
 
  private:
   std::shared_ptr<File> create_file() const {
@@ -89,6 +93,7 @@ class VerifiedScratch final : public BlockTarget, private RecordSink {
   Folder* folder_;
   std::shared_ptr<std::shared_ptr<File>> file_;
   DbIndex databases_;
+  std::shared_ptr<std::optional<ReplicationState>> stream_;
   Status record_;
   RdbReader reader_{*this};
 };
@@ -96,7 +101,7 @@ class VerifiedScratch final : public BlockTarget, private RecordSink {
 }  // namespace
 
 SnapshotDownload::SnapshotDownload(Worker& worker, Folder* folder, DbIndex databases)
-    : out_{worker, std::make_unique<VerifiedScratch>(folder, file_, databases)} {}
+    : out_{worker, std::make_unique<VerifiedScratch>(folder, file_, databases, stream_)} {}
 
 Result<std::unique_ptr<SnapshotDownload>> SnapshotDownload::start(std::string_view header,
                                                                   Worker& worker, Folder& folder,

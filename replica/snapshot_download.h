@@ -31,11 +31,15 @@ class SnapshotDownload {
   bool ended() const { return out_.ended(); }
   const Status& status() const { return out_.status(); }
   std::shared_ptr<File> file() const { return *file_; }
+  // Where the snapshot says that it was cut.
+  const std::optional<ReplicationState>& stream() const { return *stream_; }
 
  private:
   SnapshotDownload(Worker& worker, Folder* folder, DbIndex databases);
 
   std::shared_ptr<std::shared_ptr<File>> file_ = std::make_shared<std::shared_ptr<File>>();
+  std::shared_ptr<std::optional<ReplicationState>> stream_ =
+      std::make_shared<std::optional<ReplicationState>>();
   BlockWriter out_;
   std::string delimiter_;  // Empty if the header gave a size.
   std::uint64_t size_ = 0;

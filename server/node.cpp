@@ -4,7 +4,9 @@
 #include <concepts>
 
 #include "commands/engine.h"
+#include "common/shared_clock.h"
 #include "persistence/persistence.h"
+#include "persistence/set_aside.h"
 #include "primary/replica_pings.h"
 #include "primary/reply_gate.h"
 #include "primary/throttle.h"
@@ -29,7 +31,9 @@
 #include "server/roles/access_hints.h"
 #include "server/roles/digests.h"
 #include "server/roles/elected_role.h"
+#include "server/roles/member_condition.h"
 #include "server/roles/planned_failover.h"
+#include "server/roles/primary_watch.h"
 #include "server/roles/replica_support.h"
 #include "server/roles/replication_report.h"
 #include "server/roles/roles.h"
@@ -65,7 +69,7 @@ Node::Node(Config config, const Environment& environment)
 // compile.
 Node::Components Node::build(const Environment& world) {
   Settings& settings = config_.settings;
-  const Clock& clock = world.clock;
+  auto& clock = make<SharedClock>(world.clock);
   const Disk disk{world.folder, world.file_worker, world.aof_worker};
 
   // The data, and what runs commands on it.
@@ -87,8 +91,8 @@ Node::Components Node::build(const Environment& world) {
   auto& gate = make<ReplyGate>(settings.failover, clock, repl_log, durable);
   Membership* group = settings.failover.peers.empty()
                           ? nullptr
-                          : &make<Membership>({keyspace, repl_log, durable, gate, pauses, pubsub,
-                                               world.folder, *world.election});
+                          : &make<Membership>({keyspace, clock, repl_log, durable, gate, pauses,
+                                               pubsub, world.folder, *world.election});
 
   // Where the replication stream goes: to replicas, and to the disk.
   auto& snapshots = make<SnapshotQueue>(keyspace, role, world.file_worker);
@@ -101,6 +105,7 @@ Node::Components Node::build(const Environment& world) {
   const auto journal = std::make_shared<LazyJournal>(world.journal_store);
   auto& persistence = make<Persistence>({keyspace, repl_log, snapshots, role, disk, journal,
                                          storage, [&feeds] { return feeds.syncing(); }});
+  auto& set_aside = make<SetAside>(keyspace, repl_log, snapshots, disk);
 
   // Connections.
   auto& queues = make<SessionQueues>();
@@ -114,19 +119,22 @@ Node::Components Node::build(const Environment& world) {
 
   // The role, and all that changes it.
   auto& support = make<ReplicaSupport>(
-      {role, repl_log, snapshots, persistence, durable, feeds, group, world.stopped});
+      {role, repl_log, snapshots, persistence, set_aside, durable, feeds, group, world.stopped});
   auto& replica = make<Replica>(
       Replica::Parts{services, repl_log, support, world.dialer, world.file_worker, world.folder});
   auto& roles = make<Roles>({settings, clock, role, repl_log, services.effects, primary, replica,
                              feeds, pings, gate, clients, group});
-  auto& startup =
-      make<Startup>({services, repl_log, disk, journal, persistence, roles, group, world.stopped});
+  auto& startup = make<Startup>(
+      {services, repl_log, disk, journal, persistence, set_aside, roles, group, world.stopped});
   auto& failover = make<PlannedFailover>({roles, replica, repl_log, feeds, pings, gate, pauses});
   auto& shutdown = make<Shutdown>(
       {clock, role, repl_log, persistence, feeds, pings, gate, pauses, group, world.stopped});
   if (group != nullptr) {
     make<ElectedRole>(
-        {settings.failover, *group, role, roles, repl_log, storage, durable, feeds, gate, pauses});
+        {settings, *group, role, roles, repl_log, storage, durable, feeds, gate, pauses});
+    make<MemberCondition>({*group, keyspace, replica, storage, clock});
+  } else {
+    make<PrimaryWatch>({settings, clock, replica, roles, world.dialer});
   }
   if (group != nullptr) make<DemotedClients>(*group, clients);
   make<Upkeep>(keyspace, repl_log, snapshots);
@@ -149,7 +157,7 @@ Node::Components Node::build(const Environment& world) {
   auto& diagnosis = make<Diagnosis>(services, settings);
   make<ReplicationReport>(
       {settings.replication, clock, role, repl_log, replica, feeds, startup, failover, group});
-  make<ProcessReport>(config_, clock, services.executor.meter(), counters, replica,
+  make<ProcessReport>(config_, world.clock, services.executor.meter(), counters, replica,
                       std::move(run_id));
   make<KeyspaceReport>(keyspace, services.executor.watches(), repl_log, snapshots);
   make<ScriptsReport>(services.scripts);

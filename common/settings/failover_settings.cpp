@@ -85,6 +85,10 @@ void add_failover_settings(SettingTable& table, FailoverSettings& failover) {
        .change = Change::at_start,
        .summary =
            "The milliseconds without a heartbeat after which the members elect another primary."});
+  table.add({.name = "failover-max-loss",
+             .value = integer(failover.max_loss_ms, 0, 86'400'000),
+             .summary = "The most milliseconds of writes that a failover may lose with "
+                        "`replication-ack async`; 0 for no bound."});
   table.add({.name = "replication-ack",
              .value = one_of(failover.ack, kAcks),
              .summary = "With `quorum`, a group's primary replies only once a majority holds all "

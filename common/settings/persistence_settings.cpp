@@ -69,6 +69,10 @@ void add_persistence_settings(SettingTable& table, PersistenceSettings& persiste
   table.add({.name = "snapshot-keep",
              .value = integer(persistence.snapshot_keep),
              .summary = "How many replaced snapshots stay, under dated names."});
+  table.add({.name = "set-aside-keep",
+             .value = integer(persistence.set_aside_keep),
+             .summary = "How many snapshots stay of data that a full sync or a start would have "
+                        "destroyed. With 0 the node only warns."});
 
   table.area("The AOF");
   table.add({.name = "appendonly",

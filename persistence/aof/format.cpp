@@ -29,15 +29,19 @@ void put_state(ByteBuffer& out, const ReplicationState& state) {
   put_fixed(out, state.offset);
   put_fixed(out, state.term);
   put_fixed(out, state.db);
+  put_fixed(out, state.identity.group);
+  put_fixed(out, state.identity.incarnation);
 }
 
-ReplicationState read_state(Input& input) {
+ReplicationState read_state(Input& input, std::uint64_t version) {
   return {.id = std::string{input.take(input.length())},
           .previous_id = std::string{input.take(input.length())},
           .previous_end = input.fixed<Offset>(),
           .offset = input.fixed<Offset>(),
           .term = input.fixed<Term>(),
-          .db = input.fixed<DbIndex>()};
+          .db = input.fixed<DbIndex>(),
+          .identity = version < 2 ? Identity{}
+                                  : Identity{input.fixed<GroupId>(), input.fixed<Incarnation>()}};
 }
 
 UnixTime read_time(Input& input) { return UnixTime{Milliseconds{input.fixed<std::int64_t>()}}; }
@@ -62,16 +66,17 @@ std::string encode_manifest(const std::vector<Generation>& generations) {
 
 Result<std::vector<Generation>> decode_manifest(std::string_view bytes) {
   Input input{bytes};
-  if (const std::uint64_t version = input.length(); version != kFormatVersion) {
-    return Error{fmt::format("the AOF is in format {}, and this mayfly reads only format {}",
+  const std::uint64_t version = input.length();
+  if (version < 1 || version > kFormatVersion) {
+    return Error{fmt::format("the AOF is in format {}, and this mayfly reads up to format {}",
                              version, kFormatVersion)};
   }
   std::vector<Generation> generations;
   while (input.ok() && input.left() > 0) {
     generations.push_back({.id = input.length(),
                            .base_bytes = input.length(),
-                           .start = read_state(input),
-                           .end = read_state(input),
+                           .start = read_state(input, version),
+                           .end = read_state(input, version),
                            .cut_at = read_time(input),
                            .written_at = read_time(input)});
     if (input.length() != 0) generations.back().retired_at = read_time(input);

@@ -20,7 +20,8 @@
 
 namespace mayfly::aof {
 
-inline constexpr std::uint64_t kFormatVersion = 1;
+// Format 2 adds the group's identity to each state in the manifest.
+inline constexpr std::uint64_t kFormatVersion = 2;
 inline constexpr std::uint64_t kManifestFamily = 0;
 inline constexpr std::string_view kManifestKey = "manifest";
 

@@ -29,7 +29,8 @@ Error not_at_end(Offset offset, Offset end) {
 // Whether a chunk's own record is enough to get from one state to the other.
 bool same_history(const ReplicationState& before, const ReplicationState& after) {
   return before.id == after.id && before.previous_id == after.previous_id &&
-         before.previous_end == after.previous_end && before.term == after.term;
+         before.previous_end == after.previous_end && before.term == after.term &&
+         before.identity == after.identity;
 }
 
 void advance(Generation& generation, const StreamChunk& chunk, const ReplicationState& after) {

@@ -4,6 +4,7 @@
 #include "common/numbers.h"
 #include "common/text.h"
 #include "persistence/rdb/format.h"
+#include "replication/term_entry.h"
 
 namespace mayfly::rdb {
 namespace {
@@ -30,6 +31,7 @@ void AuxFields::apply(std::string_view name, std::string_view value, RdbMetadata
     apply_to_stream(name, value);
     const bool resumable = has_db_ && !stream_.id.empty() && stream_.offset >= Offset{0};
     metadata.stream = resumable ? std::optional{stream_} : std::nullopt;
+    if (resumable) metadata.cut = stream_;
   }
 }
 
@@ -40,6 +42,7 @@ void AuxFields::apply_to_stream(std::string_view name, std::string_view value) {
   if (name == aux::kPreviousId) stream_.previous_id = id_or_empty(value);
   if (name == aux::kPreviousEnd) stream_.previous_end = Offset{number};
   if (name == aux::kTerm && number >= 0) stream_.term = static_cast<Term>(number);
+  if (name == aux::kIdentity) stream_.identity = parse_identity(value).value_or(Identity{});
   if (name == aux::kDb) {
     has_db_ = number >= 0 && number <= INT32_MAX;
     stream_.db = static_cast<DbIndex>(number);

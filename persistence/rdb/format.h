@@ -87,6 +87,7 @@ inline constexpr std::string_view kDb = "repl-stream-db";
 inline constexpr std::string_view kPreviousId = "mayfly-previous-id";
 inline constexpr std::string_view kPreviousEnd = "mayfly-previous-end";
 inline constexpr std::string_view kTerm = "mayfly-term";
+inline constexpr std::string_view kIdentity = "mayfly-identity";
 }  // namespace aux
 
 }  // namespace mayfly::rdb

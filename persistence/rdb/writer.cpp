@@ -5,6 +5,7 @@
 #include "common/numbers.h"
 #include "common/version.h"
 #include "persistence/rdb/output.h"
+#include "replication/term_entry.h"
 
 namespace mayfly {
 
@@ -42,6 +43,7 @@ void RdbWriter::header(const RdbMetadata& metadata) {
     aux(aux::kPreviousId, stream->previous_id);
     aux(aux::kPreviousEnd, NumberText{number_of(stream->previous_end)});
     aux(aux::kTerm, NumberText{number_of(stream->term)});
+    if (stream->identity.has_group()) aux(aux::kIdentity, text_of(stream->identity));
   }
   for (const std::string& library : metadata.functions) {
     put_fixed(out_, Opcode::function);

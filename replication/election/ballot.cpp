@@ -12,8 +12,9 @@ namespace mayfly::election {
 namespace {
 
 constexpr std::string_view kFormat = "mayfly-ballot";
-constexpr std::string_view kVersion = "1";
-constexpr std::size_t kMaxSize = 4096;
+constexpr std::string_view kVersion = "2";
+constexpr std::string_view kFirstVersion = "1";
+constexpr std::size_t kMaxSize = 8192;
 constexpr std::string_view kDurabilities[] = {"none", "process", "machine"};
 
 std::string checksum(std::string_view line) { return fmt::format("{:016x}", hash_bytes(line, 0)); }
@@ -26,9 +27,10 @@ std::string encode_ballot(const Ballot& ballot) {
                   number_of(ballot.term), quote_word(ballot.vote), ballot.recovering,
                   kDurabilities[static_cast<std::size_t>(ballot.durability)],
                   quote_word(ballot.boot_id), ballot.promise.count());
-  if (const auto& end = ballot.stopped_at) {
-    line += fmt::format(" {} {}", number_of(end->term), number_of(end->offset));
-  }
+  line += fmt::format(" {:x} {} {} {}", number_of(ballot.identity.group),
+                      number_of(ballot.identity.incarnation), quote_word(ballot.roster),
+                      words_of(ballot.floor));
+  if (ballot.stopped_at) line += " " + words_of(*ballot.stopped_at);
   return fmt::format("{}\n{}\n", line, checksum(line));
 }
 
@@ -36,9 +38,10 @@ Result<Ballot> decode_ballot(std::string_view bytes) {
   const std::string_view line = bytes.substr(0, bytes.find_first_of("\r\n"));
   const auto words = split_words(line);
   if (!words || words->size() < 2 || words->front() != kFormat) return Error{"it is not a ballot"};
-  if ((*words)[1] != kVersion) {
-    return Error{fmt::format("it has version '{}', and this node reads {}", printable((*words)[1]),
-                             kVersion)};
+  const std::string& version = (*words)[1];
+  if (version != kVersion && version != kFirstVersion) {
+    return Error{fmt::format("it has version '{}', and this node reads up to {}",
+                             printable(version), kVersion)};
   }
   if (split_words(bytes.substr(line.size())) != std::vector{checksum(line)}) {
     return Error{"its checksum is wrong"};
@@ -53,7 +56,14 @@ Result<Ballot> decode_ballot(std::string_view bytes) {
                 .durability = fields.choice<Durability>("durability", kDurabilities),
                 .boot_id = std::string{fields.text("boot id")},
                 .promise = Milliseconds{fields.number("promise", 0, INT32_MAX)}};
-  if (fields.more()) ballot.stopped_at = fields.position();
+  if (version == kVersion) {
+    ballot.identity = fields.identity();
+    ballot.roster = fields.text("roster");
+    ballot.floor = fields.position_with_incarnation();
+    if (fields.more()) ballot.stopped_at = fields.position_with_incarnation();
+  } else if (fields.more()) {
+    ballot.stopped_at = fields.position();
+  }
   if (const Status status = fields.finish(); !status) return status.error();
   return ballot;
 }

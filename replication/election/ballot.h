@@ -32,13 +32,18 @@ struct Ballot {
   // SHUTDOWN NOSAVE, or an older snapshot put in place afterwards, is seen for the loss that it is.
   std::optional<LogPosition> stopped_at;
 
+  // Version 1 lacks the rest.
+  Identity identity;
+  std::string roster;  // The members when this one was last intact, or empty.
+  LogPosition floor;   // For a stale member, what a candidate must hold. See `Report::floor`.
+
   bool operator==(const Ballot&) const = default;
 };
 
 inline constexpr char kBallotFile[] = "election.ballot";
 
-// The file is two lines: the format's name, its version and the fields in the order above, as
-// words; then the XXH3-64 of the first line, in hexadecimal.
+// The file is two lines: the format's name, its version and the fields, as words; then the XXH3-64
+// of the first line, in hexadecimal. Version 2 is written, and version 1 is read too.
 std::string encode_ballot(const Ballot& ballot);
 Result<Ballot> decode_ballot(std::string_view bytes);
 

@@ -11,6 +11,17 @@
 
 namespace mayfly::election {
 
+// What the keyspace thread knows of whether this node could serve well.
+struct Condition {
+  bool linked = true;  // As a replica, it is receiving its primary's stream.
+  bool can_write = true;
+  bool can_log_in = true;
+  bool over_maxmemory = false;  // As the primary, it would have to evict keys or refuse writes.
+  bool wrong_clock = false;
+
+  bool operator==(const Condition&) const = default;
+};
+
 // The keyspace thread's report on this node.
 struct LocalState {
   // Where the log ends. It is never behind anything that was acknowledged, or fed to a replica.
@@ -18,6 +29,8 @@ struct LocalState {
   SteadyTime progress_at;  // When the keyspace thread last showed that it is not stalled.
   Durability durability = Durability::none;
   std::uint64_t paused = 0;  // The latest `DesiredRole::pause` for which writes have stopped.
+  Duration stall_limit = kStallLimit;  // How long it may go without progress.
+  Condition condition;
 };
 
 // A node's role in Redis's sense. It follows from the RaftRole: a leader is the primary, and a
@@ -33,6 +46,7 @@ enum class ReplicationRole : std::uint8_t {
 struct DesiredRole {
   ReplicationRole role = ReplicationRole::none;
   Term term{};
+  Identity identity;  // The primary puts it into the stream, if the stream has another.
 
   // For a replica: the member to follow, and the addresses that it announces.
   MemberId primary = 0;

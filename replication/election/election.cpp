@@ -49,7 +49,9 @@ Election::Election(Group group, Start start, SteadyTime now)
       run_{random_() | 1},
       now_{now},
       local_{.rank = start.loaded, .progress_at = now},
-      peers_(group_.size()) {
+      peers_(group_.size()),
+      started_at_{start.time},
+      started_{now} {
   set_profile(start.profile);
   resume(start);
 }
@@ -61,6 +63,7 @@ Status Election::receive(Message message) {
   } else {
     refusal_ = status.error().message;
     refused_at_ = now_;
+    if (message.roster == trusted_roster_) former_member_heard_at_ = now_;
   }
   return status;
 }
@@ -78,6 +81,8 @@ void Election::set_profile(Profile profile) {
 Output Election::step(SteadyTime now, const LocalState& local) {
   now_ = now;
   local_ = local;
+  check_own_identity();
+  note_own_end();
   for (const Message& message : inbox_) handle(message);
   inbox_.clear();
 
@@ -117,10 +122,15 @@ void Election::handle(const Message& message) {
   // Any message can raise or end the term, even one that is then ignored.
   if (sender.term > term_) raise_term(sender.term);
   if (sender.ended > ended_) end_term(sender.ended, sender.successor);
+  compare_identity(message);
+  compare_reached(message);
+  raise_floor(sender);
+
   if (is_answer(message.kind) && message.to_run != run_) return;
   if (message.kind == Kind::term_query) return answer(message, Kind::term_answer);
   if (message.kind == Kind::term_answer) peer.term_answer = sender.health;
   if (sender.term < term_ || health_ == Health::termless) return;
+  if (!is_answer(message.kind) && of_older_incarnation(sender)) return;
 
   switch (message.kind) {
     case Kind::heartbeat:
@@ -174,7 +184,7 @@ void Election::record_backing(const Message& message) {
   const SteadyTime until =
       message.stamp + lease_length(std::min(group_.timeout, message.sender.timeout));
   peer.backs_until = std::max(peer.backs_until, until);
-  if (message.sender.health != Health::intact) return;
+  if (message.sender.health != Health::intact || of_older_incarnation(message.sender)) return;
   peer.intact_backs_until = std::max(peer.intact_backs_until, until);
   peer.counted = message.sender.run;
 }
@@ -183,7 +193,8 @@ void Election::send(Kind kind, MemberId to, RunId to_run, SteadyTime stamp) {
   // Only the latest of a kind is kept, so a slow disk cannot make the queue grow.
   std::erase_if(outbox_, [&](const Message& old) { return old.kind == kind && old.to == to; });
   ++sequence_;
-  outbox_.push_back({kind, group_.name, group_.roster, group_.self, to, to_run, stamp, report()});
+  outbox_.push_back({kind, group_.name, group_.roster, group_.self, to, to_run, stamp, report(),
+                     peers_[to].reached});
 }
 
 void Election::answer(const Message& request, Kind kind) {
@@ -217,7 +228,7 @@ Report Election::report() const {
           .term = term_,
           .role = role_,
           .health = health_,
-          .rank = local_.rank,
+          .rank = rank(),
           .timeout = group_.timeout,
           .stalled = stalled(),
           .cut_off = !hears_majority(),
@@ -225,7 +236,12 @@ Report Election::report() const {
           .forced = now_ < forced_until_,
           .ended = ended_,
           .successor = successor_,
-          .profile = profile_};
+          .profile = profile_,
+          .identity = identity_,
+          .aged = aged_end(),
+          .floor = floor_,
+          .faults = own_faults(),
+          .unfit = unfit()};
 }
 
 Ballot Election::ballot() const {
@@ -235,13 +251,17 @@ Ballot Election::ballot() const {
           .recovering = health_ != Health::intact,
           .durability = local_.durability,
           .boot_id = boot_id_,
-          .promise = now_ < settled_at_ ? first_promise_ : group_.timeout};
+          .promise = now_ < settled_at_ ? first_promise_ : group_.timeout,
+          .identity = identity_,
+          .roster = health_ == Health::intact ? group_.roster : trusted_roster_,
+          .floor = recorded_floor_};
 }
 
 std::optional<Ballot> Election::final_ballot(LogPosition end) const {
   if (health_ == Health::termless) return std::nullopt;
   Ballot last = ballot();
   last.stopped_at = end;
+  if (stale()) last.floor = floor_;
   return last;
 }
 
@@ -252,7 +272,7 @@ bool Election::vote_is_saved() const {
 }
 
 DesiredRole Election::desired_role() const {
-  DesiredRole desired{.term = term_};
+  DesiredRole desired{.term = term_, .identity = identity_};
   if (saved_) {
     desired.recorded =
         std::max(saved_->durability, saving_ ? saving_->durability : Durability::none);
@@ -300,6 +320,10 @@ Duration Election::beat() const {
 
 bool Election::in_contact(MemberId id) const {
   return peers_[id].heard_at && now_ < *peers_[id].heard_at + group_.timeout;
+}
+
+bool Election::hears_everyone() const {
+  return count_peers([&](MemberId id) { return in_contact(id); }) + 1 == group_.size();
 }
 
 bool Election::hears_majority() const {

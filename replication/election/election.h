@@ -14,6 +14,11 @@
 //    majorities until it has caught up. One that has lost its ballot too is termless, and must
 //    first ask the others for the term. All other members are intact.
 //  - Handover: Raft's leadership transfer, to a member called the successor.
+//  - Identity: the group's random id, and its incarnation. Logs of other groups count as empty,
+//    and a later incarnation beats any term. identity.cpp has the rules.
+//  - Floor, stale: the least that a candidate must hold, so that an asynchronous group loses no
+//    more than `failover-max-loss`; a member that holds less. See staleness.cpp.
+//  - Unfit: a member that would lose keys, users or quorum mode by leading. See fitness.cpp.
 //
 // The election's thread loops: it passes in what has happened (`receive`, `ballot_saved`, an
 // operator's request), calls `Exchange::step`, acts on the `Output`, publishes `status`, and sleeps
@@ -32,9 +37,11 @@
 //    would keep the others from voting for ever.
 //  - A member of priority 0 may hold committed writes that no other survivor has. Then it campaigns
 //    as a caretaker: it never takes the lease, and hands over once another member has caught up.
+//    An unfit member does the same, but serves if no fit one catches up soon.
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <string>
 #include <vector>
@@ -48,7 +55,7 @@
 
 namespace mayfly::election {
 
-// What a member found when it started. Its data must be this group's, unless every member is new.
+// What a member found when it started.
 struct Start {
   std::optional<Ballot> ballot;
   Rank loaded;
@@ -58,6 +65,7 @@ struct Start {
   std::string boot_id;     // The kernel's id for this boot, or empty if it is unknown.
   std::uint64_t seed = 0;  // It must differ at each start, since the run's id comes from it.
   Profile profile;
+  UnixTime time{};  // By the wall clock. It only makes later incarnations likely to be greater.
 };
 
 // What a step asks its caller to do.
@@ -88,6 +96,11 @@ class Election {
   Status receive(Message message);
   void ballot_saved();
   void set_profile(Profile profile);
+  // `failover-max-loss`, or 0 for no bound.
+  void set_max_loss(Milliseconds max_loss) { max_loss_ = max_loss; }
+  // Says that this member is stopping with all its data stored. If it is the primary, the others
+  // then wait for it to come back rather than lose any write.
+  void set_leaving(bool leaving) { leaving_ = leaving; }
 
   // The state that `local` describes must not change until the returned role is in force.
   // `Exchange::step` sees to that by holding its mutex over both.
@@ -119,6 +132,19 @@ class Election {
     SteadyTime backs_until = kLongAgo;         // Counting all that it gave.
     SteadyTime intact_backs_until = kLongAgo;  // Counting only what it gave while intact.
     RunId counted = 0;                         // The run that last gave support while intact, or 0.
+    Reached reached;                           // While it was intact, and did not lead.
+  };
+
+  enum class Victory : std::uint8_t {
+    none,
+    by_intact_majority,  // As in Raft. The winner holds all that was committed.
+    by_last_resort,      // It took recovering members' votes, or force.
+  };
+
+  // Where this member's log ended at some time.
+  struct PastEnd {
+    SteadyTime time;
+    LogPosition position;
   };
 
   // election.cpp
@@ -137,8 +163,9 @@ class Election {
   SteadyTime wake_time() const;
   Duration beat() const;
   bool in_contact(MemberId id) const;
+  bool hears_everyone() const;
   bool hears_majority() const;
-  bool stalled() const { return now_ - local_.progress_at >= kStallLimit; }
+  bool stalled() const { return now_ - local_.progress_at >= local_.stall_limit; }
   std::size_t count_peers(FunctionRef<bool(MemberId)> test) const;
 
   // voting.cpp
@@ -151,25 +178,56 @@ class Election {
   void hold_back(Duration wait);
   void campaign();
   void become_candidate();
-  bool has_won() const;
+  Victory victory() const;
 
   // leading.cpp
   void follow(const Message& heartbeat);
-  void become_leader();
+  void become_leader(Victory victory);
   void lead();
   void step_down(std::optional<MemberId> successor);
   void end_term(Term term, std::optional<MemberId> successor);
   SteadyTime backed_until(SteadyTime Peer::* backing) const;
   SteadyTime lease_end() const;
+  bool is_caretaker() const { return now_ < caretaker_until_; }
   std::optional<MemberId> live_leader() const;
 
   // handover.cpp
   void advance_handover();
   std::optional<MemberId> ready_successor() const;
+  void make_way();
+
+  // identity.cpp
+  void resume_identity(const Start& start);
+  void compare_identity(const Message& message);
+  void check_own_identity();
+  void adopt(Identity identity);
+  void begin_incarnation();
+  void name_upgraded_group();
+  bool of_another_group(const Report& peer) const;
+  bool of_older_incarnation(const Report& peer) const;
+  bool former_members_are_running() const;
+  Rank rank() const;
+
+  // staleness.cpp
+  void note_own_end();
+  void raise_floor(const Report& peer);
+  LogPosition aged_end() const;
+  LogPosition least_to_stand() const;
+  bool stale() const { return rank().position < floor_; }
+
+  // fitness.cpp
+  Faults own_faults() const;
+  Faults faults_of(MemberId id) const;
+  bool is_behind(const Rank& rank) const;
+  bool unfit() const;
+  bool has_other_users() const;
+  bool is_fit_successor(MemberId id) const;
 
   // recovery.cpp
   void resume(const Start& start);
   void recover();
+  void begin_recovery();
+  void compare_reached(const Message& message);
   bool knows_enough_terms() const;
   bool forced() const;
 
@@ -191,6 +249,23 @@ class Election {
   std::optional<Ballot> saved_;   // The last ballot that this run has synced.
   std::optional<Ballot> saving_;  // The ballot that is being written.
 
+  Identity identity_;
+  UnixTime started_at_;
+  SteadyTime started_;
+  // The roster when this member was last intact. It differs from the present one after an edit.
+  std::string trusted_roster_;
+  bool former_members_could_elect_ = false;  // Those that the edit left out are a majority of it.
+  SteadyTime former_member_heard_at_ = kLongAgo;
+
+  Milliseconds max_loss_{};
+  bool leaving_ = false;
+  std::deque<PastEnd> past_ends_;  // Oldest first.
+  LogPosition floor_;
+  LogPosition recorded_floor_;  // For the ballot, which should not be rewritten at each heartbeat.
+  SteadyTime floor_recorded_at_ = kLongAgo;
+
+  std::optional<Profile> primary_profile_;  // Of the last member that was heard to hold the lease.
+
   Health health_ = Health::termless;
   std::optional<LogPosition> recovery_target_;  // A log that reaches it is intact again.
   Milliseconds first_promise_;  // The longest promise that an earlier run may have given.
@@ -211,8 +286,9 @@ class Election {
   SteadyTime candidacy_end_ = kLongAgo;
   int candidacies_ = 0;  // Counted since there was last a leader.
 
-  bool caretaker_ = false;
-  bool had_lease_ = false;  // Whether it held the lease at its last step as leader.
+  SteadyTime caretaker_until_ = kLongAgo;  // A leader takes no lease before then.
+  SteadyTime next_making_way_ = kLongAgo;  // When a primary that cannot write may next hand over.
+  bool had_lease_ = false;                 // Whether it held the lease at its last step as leader.
   HandoverState handover_state_ = HandoverState::none;
   HandoverRequest handover_;
   std::uint64_t handovers_ = 0;

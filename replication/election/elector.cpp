@@ -15,19 +15,22 @@ bool differs_for_the_node(const GroupStatus& before, const GroupStatus& after) {
   return before.term != after.term || before.primary != after.primary ||
          before.handover != after.handover || before.why_no_primary != after.why_no_primary ||
          before.refusal != after.refusal ||
+         !std::ranges::equal(before.members, after.members, {}, &MemberStatus::faults,
+                             &MemberStatus::faults) ||
          !std::ranges::equal(before.members, after.members, {}, &MemberStatus::in_contact,
                              &MemberStatus::in_contact);
 }
 
 }  // namespace
 
-Elector::Elector(Group group, const Start& start, const Clock& clock, ElectionThread& thread,
+Elector::Elector(Group group, const Start& start, SharedClock& clock, ElectionThread& thread,
                  Folder& folder, std::string login)
     : clock_{clock},
       thread_{thread},
       folder_{folder},
       exchange_{{.rank = start.loaded, .progress_at = clock.steady()}},
       election_{std::move(group), start, clock.steady()},
+      peer_clocks_{election_.group(), clock},
       run_{election_.run()},
       login_{std::move(login)} {
   const Group& members = election_.group();
@@ -68,7 +71,9 @@ void Elector::set_login(std::string login) {
 Status Elector::retire(LogPosition end) {
   // The thread stops first, so that no step or earlier save can overwrite the final ballot.
   thread_.stop();
-  const auto ballot = election_.final_ballot(end);
+  // A full sync that was cut short leaves less than the member has acknowledged. The record must
+  // name the greater, so that the next start sees the loss.
+  const auto ballot = election_.final_ballot(std::max(end, exchange_.reported_end()));
   return ballot ? write_ballot(folder_, *ballot) : Status{};
 }
 
@@ -77,12 +82,19 @@ SteadyTime Elector::turn() {
   std::vector<Message> arrived;
   incoming_.remove_if([&](IncomingLink& link) { return !link.collect(clock_.steady(), arrived); });
   // A refusal reaches the operator by way of the status.
-  for (Message& message : arrived) static_cast<void>(election_.receive(std::move(message)));
+  for (const Message& message : arrived) {
+    if (election_.receive(message)) peer_clocks_.observe(message);
+  }
+  // The group's time is found before the step, so that a new primary never judges by its own.
+  peer_clocks_.steer();
 
   // The clock is read after the messages, so that a promise never starts before its heartbeat.
   const SteadyTime now = clock_.steady();
-  const Output output = exchange_.step(election_, now);
-  for (const Message& message : output.messages) outgoing_[message.to]->send(message);
+  Output output = exchange_.step(election_, now);
+  for (Message& message : output.messages) {
+    peer_clocks_.stamp(message);
+    outgoing_[message.to]->send(message);
+  }
   if (output.ballot) save(*output.ballot);
   if (now >= retry_at_) save(*unsaved_);
 

@@ -12,12 +12,13 @@
 #include "common/function_ref.h"
 #include "replication/election/exchange.h"
 #include "replication/election/links.h"
+#include "replication/election/peer_clocks.h"
 
 namespace mayfly {
 
 class Elector {
  public:
-  Elector(election::Group group, const election::Start& start, const Clock& clock,
+  Elector(election::Group group, const election::Start& start, SharedClock& clock,
           ElectionThread& thread, Folder& folder, std::string login);
   ~Elector();
 
@@ -50,6 +51,7 @@ class Elector {
 
   std::mutex mutex_;  // It guards all below, and is never held during a wait.
   election::Election election_;
+  election::PeerClocks peer_clocks_;
   election::RunId run_;
   std::string login_;
   election::GroupStatus published_;

@@ -41,7 +41,9 @@ bool Exchange::acknowledge(Term link_term, LogPosition held) {
 
 bool Exchange::may_replace(Term link_term, LogPosition cut) const {
   const std::lock_guard lock{mutex_};
-  return follows(link_term) && cut.term == link_term && cut >= local_.rank.position;
+  const LogPosition& held = local_.rank.position;
+  const bool foreign = held.identity.group != cut.identity.group;
+  return follows(link_term) && cut.term == link_term && (foreign || cut >= held);
 }
 
 void Exchange::appended(LogPosition end) {
@@ -57,6 +59,21 @@ void Exchange::paused(std::uint64_t pause) {
 void Exchange::progress(SteadyTime now) {
   const std::lock_guard lock{mutex_};
   local_.progress_at = now;
+}
+
+void Exchange::set_stall_limit(Duration limit) {
+  const std::lock_guard lock{mutex_};
+  local_.stall_limit = limit;
+}
+
+void Exchange::set_condition(const Condition& condition) {
+  const std::lock_guard lock{mutex_};
+  local_.condition = condition;
+}
+
+LogPosition Exchange::reported_end() const {
+  const std::lock_guard lock{mutex_};
+  return local_.rank.position;
 }
 
 void Exchange::set_durability(Durability durability) {

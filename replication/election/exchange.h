@@ -15,7 +15,7 @@
 // In every role
 //  - Read `desired_role` when woken, and at least every 100 ms.
 //  - Call `progress` at least every 100 ms, unless the reply gate is stuck. A primary that reports
-//    none for `kStallLimit` resigns. A full sync that is advancing counts as progress: otherwise
+//    none for its stall limit resigns. A full sync that is advancing counts as progress: otherwise
 //    one that outlasts the limit would restart for ever.
 //  - When the role, the term or the primary changes, first close the link to the primary, the feeds
 //    to replicas, and the clients' connections with held replies. Each belongs to the old term, and
@@ -35,7 +35,8 @@
 //
 // As the primary
 //  1. Stop applying, take a new replication id, and append the opening entry. That is Raft's no-op
-//     entry, and carries the term. Make a `CommitOffset` with the offset of its end.
+//     entry, and carries the term. Follow it with `DesiredRole::identity`. Make a `CommitOffset`
+//     with the offset of their end.
 //  2. Call `appended` for every batch, the opening entry first, BEFORE any feed gets its bytes.
 //     Otherwise a replica could hold more than this member reports, and an election would compare
 //     logs by a position that is too low.
@@ -95,6 +96,11 @@ class Exchange {
   void paused(std::uint64_t pause);
   // Reports that the keyspace thread is not stalled.
   void progress(SteadyTime now);
+  void set_stall_limit(Duration limit);
+  void set_condition(const Condition& condition);
+
+  // The furthest that the log has been reported to reach.
+  LogPosition reported_end() const;
   void set_durability(Durability durability);
 
  private:

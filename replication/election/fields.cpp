@@ -60,4 +60,9 @@ void Fields::reject(std::string_view field, std::string_view value) {
   if (status_) status_ = Error{fmt::format("its {} cannot be '{}'", field, printable(value))};
 }
 
+std::string words_of(LogPosition position) {
+  return fmt::format("{} {} {}", number_of(position.term), number_of(position.offset),
+                     number_of(position.identity.incarnation));
+}
+
 }  // namespace mayfly::election

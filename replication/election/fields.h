@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "common/position.h"
@@ -28,6 +29,15 @@ class Fields {
   Term term(std::string_view field) { return Term{static_cast<std::uint64_t>(number(field))}; }
   LogPosition position() { return {term("last term"), Offset{number("offset")}}; }
 
+  Incarnation incarnation() {
+    return Incarnation{static_cast<std::uint64_t>(number("incarnation"))};
+  }
+  Identity identity() { return {GroupId{hex("group id")}, incarnation()}; }
+  // Reads what `words_of` writes.
+  LogPosition position_with_incarnation() {
+    return {term("term"), Offset{number("offset")}, {.incarnation = incarnation()}};
+  }
+
   template <typename Enum>
   Enum choice(std::string_view field, std::span<const std::string_view> names) {
     return static_cast<Enum>(index_in(field, names));
@@ -45,5 +55,8 @@ class Fields {
   Args words_;
   Status status_;
 };
+
+// The term, the offset and the incarnation, with spaces between them.
+std::string words_of(LogPosition position);
 
 }  // namespace mayfly::election

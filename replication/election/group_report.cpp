@@ -1,6 +1,7 @@
 #include "replication/election/group_report.h"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -14,14 +15,22 @@ namespace {
 
 std::string describe(const MemberStatus& member, bool leads, SteadyTime now) {
   const Report& report = member.report;
+  const auto faults = member.faults.names();
   std::string line = fmt::format(
       "name={},role={},health={},contact={:d},term={},offset={},priority={},last_heard_ms={}",
-      member.name, leads ? "master" : "slave",
-      report.health == Health::intact ? "whole" : "recovering", member.in_contact,
-      number_of(report.term), number_of(report.rank.position.offset), report.profile.priority,
+      member.name, leads ? "master" : "slave", faults.empty() ? "whole" : faults.front(),
+      member.in_contact, number_of(report.term), number_of(report.rank.position.offset),
+      report.profile.priority,
       member.heard_at ? count_of<Milliseconds>(now - *member.heard_at) : -1);
   if (report.profile.addresses.size() > 1) line += ",outside=" + report.profile.addresses[1].text();
-  return line;
+  return line + fmt::format(",recovering={:d},faults={}", member.faults.has(Fault::recovering),
+                            fmt::join(faults, "+"));
+}
+
+// Around a handover or a recovery it is usual to be stale for a moment.
+bool lags(const GroupStatus& status) {
+  return status.stale && status.primary &&
+         !status.members[status.self].faults.has(Fault::recovering);
 }
 
 }  // namespace
@@ -40,10 +49,17 @@ void report_group(Info::Writer& out, const GroupStatus& status, SteadyTime now) 
   out.text("failover_why_no_primary", status.why_no_primary);
   out.gauge("failover_lease_ms", count_of<Milliseconds>(lease));
   out.flag("failover_recovering", own.report.health != Health::intact);
+  out.flag("failover_stale", status.stale);
+  out.flag("failover_healthy", own.faults.none());
+  out.text("failover_faults", fmt::format("{}", fmt::join(own.faults.names(), "+")));
+  out.text("failover_group_id", fmt::format("{:016x}", number_of(status.identity.group)));
+  out.text("failover_incarnation", std::to_string(number_of(status.identity.incarnation)));
   out.text("failover_handover", kHandovers[static_cast<int>(status.handover)]);
   out.gauge("failover_members", status.members.size());
   out.gauge("failover_members_in_contact",
             std::ranges::count_if(status.members, &MemberStatus::in_contact));
+  out.gauge("failover_members_healthy",
+            std::ranges::count(status.members, Faults{}, &MemberStatus::faults));
   for (MemberId id = 0; id < status.members.size(); ++id) {
     out.text(fmt::format("member{}", id), describe(status.members[id], status.leader == id, now));
   }
@@ -58,6 +74,9 @@ void log_changes(const GroupStatus& before, const GroupStatus& after) {
   }
   if (after.refusal != before.refusal && !after.refusal.empty()) {
     log::warning("Refusing a peer: {}", after.refusal);
+  }
+  if (lags(after) && !lags(before)) {
+    log::warning("This member is too far behind to take over (failover-max-loss)");
   }
   if (after.handover == HandoverState::failed && before.handover != after.handover) {
     log::warning("The handover failed");

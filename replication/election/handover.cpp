@@ -37,11 +37,23 @@ Status Election::abort_handover() {
   return {};
 }
 
-void Election::advance_handover() {
-  if (role_ == RaftRole::leader && caretaker_ && handover_state_ != HandoverState::waiting) {
-    // If nobody can take over yet, the next step tries again.
-    if (!hand_over({})) return;
+// Begins the handovers that nobody asked for. If no member can take over, a later step tries again.
+void Election::make_way() {
+  if (is_caretaker()) return static_cast<void>(hand_over({.deadline = caretaker_until_}));
+  if (local_.condition.can_write || now_ < next_making_way_) return;
+  for (MemberId id = 0; id < group_.size(); ++id) {
+    const Faults faults = peers_[id].report.faults;
+    if (id == group_.self || faults.has(Fault::cannot_write) || faults.has(Fault::syncing) ||
+        peers_[id].report.health != Health::intact) {
+      continue;
+    }
+    if (hand_over({.deadline = now_ + kStallLimit})) next_making_way_ = now_ + 2 * kStallLimit;
+    return;
   }
+}
+
+void Election::advance_handover() {
+  if (role_ == RaftRole::leader && handover_state_ != HandoverState::waiting) make_way();
   if (handover_state_ == HandoverState::electing) {
     const auto leader = live_leader();
     const bool won = leader && leader == handover_.successor;
@@ -67,11 +79,17 @@ void Election::advance_handover() {
 std::optional<MemberId> Election::ready_successor() const {
   // Until writes have stopped, a member that is level now could fall behind again.
   if (!term_is_open_ || local_.paused != handovers_) return std::nullopt;
+  // Unless the operator has named the successor, a fit member is worth a wait.
+  const bool only_fit =
+      !handover_.successor && count_peers([&](MemberId id) { return is_fit_successor(id); }) > 0;
   std::optional<MemberId> best;
   for (MemberId id = 0; id < group_.size(); ++id) {
     const Report& peer = peers_[id].report;
     if (id == group_.self || handover_.successor.value_or(id) != id || !may_serve(id)) continue;
     if (peer.health != Health::intact || peer.rank != local_.rank) continue;
+    if (only_fit && peer.unfit) continue;
+    const bool no_better = !local_.condition.can_write && peer.faults.has(Fault::cannot_write);
+    if (no_better && !handover_.successor && !leaving_) continue;
     if (!best || peer.profile.priority < peers_[*best].report.profile.priority) best = id;
   }
   return best;

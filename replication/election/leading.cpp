@@ -19,8 +19,14 @@ void Election::follow(const Message& heartbeat) {
   promised_until_ = std::max(promised_until_, now_ + group_.timeout);
   quiet_until_ = promised_until_;
 
-  const LogPosition& end = heartbeat.sender.rank.position;
-  if (end.term == term_) {
+  const Report& leader = heartbeat.sender;
+  // A majority of the roster elected it, so its group is this member's, whatever the files say.
+  if (health_ != Health::intact || of_another_group(leader)) adopt(leader.identity);
+  if (leader.serving)
+    primary_profile_ = leader.version > 1 ? std::optional{leader.profile} : std::nullopt;
+
+  const LogPosition& end = leader.rank.position;
+  if (end.term == term_ && end.identity.incarnation == leader.identity.incarnation) {
     term_is_open_ = true;
     if (health_ == Health::recovering && !recovery_target_ && heartbeat.to_run == run_) {
       recovery_target_ = end;
@@ -30,26 +36,35 @@ void Election::follow(const Message& heartbeat) {
   answer(heartbeat, Kind::promise);
 }
 
-void Election::become_leader() {
+void Election::become_leader(Victory victory) {
+  const bool was_chosen = successor_ == group_.self && number_of(ended_) + 1 == number_of(term_);
   become(RaftRole::leader);
+  if (victory == Victory::by_last_resort) begin_incarnation();
   // The winner's log is now the group's log, so the winner has nothing left to recover.
   health_ = Health::intact;
   recovery_target_.reset();
   candidacies_ = 0;
   forced_until_ = kLongAgo;
   had_lease_ = false;
-  caretaker_ = profile_.priority == 0;
+  trusted_roster_ = group_.roster;
+
+  const bool makes_way =
+      unfit() && !was_chosen && count_peers([&](MemberId id) { return is_fit_successor(id); }) > 0;
+  caretaker_until_ = profile_.priority == 0 ? kNever : makes_way ? now_ + kStallLimit : kLongAgo;
 }
 
 void Election::lead() {
-  if (!term_is_open_ && local_.rank.position.term == term_) {
+  const LogPosition& end = local_.rank.position;
+  if (!term_is_open_ && end.term == term_ && end.identity == identity_) {
     term_is_open_ = true;
     broadcast_at_ = kLongAgo;
   }
-  if (profile_.priority != 0) caretaker_ = false;
+  if (profile_.priority != 0 && caretaker_until_ == kNever) caretaker_until_ = kLongAgo;
+  name_upgraded_group();
   // The others send clients here only once they have heard of the lease.
   const bool has_lease = now_ < lease_end();
   if (std::exchange(had_lease_, has_lease) != has_lease) broadcast_at_ = kLongAgo;
+  if (has_lease) primary_profile_ = profile_;
   if (group_.size() == 1) return;
 
   // Recovering members' answers count here, since they need a leader to recover from.
@@ -91,7 +106,7 @@ SteadyTime Election::backed_until(SteadyTime Peer::* backing) const {
 }
 
 SteadyTime Election::lease_end() const {
-  if (role_ != RaftRole::leader || caretaker_) return kLongAgo;
+  if (role_ != RaftRole::leader || is_caretaker()) return kLongAgo;
   return backed_until(&Peer::intact_backs_until);
 }
 

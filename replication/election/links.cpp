@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "common/log.h"
+#include "common/numbers.h"
 #include "common/text.h"
 #include "replication/election/wire.h"
 
@@ -24,7 +25,7 @@ OutgoingLink::OutgoingLink(const Clock& clock, Address member, Milliseconds time
 
 void OutgoingLink::send(const election::Message& message) {
   if (up_ && connection_->unsent() < kMaxUnsent) {
-    connection_->send(election::encode_message(message));
+    connection_->send(election::encode_message(message, version_));
   }
 }
 
@@ -41,7 +42,8 @@ SteadyTime OutgoingLink::advance(SteadyTime now, Dialer& dialer, const std::stri
     if (now < deadline_) return deadline_;
     deadline_ = now + 2 * timeout_;
     connection_.emplace(dialer, clock_, member_, login, [this] { take_input(); });
-    connection_->send(encode_request({election::kWireCommand, "LINK"}));
+    version_ = election::kMessageVersion;
+    connection_->send(encode_request({election::kWireCommand, "LINK", NumberText{version_}}));
   }
   const Milliseconds pulse = std::min(timeout_ / 3, kLongestSilence);
   if (up_ && connection_->unsent() == 0 && now >= spoke_at_ + pulse) connection_->send("\r\n");
@@ -70,6 +72,10 @@ void OutgoingLink::take_answer(std::string_view line) {
     back_off_ = 0ms;
     refusal_.clear();
     return;
+  }
+  if (version_ > 1 && line.starts_with("-ERR wrong number of arguments")) {
+    version_ = 1;
+    return connection_->send(encode_request({election::kWireCommand, "LINK"}));
   }
   connection_->close("it refused the link");
   // A member that is loading its data will accept the link when it is done.

@@ -1,6 +1,8 @@
 // The connections that carry the election's messages, one each way between two members.
 //
-// The caller authenticates on the data port, sends ELECTION LINK and waits for OK. From then on it
+// The caller authenticates on the data port, sends ELECTION LINK with the version of its messages,
+// and waits for OK. A member that speaks only version 1 refuses the argument, and is asked again
+// without it. From then on the caller
 // sends messages, or blank lines when it has none, and the other end answers each read with a line
 // break. So both ends notice a dead path in about a timeout, far sooner than TCP would.
 #pragma once
@@ -39,6 +41,7 @@ class OutgoingLink {
   const Clock& clock_;
   Address member_;
   Milliseconds timeout_;
+  int version_ = election::kMessageVersion;  // That this connection has offered.
   bool up_ = false;        // The member has accepted ELECTION LINK on this connection.
   bool answered_ = false;  // Bytes have arrived since the last `advance`.
   SteadyTime deadline_{};  // For the next answer or, with no connection, the next attempt.

@@ -10,6 +10,7 @@
 
 #include "common/address.h"
 #include "common/position.h"
+#include "replication/election/faults.h"
 #include "replication/election/group.h"
 
 namespace mayfly::election {
@@ -33,12 +34,16 @@ struct Rank {
   bool operator==(const Rank& other) const { return key() == other.key(); }
 
  private:
-  std::tuple<Term, bool, Offset> key() const {
-    return {position.term, has_keys || position.term != Term{}, position.offset};
+  std::tuple<Incarnation, Term, bool, Offset> key() const {
+    return {position.identity.incarnation, position.term, has_keys || position.term != Term{},
+            position.offset};
   }
 };
 
 inline constexpr std::size_t kMaxAddresses = 8;
+
+// The version of the messages that this release sends. Version 1 lacks the fields marked "since 2".
+inline constexpr int kMessageVersion = 2;
 
 // The settings of a member that the others need to know.
 struct Profile {
@@ -46,6 +51,11 @@ struct Profile {
   std::uint32_t priority = 100;
   // Where clients and replicas reach it: one for each listener, in an order that members share.
   std::vector<Address> addresses;
+
+  // Since 2.
+  bool quorum = false;         // Whether `replication-ack` is `quorum`.
+  std::uint64_t settings = 0;  // A digest of the settings that members should share.
+  std::uint64_t users = 0;     // A digest of the users and their rights.
 
   bool operator==(const Profile&) const = default;
 };
@@ -67,6 +77,15 @@ struct Report {
   std::optional<MemberId> successor;  // Whom that primary told to campaign.
   Profile profile;
 
+  int version = kMessageVersion;  // Of the message that it came in.
+
+  // Since 2.
+  Identity identity;   // Its group's id, and the latest incarnation that it has heard of.
+  LogPosition aged;    // Where its log ended `failover-max-loss` ago.
+  LogPosition floor;   // The least that a candidate must hold, to lose no more than is allowed.
+  Faults faults;       // By its own judgement.
+  bool unfit = false;  // The group would lose keys, users or a promise if it led.
+
   bool operator==(const Report&) const = default;
 };
 
@@ -83,6 +102,25 @@ enum class Kind : std::uint8_t {
   vote,
 };
 
+// The furthest that a member has reported its log to reach, and the run that did so.
+struct Reached {
+  RunId run = 0;
+  LogPosition position;
+
+  bool operator==(const Reached&) const = default;
+};
+
+// What lets the receiver of a message read its sender's clock. See peer_clocks.h.
+struct ClockReading {
+  SteadyTime sent_at;  // By the sender's monotonic clock.
+  // A time, by the receiver's monotonic clock, before which this cannot have been sent.
+  std::optional<SteadyTime> sent_after;
+  Duration wall{};                     // The sender's own wall clock, since 1970.
+  std::optional<Duration> group_time;  // The same for the group's time, if the sender knows it.
+
+  bool operator==(const ClockReading&) const = default;
+};
+
 struct Message {
   Kind kind = Kind::report;
   std::string group;
@@ -92,6 +130,10 @@ struct Message {
   RunId to_run = 0;  // Shows that the message was made after that run of the receiver began.
   SteadyTime stamp;  // When a request was made, by the asker's clock. Its answer repeats it.
   Report sender;
+
+  // Since 2.
+  Reached receiver_reached;
+  std::optional<ClockReading> clock;
 
   bool operator==(const Message&) const = default;
 };

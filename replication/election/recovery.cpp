@@ -11,6 +11,8 @@ constexpr int kForcedTimeouts = 10;
 bool holds_all_it_acknowledged(const Ballot& ballot, const Start& start) {
   // A member that was ever intact held an opening entry. If its log has no term, its data is gone.
   if (ballot.recovering || start.loaded.position.term == Term{}) return false;
+  const Identity& identity = start.loaded.position.identity;
+  if (identity.group != ballot.identity.group) return false;
   if (ballot.stopped_at) return start.loaded.position >= *ballot.stopped_at;
   if (!start.from_aof) return false;
   const bool same_boot = !start.boot_id.empty() && start.boot_id == ballot.boot_id;
@@ -20,7 +22,8 @@ bool holds_all_it_acknowledged(const Ballot& ballot, const Start& start) {
 }  // namespace
 
 void Election::resume(const Start& start) {
-  term_ = start.loaded.position.term;
+  resume_identity(start);
+  term_ = rank().position.term;
   first_promise_ = group_.timeout;
   const auto& ballot = start.ballot;
   // A ballot is saved before its term's entries are taken, so one behind the log is an old copy.
@@ -28,8 +31,14 @@ void Election::resume(const Start& start) {
     term_ = ballot->term;
     vote_ = ballot->vote;
     first_promise_ = std::max(first_promise_, ballot->promise);
-    health_ = holds_all_it_acknowledged(*ballot, start) ? Health::intact : Health::recovering;
+    // A majority of an edited roster may share no member with a majority of the old one, so what
+    // this member holds proves nothing to it.
+    const bool same_roster = trusted_roster_ == group_.roster;
+    health_ = same_roster && holds_all_it_acknowledged(*ballot, start) ? Health::intact
+                                                                       : Health::recovering;
+    floor_ = recorded_floor_ = ballot->floor;
   }
+  check_own_identity();
   settled_at_ = group_.size() == 1 ? now_ : now_ + first_promise_;
   promised_until_ = quiet_until_ = settled_at_;
   promised_term_ = term_;
@@ -48,9 +57,40 @@ void Election::recover() {
       broadcast_at_ = kLongAgo;
     }
   }
-  if (recovery_target_ && local_.rank.position >= *recovery_target_) {
+  const LogPosition& end = local_.rank.position;
+  if (recovery_target_ && end.identity == identity_ && end.term == recovery_target_->term &&
+      end >= *recovery_target_) {
     recovery_target_.reset();
     health_ = Health::intact;
+    trusted_roster_ = group_.roster;
+  }
+}
+
+// Only a heartbeat that comes after this can set the target.
+void Election::begin_recovery() {
+  if (role_ == RaftRole::leader) step_down(std::nullopt);
+  if (role_ != RaftRole::follower) become(RaftRole::follower);
+  if (health_ == Health::intact) health_ = Health::recovering;
+  recovery_target_.reset();
+  broadcast_at_ = kLongAgo;
+}
+
+// A disk that was rolled back, ballot and all, looks intact to its owner. But the other members
+// remember how far it had got, and tell it.
+void Election::compare_reached(const Message& message) {
+  const Report& sender = message.sender;
+  if (of_another_group(sender)) return;
+  Reached& theirs = peers_[message.from].reached;
+  if (sender.health != Health::intact) {
+    theirs = {};
+  } else if (sender.role != RaftRole::leader && sender.rank.position >= theirs.position) {
+    // A leader is left out because it reports writes before its AOF has them.
+    theirs = {sender.run, sender.rank.position};
+  }
+  const Reached& own = message.receiver_reached;
+  if (own.run != run_ && own.position > local_.rank.position && health_ == Health::intact &&
+      role_ != RaftRole::leader) {
+    begin_recovery();
   }
 }
 

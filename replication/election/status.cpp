@@ -12,16 +12,18 @@ GroupStatus Election::status() const {
                      .leader = live_leader(),
                      .lease_end = lease_end(),
                      .handover = handover_state_,
-                     .why_no_primary = why_no_primary()};
+                     .why_no_primary = why_no_primary(),
+                     .identity = identity_,
+                     .stale = stale()};
   if (status.why_no_primary.empty()) status.primary = status.leader;
   if (now_ < refused_at_ + 4 * group_.timeout) status.refusal = refusal_;
   if (!status.primary && !status.refusal.empty()) status.why_no_primary += "; " + status.refusal;
   for (MemberId id = 0; id < group_.size(); ++id) {
     const Peer& peer = peers_[id];
     status.members.push_back(
-        id == group_.self
-            ? MemberStatus{group_.members[id], now_, true, report()}
-            : MemberStatus{group_.members[id], peer.heard_at, in_contact(id), peer.report});
+        id == group_.self ? MemberStatus{group_.members[id], now_, true, report(), faults_of(id)}
+                          : MemberStatus{group_.members[id], peer.heard_at, in_contact(id),
+                                         peer.report, faults_of(id)});
   }
   return status;
 }
@@ -50,6 +52,33 @@ std::string Election::why_no_primary() const {
   if (leader && report_of(*leader).profile.priority == 0) {
     return fmt::format("{} has the latest data but priority 0, and is passing it on",
                        group_.members[*leader]);
+  }
+  if (leader && report_of(*leader).unfit && !too_few_intact) {
+    return fmt::format("{} has the latest data but is unfit to lead, and is passing it on",
+                       group_.members[*leader]);
+  }
+  if (former_members_are_running()) {
+    return fmt::format(
+        "failover-peers was edited, and members with the old list ({}) are still running: stop "
+        "them",
+        trusted_roster_);
+  }
+  const std::string strangers =
+      names_of([&](MemberId id) { return present(id) && of_another_group(report_of(id)); });
+  if (!leader && !strangers.empty()) {
+    return fmt::format(
+        "this member and {} have the files of different groups; empty the dir of the one that is "
+        "wrong",
+        strangers);
+  }
+  const auto may_stand = [&](MemberId id) {
+    return present(id) && report_of(id).rank.position >= least_to_stand();
+  };
+  if (!leader && names_of(may_stand).empty()) {
+    return fmt::format(
+        "every member in contact lacks more of the last primary's writes than may be lost; waiting "
+        "for {}, or for an operator to force an election",
+        absent);
   }
   if (too_few_intact && !leader && !absent.empty()) {
     return fmt::format(

@@ -23,6 +23,7 @@ struct MemberStatus {
   std::optional<SteadyTime> heard_at;
   bool in_contact = false;  // Heard within the timeout.
   Report report;            // Its latest report, if it was ever heard.
+  Faults faults;            // It is healthy if it has none.
 };
 
 struct GroupStatus {
@@ -36,6 +37,8 @@ struct GroupStatus {
   std::vector<MemberStatus> members;             // By id, this one included.
   std::string why_no_primary;                    // One line; empty if there is a primary.
   std::string refusal;                           // Why a peer was lately refused, or empty.
+  Identity identity;
+  bool stale = false;  // This member lacks too much to stand for election.
 };
 
 }  // namespace mayfly::election

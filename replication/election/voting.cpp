@@ -13,7 +13,9 @@ constexpr int kMaxPatience = 8;
 }  // namespace
 
 bool Election::would_vote_for(const Report& candidate) const {
-  return role_ != RaftRole::leader && now_ >= promised_until_ && candidate.rank >= local_.rank;
+  if (role_ == RaftRole::leader || now_ < promised_until_) return false;
+  if (of_another_group(candidate) || former_members_are_running()) return false;
+  return candidate.rank >= rank() && candidate.rank.position >= least_to_stand();
 }
 
 void Election::consider_pre_vote(const Message& request) {
@@ -36,6 +38,9 @@ void Election::consider_vote(const Message& request) {
   if (!would_vote_for(request.sender) || (!vote_.empty() && vote_ != candidate)) return;
   if (role_ != RaftRole::follower) become(RaftRole::follower);
   vote_ = candidate;
+  // This vote may help to begin an incarnation. If the member then became intact under the old
+  // primary's stream, it could help to elect a rival that the new incarnation would overwrite.
+  recovery_target_.reset();
   hold_back(group_.timeout);
   answer(request, Kind::vote);
 }
@@ -49,14 +54,16 @@ bool Election::may_serve(MemberId id) const {
 bool Election::is_preferred(MemberId id) const {
   const Report& peer = peers_[id].report;
   if (!may_serve(id) || peer.cut_off || peer.health == Health::termless) return false;
-  if (peer.rank != local_.rank) return peer.rank > local_.rank;
-  return profile_.priority == 0 || std::tuple{peer.health, peer.profile.priority, id} <
-                                       std::tuple{health_, profile_.priority, group_.self};
+  if (of_another_group(peer)) return false;
+  if (peer.rank != rank()) return peer.rank > rank();
+  return profile_.priority == 0 || std::tuple{peer.health, peer.unfit, peer.profile.priority, id} <
+                                       std::tuple{health_, unfit(), profile_.priority, group_.self};
 }
 
 // Members take turns, the most advanced first, so the first try is nearly always the only one.
 SteadyTime Election::time_to_campaign() const {
-  if (health_ == Health::termless || stalled()) return kNever;
+  if (health_ == Health::termless || stalled() || former_members_are_running()) return kNever;
+  if (rank().position < least_to_stand()) return kNever;
   const SteadyTime free_at = std::max(quiet_until_, promised_until_);
   const auto ahead = count_peers([&](MemberId id) { return is_preferred(id); });
   if (profile_.priority != 0) {
@@ -81,14 +88,14 @@ void Election::campaign() {
   }
   if (role_ == RaftRole::pre_candidate) {
     if (time_to_campaign() == kNever) return become(RaftRole::follower);
-    if (has_won()) become_candidate();
+    if (victory() != Victory::none) become_candidate();
   }
   if (role_ != RaftRole::candidate) return;
   // The candidacy's time starts only once the ballot is saved, since no request leaves before.
   if (!vote_is_saved()) {
     candidacy_end_ = now_ + group_.timeout * candidacies_;
-  } else if (has_won()) {
-    become_leader();
+  } else if (const Victory won = victory(); won != Victory::none) {
+    become_leader(won);
   } else if (now_ >= candidacy_end_) {
     become(RaftRole::follower);
     hold_back(beat() * static_cast<int>(random_.below(64)) / 64);
@@ -102,17 +109,20 @@ void Election::become_candidate() {
   become(RaftRole::candidate);
 }
 
-bool Election::has_won() const {
+Election::Victory Election::victory() const {
   const auto backs = [&](MemberId id) { return now_ < peers_[id].backs_until; };
   const auto intact =
       count_peers([&](MemberId id) { return now_ < peers_[id].intact_backs_until; });
-  if (intact + (health_ == Health::intact ? 1 : 0) >= group_.majority()) return true;
+  if (intact + (health_ == Health::intact ? 1 : 0) >= group_.majority())
+    return Victory::by_intact_majority;
 
   // The votes of recovering members prove only that this is the most advanced of those who voted.
   const std::size_t votes = count_peers(backs) + 1;
-  if (votes == group_.size()) return true;
-  return forced() && votes >= group_.majority() &&
-         count_peers([&](MemberId id) { return in_contact(id) && !backs(id); }) == 0;
+  if (votes == group_.size()) return Victory::by_last_resort;
+  const bool all_present_voted =
+      count_peers([&](MemberId id) { return in_contact(id) && !backs(id); }) == 0;
+  return forced() && votes >= group_.majority() && all_present_voted ? Victory::by_last_resort
+                                                                     : Victory::none;
 }
 
 }  // namespace mayfly::election

@@ -7,6 +7,11 @@
 // Kinds, roles and healths are words, runs are hexadecimal, and the rest is decimal. Members are
 // indexes into the roster, and -1 is no successor. The stamp is in nanoseconds, and the timeout in
 // milliseconds. `Health::intact` is spelled `whole`.
+//
+// Version 2 puts the number of addresses before them. After them come pairs of a name and a value,
+// which holds one or more words. A reader passes over a name that it does not know, so a later
+// release can add one without a new version.
+//
 // A message can depose a primary, so authenticate its connection as a replica's would be.
 #pragma once
 
@@ -23,9 +28,10 @@ namespace mayfly::election {
 inline constexpr std::string_view kWireCommand = "ELECTION";
 
 // The limits for the parser of an election connection. No valid message exceeds them.
-inline constexpr RequestLimits kWireLimits{.max_bulk = 4096, .max_args = 64};
+inline constexpr RequestLimits kWireLimits{.max_bulk = 4096, .max_args = 128};
 
-std::string encode_message(const Message& message);
+// `version` is the one that the receiver speaks.
+std::string encode_message(const Message& message, int version = kMessageVersion);
 Result<Message> decode_message(Args args);
 
 std::string_view name_of(RaftRole role);

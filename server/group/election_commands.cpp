@@ -8,6 +8,8 @@ namespace mayfly {
 namespace {
 
 void link(Call& call, Session& session, Membership* group) {
+  // The caller may name the version of its messages, which each of them repeats.
+  if (call.argc() > 3) return call.reply().error(kSyntaxError);
   if (require_joined(call, group)) group->accept_link(session.take_connection());
 }
 
@@ -18,8 +20,9 @@ void force(Call& call, Membership* group) {
 constexpr Command kCommands[] = {
     {.name = "election|link",
      .run = inject<link>,
-     .arity = 2,
+     .arity = -2,
      .flags = kAllowBusy,
+     .syntax = "[version]",
      .summary = "A member opens the connection that carries its votes and heartbeats.",
      .differs = "Not in Redis."},
     {.name = "election|force",

@@ -44,6 +44,7 @@ Profile profile_of(const Settings& settings) {
   if (replication.announce_port != 0)
     own.port = static_cast<std::uint16_t>(replication.announce_port);
   Profile profile{static_cast<std::uint32_t>(replication.priority), {own}};
+  profile.quorum = settings.failover.ack == ReplicationAck::quorum;
   if (const auto outside = Address::parse(settings.failover.outside_address)) {
     profile.addresses.push_back(*outside);
   }

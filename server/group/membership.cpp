@@ -41,12 +41,13 @@ Status Membership::join(bool from_aof) {
                     .from_aof = from_aof,
                     .boot_id = needs_.thread.boot_id(),
                     .seed = needs_.keyspace.random()(),
-                    .profile = profile_of(settings_)};
-  elector_ = std::make_unique<Elector>(group_, start, clock_, needs_.thread, needs_.folder,
+                    .profile = profile_of(settings_),
+                    .time = clock_.now()};
+  elector_ = std::make_unique<Elector>(group_, start, needs_.clock, needs_.thread, needs_.folder,
                                        login_request(settings_));
   log::notice("Joining the group {} as {}", group_.name, group_.own_name());
   take_status();
-  return {};
+  return reconfigure();
 }
 
 void Membership::retire() {
@@ -72,6 +73,27 @@ bool Membership::welcomes(const ReplicaHello& hello) const {
   return leads() && hello.term == role_.term && group_.find(hello.member);
 }
 
+void Membership::set_leaving(bool leaving) {
+  if (!joined()) return;
+  static_cast<void>(elector_->ask([leaving](Election& election) {
+    election.set_leaving(leaving);
+    return Status{};
+  }));
+}
+
+// In quorum mode a majority has all that was acknowledged.
+bool Membership::holds_the_only_copy() const {
+  if (!leads() || settings_.failover.ack == ReplicationAck::quorum) return false;
+  bool any_present = false;
+  for (MemberId id = 0; id < status_.members.size(); ++id) {
+    const MemberStatus& member = status_.members[id];
+    if (id == group_.self || !member.in_contact) continue;
+    if (member.report.rank.position >= needs_.repl_log.end()) return false;
+    any_present = true;
+  }
+  return any_present;
+}
+
 std::optional<Offset> Membership::acknowledgement() {
   const auto held = needs_.durable.claim(role_.recorded);
   if (!held || !exchange().acknowledge(role_.term, *held)) return std::nullopt;
@@ -80,7 +102,7 @@ std::optional<Offset> Membership::acknowledgement() {
 
 // A primary takes links only once its term is open, so that is the term of any cut that it sends.
 bool Membership::may_replace(Offset cut) {
-  return exchange().may_replace(role_.term, {role_.term, cut});
+  return exchange().may_replace(role_.term, {role_.term, cut, role_.identity});
 }
 
 void Membership::accept_link(std::unique_ptr<Connection> connection) {
@@ -116,7 +138,7 @@ Status Membership::force_election() {
   return forced;
 }
 
-Exchange& Membership::exchange() { return elector_->exchange(); }
+Exchange& Membership::exchange() const { return elector_->exchange(); }
 
 RunId Membership::run() const { return elector_->run(); }
 
@@ -161,6 +183,7 @@ Status Membership::reconfigure() {
   elector_->set_login(login_request(settings_));
   return elector_->ask([this](Election& election) {
     election.set_profile(profile_of(settings_));
+    election.set_max_loss(Milliseconds{settings_.failover.max_loss_ms});
     return Status{};
   });
 }

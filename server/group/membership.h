@@ -29,11 +29,13 @@ struct ReplicaHello;
 class ReplicationLog;
 class ReplyGate;
 struct Settings;
+class SharedClock;
 
 class Membership final : public Part {
  public:
   struct Needs {
     Keyspace& keyspace;
+    SharedClock& clock;
     const ReplicationLog& repl_log;
     DurableOffset& durable;
     const ReplyGate& gate;
@@ -72,6 +74,11 @@ class Membership final : public Part {
   // Whether a member's link is for the term that this node leads.
   bool welcomes(const ReplicaHello& hello) const;
 
+  // For a shutdown. Whether it is leaving with its data stored, so that the others should wait for
+  // it; and whether leaving now would take the only copy of acknowledged writes from those present.
+  void set_leaving(bool leaving);
+  bool holds_the_only_copy() const;
+
   // For a replica.
 
   // The offset that it may acknowledge to its primary, if any.
@@ -88,7 +95,7 @@ class Membership final : public Part {
 
   // For ElectedRole. The node must have joined.
 
-  election::Exchange& exchange();
+  election::Exchange& exchange() const;
   election::RunId run() const;
   void wake_election() { needs_.thread.wake(); }
   // The role that the node has taken, which may be older than the one that the election wants.

@@ -126,7 +126,7 @@ void add_member(Exposition& out, const Info::Field& field) {
   out.add({"member_in_contact", gauge, "Whether this node hears a member of its group."},
           number_in(part_of(field, "contact")), labels);
   out.add({"member_recovering", gauge, "Whether a member's vote does not count yet."},
-          part_of(field, "health") == "recovering", labels);
+          part_of(field, "recovering") == "1", labels);
 }
 
 void add_text(Exposition& out, const Info::Field& field, const Info& info) {

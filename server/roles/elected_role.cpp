@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "common/log.h"
+#include "common/settings/settings.h"
 #include "persistence/durable_offset.h"
 #include "primary/feeds.h"
 #include "primary/reply_gate.h"
@@ -39,6 +40,7 @@ SteadyTime ElectedRole::advance(SteadyTime now) {
   needs_turn |= group_.leads() && needs_.state.serves_as_primary() != group_.role().has_lease(now);
   group_.update_status(now);
   needs_turn |= pause_for_handover();
+  needs_turn |= name_the_stream();
   return needs_turn ? now : kNever;
 }
 
@@ -58,10 +60,22 @@ void ElectedRole::report_progress(SteadyTime now) {
   moving |= group_.leads() && !needs_.state.serves_as_primary();
   // In quorum mode it may be shut until a member's full sync ends, however long that takes.
   needs_.feeds.for_each([&](const Feed& feed) {
-    moving |= needs_.settings.ack == ReplicationAck::quorum && !feed.hello().member.empty() &&
-              !feed.applied();
+    moving |= needs_.settings.failover.ack == ReplicationAck::quorum &&
+              !feed.hello().member.empty() && !feed.applied();
   });
-  if (moving && !needs_.storage.aof_failing) group_.exchange().progress(now);
+  moving &= !needs_.storage.aof_failing;
+  if (moving) group_.exchange().progress(now);
+
+  // If no turn follows this one, a script may be running, for as long as the settings allow. That
+  // is no excuse for a gate or an AOF that turns have seen to be stuck.
+  const Settings& settings = needs_.settings;
+  const Milliseconds allowed{
+      std::min<std::int64_t>(settings.scripting.busy_threshold_ms, INT32_MAX) +
+      settings.failover.timeout_ms};
+  if (moving) moved_at_ = now;
+  const bool stuck = now >= moved_at_ + kStallLimit;
+  const Milliseconds limit = stuck ? kStallLimit : std::max(kStallLimit, allowed);
+  if (std::exchange(stall_limit_, limit) != limit) group_.exchange().set_stall_limit(limit);
 }
 
 bool ElectedRole::take_desired_role() {
@@ -81,23 +95,31 @@ bool ElectedRole::take_desired_role() {
     needs_.roles.demote(
         follows ? std::optional{desired.addresses.front()} : std::nullopt,
         {.member = group_.group().own_name(), .run = group_.run(), .term = desired.term});
-    if (desired.role == ReplicationRole::primary) become_leader(desired.term);
+    if (desired.role == ReplicationRole::primary) become_leader(desired.term, desired.identity);
   }
   needs_.gate.apply(desired);
   return true;
 }
 
 // As in Raft, a new leader opens its term with an entry, and nothing is committed before that is.
-void ElectedRole::become_leader(Term term) {
+void ElectedRole::become_leader(Term term, Identity identity) {
   log::notice("Elected for term {}", number_of(term));
   ReplicationLog& repl_log = needs_.repl_log;
   repl_log.activate();
   needs_.roles.promote();
-  repl_log.append(term_entry(term));
-  repl_log.set_term(term);
+  open_term(repl_log, term, identity);
   needs_.gate.start_term(group_.group(), [&group = group_] { return group.lease_end(); });
   group_.appended(repl_log.end());
   group_.wake_election();
+}
+
+// A group that was upgraded from a release without ids draws one in the middle of a term.
+bool ElectedRole::name_the_stream() {
+  const Identity identity = group_.role().identity;
+  if (!group_.leads() || needs_.repl_log.state().identity == identity) return false;
+  if (!needs_.state.may_delete()) return false;  // Nothing may be appended now.
+  append_identity(needs_.repl_log, identity);
+  return true;
 }
 
 // Writers stay paused until the successor is known, so that those who are then refused find it at

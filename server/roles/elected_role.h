@@ -10,7 +10,6 @@
 namespace mayfly {
 
 class DurableOffset;
-struct FailoverSettings;
 class Feeds;
 class Membership;
 class Pauses;
@@ -18,12 +17,13 @@ class ReplicationLog;
 class ReplyGate;
 class Roles;
 class RoleState;
+struct Settings;
 struct StorageState;
 
 class ElectedRole final : public Part {
  public:
   struct Needs {
-    const FailoverSettings& settings;
+    const Settings& settings;
     Membership& group;
     const RoleState& state;
     Roles& roles;
@@ -43,16 +43,19 @@ class ElectedRole final : public Part {
  private:
   void report_durability();
   void report_progress(SteadyTime now);
-  void become_leader(Term term);
+  void become_leader(Term term, Identity identity);
   // Each of these returns whether the earlier phases have something new to act on.
   bool take_desired_role();
   bool pause_for_handover();
+  bool name_the_stream();
 
   Needs needs_;
   Membership& group_;
   election::Durability durability_ = election::Durability::none;
   Offset last_durable_{};
   std::optional<Offset> last_gate_offset_;
+  SteadyTime moved_at_{};
+  Milliseconds stall_limit_ = election::kStallLimit;
   bool paused_ = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include "persistence/durable_offset.h"
 #include "persistence/persistence.h"
+#include "persistence/set_aside.h"
 #include "primary/feeds.h"
 #include "server/group/membership.h"
 #include "server/roles/role_state.h"
@@ -10,6 +11,10 @@ namespace mayfly {
 
 bool ReplicaSupport::may_replace(Offset cut) {
   return needs_.group == nullptr || needs_.group->may_replace(cut);
+}
+
+bool ReplicaSupport::prepare_to_replace(const ReplicationState& incoming) {
+  return needs_.set_aside.prepare_to_replace(incoming);
 }
 
 void ReplicaSupport::history_ending() {

@@ -12,6 +12,7 @@ class Feeds;
 class Membership;
 class Persistence;
 class RoleState;
+class SetAside;
 class SnapshotQueue;
 
 class ReplicaSupport final : public ReplicaHost {
@@ -21,6 +22,7 @@ class ReplicaSupport final : public ReplicaHost {
     const ReplicationLog& repl_log;
     const SnapshotQueue& snapshots;
     Persistence& persistence;
+    SetAside& set_aside;
     DurableOffset& durable;
     Feeds& feeds;
     Membership* group;  // Null outside a failover group.
@@ -30,6 +32,7 @@ class ReplicaSupport final : public ReplicaHost {
   explicit ReplicaSupport(Needs needs) : needs_{std::move(needs)} {}
 
   bool may_replace(Offset cut) override;
+  bool prepare_to_replace(const ReplicationState& incoming) override;
   void history_ending() override;
   void history_replaced() override;
   void history_renamed() override;

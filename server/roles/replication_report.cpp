@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/settings/settings.h"
+#include "common/shared_clock.h"
 #include "primary/feeds.h"
 #include "server/group/membership.h"
 #include "server/roles/planned_failover.h"
@@ -112,6 +113,7 @@ void ReplicationReport::report(Info& info) {
                                         ? "failover-in-progress"
                                         : needs_.failover.state());
   report_stream(out);
+  out.gauge("clock_skew_ms", needs_.clock.skew().count());
 }
 
 }  // namespace mayfly

@@ -13,13 +13,14 @@ class Replica;
 class ReplicationLog;
 struct ReplicationSettings;
 class RoleState;
+class SharedClock;
 class Startup;
 
 class ReplicationReport final : public Part {
  public:
   struct Needs {
     const ReplicationSettings& settings;
-    const Clock& clock;
+    const SharedClock& clock;
     const RoleState& role;
     const ReplicationLog& repl_log;
     const Replica& replica;

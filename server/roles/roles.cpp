@@ -7,6 +7,7 @@
 #include "primary/replica_pings.h"
 #include "primary/reply_gate.h"
 #include "replica/read_only.h"
+#include "replication/term_entry.h"
 #include "server/clients/clients.h"
 #include "server/group/group_settings.h"
 #include "server/group/membership.h"
@@ -30,6 +31,10 @@ void Roles::promote() {
   needs_.replica.follow(std::nullopt);
   configure_primary(std::nullopt);
   if (needs_.repl_log.active()) needs_.repl_log.branch();
+  // Writes outside a group are not the group's, and must not outrank those that are.
+  if (needs_.group == nullptr && needs_.repl_log.state().term != Term{}) {
+    open_term(needs_.repl_log, Term{}, Identity{});
+  }
   needs_.feeds.end_all("the stream has a new id");
   needs_.effects.set_recording(true);
   needs_.gate.set_primary(true);

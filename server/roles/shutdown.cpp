@@ -20,16 +20,21 @@ constexpr auto kPatience = 10s;
 void Shutdown::begin(Manner manner) {
   if (!manner_) {
     log::notice("Shutting down");
-    patience_end_ = needs_.clock.steady() + kPatience;
+    began_at_ = needs_.clock.steady();
+    patience_end_ = began_at_ + kPatience;
     needs_.persistence.prepare_to_finish(manner.save);
     needs_.pauses.pause(PauseReason::shutdown, Pause::writes);
     if (!manner.now) start_handing_over();
   }
   manner_ = manner;
+  if (needs_.group != nullptr) {
+    needs_.group->set_leaving(!manner.now && needs_.persistence.keeps_data(manner.save));
+  }
 }
 
 bool Shutdown::abort() {
   needs_.pauses.unpause(PauseReason::shutdown);
+  if (needs_.group != nullptr) needs_.group->set_leaving(false);
   return std::exchange(manner_, std::nullopt).has_value();
 }
 
@@ -53,8 +58,33 @@ bool Shutdown::replicas_have_everything() {
   return level && needs_.gate.is_caught_up();
 }
 
+// A primary that stores its data may leave, since the others then wait for it to come back.
+bool Shutdown::would_lose_writes() const {
+  if (needs_.group == nullptr || manner_->now || manner_->force) return false;
+  return !needs_.persistence.keeps_data(manner_->save) && needs_.group->holds_the_only_copy();
+}
+
+// Writes are paused, so a member that has a link will catch up, however long its full sync takes.
+SteadyTime Shutdown::wait_for_a_successor(SteadyTime now) {
+  // Only links from the first moments count, so that syncs which keep failing do not hold it.
+  needs_.feeds.for_each([&](const Feed& feed) {
+    if (feed.hello().member.empty() || feed.since() > began_at_ + kPatience) return;
+    patience_end_ = std::max(patience_end_, now + 2s);
+  });
+  if (now >= patience_end_) {
+    log::error(
+        "Not shutting down: this primary stores nothing, and no member has caught up with it. "
+        "SHUTDOWN SAVE would keep the data, and SHUTDOWN NOW would lose what the others lack");
+    abort();
+    return now;
+  }
+  if (!needs_.group->handing_over()) static_cast<void>(needs_.group->hand_over({}));
+  return now + 5ms;
+}
+
 SteadyTime Shutdown::advance(SteadyTime now) {
   if (!manner_ || done_) return kNever;
+  if (would_lose_writes()) return wait_for_a_successor(now);
   if (!manner_->now && !replicas_have_everything()) {
     if (now < patience_end_) return now + 5ms;
     log::warning("Not all replicas caught up before the shutdown");
@@ -65,6 +95,11 @@ SteadyTime Shutdown::advance(SteadyTime now) {
     log::error("Not shutting down. SHUTDOWN NOSAVE or SHUTDOWN FORCE would do so all the same");
     abort();
     return now;
+  }
+  if (stored && needs_.group != nullptr && needs_.group->holds_the_only_copy() && !manner_->now &&
+      needs_.persistence.keeps_data(manner_->save)) {
+    log::warning(
+        "No member has caught up, so the group will have no primary until this one is back");
   }
   done_ = true;
   if (needs_.group != nullptr) needs_.group->retire();

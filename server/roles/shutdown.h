@@ -51,9 +51,12 @@ class Shutdown final : public Part {
  private:
   void start_handing_over();
   bool replicas_have_everything();
+  bool would_lose_writes() const;
+  SteadyTime wait_for_a_successor(SteadyTime now);
 
   Needs needs_;
   std::optional<Manner> manner_;
+  SteadyTime began_at_{};
   SteadyTime patience_end_{};
   bool done_ = false;
 };

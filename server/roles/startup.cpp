@@ -1,6 +1,7 @@
 #include "server/roles/startup.h"
 
 #include "persistence/persistence.h"
+#include "persistence/set_aside.h"
 #include "server/group/membership.h"
 #include "server/roles/roles.h"
 
@@ -28,6 +29,7 @@ SteadyTime Startup::advance(SteadyTime now) {
 // The AOF starts first, so that it gets the DELs of the keys that a primary finds expired.
 Status Startup::take_role(const StartupLoad& load) {
   needs_.persistence.start(load.plan(), load.keys_skipped());
+  needs_.set_aside.start();
   needs_.roles.start();
   return needs_.group != nullptr ? needs_.group->join(load.plan().generation.has_value())
                                  : Status{};

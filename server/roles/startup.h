@@ -12,6 +12,7 @@ namespace mayfly {
 class Membership;
 class Persistence;
 class Roles;
+class SetAside;
 
 class Startup final : public Part {
  public:
@@ -21,6 +22,7 @@ class Startup final : public Part {
     Disk disk;
     std::shared_ptr<LazyJournal> journal;
     Persistence& persistence;
+    SetAside& set_aside;
     Roles& roles;
     Membership* group;  // Null outside a failover group.
     std::function<void(Status)> stop_node;

@@ -98,10 +98,17 @@ bool StartupLoad::advance() {
 void StartupLoad::snapshot_loaded() {
   const Status status = snapshot_->status();
   const std::optional<ReplicationState> recorded = snapshot_->metadata().stream;
+  const std::optional<ReplicationState> cut = snapshot_->metadata().cut;
   keys_skipped_ = snapshot_->loader().skipped();
   snapshot_.reset();
   if (!status || !plan_.generation) {
     if (status && recorded) repl_log_.reset(*recorded);
+    // A dump that left out expired keys cannot resume the stream, since a PERSIST may follow. But a
+    // member is ranked by where it was cut, or an older dump would win the election.
+    if (status && !recorded && cut && !services_.settings.failover.peers.empty()) {
+      repl_log_.reset(*cut);
+      repl_log_.disown_history();
+    }
     return end(status);
   }
   // Under the last ids, with the base's place. The replay refills the backlog.
@@ -131,6 +138,7 @@ bool StartupLoad::replay(TimeBudget& budget) {
                                number_of(repl_log_.offset()))};
   }
   repl_log_.set_term(plan_.generation->end.term);
+  repl_log_.set_identity(plan_.generation->end.identity);
   applier_.reset();
   chunks_.reset();
   end(status);

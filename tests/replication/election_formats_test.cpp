@@ -47,7 +47,51 @@ Result<Message> decode(const std::vector<std::string>& words) {
 TEST(ElectionWire, ReadsVersionOne) {
   const auto message = decode(*split_words(kVersionOne));
   ASSERT_TRUE(message) << message.error().message;
-  EXPECT_EQ(*message, sample_message());
+  Message expected = sample_message();
+  expected.sender.version = 1;
+  EXPECT_EQ(*message, expected);
+}
+
+Message sample_of_version_two() {
+  Message message = sample_message();
+  Report& sender = message.sender;
+  sender.identity = {GroupId{0xbeef}, Incarnation{3}};
+  sender.rank.position.identity.incarnation = Incarnation{2};
+  sender.aged = {Term{7}, Offset{1200}, {.incarnation = Incarnation{2}}};
+  sender.floor = {Term{6}, Offset{900}, {.incarnation = Incarnation{1}}};
+  sender.faults.set(Fault::behind);
+  sender.unfit = sender.profile.quorum = true;
+  sender.profile.settings = 0xc1;
+  sender.profile.users = 0xc2;
+  message.receiver_reached = {0xfe, {Term{5}, Offset{80}}};
+  message.clock = {SteadyTime{6us}, SteadyTime{4us}, 9us, std::nullopt};
+  return message;
+}
+
+std::vector<std::string> words_of_request(const std::string& bytes) {
+  std::vector<std::string_view> args;
+  EXPECT_TRUE(RequestParser{}.parse(bytes, args, kWireLimits).whole());
+  return {args.begin(), args.end()};
+}
+
+TEST(ElectionWire, WritesVersionOneForAMemberThatSpeaksNoOther) {
+  EXPECT_EQ(words_of_request(encode_message(sample_of_version_two(), 1)),
+            *split_words(kVersionOne));
+}
+
+TEST(ElectionWire, ReadsVersionTwoAndPassesOverFieldsOfLaterReleases) {
+  auto words = *split_words(
+      "ELECTION 2 heartbeat mayfly 'a:1 b:1 c:1' 1 2 ff 5000 ab 9 7 leader whole 7 1234 1 400 0 0 "
+      "1 0 6 1 100 2 inside 6379 ::1 7001 identity 'beef 3 2' loss '7 1200 2 6 900 1' "
+      "fitness '20 1 1 c1 c2' reached 'fe 5 80 0' clock '6000 4000 9000 -1'");
+  EXPECT_EQ(words_of_request(encode_message(sample_of_version_two())), words);
+  words.insert(words.end(), {"novelty", "some words"});
+  const auto message = decode(words);
+  ASSERT_TRUE(message) << message.error().message;
+  EXPECT_EQ(*message, sample_of_version_two());
+  words.back() = "3";
+  words[words.size() - 2] = "loss";
+  EXPECT_THAT(decode(words).error().message, HasSubstr("its offset is missing"));
 }
 
 TEST(ElectionWire, EveryKindSurvivesTheTrip) {
@@ -75,7 +119,7 @@ TEST(ElectionWire, BadInputIsAnErrorThatNamesTheField) {
     changed[index] = word;
     return decode(changed).error().message;
   };
-  EXPECT_THAT(error_with(1, "2"), HasSubstr("version '2'"));
+  EXPECT_THAT(error_with(1, "3"), HasSubstr("version '3'"));
   EXPECT_THAT(error_with(5, "7"), HasSubstr("its sender cannot be '7'"));
   EXPECT_THAT(error_with(11, "9223372036854775807"), HasSubstr("its term cannot be"));
   EXPECT_THAT(error_with(17, "0"), HasSubstr("its timeout cannot be"));
@@ -107,10 +151,22 @@ Ballot sample_ballot() {
 TEST(Ballot, MatchesTheFixtureOfVersionOne) {
   std::stringstream fixture;
   fixture << std::ifstream{MAYFLY_FIXTURES "/election-v1.ballot"}.rdbuf();
-  EXPECT_EQ(encode_ballot(sample_ballot()), fixture.str());
   const auto ballot = decode_ballot(fixture.str());
   ASSERT_TRUE(ballot) << ballot.error().message;
   EXPECT_EQ(*ballot, sample_ballot());
+}
+
+TEST(Ballot, MatchesTheFixtureOfVersionTwo) {
+  Ballot sample = sample_ballot();
+  sample.identity = {GroupId{0xbeef}, Incarnation{3}};
+  sample.roster = "a:1 b:1 c:1";
+  sample.floor = {Term{7}, Offset{2000}, {.incarnation = Incarnation{3}}};
+  std::stringstream fixture;
+  fixture << std::ifstream{MAYFLY_FIXTURES "/election-v2.ballot"}.rdbuf();
+  EXPECT_EQ(encode_ballot(sample), fixture.str());
+  const auto ballot = decode_ballot(fixture.str());
+  ASSERT_TRUE(ballot) << ballot.error().message;
+  EXPECT_EQ(*ballot, sample);
 }
 
 TEST(Ballot, AnyDamageIsAnError) {
@@ -121,7 +177,7 @@ TEST(Ballot, AnyDamageIsAnError) {
     EXPECT_FALSE(decode_ballot(damaged)) << i;
     EXPECT_FALSE(decode_ballot(bytes.substr(0, i))) << i;
   }
-  EXPECT_THAT(decode_ballot("mayfly-ballot 2\n").error().message, HasSubstr("version '2'"));
+  EXPECT_THAT(decode_ballot("mayfly-ballot 3\n").error().message, HasSubstr("version '3'"));
 }
 
 TEST(Ballot, IsReplacedWholeAndReadBack) {

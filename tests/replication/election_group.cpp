@@ -9,10 +9,6 @@ using Log = SimulatedGroup::Log;
 
 constexpr Duration kTick = 100ms;
 
-LogPosition end_of(const Log& log) {
-  return {Term{log.empty() ? 0 : log.back() >> 32}, Offset{} + log.size()};
-}
-
 bool starts_with(const Log& log, const Log& prefix) {
   return log.size() >= prefix.size() && std::equal(prefix.begin(), prefix.end(), log.begin());
 }
@@ -27,6 +23,13 @@ Group test_group(std::size_t size, MemberId self, Milliseconds timeout) {
 
 SimulatedGroup::SimulatedGroup(std::size_t size, std::uint64_t seed)
     : random_{seed}, members_(size) {}
+
+LogPosition SimulatedGroup::end_of(const Log& log) const {
+  if (log.empty()) return {};
+  const Term term{log.back() >> 32};
+  const auto known = identities_.find(term);
+  return {term, Offset{} + log.size(), known == identities_.end() ? Identity{} : known->second};
+}
 
 SteadyTime SimulatedGroup::clock(MemberId id) const {
   return SteadyTime{1h * (id + 1)} +
@@ -210,6 +213,7 @@ void SimulatedGroup::apply_role(MemberId id) {
   if (desired_role.role != ReplicationRole::primary) return;
 
   if (!member.commit) {
+    identities_[desired_role.term] = desired_role.identity;
     append(id);
     member.commit.emplace(member.election->group(), end_of(member.log));
   }

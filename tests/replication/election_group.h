@@ -93,6 +93,7 @@ class SimulatedGroup {
 
   void post(MemberId id, Thread thread, Duration delay, std::function<void()> action);
   void transmit(MemberId from, MemberId to, Thread thread, std::function<void()> action);
+  LogPosition end_of(const Log& log) const;
   Duration up_to(Duration limit);
   bool has_lease(MemberId id) const;
   void check_leadership(MemberId id, const DesiredRole& desired_role);
@@ -111,6 +112,7 @@ class SimulatedGroup {
   std::multimap<Duration, Event> events_;
   std::array<std::array<bool, kMaxMembers>, kMaxMembers> cut_{};
   std::map<Term, RunId> leaders_;
+  std::map<Term, Identity> identities_;  // As each term's leader opened it.
   std::uint32_t serial_ = 0;
   std::uint32_t last_committed_write_ = 0;
   Log committed_;

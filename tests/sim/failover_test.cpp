@@ -1,16 +1,15 @@
-// A failover group of whole nodes, under crashes with and without data, partitions, pauses, slow
-// disks and drifting clocks.
+// A failover group of whole nodes under faults, and what its clients may see of it.
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <list>
 
-#include "replication/replication_log.h"
-#include "server/group/membership.h"
 #include "server/node.h"
-#include "server/roles/roles.h"
+#include "server/roles/role_state.h"
 #include "tests/sim/auditor.h"
+#include "tests/sim/group_auditor.h"
+#include "tests/sim/group_faults.h"
 #include "tests/sim/history.h"
 #include "tests/sim/seeds.h"
 #include "tests/support/replies.h"
@@ -22,27 +21,8 @@ struct Coverage {
   std::uint64_t terms = 0;
   std::uint64_t acknowledged = 0;
   std::uint64_t reads = 0;
-  std::uint64_t amnesias = 0;
-};
-
-// What a member is sure to keep.
-enum class Storage : std::uint8_t { nothing, through_a_kill, through_a_power_cut };
-
-struct Setup {
-  explicit Setup(std::uint64_t seed)
-      : members{seed % 8 == 0 ? 5 : 3},
-        quorum{seed % 5 != 0},
-        storage{static_cast<Storage>(seed % 3)} {}
-
-  std::string flags() const {
-    constexpr std::string_view kStorage[] = {"no", "yes", "yes --appendfsync always"};
-    return fmt::format("--replication-ack {} --appendonly {}", quorum ? "quorum" : "async",
-                       kStorage[static_cast<int>(storage)]);
-  }
-
-  int members;
-  bool quorum;
-  Storage storage;
+  std::uint64_t lost_within_bound = 0;
+  FaultCoverage faults;
 };
 
 class Simulation {
@@ -52,17 +32,25 @@ class Simulation {
         setup_{seed},
         cluster_{{.members = setup_.members, .flags = setup_.flags(), .seed = seed}},
         timeline_{cluster_.timeline()},
-        random_{timeline_.random()} {
-    timeline_.after_each_event([this] { watch(); });
-  }
+        random_{timeline_.random()},
+        faults_{cluster_,
+                setup_,
+                coverage.faults,
+                {.write = [this](Machine& machine) { ask(machine, Kind::append); },
+                 .lost_data = [this](Machine& machine) { excuse(machine); }}} {}
 
   void run() {
     constexpr int kRounds = 16;
+    cluster_.leader()->run("SET lasting x EX 1800");
+    cluster_.advance(50ms);
+    if (setup_.begins_with_force) faults_.force_an_election();
+    timeline_.after_each_event([this] { watch(); });
     cluster_.network().conditions = {.lag = timeline_.up_to(10ms), .split_chance = 0.1};
     for (int round = 0; round < kRounds; ++round) {
-      for (auto faults = 1 + random_.below(3); faults > 0; --faults) inject_fault();
+      for (auto faults = 1 + random_.below(3); faults > 0; --faults) faults_.inject();
       for (auto requests = 1 + random_.below(6); requests > 0; --requests) {
-        ask(random_.chance(0.8) ? any_primary() : any());
+        ask(random_.chance(0.8) ? faults_.any_primary() : faults_.any(),
+            random_.chance(0.6) ? Kind::append : Kind::read);
         cluster_.advance(timeline_.up_to(random_.chance(0.5) ? 10ms : 400ms));
       }
     }
@@ -70,39 +58,31 @@ class Simulation {
   }
 
  private:
+  enum class Kind : std::uint8_t { append, read };
+
   struct Request {
-    Request(Machine& to, AppendHistory::Id history_id, Term latest, bool is_append)
-        : machine{to},
-          client{to.connect()},
-          id{history_id},
-          latest_term{latest},
-          appends{is_append} {}
+    Request(Machine& to, AppendHistory::Id history_id, Reign latest_reign, Kind what)
+        : machine{to}, client{to.connect()}, id{history_id}, latest{latest_reign}, kind{what} {}
 
     Machine& machine;
     Client client;
     AppendHistory::Id id;
-    Term latest_term;  // That had a primary when it was sent.
-    bool appends;
+    Reign latest;  // That had a primary when it was sent.
+    Kind kind;
   };
 
-  Machine& any() { return cluster_.machine(random_.below(cluster_.size())); }
-
-  // Perhaps a deposed one that has yet to hear of it.
-  Machine& any_primary() {
-    for (int tries = 0; tries < 12; ++tries) {
-      Machine& machine = any();
-      if (machine.running() && machine.node().role().is_primary()) return machine;
-    }
-    return any();
-  }
+  struct Acknowledgement {
+    AppendHistory::Id id;
+    Duration time;
+  };
 
   // A replica may be behind, so a read counts only if the same transaction says it ran on a
   // primary.
-  void ask(Machine& machine) {
-    const Term latest = primaries_.empty() ? Term{} : primaries_.rbegin()->first;
+  void ask(Machine& machine, Kind kind) {
     Request& request =
-        requests_.emplace_back(machine, history_.begin(), latest, random_.chance(0.6));
-    if (!request.appends) return request.client.send_bytes("MULTI\r\nROLE\r\nGET log\r\nEXEC\r\n");
+        requests_.emplace_back(machine, history_.begin(), group_auditor_.latest(), kind);
+    if (kind == Kind::read)
+      return request.client.send_bytes("MULTI\r\nROLE\r\nGET log\r\nEXEC\r\n");
     request.client.send("APPEND log " + AppendHistory::token_of(request.id));
     request.client.send(fmt::format("SET brief{} x PX 300", random_.below(4)));
   }
@@ -110,7 +90,7 @@ class Simulation {
   // Returns whether it is over.
   bool take_reply(Request& request) {
     while (const auto reply = request.client.take()) {
-      if (request.appends) {
+      if (request.kind == Kind::append) {
         reply->is_error() ? history_.refused(request.id) : acknowledged(request, *reply);
         return true;
       }
@@ -127,135 +107,90 @@ class Simulation {
   void acknowledged(const Request& request, const ReplyValue& reply) {
     history_.appended(request.id, static_cast<std::size_t>(reply.integer));
     ++coverage_.acknowledged;
-    if (last_led_[&request.machine] < request.latest_term) {
+    const Reign reign = group_auditor_.last_led_by(request.machine);
+    acknowledgements_[reign].push_back({request.id, timeline_.now()});
+    if (reign < request.latest) {
       violated("{} took a write after term {} had begun elsewhere", request.machine.address().host,
-               number_of(request.latest_term));
+               number_of(request.latest.term));
     }
+  }
+
+  // No bound holds for writes whose only copy is destroyed.
+  void excuse(Machine& machine) {
+    group_auditor_.excuse_ballot(machine);
+    unbounded_.insert(group_auditor_.last_led_by(machine));
   }
 
   void watch() {
     auditor_.inspect(cluster_);
-    for (std::size_t i = 0; i < cluster_.size(); ++i) {
-      Machine& machine = cluster_.machine(i);
-      if (!machine.running() || !machine.node().role().is_primary()) continue;
-      const ReplicationState& repl_log = machine.node().repl_log().state();
-      last_led_[&machine] = repl_log.term;
-      if (primaries_.try_emplace(repl_log.term, repl_log.id).first->second != repl_log.id) {
-        violated("term {} has two primaries", number_of(repl_log.term));
-      }
-    }
+    group_auditor_.inspect(cluster_);
     requests_.remove_if([this](Request& request) { return take_reply(request); });
   }
 
-  void inject_fault() {
-    Machine& machine = random_.chance(0.4) ? any_primary() : any();
-    switch (random_.below(16)) {
-      case 0:
-      case 1:
-        return cluster_.cut_link(machine);
-      case 2:
-      case 3:
-        return cluster_.cut_one_way(machine, any());
-      case 4:
-        return cluster_.break_link(machine);
-      case 5:
-        return random_.chance(0.5) ? machine.set_frozen(true) : machine.set_busy(true);
-      case 6:
-      case 7:
-      case 8:
-        return crash(machine);
-      case 9:
-        machine.clock().jump_wall(timeline_.up_to(2s) - 1s);
-        return machine.clock().set_drift(random_.fraction() * 0.1 - 0.05);
-      case 10:
-        machine.file_worker().set_lag(timeline_.up_to(50ms));
-        machine.ballot_worker().set_lag(timeline_.up_to(50ms));
-        return machine.aof_worker().set_lag(timeline_.up_to(50ms));
-      case 11:
-        operators_.emplace_back(timeline_, cluster_.network(), machine.address())
-            .send(random_.chance(0.4)   ? "FAILOVER"
-                  : random_.chance(0.5) ? "SHUTDOWN SAVE"
-                                        : "BGREWRITEAOF");
-        return;
-      case 12:
-        return cluster_.heal();
-      default:
-        return mend();
-    }
-  }
-
-  // Nothing is promised once a majority has lost data, so that is not allowed to happen.
-  void crash(Machine& machine) {
-    if (!machine.running()) return start(machine);
-    std::erase_if(amnesiacs_, [](Machine* other) {
-      if (!other->running() || !other->node().components().group->joined()) return false;
-      const auto& status = other->node().components().group->status();
-      return status.members[status.self].report.health == election::Health::intact;
-    });
-    const bool wipes = random_.chance(0.4);
-    const bool cuts_power = random_.chance(0.5);
-    if (wipes ||
-        setup_.storage < (cuts_power ? Storage::through_a_power_cut : Storage::through_a_kill)) {
-      if (!amnesiacs_.contains(&machine) && amnesiacs_.size() >= cluster_.size() / 2) return;
-      amnesiacs_.insert(&machine);
-      ++coverage_.amnesias;
-    }
-    cuts_power ? machine.cut_power() : machine.kill();
-    if (wipes) machine.wipe_disk();
-    if (random_.chance(0.7)) start(machine);
-  }
-
-  static void start(Machine& machine) {
-    if (!machine.failure().empty()) violated("a node stopped: {}", machine.failure());
-    machine.start();
-  }
-
-  void mend() {
-    for (std::size_t i = 0; i < cluster_.size(); ++i) {
-      Machine& machine = cluster_.machine(i);
-      machine.running() ? machine.set_frozen(false) : start(machine);
-    }
-    cluster_.heal();
-  }
-
+  // A member that has refused snapshots for want of a disk may wait a minute to try again.
   void finish() {
-    for (int second = 0; second < 30; ++second) {
-      mend();
+    for (int second = 0; second < 90; ++second) {
+      faults_.mend();
       if (!cluster_.run_until([this] { return cluster_.has_settled_group(); }, 1s)) continue;
-      const ReplyValue reply = cluster_.leader()->run("GET log");
+      const ReplyValue reply = cluster_.leader()->run("MGET log lasting foreign");
       if (reply.is_error()) continue;
-      const auto fault = setup_.quorum ? history_.fault(reply.text) : std::nullopt;
-      if (fault) violated("{}", *fault);
-      coverage_.terms += primaries_.size();
+      if (reply.items[1].text.empty()) violated("a key with half an hour to live is gone");
+      if (!reply.items[2].text.empty()) violated("another group's data won");
+      if (!setup_.quorum) {
+        check_losses(reply.items[0].text);
+      } else if (const auto fault = history_.fault(reply.items[0].text)) {
+        violated("{}", *fault);
+      }
+      coverage_.terms += group_auditor_.reigns();
       return;
     }
     violated("the group did not recover: {}",
              cluster_.machine(0).run("INFO failover replication").text);
   }
 
+  // The lease may outlast the last floor by a timeout, and a floor may take one to be recorded.
+  void check_losses(const std::string& final_value) {
+    constexpr auto kBound = GroupSetup::kMaxLoss + 2 * GroupSetup::kTimeout + 100ms;
+    for (const auto& [reign, writes] : acknowledgements_) {
+      const auto first_lost = std::ranges::find_if(writes, [&](const Acknowledgement& write) {
+        return final_value.find(AppendHistory::token_of(write.id)) == std::string::npos;
+      });
+      if (first_lost == writes.end() || unbounded_.contains(reign)) continue;
+      const Duration span = writes.back().time - first_lost->time;
+      if (span > kBound)
+        violated("term {} lost {} ms of writes", number_of(reign.term), span / 1ms);
+      ++coverage_.lost_within_bound;
+    }
+  }
+
   Coverage& coverage_;
-  Setup setup_;
+  GroupSetup setup_;
   Cluster cluster_;
   Timeline& timeline_;
   Random& random_;
+  GroupFaults faults_;
   Auditor auditor_;
+  GroupAuditor group_auditor_;
   AppendHistory history_;
   std::list<Request> requests_;
-  std::list<Client> operators_;
-  std::map<Term, std::string> primaries_;  // By the id that each gave the stream.
-  std::map<const Machine*, Term> last_led_;
-  std::set<Machine*> amnesiacs_;  // Those that lost data and have not recovered.
+  std::map<Reign, std::vector<Acknowledgement>> acknowledgements_;
+  std::set<Reign> unbounded_;
 };
 
 TEST(Simulation, EachTermHasOnePrimaryAndQuorumHistoriesAreLinearizable) {
   constexpr std::uint64_t kSeeds = 300;
   Coverage coverage;
   if (!for_each_seed(kSeeds, [&](std::uint64_t seed) { Simulation{seed, coverage}.run(); })) return;
-
   EXPECT_GT(coverage.terms, 2 * kSeeds);
   EXPECT_GT(coverage.acknowledged, 5 * kSeeds);
   EXPECT_GT(coverage.reads, 3 * kSeeds);
-  EXPECT_GT(coverage.amnesias, kSeeds);
+  EXPECT_GT(coverage.lost_within_bound, kSeeds / 50);
+  EXPECT_GT(coverage.faults.amnesias, kSeeds);
+  EXPECT_GT(coverage.faults.stops_in_a_load, kSeeds / 10);
+  EXPECT_GT(coverage.faults.stops_after_a_vote, kSeeds / 10);
+  EXPECT_GT(coverage.faults.stops_after_an_acknowledgement, kSeeds / 10);
+  EXPECT_GT(coverage.faults.foreign_disks, kSeeds / 10);
+  EXPECT_GT(coverage.faults.forced_elections, kSeeds / 10);
 }
 
 TEST(AppendHistory, FindsLostWritesAndStaleReads) {

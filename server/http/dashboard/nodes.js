@@ -26,7 +26,7 @@ function members({ failover }) {
       return { name, role: "unreachable", detail };
     }
     if (member === primary) return { name, role: "primary", detail: at(offset) };
-    const role = member.health === "recovering" ? "recovering" : primary ? "replica" : "waiting";
+    const role = String(member.recovering) === "1" ? "recovering" : primary ? "replica" : "waiting";
     return { name, role, detail: primary ? lag(primary.offset - offset) : at(offset) };
   });
 }
