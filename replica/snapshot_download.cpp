@@ -62,8 +62,11 @@ class VerifiedScratch final : public BlockTarget, private RecordSink {
  public:
   // It uses memory if `folder` is null, or cannot make a file.
   VerifiedScratch(Folder* folder, std::shared_ptr<std::shared_ptr<File>> file, DbIndex databases,
- std::shared_ptr<std::optional<ReplicationState>> stream)
-      : folder_{folder}, file_{std::move(file)}, databases_{databases}, stream_{std::move(stream)} {}
+                  std::shared_ptr<std::optional<ReplicationState>> stream)
+      : folder_{folder},
+        file_{std::move(file)},
+        databases_{databases},
+        stream_{std::move(stream)} {}
 
   Status write(std::string_view bytes) override {
     if (auto read = reader_.feed(bytes); !read) return read;

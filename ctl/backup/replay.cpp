@@ -44,7 +44,7 @@ class OfflineNode {
     const RdbMetadata metadata{.saved_at = time,
                                .functions = keyspace_.libraries().sources(),
                                .has_field_deadlines = keyspace_.has_field_deadlines(),
- .stream_format = keyspace_.stream_format()};
+                               .stream_format = keyspace_.stream_format()};
     SnapshotJob job{keyspace_, worker_, std::move(out), metadata, time};
     while (!job.ended()) {
       if (interrupted()) return interruption();
