@@ -24,6 +24,32 @@ groups:
         annotations:
           summary: "The primary {{ $labels.instance }} does not hear {{ $labels.member }}."
 
+      - alert: MayflyMemberUnhealthy
+        expr: mayfly_failover_healthy == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} could not take over now. mayflyctl doctor says why."
+
+      - alert: MayflyClockSkew
+        expr: abs(mayfly_clock_skew_seconds) > 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The clock of {{ $labels.instance }} is {{ $value | humanizeDuration }} ahead of its group's or primary's."
+
+      - alert: MayflyDataSetAside
+        expr: increase(mayfly_set_aside_syncs_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has dropped writes that its primary lacked, and kept a copy."
+
+      - alert: MayflyCertificateExpiring
+        expr: mayfly_tls_certificate_expiry_time - time() < 14 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: "The certificate of {{ $labels.instance }} expires within two weeks."
+
       - alert: MayflyFrequentElections
         expr: increase(mayfly_failover_elections_total[15m]) > 3
         labels: {severity: warning}

@@ -35,6 +35,7 @@ const CommandTable& all_commands() {
     add_sync_commands(*made);
     add_wait_commands(*made);
     add_election_commands(*made);
+    add_logins_command(*made);
     add_sentinel_commands(*made);
     add_persistence_commands(*made);
     add_access_control_commands(*made);

@@ -34,6 +34,8 @@ struct Environment {
   std::function<void()> poll_sockets = [] {};
   // Reads the certificates again, and applies the other TLS settings.
   std::function<Status()> reload_tls = [] { return Status{}; };
+  // False before the node's certificates begin to be valid, and after one has expired.
+  std::function<bool()> certificate_is_current = [] { return true; };
 };
 
 }  // namespace mayfly

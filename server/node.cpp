@@ -132,11 +132,12 @@ Node::Components Node::build(const Environment& world) {
   if (group != nullptr) {
     make<ElectedRole>(
         {settings, *group, role, roles, repl_log, storage, durable, feeds, gate, pauses});
-    make<MemberCondition>({*group, keyspace, replica, storage, clock});
+    make<MemberCondition>(
+        {*group, keyspace, replica, storage, clock, access, world.certificate_is_current});
+    make<DemotedClients>(*group, clients);
   } else {
     make<PrimaryWatch>({settings, clock, replica, roles, world.dialer});
   }
-  if (group != nullptr) make<DemotedClients>(*group, clients);
   make<Upkeep>(keyspace, repl_log, snapshots);
   auto& hints = make<AccessHints>(keyspace, replica, world.dialer);
   auto& digests = make<Digests>(keyspace, repl_log, snapshots);

@@ -8,6 +8,7 @@
 
 #include "common/text.h"
 #include "ctl/cli/console.h"
+#include "ctl/doctor/group_checks.h"
 
 namespace mayfly::ctl {
 namespace {
@@ -136,8 +137,8 @@ Verdict clock_skew(const Observation& node, Group group) {
   const Milliseconds ahead = node.clock_ahead - first.clock_ahead;
   if (abs(ahead) <= kTolerated + node.clock_doubt + first.clock_doubt) return {};
   return Finding{
-      fmt::format("Its clock is {} {} that of {}. Deadlines are absolute, so keys expire that much "
-                  "{} here.",
+      fmt::format("Its clock is {} {} that of {}. If it ever has to go by that clock alone, keys "
+                  "expire that much {} here.",
                   human_duration(abs(ahead)), ahead > 0ms ? "ahead of" : "behind", first.node,
                   ahead > 0ms ? "earlier" : "later"),
       "Turn on NTP on both machines, as with `timedatectl set-ntp true`."};
@@ -202,21 +203,20 @@ Verdict partial_survey(const Observation& node, Group /*group*/) {
                  advice};
 }
 
-constexpr std::pair<std::string_view, Verdict (*)(const Observation&, Group)> kChecks[] = {
-    {"no-primary", no_primary},
-    {"link-down", link_down},
-    {"disk-failing", disk_failing},
-    {"no-maxmemory", no_maxmemory},
-    {"nearly-full", full},
-    {"few-ttls", few_ttls},
-    {"mass-expiry", mass_expiry},
-    {"small-backlog", small_backlog},
-    {"big-keys", big_keys},
-    {"clock-skew", clock_skew},
-    {"fragmentation", fragmentation},
-    {"more-memory", more_memory},
-    {"less-memory", less_memory},
-    {"partial-survey", partial_survey}};
+constexpr Check kChecks[] = {{"no-primary", no_primary},
+                             {"link-down", link_down},
+                             {"disk-failing", disk_failing},
+                             {"no-maxmemory", no_maxmemory},
+                             {"nearly-full", full},
+                             {"few-ttls", few_ttls},
+                             {"mass-expiry", mass_expiry},
+                             {"small-backlog", small_backlog},
+                             {"big-keys", big_keys},
+                             {"clock-skew", clock_skew},
+                             {"fragmentation", fragmentation},
+                             {"more-memory", more_memory},
+                             {"less-memory", less_memory},
+                             {"partial-survey", partial_survey}};
 
 }  // namespace
 
@@ -237,12 +237,15 @@ std::vector<Finding> diagnose(Group nodes) {
           "Start the node, or fix the address that it announces. The user needs INFO, CONFIG GET "
           "and MEMORY SURVEY."});
   }
-  for (const auto& [name, check] : kChecks) {
-    for (const Observation& node : nodes) {
-      if (!node.failure.empty()) continue;
-      if (Verdict finding = check(node, nodes)) note(name, node, std::move(*finding));
+  for (const auto checks : {std::span<const Check>{kChecks}, group_checks()}) {
+    for (const auto& [name, check] : checks) {
+      for (const Observation& node : nodes) {
+        if (!node.failure.empty()) continue;
+        if (Verdict finding = check(node, nodes)) note(name, node, std::move(*finding));
+      }
     }
   }
+  std::ranges::stable_sort(findings, {}, &Finding::severity);
   return findings;
 }
 

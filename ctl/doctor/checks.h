@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -20,6 +21,12 @@ struct Finding {
   Severity severity = Severity::problem;
   std::string_view check{};
   std::vector<std::string> nodes{};
+};
+
+struct Check {
+  std::string_view name;
+  // It is given only a node that answered. The primary is first in `group`.
+  std::optional<Finding> (*run)(const Observation& node, std::span<const Observation> group);
 };
 
 // Problems come before other findings. Nodes that have the same fault share one finding.

@@ -66,6 +66,15 @@ Status read_survey(NodeConnection& connection, std::int64_t since_ms, Observatio
   return {};
 }
 
+// An older release lacks the command, and a user may lack the right, so a refusal is passed over.
+void read_logins(NodeConnection& connection, Observation& seen) {
+  const auto logins = connection.ask({"ELECTION", "LOGINS"});
+  for (std::size_t i = 0; logins && i + 1 < logins->items.size(); i += 2) {
+    const std::string& outcome = logins->items[i + 1].text;
+    if (outcome != "OK") seen.failed_logins[logins->items[i].text] = outcome;
+  }
+}
+
 Status read_node(const Target& target, const NodeInfo& earlier, Observation& seen) {
   auto connection = NodeConnection::open(target);
   if (!connection) return connection.error();
@@ -84,6 +93,10 @@ Status read_node(const Target& target, const NodeInfo& earlier, Observation& see
   if (!settings) return settings.error();
   seen.active_defrag = member(*settings, "activedefrag").text == "yes";
   seen.ttl_jitter_percent = parse_integer(member(*settings, "ttl-jitter-percent").text).value_or(0);
+  if (info->integer("failover_enabled") == 1) {
+    seen.setup = read_shared_setup(*connection);
+    read_logins(*connection, seen);
+  }
   if (Status read = read_clock(*connection, seen); !read) return read;
   return info->is_primary() ? read_survey(*connection, then_us / 1000, seen) : Status{};
 }

@@ -3,12 +3,14 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "common/clock.h"
 #include "common/result.h"
+#include "ctl/client/member_health.h"
 #include "ctl/client/node_info.h"
 
 namespace mayfly::ctl {
@@ -38,6 +40,10 @@ struct Observation {
   Milliseconds clock_doubt{};
   bool active_defrag = false;
   std::int64_t ttl_jitter_percent = 0;
+
+  // Only for a member of a failover group.
+  SharedSetup setup{};
+  std::map<std::string, std::string> failed_logins{};  // Why it cannot log in to each other member.
 
   // Only a primary's keys are surveyed.
   double survey_coverage = 1;

@@ -215,10 +215,10 @@ std::string section(const Series& series) {
 
 std::string html_of(const Report& report) {
   std::string html{kHead};
-  html += fmt::format(R"(<h1>Drills: <span class="{}">{}</span></h1><p>{}. mayfly {}, {}</p>)",
-                      tone(report.passed()),
-                      report.passed() ? "every promise was kept" : "a promise was broken",
-                      escaped(report.setting()), mayfly_version(), utc_text(report.began));
+  html +=
+      fmt::format(R"(<h1>Drills: <span class="{}">{}</span></h1><p>{}. mayfly {}, {}</p>)",
+                  tone(report.passed() && report.lost_writes() == 0), escaped(report.headline()),
+                  escaped(report.setting()), mayfly_version(), utc_text(report.began));
   html += summary(report);
   for (const Series& series : report.series) html += section(series);
   return html + "</html>\n";

@@ -64,6 +64,24 @@ const Run& Series::worst() const {
 
 bool Report::passed() const { return std::ranges::all_of(series, &Series::passed); }
 
+std::uint64_t Report::lost_writes() const {
+  std::uint64_t lost = 0;
+  for (const Series& each : series) {
+    for (const Run& run : each.runs) lost += run.verdict.lost.value_or(0);
+  }
+  return lost;
+}
+
+std::string Report::headline() const {
+  const std::uint64_t lost = lost_writes();
+  if (lost == 0) return passed() ? "every promise was kept" : "a promise was broken";
+  const std::string loss =
+      counted(lost, "acknowledged write") + (lost == 1 ? " was lost" : " were lost");
+  if (ack == "quorum") return loss + " in quorum mode, which breaks its promise";
+  return fmt::format("{}{}; quorum mode (replication-ack quorum) loses none", loss,
+                     passed() ? ", as async replication allows" : ", and a promise was broken");
+}
+
 std::string Report::setting() const {
   return fmt::format("A {} group, with {} replication{}", group, printable(ack),
                      secure ? ", a password and mutual TLS" : "");
@@ -124,9 +142,13 @@ json::object json_of(const Report& report) {
                                {"worst_downtime_ms", in_ms(series.worst_downtime())},
                                {"runs", runs}});
   }
-  return {{"passed", report.passed()}, {"began", utc_text(report.began)},
-          {"group", report.group},     {"replication_ack", report.ack},
-          {"secure", report.secure},   {"drills", all}};
+  return {{"passed", report.passed()},
+          {"headline", report.headline()},
+          {"began", utc_text(report.began)},
+          {"group", report.group},
+          {"replication_ack", report.ack},
+          {"secure", report.secure},
+          {"drills", all}};
 }
 
 }  // namespace mayfly::ctl::drill

@@ -35,6 +35,9 @@ struct Report {
   std::vector<Series> series;
 
   bool passed() const;
+  std::uint64_t lost_writes() const;
+  // The outcome in a line. Lost writes are named even where async replication allows them.
+  std::string headline() const;
   // Such as "A local group, with async replication".
   std::string setting() const;
 };

@@ -74,7 +74,7 @@ class DrillTool final : public Tool {
 
     Table summary{summary_headings()};
     for (const Series& series : report.series) summary.add(summary_cells(series));
-    console.line("{}:\n", report.setting());
+    console.line("{}: {}.\n", report.setting(), report.headline());
     console.table(summary);
     console.json(json_of(report));
     if (!page_.empty() && !(std::ofstream{page_} << html_of(report) << std::flush)) {

@@ -1,16 +1,19 @@
 // `status`: the nodes of a group, and whether all is well with them.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <boost/json/value.hpp>
 
 #include "common/text.h"
 #include "ctl/cli/tool.h"
+#include "ctl/client/member_health.h"
 #include "ctl/client/topology.h"
 
 namespace mayfly::ctl {
 namespace {
 
-// What is wrong with the node, or an empty string if nothing is.
-std::string trouble_of(const Topology::Node& node, const Topology& topology) {
+// What keeps the node from serving in its role, or an empty string if nothing does.
+std::string trouble_in_role(const Topology::Node& node, const Topology& topology) {
   if (!node.info) {
     const std::string& message = node.info.error().message;
     return message.substr(message.find(": ") + 2);  // The row has the address already.
@@ -26,6 +29,32 @@ std::string trouble_of(const Topology::Node& node, const Topology& topology) {
     return why.empty() ? "link down" : "link down: " + printable(why, 500);
   }
   return info.integer("failover_recovering") == 1 ? "recovering" : "";
+}
+
+SharedSetup setup_of(const Topology::Node& node) {
+  if (!node.info || node.info->integer("failover_enabled") != 1) return {};
+  auto connection = NodeConnection::open(node.target);
+  return connection ? read_shared_setup(*connection) : SharedSetup{};
+}
+
+// What is wrong with the node, or an empty string if nothing is. `model` is what it should have.
+std::string trouble_of(const Topology::Node& node, const Topology& topology,
+                       const SharedSetup& model) {
+  std::vector<std::string> troubles;
+  const std::string in_role = trouble_in_role(node, topology);
+  if (!in_role.empty()) troubles.push_back(in_role);
+  if (!node.info) return in_role;
+  const SharedSetup setup = setup_of(node);
+  const auto settings = differing_settings(setup, model);
+  const auto users = differing_users(setup, model);
+  for (const FaultAdvice& fault : faults_in(*node.info)) {
+    const bool is_named = (fault.name == "other-settings" && !settings.empty()) ||
+                          (fault.name == "other-users" && !users.empty());
+    if (in_role.empty() && !is_named) troubles.emplace_back(fault.what);
+  }
+  troubles.insert(troubles.end(), settings.begin(), settings.end());
+  troubles.insert(troubles.end(), users.begin(), users.end());
+  return fmt::format("{}", fmt::join(troubles, "; "));
 }
 
 // The nodes are asked one after another, so under load a replica may seem to be ahead.
@@ -58,7 +87,9 @@ class StatusTool final : public Tool {
     if (!seed) return {Exit::usage, seed.error()};
     const auto topology = discover(*seed);
     if (!topology) return topology.error();
-    for (const Topology::Node& node : topology->nodes) describe(node, *topology);
+    // The primary is listed first.
+    const SharedSetup model = setup_of(topology->nodes.front());
+    for (const Topology::Node& node : topology->nodes) describe(node, *topology, model);
 
     const Topology::Node* primary = topology->primary();
     const bool serving = primary != nullptr && primary->info->takes_writes();
@@ -77,10 +108,10 @@ class StatusTool final : public Tool {
   }
 
  private:
-  void describe(const Topology::Node& node, const Topology& topology) {
+  void describe(const Topology::Node& node, const Topology& topology, const SharedSetup& model) {
     const NodeInfo info = node.info ? *node.info : NodeInfo{};
     const std::string role = !node.info ? "unknown" : info.is_primary() ? "primary" : "replica";
-    const std::string trouble = trouble_of(node, topology);
+    const std::string trouble = trouble_of(node, topology, model);
     const auto lag = lag_of(node, topology);
     const auto keys = node.info ? std::optional{info.total("keys")} : std::nullopt;
     const auto maxmemory = info.integer("maxmemory");

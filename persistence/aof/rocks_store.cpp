@@ -28,11 +28,6 @@ using namespace aof;
 using Family = JournalStore::Family;
 using Names = std::vector<std::string>;
 
-bool any_ends_with(const Names& names, std::string_view suffix) {
-  return std::any_of(names.begin(), names.end(),
-                     [&](const std::string& name) { return name.ends_with(suffix); });
-}
-
 bool contains(const Names& names, std::string_view name) {
   return std::find(names.begin(), names.end(), name) != names.end();
 }

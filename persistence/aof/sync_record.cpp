@@ -27,10 +27,8 @@ std::string with_checksum(std::string bytes) {
 }  // namespace
 
 std::string encode_sync_record(const SyncRecord& record) {
-  std::string bytes{kFormat};
-  bytes += static_cast<char>(kVersion);
-  bytes.append(reinterpret_cast<const char*>(&record), sizeof record);
-  return with_checksum(std::move(bytes));
+  const std::string_view fields{reinterpret_cast<const char*>(&record), sizeof record};
+  return with_checksum(fmt::format("{}{}{}", kFormat, static_cast<char>(kVersion), fields));
 }
 
 Result<std::optional<SyncRecord>> decode_sync_record(std::string_view bytes) {

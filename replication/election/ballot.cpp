@@ -83,7 +83,7 @@ Result<std::optional<Ballot>> read_ballot(Folder& folder) {
 }
 
 Status write_ballot(Folder& folder, const Ballot& ballot) {
-  const std::string draft = std::string{kBallotFile} + ".new";
+  const std::string draft = fmt::format("{}.new", kBallotFile);
   auto file = folder.create(draft);
   if (!file) return file.error();
   if (Status status = (*file)->append(encode_ballot(ballot)); !status) return status;

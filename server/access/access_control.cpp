@@ -73,6 +73,15 @@ bool AccessControl::also_permits(std::string_view name, Args request) const {
   return !user.check(*all_commands().resolve(request), request);
 }
 
+bool AccessControl::admits_member(std::string_view name, std::string_view password) const {
+  // With no password it sends no AUTH, and so stays the default user.
+  if (name.empty() || password.empty()) name = kDefaultUser;
+  if (password.empty() ? credentials_required() : !authenticate(name, password)) return false;
+  constexpr std::string_view kNeeded[][3] = {
+      {"election", "link", "2"}, {"replconf", "ack", "0"}, {"psync", "?", "-1"}};
+  return std::ranges::all_of(kNeeded, [&](Args request) { return also_permits(name, request); });
+}
+
 Login AccessControl::login_as(std::shared_ptr<const User> user, bool authenticated) const {
   authenticated |= !credentials_required();
   const bool restricted = !authenticated || !user->allows_all();
@@ -162,6 +171,7 @@ Status AccessControl::read() {
 }
 
 void AccessControl::update_sessions(Session* cause) {
+  ++revision_;
   for (ClientConnection* client : clients_.all_connections()) {
     if (client->endpoints().sentinel) continue;  // Its login is not one of these users'.
     const std::string name = client->login.user->name();

@@ -43,6 +43,9 @@ class AccessControl final : public Part {
   // Whether a user that has been authorized may run `request` as well. Nothing is logged.
   bool also_permits(std::string_view name, Args request) const;
 
+  // Whether a member of its group could follow this node, with that `masteruser` and `masterauth`.
+  bool admits_member(std::string_view name, std::string_view password) const;
+
   // What a new or reset session is logged in as.
   Login first_login() const;
   // The same on `sentinel-port`, which has a password of its own and knows none of the users.
@@ -53,6 +56,7 @@ class AccessControl final : public Part {
   std::string refuse(Session& session, const Command& command, Args args, Nesting nesting);
 
   const Users& users() const { return users_; }
+  std::uint64_t revision() const { return revision_; }  // It grows whenever the users change.
   // Each closes the sessions that lose their user or a subscription; `cause` gets its reply first.
   void put(User user, Session* cause);
   bool remove(std::string_view name, Session* cause);
@@ -84,6 +88,7 @@ class AccessControl final : public Part {
   Clients& clients_;
   Users users_;
   bool changed_ = false;
+  std::uint64_t revision_ = 1;
   std::string applied_requirepass_;
   DenialLog denials_;
   Status started_;

@@ -11,6 +11,7 @@ void add_pubsub_commands(CommandTable& table);
 void add_server_commands(CommandTable& table);
 void add_standalone_commands(CommandTable& table);
 void add_debug_command(CommandTable& table);
+void add_logins_command(CommandTable& table);
 void add_migrate_command(CommandTable& table);
 void add_persistence_commands(CommandTable& table);
 void add_replication_commands(CommandTable& table);

@@ -1,10 +1,25 @@
 #include "server/group/group_settings.h"
 
+#include "common/hash.h"
+#include "common/settings/group_wide.h"
+#include "common/settings/setting.h"
 #include "common/settings/settings.h"
 
 namespace mayfly {
 
 using namespace election;
+
+namespace {
+
+// The table binds to settings that it could change, so it gets a copy.
+std::uint64_t digest_of(Settings settings) {
+  const SettingTable table{settings};
+  std::string values;
+  for (const auto name : kGroupWideSettings) values += table.find(name)->value.get() + '\n';
+  return hash_bytes(values, 0);
+}
+
+}  // namespace
 
 Status check_failover_settings(const Settings& settings) {
   const FailoverSettings& failover = settings.failover;
@@ -45,6 +60,7 @@ Profile profile_of(const Settings& settings) {
     own.port = static_cast<std::uint16_t>(replication.announce_port);
   Profile profile{static_cast<std::uint32_t>(replication.priority), {own}};
   profile.quorum = settings.failover.ack == ReplicationAck::quorum;
+  profile.settings = digest_of(settings);
   if (const auto outside = Address::parse(settings.failover.outside_address)) {
     profile.addresses.push_back(*outside);
   }

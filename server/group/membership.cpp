@@ -41,7 +41,7 @@ Status Membership::join(bool from_aof) {
                     .from_aof = from_aof,
                     .boot_id = needs_.thread.boot_id(),
                     .seed = needs_.keyspace.random()(),
-                    .profile = profile_of(settings_),
+                    .profile = profile(),
                     .time = clock_.now()};
   elector_ = std::make_unique<Elector>(group_, start, needs_.clock, needs_.thread, needs_.folder,
                                        login_request(settings_));
@@ -59,6 +59,16 @@ void Membership::retire() {
 
 bool Membership::handing_over() const {
   return status_.handover == HandoverState::waiting || status_.handover == HandoverState::electing;
+}
+
+void Membership::set_users_digest(std::uint64_t digest) {
+  if (std::exchange(users_digest_, digest) != digest) static_cast<void>(reconfigure());
+}
+
+Profile Membership::profile() const {
+  Profile profile = profile_of(settings_);
+  profile.users = users_digest_;
+  return profile;
 }
 
 SteadyTime Membership::lease_end() const {
@@ -182,7 +192,7 @@ Status Membership::reconfigure() {
   if (!joined()) return {};
   elector_->set_login(login_request(settings_));
   return elector_->ask([this](Election& election) {
-    election.set_profile(profile_of(settings_));
+    election.set_profile(profile());
     election.set_max_loss(Milliseconds{settings_.failover.max_loss_ms});
     return Status{};
   });

@@ -64,6 +64,9 @@ class Membership final : public Part {
   std::string_view write_refusal() const { return write_refusal_; }
   std::string_view read_refusal() const { return read_refusal_; }
 
+  // Tells the other members which users this one has. See `digest_of` in server/users/users.h.
+  void set_users_digest(std::uint64_t digest);
+
   // For a primary.
 
   // Whether this node leads, and its lease runs past `now`.
@@ -109,6 +112,7 @@ class Membership final : public Part {
   Status reconfigure() override;
 
  private:
+  election::Profile profile() const;
   void take_status();
 
   Needs needs_;
@@ -117,6 +121,7 @@ class Membership final : public Part {
   election::Group group_;
   std::unique_ptr<Elector> elector_;
   election::DesiredRole role_;
+  std::uint64_t users_digest_ = 0;
   LogPosition told_end_;  // The last that `appended` passed on.
 
   election::GroupStatus status_;

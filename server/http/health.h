@@ -6,6 +6,7 @@
 
 namespace mayfly {
 
+class Membership;
 class Replica;
 class RoleState;
 class Shutdown;
@@ -15,10 +16,14 @@ struct Health {
 
   Serves serves;
   std::string_view state;  // A few fixed words, which anyone may see.
+  // A member of a group may serve, and yet be unable to take over. See election::Fault.
+  bool has_fault = false;
 
-  bool ready() const { return serves != Serves::nothing; }
+  bool ready() const { return serves != Serves::nothing && !has_fault; }
 };
 
-Health health_of(const RoleState& role, const Replica& replica, const Shutdown& shutdown);
+// `group` is null outside a failover group.
+Health health_of(const RoleState& role, const Replica& replica, const Shutdown& shutdown,
+                 const Membership* group);
 
 }  // namespace mayfly

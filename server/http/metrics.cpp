@@ -127,6 +127,8 @@ void add_member(Exposition& out, const Info::Field& field) {
           number_in(part_of(field, "contact")), labels);
   out.add({"member_recovering", gauge, "Whether a member's vote does not count yet."},
           part_of(field, "recovering") == "1", labels);
+  out.add({"member_healthy", gauge, "Whether a member could take over now."},
+          part_of(field, "faults").empty(), labels);
 }
 
 void add_text(Exposition& out, const Info::Field& field, const Info& info) {

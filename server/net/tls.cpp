@@ -4,6 +4,9 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
+#include <algorithm>
+#include <ctime>
+
 #include "common/settings/settings.h"
 #include "common/text.h"
 #include "server/net/tls_session.h"
@@ -95,7 +98,33 @@ Status load(TlsContext& into, const TlsSettings& tls, const Identity& identity, 
   return set_ciphers(into, tls);
 }
 
+UnixTime time_of(const ASN1_TIME* time) {
+  std::tm parts{};
+  ASN1_TIME_to_tm(time, &parts);
+  return UnixTime{std::chrono::seconds{timegm(&parts)}};
+}
+
+void narrow(std::optional<Validity>& validity, const X509* certificate) {
+  const Validity own{time_of(X509_get0_notBefore(certificate)),
+                     time_of(X509_get0_notAfter(certificate))};
+  validity = Validity{std::max(own.start, validity.value_or(own).start),
+                      std::min(own.expiry, validity.value_or(own).expiry)};
+}
+
+void narrow(std::optional<Validity>& validity, const TlsContext& context) {
+  if (!context || SSL_CTX_get0_certificate(context.get()) == nullptr) return;
+  narrow(validity, SSL_CTX_get0_certificate(context.get()));
+  STACK_OF(X509)* chain = nullptr;
+  SSL_CTX_get0_chain_certs(context.get(), &chain);
+  for (int i = 0; i < sk_X509_num(chain); ++i) narrow(validity, sk_X509_value(chain, i));
+}
+
 }  // namespace
+
+std::optional<Validity> Tls::validity() const {
+  const std::scoped_lock lock{mutex_};
+  return validity_;
+}
 
 TlsContext Tls::server_context() const {
   const std::scoped_lock lock{mutex_};
@@ -129,6 +158,9 @@ Status Tls::reload() {
   const std::scoped_lock lock{mutex_};
   server_ = std::move(server);
   client_ = std::move(client);
+  validity_.reset();
+  narrow(validity_, server_);
+  narrow(validity_, client_);
   return {};
 }
 

@@ -3,7 +3,9 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 
+#include "common/clock.h"
 #include "common/result.h"
 
 struct ssl_ctx_st;
@@ -14,6 +16,12 @@ struct Settings;
 
 using TlsContext = std::shared_ptr<ssl_ctx_st>;
 
+// The time in which all of the certificates that the node shows are valid.
+struct Validity {
+  UnixTime start;
+  UnixTime expiry;
+};
+
 class Tls {
  public:
   explicit Tls(const Settings& settings) : settings_{settings} {}
@@ -23,6 +31,9 @@ class Tls {
   // For dialling other nodes. Null without `tls-replication`.
   TlsContext client_context() const;
 
+  // Nothing if no certificate is set.
+  std::optional<Validity> validity() const;
+
   // Reads the files again. Connections that are open keep their old context.
   Status reload();
 
@@ -31,6 +42,7 @@ class Tls {
   mutable std::mutex mutex_;
   TlsContext server_;
   TlsContext client_;
+  std::optional<Validity> validity_;
 };
 
 }  // namespace mayfly

@@ -16,6 +16,7 @@
 #include "server/group/group_settings.h"
 #include "server/http/http_server.h"
 #include "server/net/acceptors.h"
+#include "server/net/certificate_report.h"
 #include "server/net/event_loop.h"
 #include "server/net/io_threads.h"
 #include "server/net/listener.h"
@@ -139,11 +140,18 @@ Error serve(Config config) {
             io_threads.read_on_soon();
             loop.poll_sockets();
           },
-      .reload_tls = [&tls] { return tls->reload(); }};
+      .reload_tls = [&tls] { return tls->reload(); },
+      .certificate_is_current =
+          [&] {
+            const auto validity = tls->validity();
+            return !validity || (validity->start <= clock.now() && clock.now() < validity->expiry);
+          }};
   Node node{std::move(config), environment};
   const Node::Components& inside = node.components();
   if (const auto& users = inside.access.started(); !users) return users.error();
   if (auto loaded = tls.emplace(node.settings()).reload(); !loaded) return loaded.error();
+  CertificateReport certificate_report{*tls};
+  node.parts().add(certificate_report);
 
   auto listener =
       listen(loop, node.settings(), *tls, [&](Endpoints endpoints, Transport transport) {
@@ -151,7 +159,9 @@ Error serve(Config config) {
         session.connect(io_threads.connection_of(std::move(transport), session));
       });
   if (!listener) return listener.error();
-  const auto health = [&] { return health_of(inside.role, inside.replica, inside.shutdown); };
+  const auto health = [&] {
+    return health_of(inside.role, inside.replica, inside.shutdown, inside.group);
+  };
   const auto http = open_http(
       loop, *tls, {inside.services, node.parts(), inside.access, inside.diagnosis, health});
   if (!http) return http.error();

@@ -1,7 +1,11 @@
 #include "server/users/users.h"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <algorithm>
+
+#include "common/hash.h"
 #include "common/settings/directives.h"
 #include "common/text.h"
 
@@ -81,6 +85,21 @@ Result<Users> read_users(const AccessSettings& settings, std::string_view acl_fi
   }
   users.emplace(kDefaultUser, std::make_shared<User>(default_user(settings.requirepass)));
   return users;
+}
+
+std::string comparable_rules(std::string_view line) {
+  auto words = split_at_spaces(line);
+  const auto is_password = [](std::string_view word) { return word.starts_with('#'); };
+  const auto first = std::ranges::find_if(words, is_password);
+  std::sort(first, std::find_if_not(first, words.end(), is_password));
+  return fmt::format("{}", fmt::join(words, " "));
+}
+
+std::uint64_t digest_of(const Users& users) {
+  std::uint64_t digest = 0;
+  for (const auto& [name, user] : users)
+    digest = hash_bytes(comparable_rules(user->line()), digest);
+  return digest;
 }
 
 std::string acl_file_text(const Users& users) {

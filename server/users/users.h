@@ -22,6 +22,11 @@ void set_only_password(User& user, std::string_view password);
 // they give the default user passwords of its own. An error names the line, and never a password.
 Result<Users> read_users(const AccessSettings& settings, std::string_view acl_file_text);
 
+// A line of ACL LIST, less the order of its passwords, which depends on how they were added.
+std::string comparable_rules(std::string_view line);
+// Equal for two nodes whose users have the same passwords and rules.
+std::uint64_t digest_of(const Users& users);
+
 std::string acl_file_text(const Users& users);
 // The `user` lines of a configuration file, less one that `requirepass` already implies.
 std::vector<std::string> config_lines(const Users& users, std::string_view requirepass);
