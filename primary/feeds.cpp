@@ -121,7 +121,7 @@ void Feeds::request_snapshot(const ReplicaHello& asker) {
   ticket_ = snapshots_.request({
       .expired = standalone ? Expired::skip : Expired::keep,
       .begin =
-          [this, standalone, asked_at] {
+          [this, standalone, for_valkey, asked_at] {
             if (!standalone) repl_log_.activate();
             for (Feed& feed : feeds_) {
               if (feed.stage() == Feed::Stage::awaiting_cut && !feed.ended() &&

@@ -45,11 +45,14 @@ std::optional<StreamId> id_arg(Call& call, std::size_t i) {
 }
 
 std::optional<Ids> id_args(Call& call, Args texts) {
-  Ids ids;
+  std::optional<Ids> ids{std::in_place};
   for (const std::string_view text : texts) {
     const auto id = parse_id(text);
-    if (!id) return refuse(call, kInvalidId);
-    ids.push_back(*id);
+    if (!id) {
+      ids = refuse(call, kInvalidId);
+      break;
+    }
+    ids->push_back(*id);
   }
   return ids;
 }

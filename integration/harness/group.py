@@ -1,13 +1,18 @@
 """A failover group of real processes."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 
+from integration.harness import programs
 from integration.harness.client import ReplyError
 from integration.harness.lab import Lab
 from integration.harness.replication import catch_up
 from integration.harness.server import Server, reserved_port
 from integration.harness.waiting import eventually
+
+# A member may be in step though a test has given it other settings or users.
+IN_STEP = re.compile(r"health=(whole|other-\w+|wrong-clock),contact=1")
 
 
 class Group:
@@ -24,13 +29,14 @@ class Group:
         size: int = 3,
         timeout_ms: int = 1000,
         own_flags: Sequence[Sequence[object]] = (),
+        binary: str = programs.SERVER,
     ) -> None:
         ports = [lab.enter_context(reserved_port()) for _ in range(size)]
         self.addresses = [("127.0.0.1", port) for port in ports]
         peers = " ".join(f"127.0.0.1:{port}" for port in ports)
         flags = ("--failover-peers", peers, "--failover-timeout", timeout_ms, *flags)
         self.members = [
-            lab.server(*flags, *own, port=port)
+            lab.server(*flags, *own, port=port, binary=binary)
             for port, own in zip(ports, own_flags or [()] * size, strict=True)
         ]
         self.settle()
@@ -68,8 +74,8 @@ class Group:
             except ConnectionError:  # It has just heard of its successor.
                 return False
             lines = [info[f"member{i}"] for i in range(len(self.members))]
-            whole = sum("health=whole,contact=1" in line for line in lines)
-            return info["failover_primary"] == name and whole == len(self.running())
+            level = sum(bool(IN_STEP.search(line)) for line in lines)
+            return info["failover_primary"] == name and level == len(self.running())
 
         eventually(lambda: all(map(is_settled, self.running())), "the members did not settle")
         return primary

@@ -164,6 +164,7 @@ void Election::raise_term(Term term) {
   vote_.clear();
   leader_.reset();
   term_is_open_ = false;
+  recovery_target_.reset();  // The log may never get there, so the new leader must name another.
   outbox_.clear();
   hold_back(2 * beat());
 }

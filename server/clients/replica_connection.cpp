@@ -18,7 +18,7 @@ ReplicaConnection::ReplicaConnection(const Needs& needs, const ClientConnection&
       feed_{feed},
       details_{session.details()},
       connection_{std::move(connection)} {
-  details_.flags = "S";
+  details_.flags = 'S';
   details_.subscriptions = {};
   details_.watched_keys = 0;
   details_.redirect = -1;
