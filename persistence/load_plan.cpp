@@ -33,15 +33,15 @@ bool includes(const ReplicationState& later, const ReplicationState& earlier) {
 
 // A dump gets ahead of the AOF when that is switched off, fails, or loses its end in a power cut.
 bool is_ahead(const RdbMetadata& dump, const Generation& aof) {
-  if (!dump.stream) return false;
+  if (!dump.cut) return false;
   // Each election gives the stream a new id, but within one group the positions tell.
-  const bool of_one_group = dump.stream->identity.group == aof.end.identity.group &&
-                            dump.stream->term != Term{} && aof.end.term != Term{};
+  const bool of_one_group = dump.cut->identity.group == aof.end.identity.group &&
+                            dump.cut->term != Term{} && aof.end.term != Term{};
   // Streams from before groups had ids cannot be told apart, so their times must agree too.
   if (of_one_group && (aof.end.identity.has_group() || dump.saved_at > aof.written_at)) {
-    return dump.stream->position() > aof.end.position();
+    return dump.cut->position() > aof.end.position();
   }
-  return includes(*dump.stream, aof.end) && dump.stream->offset > aof.end.offset;
+  return dump.stream && includes(*dump.stream, aof.end) && dump.stream->offset > aof.end.offset;
 }
 
 }  // namespace

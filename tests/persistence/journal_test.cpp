@@ -162,8 +162,8 @@ TEST_P(AnyJournal, AMissingPartIsAnErrorThatSaysWhere) {
 }
 
 TEST_P(AnyJournal, RefusesANewerFormatOrNoManifest) {
-  tamper({.key = aof::kManifestKey, .body = "\2"});
-  EXPECT_ERROR(open(), "in format 2");
+  tamper({.key = aof::kManifestKey, .body = "\3"});
+  EXPECT_ERROR(open(), "in format 3");
   tamper({.key = aof::kManifestKey, .erase = true});
   EXPECT_ERROR(open(), "no manifest");
 }

@@ -198,9 +198,13 @@ TEST_F(AofTest, TheTermSurvivesInTheStreamTheBaseAndTheDump) {
   for (const auto* step : {"PING", "BGREWRITEAOF", "SAVE"}) {
     node.run(step);
     cluster.settle();
-    cluster.restart(node, step == std::string_view{"SAVE"} ? "--appendonly no" : "");
+    const std::string storage = step == std::string_view{"SAVE"} ? "--appendonly no" : "";
+    cluster.restart(node, storage + " --replicaof 10.0.0.9 6379");
     EXPECT_EQ(node.node().repl_log().state().term, Term{7}) << step;
   }
+  // What a primary writes outside a group belongs to no term.
+  node.run("REPLICAOF NO ONE");
+  EXPECT_EQ(node.node().repl_log().state().term, Term{});
 }
 
 TEST(Aof, SwitchedOnItStallsNobodyAndRetriesUntilItHasABase) {

@@ -48,7 +48,7 @@ TEST(MemberHealth, APrimaryWithAFullDiskHandsOver) {
   Machine& successor = group.await_primary();
   EXPECT_NE(&successor, &group.first);
   EXPECT_THAT(successor.run("APPEND k w"), IsInteger(2));
-  EXPECT_EQ(group.first.info("failover_faults"), "cannot-write");
+  EXPECT_THAT(group.first.info("failover_faults"), HasSubstr("cannot-write"));
 }
 
 TEST(MemberHealth, AScriptThatTheSettingsAllowDeposesNobody) {

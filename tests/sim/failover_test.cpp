@@ -118,7 +118,8 @@ class Simulation {
   // No bound holds for writes whose only copy is destroyed.
   void excuse(Machine& machine) {
     group_auditor_.excuse_ballot(machine);
-    unbounded_.insert(group_auditor_.last_led_by(machine));
+    const auto& led = group_auditor_.led_by(machine);
+    unbounded_.insert(led.begin(), led.end());
   }
 
   void watch() {

@@ -26,6 +26,7 @@ void GroupAuditor::inspect_primary(Cluster& cluster, Machine& machine) {
   const auto [known, is_new] = primaries_.try_emplace(reign, stream.id);
   if (known->second != stream.id) violated("term {} has two primaries", number_of(stream.term));
   if (!is_new) return;
+  led_[&machine].insert(reign);
 
   std::size_t recorded = 0;
   for (std::size_t i = 0; i < cluster.size(); ++i) {

@@ -29,6 +29,7 @@ class GroupAuditor {
   // The latest that has had a primary, and the latest that this machine has led.
   Reign latest() const { return primaries_.empty() ? Reign{} : primaries_.rbegin()->first; }
   Reign last_led_by(const Machine& machine) { return last_led_[&machine]; }
+  const std::set<Reign>& led_by(const Machine& machine) { return led_[&machine]; }
   std::size_t reigns() const { return primaries_.size(); }
 
  private:
@@ -42,6 +43,7 @@ class GroupAuditor {
 
   std::map<Reign, std::string> primaries_;  // By the id that each gave the stream.
   std::map<const Machine*, Reign> last_led_;
+  std::map<const Machine*, std::set<Reign>> led_;
   std::map<const Machine*, Acknowledged> acknowledged_;
   std::set<const Machine*> excused_;
 };

@@ -70,7 +70,7 @@ class GroupFaults {
   std::set<Machine*> amnesiacs_;  // Those that lost data and have not recovered.
   std::map<Machine*, std::string> backups_;
   Machine* wrong_clock_ = nullptr;
-  bool refusing_links_ = false;
+  bool has_refused_links_ = false;
 };
 
 }  // namespace mayfly

@@ -6,6 +6,7 @@
 #include "store/keyspace.h"
 #include "store/types/string.h"
 #include "tests/sim/auditor.h"
+#include "tests/sim/judging_time.h"
 #include "tests/sim/random_commands.h"
 #include "tests/sim/seeds.h"
 #include "tests/support/replies.h"
@@ -22,7 +23,7 @@ PlainModel::PlainModel(Cluster& cluster, Machine& primary) : cluster_{cluster}, 
 
 void PlainModel::removed(DbIndex db, std::string_view key, Cause cause) {
   if (key.starts_with("plain") && (cause == Cause::expired || cause == Cause::evicted)) {
-    removals_.push_back({{db, std::string{key}}, cause, primary_.clock().now()});
+    removals_.push_back({{db, std::string{key}}, cause, judging_time(primary_)});
   }
 }
 
@@ -45,7 +46,8 @@ void PlainModel::step() {
   cluster_.settle();
 
   const Words words = make_command();
-  const UnixTime now = primary_.clock().now();
+  const FreeReadings free_readings{primary_};
+  const UnixTime now = judging_time(primary_);
   primary_.client().send(std::vector<std::string_view>{words.begin(), words.end()});
   cluster_.timeline().run_one();
   const std::size_t removed_before = removals_.size();

@@ -12,6 +12,7 @@
 #include "tests/disks/memory_folder.h"
 #include "tests/sim/auditor.h"
 #include "tests/sim/crowd.h"
+#include "tests/sim/judging_time.h"
 #include "tests/sim/plain_model.h"
 #include "tests/sim/seeds.h"
 #include "tests/sim/visibility.h"
@@ -98,7 +99,7 @@ class Simulation {
   void audit() {
     auditor_.inspect(cluster_);
     if (!saving_) return;
-    saving_->asked_at = std::min(saving_->asked_at, saving_->machine->clock().now());
+    saving_->asked_at = std::min(saving_->asked_at, judging_time(*saving_->machine));
     if (dump_of(*saving_->machine) == saving_->old_dump) return;
     auditor_.inspect_dump(*saving_->machine, saving_->asked_at);
     saving_.reset();
@@ -129,7 +130,7 @@ class Simulation {
 
   void save(Machine& machine) {
     if (saving_ || machine.info("rdb_bgsave_in_progress") != "0") return;
-    saving_ = {&machine, dump_of(machine), machine.clock().now()};
+    saving_ = {&machine, dump_of(machine), judging_time(machine)};
     if (machine.run("BGSAVE").is_error()) saving_.reset();
   }
 

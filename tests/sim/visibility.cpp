@@ -9,6 +9,7 @@
 #include "server/roles/roles.h"
 #include "store/types/value.h"
 #include "tests/sim/auditor.h"
+#include "tests/sim/judging_time.h"
 #include "tests/sim/random_commands.h"
 #include "tests/sim/seeds.h"
 #include "tests/support/replies.h"
@@ -58,7 +59,8 @@ std::size_t check_visibility(Cluster& cluster, Machine& machine, DbIndex db) {
   cluster.settle();
   if (machine.node().role().loading()) return 0;
 
-  const UnixTime now = machine.clock().now();
+  const FreeReadings free_readings{machine};
+  const UnixTime now = judging_time(machine);
   std::vector<Question> questions;
   Words alive;
   std::size_t due = 0;

@@ -58,6 +58,7 @@ class SkewedClock final : public Clock {
   void set_drift(double drift);
   // Makes work take time, and so slices short: each reading moves the monotonic clock this much.
   void set_reading_cost(Duration cost) { reading_cost_ = cost; }
+  Duration reading_cost() const { return reading_cost_; }
 
   // The true time at which the monotonic clock will read `time`.
   Duration when(SteadyTime time) const;
