@@ -36,7 +36,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "The clock of {{ $labels.instance }} is {{ $value | humanizeDuration }} ahead of its group's or primary's."
+          summary: "The clock of {{ $labels.instance }} is {{ $value | humanizeDuration }} from its group's or primary's."
 
       - alert: MayflyDataSetAside
         expr: increase(mayfly_set_aside_syncs_total[1h]) > 0

@@ -12,7 +12,14 @@ tests:
       - {series: 'mayfly_repl_backlog_size{job="mayfly", instance="a"}', values: 1000+0x20}
       - {series: 'mayfly_replica_lag_bytes{job="mayfly", instance="a", replica="b"}', values: 10+0x20}
       - {series: 'mayfly_replica_lag_bytes{job="mayfly", instance="a", replica="c"}', values: 2048+0x20}
+      - {series: 'mayfly_clock_skew_seconds{job="mayfly", instance="a"}', values: 0.2+0x20}
+      - {series: 'mayfly_clock_skew_seconds{job="mayfly", instance="b"}', values: -90+0x20}
     alert_rule_test:
+      - eval_time: 10m
+        alertname: MayflyClockSkew
+        exp_alerts:
+          - exp_labels: {severity: warning, job: mayfly, instance: b}
+            exp_annotations: {summary: "The clock of b is 1m 30s from its group's or primary's."}
       - {eval_time: 5m, alertname: MayflyNoPrimary}
       - eval_time: 15m
         alertname: MayflyNoPrimary

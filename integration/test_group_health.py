@@ -1,6 +1,6 @@
 """status, doctor and the HTTP routes give one judgement of whether a member could take over."""
 
-import subprocess
+from pathlib import Path
 
 from integration.harness.ctl import Exit, ctl, ctl_json
 from integration.harness.group import Group
@@ -51,16 +51,18 @@ def test_doctor_objects_to_a_group_of_two(lab):
     assert list(findings(Group(lab, *SIZED, size=2).primary())) == ["group-of-two"]
 
 
-def test_doctor_reads_a_certificates_dates(lab, tmp_path):
+def test_doctor_reads_a_certificates_dates(lab, tmp_path, monkeypatch):
     authority = Authority(tmp_path)
     server = lab.server(
         *SIZED, "--tls-port", lab.enter_context(reserved_port()), *authority.flags()
     )
     assert "expires at" in findings(server, Exit.OK)["certificate-dates"]
 
-    sign = "openssl x509 -in node.crt -CA ca.crt -CAkey ca.key -days 0 -out expired.crt"
-    subprocess.run(sign.split(), cwd=tmp_path, check=True, capture_output=True)
-    server.client("CONFIG", "SET", "tls-cert-file", tmp_path / "expired.crt")
+    with monkeypatch.context() as patch:
+        patch.setenv("LD_PRELOAD", str(next(Path("/usr/lib").glob("*/faketime/libfaketime.so.1"))))
+        patch.setenv("FAKETIME", "-10d")
+        old = Authority(tmp_path / "old")
+    server.client("CONFIG", "SET", "tls-cert-file", old.cert, "tls-key-file", old.key)
     assert "expired at" in findings(server)["certificate-dates"]
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from integration.harness import programs
 from integration.harness.client import ReplyError
+from integration.harness.tls import Authority
 from integration.harness.waiting import eventually
 from integration.harness.web import Site, watched_group
 
@@ -74,8 +75,8 @@ def test_a_label_stays_text(lab):
     promtool("check", "metrics", text=site.ask("/metrics").text)
 
 
-def test_promtool_accepts_all_metrics_and_deploy_names_only_those(lab):
-    servers, sites = watched_group(lab, "--appendonly", "yes")
+def test_promtool_accepts_all_metrics_and_deploy_names_only_those(lab, tmp_path):
+    servers, sites = watched_group(lab, "--appendonly", "yes", *Authority(tmp_path).flags())
     exercise(servers[0].client)
     names = set()
     for site in sites:

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "persistence/aof/log_checksum.h"
+#include "persistence/rdb/reader.h"
 #include "tests/persistence/journal_fixture.h"
 
 namespace mayfly {
@@ -290,6 +291,24 @@ TEST(RocksJournalFormat, TheCommittedFixtureStillReads) {
                              .db = 2};
   EXPECT_EQ((*journal)->current()->end, end);
   EXPECT_EQ((*journal)->current()->written_at, UnixTime{1'800'000'003s});
+}
+
+TEST(RocksJournalFormat, AMembersFixturesKeepTheirGroupsIdentity) {
+  const LogPosition end{
+      Term{1}, Offset{127}, {GroupId{0xd79ac818262b55c3}, Incarnation{1886090812084439}}};
+  const auto journal =
+      Journal::open(rocks_journal_store(MAYFLY_FIXTURES "/aof/format-2", JournalAccess::read_only));
+  ASSERT_OK(journal);
+  const Generation& generation = *(*journal)->current();
+  EXPECT_EQ(generation.end.position(), end);
+  EXPECT_THAT(contents(**journal, generation.id), testing::HasSubstr("greeting"));
+
+  Transcript keys;
+  RdbReader dump{keys};
+  ASSERT_OK(dump.feed(read_file(MAYFLY_FIXTURES "/rdb/mayfly-member.rdb")));
+  ASSERT_OK(dump.finish());
+  EXPECT_EQ(dump.metadata().stream.value().position(), end);
+  EXPECT_EQ(keys.records.size(), 1U);
 }
 
 }  // namespace
