@@ -201,6 +201,7 @@ void bitop(Call& call) {
   if (size == 0) {
     if (call.db().remove(call.arg(2))) call.log_as("DEL", call.arg(2));
   } else {
+    call.db().peek(call.arg(2));  // If it has expired, its DEL must come before the SET below.
     auto result = call.db().new_value<String>(call.arg(2));
     result->pad_to(size);
     operation->run(result->bytes(), sources);

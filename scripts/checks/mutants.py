@@ -81,7 +81,9 @@ def first_failure(build: Build, mutant: Mutant | None) -> str | None:
             command = [str(build.link(program, objects, work)), "--gtest_fail_fast"]
             result = subprocess.run(command, capture_output=True, text=True, errors="replace")
             if result.returncode != 0:
-                started = re.findall(r"^\[ RUN +\] (\S+)", result.stdout, re.MULTILINE)
+                # The last test to start has failed or crashed, and those after it are skipped.
+                ran = re.split(r"^\[  FAILED  \]", result.stdout, flags=re.MULTILINE)[0]
+                started = re.findall(r"^\[ RUN +\] (\S+)", ran, re.MULTILINE)
                 return f"{program} {started[-1]}"
     return None
 

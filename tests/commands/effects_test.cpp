@@ -74,6 +74,19 @@ TEST_F(Commands, LogTheDelOfAnExpiredKeyBeforeTheirOwnEffect) {
   EXPECT_THAT(effects_of("INCR n"), ElementsAre("DEL n", "INCR n"));
 }
 
+TEST_F(Commands, LogTheDelOfAnExpiredDestinationBeforeTheOutcome) {
+  node.run("MSET a 3 b 1");
+  node.run("ZADD z 1 m");
+  for (const char* line :
+       {"BITOP DIFF to a b", "ZUNIONSTORE to 1 z AGGREGATE COUNT", "SORT z ALPHA STORE to"}) {
+    node.run("SET to old PX 10");
+    cluster.advance(20ms);
+    EXPECT_EQ(effects_of(line).at(0), "DEL to") << line;
+    cluster.settle();
+    EXPECT_THAT(cluster.replica(0).run("EXISTS to"), IsInteger(1)) << line;
+  }
+}
+
 TEST_F(Commands, ReplicateABitfieldThatFailsButLengthensItsString) {
   EXPECT_THAT(node.run("BITFIELD b OVERFLOW FAIL INCRBY u2 100 9"), IsArray({IsNull()}));
   EXPECT_THAT(node.run("BITFIELD b OVERFLOW FAIL INCRBY u2 200 9"), IsArray({IsNull()}));
