@@ -34,9 +34,9 @@ if HAS_REFERENCE:
     SETTINGS += ["--set-max-listpack-value", PACKED_BYTES]
 
 
-def play(session, rng, rules):
+def play(session, rng, rules, stock):
     for step in range(STEPS):
-        session.step(rng, rng.choice(STOCK if step < 15 or rng.random() < 0.15 else rules))
+        session.step(rng, rng.choice(stock if step < 15 or rng.random() < 0.15 else rules))
 
 
 def check_replicas(primary, *replicas):
@@ -46,7 +46,7 @@ def check_replicas(primary, *replicas):
         agree(primary, *replicas)
 
 
-def compare(lab, binary, rules, protocol, rounds, with_replica=True, reference=None):
+def compare(lab, binary, rules, protocol, rounds, with_replica=True, reference=None, stock=STOCK):
     """Each round starts from nothing, so one run can report several differences."""
     ours = lab.server(*SETTINGS, binary=binary)
     # Redis's own replicas drift: it does not pass on a failed BITFIELD that lengthened a string.
@@ -57,7 +57,7 @@ def compare(lab, binary, rules, protocol, rounds, with_replica=True, reference=N
     for number in range(rounds):
         with Session(ours, theirs, protocol, encodings=HAS_REFERENCE and not reference) as session:
             try:
-                play(session, Random(f"{SEED} {protocol} {number}"), rules)
+                play(session, Random(f"{SEED} {protocol} {number}"), rules, stock)
                 for replica in replicas:
                     catch_up(ours, replica)
                 for other in (theirs, *replicas):
@@ -100,7 +100,9 @@ def test_string_and_sorted_set_commands_of_redis_8(lab, peer, protocol):
 
 
 def test_polygons_of_valkey(lab, peer):
-    compare(lab, programs.SERVER, geo.VALKEY_RULES, 3, ROUNDS // 2, reference=peer("valkey"))
+    """With no other commands, since Valkey has its own events for some."""
+    rules = geo.VALKEY_RULES
+    compare(lab, programs.SERVER, rules, 3, ROUNDS // 2, reference=peer("valkey"), stock=rules)
 
 
 @pytest.mark.quick
