@@ -7,7 +7,7 @@
 namespace mayfly::geo {
 namespace {
 
-// The point of the surface above the corners' centre of mass.
+// The point of the surface above the corners' centre of mass, whose direction their sum gives.
 Point middle_of(const std::vector<Point>& corners) {
   double x = 0;
   double y = 0;
@@ -19,10 +19,6 @@ Point middle_of(const std::vector<Point>& corners) {
     y += std::cos(latitude) * std::sin(longitude);
     z += std::sin(latitude);
   }
-  const auto count = static_cast<double>(corners.size());
-  x /= count;
-  y /= count;
-  z /= count;
   return {to_degrees(std::atan2(y, x)), to_degrees(std::atan2(z, std::sqrt(x * x + y * y)))};
 }
 

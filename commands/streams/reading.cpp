@@ -358,10 +358,6 @@ void xreadgroup(Call& call) {
   if (!blocked) call.reply().null_array();
 }
 
-constexpr KeywordKeys kReadKeys[] = {{.keyword = "STREAMS", .last = -1, .limit = 2}};
-constexpr KeywordKeys kGroupReadKeys[] = {
-    {.keyword = "STREAMS", .search_from = 4, .last = -1, .limit = 2}};
-
 constexpr Command kRows[] = {
     {.name = "xlen",
      .run = xlen,
