@@ -16,21 +16,12 @@ namespace {
 
 constexpr std::string_view kUnknown = "Unknown command or category name in ACL";
 
-// Commands of Redis that mayfly lacks. Rules may name them, so that Redis's ACL files load.
+// What Redis 8 or Valkey has and mayfly lacks. Rules may name these, so that their ACL files load.
 constexpr std::string_view kAbsent =
-    " asking cluster debug geoadd geodist geohash geopos georadius georadius_ro georadiusbymember "
-    "georadiusbymember_ro geosearch geosearchstore latency|doctor latency|graph lolwut "
-    "memory|doctor memory|malloc-stats memory|purge migrate module pfdebug pfselftest readonly "
-    "readwrite restore-asking script|debug ";
-
-// The same for what Redis 8 and Valkey have added.
-constexpr std::string_view kAbsentNewer =
     " arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen armget "
     "armset arnext arop arring arscan arseek arset client|capa client|import-source clusterscan "
-    "commandlog delex delifeq digest hotkeys increx script|show trimslots vadd vcard vdim vemb "
-    "vgetattr "
-    "vinfo vismember vlinks vrandmember vrange vrem vsetattr vsim xackdel xcfgset xdelex "
-    "xidmprecord xnack "
+    "commandlog hotkeys script|show trimslots vadd vcard vdim vemb vgetattr vinfo vismember "
+    "vlinks vrandmember vrange vrem vsetattr vsim "
     "@array @bloom @cms @cuckoo @json @search @tdigest @timeseries @topk @vectorset ";
 
 // How the commands of the modules that come with Redis 8 and Valkey begin.
@@ -41,7 +32,7 @@ bool is_absent(std::string_view name) {
   const std::string word = fmt::format(" {} ", name);
   const bool of_module = std::ranges::any_of(
       kModulePrefixes, [name](std::string_view prefix) { return name.starts_with(prefix); });
-  return of_module || kAbsent.find(word) != kAbsent.npos || kAbsentNewer.find(word) != kAbsent.npos;
+  return of_module || kAbsent.find(word) != kAbsent.npos;
 }
 
 // Whether `name` is `whole`, or one of its subcommands or first arguments.
@@ -111,6 +102,11 @@ Status CommandRules::apply_to_command(std::string_view name, bool allow) {
   const auto bar = name.rfind('|');
   const Command* row = table.find(name.substr(0, bar));
   if (is_absent(name) || (row == nullptr && is_absent(name.substr(0, bar)))) return {};
+  // Redis's CLUSTER has subcommands, which a rule may forbid. Here all of them give one error.
+  if (!allow && row != nullptr && row->name == "cluster") {
+    first_args_[row->id].erase(std::string{name.substr(bar + 1)});
+    return {};
+  }
   if (row == nullptr || !allow) return Error{std::string{kUnknown}};
   if (name.find('|') != bar) return Error{"Allowing first-arg of a subcommand is not supported"};
   if (bar + 1 == name.size()) return Error{std::string{kBadRule}};
