@@ -63,6 +63,41 @@ def test_all_that_redis_shows_as_its_defaults_is_accepted(lab, peer, tmp_path, n
     assert lab.server(config=config).client("PING") == "PONG"
 
 
+@pytest.mark.parametrize("name", ["redis74", "redis"])
+def test_the_stock_file_of_redis_is_accepted(lab, peer, name):
+    stock = Path(peer(name)).parents[1] / "etc/redis.conf"
+    server = lab.server("--daemonize", "no", "--pidfile", "", "--logfile", "", config=stock)
+    assert "have no effect" in server.log()
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "taken"),
+    [
+        ("maxmemory-policy", "allkeys-lrm", b"allkeys-lru"),
+        ("maxmemory-policy", "Volatile-LRM", b"volatile-lru"),
+        ("notify-keyspace-events", "Kat", b"tK"),
+        ("proto-max-bulk-len", "4gb", b"4294967295"),
+    ],
+)
+def test_a_value_that_only_redis_has_is_translated(lab, name, given, taken):
+    assert lab.server(f"--{name}", given).client("CONFIG", "GET", name)[1] == taken
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--notify-keyspace-events", "KEo"], "events for overwritten keys"),
+        (["--check-system"], "only redis-server has"),
+    ],
+)
+def test_what_only_redis_can_do_is_refused_by_name(tmp_path, flags, cause):
+    done = subprocess.run(
+        [programs.SERVER, *flags], cwd=tmp_path, capture_output=True, text=True, timeout=PATIENCE
+    )
+    assert done.returncode == 1
+    assert cause in done.stderr
+
+
 @pytest.mark.parametrize("line", ["import-mode yes", "cluster-enabled yes", "loadmodule auth.so"])
 def test_a_setting_that_would_be_unsafe_to_ignore_is_refused(tmp_path, line):
     (tmp_path / "redis.conf").write_text(line)

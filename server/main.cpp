@@ -42,6 +42,12 @@ int main(int argc, char** argv) {
     fmt::print("{}", commands_markdown(all_commands()));
   } else if (only == "--settings") {
     fmt::print("{}", settings_markdown());
+  } else if (argc > 1 && (arguments[0] == "--test-memory" || arguments[0] == "--check-system")) {
+    fmt::print(stderr,
+               "mayfly-server: {} is a test of the machine that only redis-server has. `mayflyctl "
+               "doctor` checks a running node\n",
+               arguments[0]);
+    return EXIT_FAILURE;
   } else {
     auto config = load_config(arguments);
     const Error failure = config ? serve(std::move(*config)) : config.error();

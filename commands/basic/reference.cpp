@@ -48,7 +48,7 @@ constexpr Named kTitles[] = {
 };
 
 // What Redis 8.8 or Valkey 9.1 has and mayfly lacks, each under the name of one command that stands
-// for it.
+// for it, if one does.
 constexpr Named kMissing[] = {
     {"cluster|slots",
      "Redis Cluster: the subcommands of `CLUSTER`, `TRIMSLOTS`, and Valkey's `CLUSTERSCAN`"},
@@ -56,6 +56,9 @@ constexpr Named kMissing[] = {
     {"arset", "Arrays: `ARSET` and the other `AR` commands"},
     {"vadd", "Vector sets: `VADD` and the other `V` commands"},
     {"hotkeys", "`HOTKEYS`. `MEMORY SURVEY` names the hottest keys"},
+    {"",
+     "The classes `o`, `c`, `S`, `T`, `I` and `V` of `notify-keyspace-events`, and eviction by the "
+     "time of the last change (`allkeys-lrm`, `volatile-lrm`), for which LRU stands in"},
     {"commandlog",
      "Valkey's `COMMANDLOG`, `SCRIPT SHOW`, `CLIENT CAPA` and `CLIENT IMPORT-SOURCE`; its `BGSAVE "
      "CANCEL`; and its further options of `CLIENT KILL`, `CLIENT LIST` and `SHUTDOWN`"},

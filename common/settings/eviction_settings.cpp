@@ -2,6 +2,7 @@
 
 #include "common/settings/bindings.h"
 #include "common/settings/config.h"
+#include "common/text.h"
 
 namespace mayfly {
 
@@ -27,6 +28,17 @@ constexpr Choice<EvictionGoal> kGoals[] = {
     {"missed-bytes", EvictionGoal::missed_bytes},
 };
 
+// Redis 8.6 can evict the key that was least recently modified. LRU is the nearest to that.
+Binding policy(EvictionPolicy& field) {
+  Binding binding = one_of(field, kPolicies);
+  binding.set = [set = std::move(binding.set)](Words words) {
+    std::string name = lower_case(words[0]);
+    if (name.ends_with("-lrm")) name.back() = 'u';
+    return set({&name, 1});
+  };
+  return binding;
+}
+
 }  // namespace
 
 std::string_view name_of(EvictionPolicy policy) { return name_in(kPolicies, policy); }
@@ -37,10 +49,11 @@ void add_eviction_settings(SettingTable& table, EvictionSettings& eviction) {
       {.name = "maxmemory",
        .value = bytes(eviction.maxmemory),
        .summary = "The limit on the memory of keys and values, not of buffers; 0 is no limit."});
-  table.add(
-      {.name = "maxmemory-policy",
-       .value = one_of(eviction.policy, kPolicies),
-       .summary = "Which keys go at the limit; with `noeviction`, writes get an error instead."});
+  table.add({.name = "maxmemory-policy",
+             .value = policy(eviction.policy),
+             .summary =
+                 "Which keys go at the limit; with `noeviction`, writes get an error instead. "
+                 "Redis's `allkeys-lrm` and `volatile-lrm` are taken as LRU."});
   table.add({.name = "maxmemory-samples",
              .value = integer(eviction.samples, 1, 64),
              .summary = "How many keys LRU and LFU look at for each one that they evict."});

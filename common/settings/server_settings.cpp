@@ -32,12 +32,31 @@ constexpr std::uint32_t event_bits(std::string_view letters) {
 }
 static_assert(event_bits("n") == static_cast<std::uint32_t>(EventClass::created));
 
+// A string's size has 32 bits. Redis has no such bound, and files give a huge value to mean none.
+Binding longest_argument(std::int64_t& field) {
+  constexpr std::int64_t kMost = UINT32_MAX;
+  Binding binding = bytes(field, 1 << 20, kMost);
+  binding.set = [&field, set = std::move(binding.set)](Words words) {
+    if (parse_bytes(words[0]).value_or(0) <= kMost) return set(words);
+    field = kMost;
+    return Status{};
+  };
+  return binding;
+}
+
 Binding event_classes(std::uint32_t& field) {
   return {.set = [&field](Words words) -> Status {
-            if (words[0].find_first_not_of(fmt::format("A{}", kEventLetters)) != words[0].npos) {
+            std::string letters = words[0];
+            std::erase(letters, 'a');  // Redis 8.8's class for arrays, of which there are none.
+            if (letters.find_first_of("ocSTIV") != letters.npos) {
+              return Error{
+                  "mayfly does not publish Redis 8's events for overwritten keys, changed types "
+                  "and subkeys. Leave out the letters o, c, S, T, I and V"};
+            }
+            if (letters.find_first_not_of(fmt::format("A{}", kEventLetters)) != letters.npos) {
               return Error{"Invalid event class character. Use 'Ag$lshzxeKEtmdn'."};
             }
-            field = event_bits(words[0]);
+            field = event_bits(letters);
             return {};
           },
           .get =
@@ -254,8 +273,9 @@ void add_client_settings(SettingTable& table, ClientSettings& clients) {
              .value = seconds(clients.timeout),
              .summary = "Closes a client that has been idle this long; 0 for never."});
   table.add({.name = "proto-max-bulk-len",
-             .value = bytes(clients.proto_max_bulk_len, kMegabyte, UINT32_MAX),
-             .summary = "The longest argument, and the longest string that a command may build."});
+             .value = longest_argument(clients.proto_max_bulk_len),
+             .summary = "The longest argument, and the longest string that a command may build. "
+                        "A larger value, such as `4gb`, is taken as the largest."});
   table.add({.name = "client-query-buffer-limit",
              .value = bytes(clients.query_buffer_limit, kMegabyte),
              .summary = "Closes a client whose unfinished or waiting requests grow past this."});

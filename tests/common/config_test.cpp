@@ -105,7 +105,7 @@ TEST(ConfigFlags, ABadOneIsNamedWithTheReason) {
             "on the command line: 'port 65536': argument must be between 0 and 65535 inclusive");
   EXPECT_THAT(load_error({"--activedefrag", "--port", "1"}), HasSubstr("a value is missing"));
   EXPECT_THAT(load_error({"--maxmemory", "99999999999gb"}), HasSubstr("must be a memory value"));
-  EXPECT_THAT(load_error({"--proto-max-bulk-len", "4gb"}), HasSubstr("and 4294967295"));
+  EXPECT_THAT(load_error({"--proto-max-bulk-len", "4kb"}), HasSubstr("and 4294967295"));
   EXPECT_THAT(load_error({"--dbfilename", "../x"}), HasSubstr("can't be a path"));
   EXPECT_THAT(load_error({"--replica-read-only", "no"}), HasSubstr("always read-only"));
   EXPECT_THAT(load_error({"--replica-ignore-maxmemory", "no"}), HasSubstr("never evict"));
