@@ -45,6 +45,7 @@ MEASURES: dict[str, Measure] = {
     "collection-memory": collections.memory,
     "stream-throughput": streams.throughput,
     "stream-memory": streams.memory,
+    "stream-pending-memory": streams.pending_memory,
     "costly-commands": costly_cases.commands,
     "many-databases": costly_cases.databases,
     "eviction-beside-hashes": costly_cases.eviction_beside_hashes,

@@ -40,3 +40,17 @@ def throughput(binary: str) -> Figures:
 def memory(binary: str) -> Figures:
     """Resident bytes for each entry of such a stream, its names and values included."""
     return {"bytes_per_stream_entry": resident_growth(binary, _additions(), keys=1) / KEYS}
+
+
+def pending_memory(binary: str) -> Figures:
+    """Resident bytes for each entry that a consumer has read and not acknowledged."""
+    read = encode("XREADGROUP", "GROUP", "workers", "one", "COUNT", 10, "STREAMS", "events", ">")
+    with Server(binary) as server:
+        play(server, _additions())
+        server.client("XGROUP", "CREATE", "events", "workers", 0)
+        before = server.resident_bytes()
+        play(server, request_file([read] * (KEYS // 10)))
+        grown = server.resident_bytes() - before
+        return {
+            "bytes_per_pending_entry": grown / server.client("XPENDING", "events", "workers")[0]
+        }
