@@ -16,6 +16,12 @@ namespace {
 constexpr std::size_t kLargeValue = std::size_t{64} << 10;
 // One that holds more than this takes more than a few milliseconds to write.
 constexpr std::size_t kHugeValue = std::size_t{4} << 20;
+// Writing this many bytes, to memory that may never have been touched, counts as a step.
+constexpr std::size_t kStepBytes = 512;
+
+void charge(TimeBudget& budget, std::size_t bytes) {
+  for (std::size_t steps = bytes / kStepBytes; steps > 0 && budget.step();) --steps;
+}
 
 // Passes on a step's elements, but for fields that are due. A long one counts as several steps.
 class StepSink final : public RecordSink {
@@ -25,11 +31,9 @@ class StepSink final : public RecordSink {
 
   void begin(const RecordHeader& header) override { sink_.begin(header); }
   void add(const Element& element) override {
-    constexpr std::size_t kStepBytes = std::size_t{16} << 10;
     if (element.deadline.is_due(hide_before_)) return;
     sink_.add(element);
-    std::size_t steps = (element.name.size() + element.value.size()) / kStepBytes;
-    while (steps > 0 && budget_.step()) --steps;
+    charge(budget_, element.name.size() + element.value.size());
   }
   Status end() override { return sink_.end(); }
 
@@ -100,8 +104,10 @@ bool Snapshot::advance(TimeBudget& budget) {
       step_open(budget);
     } else if (tables_.empty()) {
       return false;
-    } else if (!tables_.front().step()) {
-      tables_.pop_front();
+    } else {
+      const std::size_t before = whole_memory_;
+      if (!tables_.front().step()) tables_.pop_front();
+      charge(budget, whole_memory_ - before);
     }
   } while (budget.step());
   return true;
@@ -148,6 +154,7 @@ void Snapshot::write(DbIndex db, const EntryRef& ref) {
   header.history = keyspace_.policy().history(ref.policy_bits());
   if (!entry.is_large() || entry.large_value().memory() <= kLargeValue) {
     MAYFLY_CHECK(write_record(header, entry, sink_.whole(), hide_before_));
+    whole_memory_ += entry.is_large() ? entry.large_value().memory() : entry.bytes().size();
     return;
   }
   LargeValue& large_value = entry.writable_large_value();

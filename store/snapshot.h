@@ -115,6 +115,7 @@ class Snapshot {
   std::unordered_map<const LargeValue::Walk*, Queue::iterator> waiting_;  // All but the open one.
   std::size_t backlog_ = 0;
   std::size_t orphan_memory_ = 0;
+  std::size_t whole_memory_ = 0;  // Of all the values that were written in one go.
   std::size_t memory_at_cut_;
   std::uint64_t written_ = 0;
   std::uint64_t skipped_ = 0;
