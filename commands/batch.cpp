@@ -4,6 +4,21 @@
 #include "store/database.h"
 
 namespace mayfly {
+namespace {
+
+// Prefetching an entry covers about this much of it. Past the other size, the processor's own
+// prefetching has begun.
+constexpr std::size_t kShortEntry = 256;
+constexpr std::size_t kMostPrefetched = 1024;
+
+void prefetch_value(Table& table, std::string_view key) {
+  const EntryRef* ref = table.find(table.hash(key), key);
+  if (ref == nullptr) return;
+  const std::string_view bytes = ref->entry()->bytes().substr(0, kMostPrefetched);
+  for (std::size_t at = 128; at < bytes.size(); at += 64) prefetch_line(bytes.data() + at);
+}
+
+}  // namespace
 
 Batch::Stop Batch::parse(RequestParser& parser, std::string_view input, const CommandTable& table,
                          const RequestLimits& limits) {
@@ -60,6 +75,13 @@ void Batch::prefetch(Database& database) const {
       if (table.prefetch_entry(hashes[i], links)) hashes[deeper++] = hashes[i];
     }
     wanted = deeper;
+  }
+  if (count_ == 1 || database.entry_memory() <= kShortEntry * database.size()) return;
+  for (const Item& item : items()) {
+    if (item.command == nullptr || !item.command->has(kReadOnly)) continue;
+    const auto first = static_cast<std::size_t>(item.command->keys.first);
+    const Args args = item.request.args;
+    if (first != 0 && first < args.size()) prefetch_value(database.table(), args[first]);
   }
 }
 

@@ -11,6 +11,9 @@ namespace mayfly {
 namespace {
 
 constexpr std::size_t kMaxUnwritten = std::size_t{16} << 20;
+// Clients' writes wait behind the pieces of a base that the worker has been given. So it is given
+// only this much at a time, or under heavy writes as much as it has of the stream.
+constexpr std::size_t kBaseAhead = std::size_t{512} << 10;
 constexpr auto kRetryFirstBaseAfter = 1s;
 // A rewrite that fills the disk interrupts the stream's writes too, so it is not soon repeated.
 constexpr auto kRetryRewriteAfter = 60s;
@@ -86,7 +89,10 @@ void AofLifecycle::start_rewrite() {
           },
       .done = [this](const Status& status) { rewritten(status); },
       .worker = &context_.disk.aof_worker,
-      .has_room = [this] { return new_base_->has_room(); },
+      .has_room =
+          [this](std::size_t queued) {
+            return new_base_->has_room() && queued < std::max(kBaseAhead, writer_->unwritten());
+          },
   };
   rewrites_.start(std::move(request),
                   [this](SnapshotSeries::Done done) { new_base_->conclude(std::move(done)); });

@@ -55,17 +55,14 @@ void AofWriter::collect() {
   const ReplicationState& state = context_.repl_log.state();
   if (collected_ == state) return;
   const SteadyTime now = context_.clock.steady();
-  if (open_ && (now - opened_at_ >= kLongestChunk || open_->bytes.size() >= kLargestChunk)) seal();
+  if (open_ && (now - opened_at_ >= kLongestChunk || open_->size >= kLargestChunk)) seal();
   if (!open_) {
     open_ = std::make_shared<QueuedChunk>();
     opened_at_ = now;
   }
   open_->time = context_.clock.now();
-  open_->bytes.reserve(open_->bytes.size() + reader_.behind());
-  for (auto bytes = reader_.peek(); !bytes.empty(); bytes = reader_.peek()) {
-    open_->bytes.append(bytes);
-    reader_.advance(bytes.size());
-  }
+  open_->size += reader_.behind();
+  while (reader_.behind() > 0) reader_.advance(open_->pieces.emplace_back(reader_.share()).size());
   collected_ = state;
 }
 

@@ -27,6 +27,8 @@ class SnapshotJob final : private SnapshotSink {
   }
   std::size_t memory() const { return encoded() + (snapshot_ ? snapshot_->memory() : 0); }
 
+  std::size_t queued() const { return out_.queued(); }
+
   bool ended() const { return out_.ended(); }
   const Status& status() const { return out_.status(); }
 

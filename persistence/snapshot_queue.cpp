@@ -44,7 +44,7 @@ bool SnapshotQueue::advance(TimeBudget& budget) {
   }
   if (!job_->ended()) {
     const auto& has_room = queue_.front().request.has_room;
-    return job_->advance(budget, !has_room || has_room());
+    return job_->advance(budget, !has_room || has_room(job_->queued()));
   }
   const Status status = job_->status();
   const auto done = std::move(queue_.front().request.done);

@@ -48,8 +48,9 @@ struct SnapshotRequest {
   std::function<void(Status)> done;
   // Where the target is called, if not on the queue's own worker.
   Worker* worker = nullptr;
-  // If this is given, the snapshot pauses while it returns false. `complete` ignores it.
-  std::function<bool()> has_room{};
+  // If this is given, the snapshot pauses while it returns false. `complete` ignores it. It is
+  // told how many bytes the worker has yet to pass to the target.
+  std::function<bool(std::size_t queued)> has_room{};
   bool for_valkey = false;  // See RdbMetadata.
 };
 

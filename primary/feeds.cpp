@@ -137,7 +137,7 @@ void Feeds::request_snapshot(const ReplicaHello& asker) {
           },
       .done = [this](const Status& status) { deliver(status); },
       .has_room =
-          [this] {
+          [this](std::size_t /*queued*/) {
             snapshot_waits_ = !has_room_for_blocks();
             return !snapshot_waits_;
           },

@@ -7,6 +7,7 @@
 #include "commands/command_table.h"
 #include "commands/executor.h"
 #include "commands/renamed_request.h"
+#include "common/nearly_all.h"
 #include "replication/replication_log.h"
 #include "replication/term_entry.h"
 #include "store/keyspace.h"
@@ -24,6 +25,18 @@ Applier::Applier(const Services& services, ReplicationLog& repl_log, DigestListe
   }
 }
 
+// A huge value is gathered in a buffer of its own size, with room for a read that goes past its
+// end. Doubling the buffer, and then copying the value out, would stall the node.
+void Applier::receive(std::string_view bytes) {
+  constexpr std::size_t kHuge = std::size_t{4} << 20;
+  const auto [size, end] = parser_.awaited();
+  const std::size_t whole = end + end / 64;
+  if (size >= kHuge && is_nearly_all(size, whole) && input_.size() + bytes.size() <= whole) {
+    input_.set_capacity(whole);
+  }
+  input_.append(bytes);
+}
+
 bool Applier::advance(TimeBudget& budget, bool writes_wait) {
   held_up_ = true;
   while (status_ && !input_.empty()) {
@@ -35,14 +48,14 @@ bool Applier::advance(TimeBudget& budget, bool writes_wait) {
     for (const auto& item : batch_.items()) {
       if ((item.command != nullptr && writes_wait) || !status_) {
         parser_.reset();
-        input_.consume(used);
+        consume(input, used);
         return false;
       }
       apply(item, input.substr(used, item.size), access);
       used += item.size;
       budget.step();
     }
-    input_.consume(used);
+    consume(input, used);
     if (stop == Batch::Stop::malformed && status_) {
       status_ = Error{fmt::format("the stream is malformed at offset {}: {}",
                                   number_of(repl_log_.offset()), parser_.error())};
@@ -54,6 +67,26 @@ bool Applier::advance(TimeBudget& budget, bool writes_wait) {
   return false;
 }
 
+void Applier::consume(std::string_view input, std::size_t count) {
+  if (given_input_.empty()) return input_.consume(count);
+  input_.append(input.substr(count));
+  given_input_ = {};
+}
+
+SharedBytes Applier::share(std::string_view arg) {
+  if (!lies_within(arg, request_) || !is_nearly_all(arg.size(), request_.size())) {
+    return SharedBytes::copy_of(arg);
+  }
+  if (given_input_.empty() && is_nearly_all(arg.size(), input_.capacity())) {
+    given_input_ = input_.release();
+    shared_request_ = given_input_.part(request_);
+  } else {
+    shared_request_ = SharedBytes::copy_of(request_);
+  }
+  const auto start = static_cast<std::size_t>(arg.data() - request_.data());
+  return shared_request_.part(shared_request_.view().substr(start, arg.size()));
+}
+
 bool Applier::take_ack_request() { return std::exchange(ack_requested_, false); }
 
 void Applier::apply(const Batch::Item& item, std::string_view bytes, const Access& access) {
@@ -62,6 +95,7 @@ void Applier::apply(const Batch::Item& item, std::string_view bytes, const Acces
     if (const auto term = term_opened_by(args)) repl_log_.set_term(*term);
     if (const auto identity = identity_named_by(args)) repl_log_.set_identity(*identity);
   } else if (item.command != nullptr && !item.command->has(kNeedsSession)) {
+    request_ = bytes;
     services_.executor.execute(caller_, *item.command, item.request, access);
     if (caller_.reply.errors() > 0) {
       diverged_ = true;
@@ -83,7 +117,8 @@ void Applier::apply(const Batch::Item& item, std::string_view bytes, const Acces
   if (caller_.transaction) return transaction_bytes_.append(bytes);
   repl_log_.append(transaction_bytes_.view());
   transaction_bytes_.clear();
-  repl_log_.append(bytes);
+  shared_request_.empty() ? repl_log_.append(bytes)
+                          : repl_log_.append(std::exchange(shared_request_, {}));
   repl_log_.set_db(caller_.db);
   if (item.command == ping_ && digest_) {
     if (const auto id = digest_asked_by(args)) digest_(*id);

@@ -22,7 +22,7 @@ class Applier {
  public:
   Applier(const Services& services, ReplicationLog& repl_log, DigestListener digest = {});
 
-  void receive(std::string_view bytes) { input_.append(bytes); }
+  void receive(std::string_view bytes);
   std::size_t unapplied() const { return input_.size(); }
   // Whether the input ends inside a command or a transaction. Ask once `advance` has no more to do.
   bool mid_unit() const { return !input_.empty() || caller_.transaction.has_value(); }
@@ -43,6 +43,17 @@ class Applier {
   bool take_ack_request();
 
  private:
+  struct StreamCaller final : Caller {
+    explicit StreamCaller(Applier& owner) : Caller{owner.replies_}, applier{owner} {}
+    SharedBytes share(std::string_view arg) override { return applier.share(arg); }
+
+    Applier& applier;
+  };
+
+  // Gives the keyspace a large argument as part of its request, which the log then holds too.
+  SharedBytes share(std::string_view arg);
+  // Drops the first `count` bytes of `input`, which is what `input_` held.
+  void consume(std::string_view input, std::size_t count);
   void apply(const Batch::Item& item, std::string_view bytes, const Access& access);
   void stop(Args args, std::string_view why);
 
@@ -51,9 +62,12 @@ class Applier {
   DigestListener digest_;
   const Command* ping_;
   ByteBuffer input_;
+  SharedBytes given_input_;     // What `input_` was, if a command of this batch has taken it.
+  std::string_view request_;    // The one being applied.
+  SharedBytes shared_request_;  // The same bytes, once `share` has given some away.
   ByteBuffer transaction_bytes_;
   ByteBuffer replies_;
-  Caller caller_{replies_};
+  StreamCaller caller_{*this};
   RequestParser parser_;
   Batch batch_;
   Status status_;

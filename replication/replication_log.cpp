@@ -26,9 +26,19 @@ ReplicationLog::Reader::~Reader() { std::erase(repl_log_.readers_, this); }
 
 std::string_view ReplicationLog::Reader::peek() const {
   if (behind() == 0) return {};
-  const auto& blocks = repl_log_.blocks_;
-  const Block& block = *std::prev(std::ranges::upper_bound(blocks, position_, {}, &Block::start));
+  const Block& block = repl_log_.block_at(position_);
   return block.bytes.view().substr(static_cast<std::size_t>(position_ - block.start), kLongestPeek);
+}
+
+SharedBytes ReplicationLog::Reader::share() const {
+  const Block& block = repl_log_.block_at(position_);
+  SharedBytes bytes = block.bytes;
+  bytes.remove_prefix(static_cast<std::size_t>(position_ - block.start));
+  return bytes;
+}
+
+const ReplicationLog::Block& ReplicationLog::block_at(Offset position) const {
+  return *std::prev(std::ranges::upper_bound(blocks_, position, {}, &Block::start));
 }
 
 ReplicationLog::ReplicationLog(const ReplicationSettings& settings, Random& random)

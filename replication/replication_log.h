@@ -33,6 +33,8 @@ class ReplicationLog {
     std::size_t behind() const { return static_cast<std::size_t>(repl_log_.offset() - position_); }
     // Returns some of the next bytes. The view is empty only at the end of the stream.
     std::string_view peek() const;
+    // The same by reference, and with no limit on their size. The stream must not be at its end.
+    SharedBytes share() const;
     void advance(std::size_t count) { position_ = position_ + count; }
 
    private:
@@ -89,6 +91,7 @@ class ReplicationLog {
     SharedBytes bytes;
   };
 
+  const Block& block_at(Offset position) const;
   std::string new_id() { return random_.hex(40); }
 
   const ReplicationSettings& settings_;

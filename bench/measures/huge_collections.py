@@ -38,8 +38,8 @@ def waits(binary: str, *flags: object) -> Figures:
     """With a queue of a million items of 300 bytes, and a hash of five million fields.
 
     One client changes both in turn, directly and from a script, and sets other keys. Its worst wait
-    is taken while the server is idle, saves, and rewrites its AOF. For the last figure a replica
-    saves, and the client WAITs for it after each write.
+    is taken while the server is idle and while it saves; while a replica saves, with a WAIT after
+    each write; and with the AOF, when idle and in a rewrite.
     """
     writes = [
         request
@@ -72,4 +72,5 @@ def waits(binary: str, *flags: object) -> Figures:
             figures["replica_snapshot_ms"] = worst_wait(replicated, lambda: _save(replica))
         server.client("CONFIG", "SET", "appendonly", "yes")
         await_aof_rewrite(server)
+        figures["idle_with_aof_ms"] = worst_wait(plain, lambda: time.sleep(2))
         return figures | {"rewrite_ms": worst_wait(plain, lambda: rewrite_aof(server))}

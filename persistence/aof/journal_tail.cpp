@@ -1,6 +1,20 @@
 #include "persistence/aof/journal_tail.h"
 
 namespace mayfly {
+namespace {
+
+// A buffer that is made anew for each chunk costs more in page faults than the copying does.
+constexpr std::size_t kKeptCapacity = std::size_t{8} << 20;
+
+}  // namespace
+
+std::string_view JournalTail::join(const QueuedChunk& chunk) {
+  if (chunk.pieces.size() == 1) return chunk.pieces.front().view();
+  joined_.truncate(0);
+  joined_.reserve(chunk.size);
+  for (const SharedBytes& piece : chunk.pieces) joined_.append(piece.view());
+  return joined_.view();
+}
 
 Status JournalTail::append(std::span<const std::shared_ptr<const QueuedChunk>> chunks,
                            WriteMode mode) {
@@ -10,11 +24,13 @@ Status JournalTail::append(std::span<const std::shared_ptr<const QueuedChunk>> c
   Status status;
   for (const auto& chunk : chunks) {
     if (!status || chunk->number <= appended_) continue;
-    const Offset start{number_of(chunk->after.offset) - std::ssize(chunk->bytes)};
-    status = journal->append({start, chunk->time, chunk->bytes}, chunk->after,
+    const std::string_view bytes = join(*chunk);
+    const Offset start{number_of(chunk->after.offset) - std::ssize(bytes)};
+    status = journal->append({start, chunk->time, bytes}, chunk->after,
                              chunk == chunks.back() ? mode : WriteMode::written);
     if (status) appended_ = chunk->number;
   }
+  if (joined_.capacity() > kKeptCapacity) joined_ = {};
   if (status && mode == WriteMode::synced) status = journal->sync();
   if (!status) base_ = status;
   return status;

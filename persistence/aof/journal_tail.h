@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <memory>
 #include <span>
-#include <string>
+#include <vector>
 
+#include "common/byte_buffer.h"
+#include "common/shared_bytes.h"
 #include "persistence/aof/lazy_journal.h"
 
 namespace mayfly {
@@ -14,7 +16,8 @@ namespace mayfly {
 struct QueuedChunk {
   std::uint64_t number = 0;  // Counts up from 1 within a run.
   UnixTime time{};
-  std::string bytes;
+  std::vector<SharedBytes> pieces;  // Of the stream, so that the keyspace thread copies nothing.
+  std::size_t size = 0;
   ReplicationState after;
 };
 
@@ -39,9 +42,13 @@ class JournalTail {
   DeferredStep prune(UnixTime now, Milliseconds history);
 
  private:
+  // The view lasts until the next call.
+  std::string_view join(const QueuedChunk& chunk);
+
   std::shared_ptr<LazyJournal> journal_;
   Lineage lineage_;
   std::uint64_t appended_ = 0;
+  ByteBuffer joined_;
   Status base_;  // Why the generation that was last begun has been given up.
 };
 

@@ -6,6 +6,7 @@
 #include "common/check.h"
 #include "common/headroom.h"
 #include "common/log.h"
+#include "common/nearly_all.h"
 #include "common/settings/settings.h"
 #include "primary/reply_gate.h"
 #include "server/clients/pauses.h"
@@ -20,9 +21,6 @@ constexpr std::size_t kLargestReply = std::size_t{4} << 30;
 // The room that is left after a value for the arguments that may follow it, such as SET's options.
 constexpr std::size_t kLastArguments = 128;
 constexpr std::size_t kTakenOnTrust = std::size_t{1} << 20;
-
-// Whether a value may keep the whole buffer that it arrived in.
-bool is_nearly_all(std::size_t value, std::size_t buffer) { return buffer - value <= value / 32; }
 
 }  // namespace
 

@@ -41,6 +41,27 @@ TEST(LargeString, IsHeldOnceByTheKeyspaceAndTheStream) {
   }
 }
 
+TEST(LargeString, IsHeldOnceByAReplicaWhichPassesItOnUnchanged) {
+  Cluster cluster{{.replicas = 1, .flags = "--appendonly yes --repl-backlog-size 20mb"}};
+  Machine& replica = cluster.replica(0);
+  for (const std::size_t size : {200'000U, 5'000'000U}) {
+    const std::string value = noise(size);
+    Client client = cluster.primary().connect();
+    client.send_bytes("INCR n\r\n" + encode_request({"SET", "k", value}) + "INCR n\r\n");
+    ASSERT_TRUE(cluster.run_until([&] {
+      return replica.run("STRLEN k").integer == std::ssize(value) &&
+             replica.run("GET n").text == cluster.primary().run("GET n").text;
+    }));
+    cluster.advance(100ms);
+    EXPECT_EQ(holders_of(replica, "k"), 2U) << size;
+  }
+  cluster.cut_link(replica);
+  replica.kill();
+  cluster.restart(replica);
+  EXPECT_TRUE(replica.run("GET k").text == noise(5'000'000));
+  EXPECT_THAT(replica.run("GET n"), IsBulk("4"));
+}
+
 TEST(LargeString, ArrivesWholeWhereverItsRequestIsSplit) {
   Cluster cluster;
   Client client = cluster.primary().connect();
