@@ -1,6 +1,7 @@
 """What the AOF costs the disk."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from integration.harness.files import await_aof_rewrite
 from integration.harness.keyspace import MB, noise
 from integration.harness.talk import do
+from integration.harness.waiting import eventually
 
 DATA = 4 * MB
 
@@ -15,6 +17,14 @@ DATA = 4 * MB
 def bytes_written(server):
     """To files, and also the few of its replies."""
     return int(re.search(r"wchar: (\d+)", Path(f"/proc/{server.process.pid}/io").read_text())[1])
+
+
+def bytes_held(server):
+    total = 0
+    for path in server.folder.rglob("*"):
+        with suppress(FileNotFoundError):
+            total += path.stat().st_size
+    return total
 
 
 @pytest.mark.parametrize("size", [1000, 100_000])
@@ -32,7 +42,8 @@ def test_sustained_writes_reach_the_disk_less_than_one_and_a_half_times(lab, siz
     print(f"bytes written for each one taken in: {ratio:.2f}")
     assert 1 < ratio < 1.5
     assert server.stat("persistence", "aof_rewrites") >= 3
-    assert sum(path.stat().st_size for path in server.folder.rglob("*")) < 5 * DATA
+    # What was written during the last rewrite may call for another.
+    eventually(lambda: bytes_held(server) < 5 * DATA, "the AOF did not shrink")
 
     server.kill()
     server.start()

@@ -43,6 +43,26 @@ def test_pipelined_values_of_every_size_come_back_whole(lab, threads):
     agree(primary, replica)
 
 
+@with_and_without_threads
+def test_lone_large_requests_and_values_that_look_like_them_come_back_whole(lab, threads):
+    server = lab.server("--io-threads", threads)
+    chance = random.Random(threads)
+    for size in (65_536, 100_000, MB - 200, MB + 200):
+        value = chance.randbytes(size)
+        server.client("SET", "k", value, "EX", 100)
+        assert server.client("GET", "k") == value
+
+    # A read begins inside the value, with what seems to be a request that never ends.
+    decoy = encode("SET", "other", bytes(500_000))[:70_000]
+    request = encode("SET", "k", decoy)
+    head = request.index(decoy)
+    server.client.socket.sendall(encode("PING") + request[:head])
+    assert server.client.read() == "PONG"
+    server.client.socket.sendall(request[head:])
+    assert server.client.read() == "OK"
+    assert server.client("MGET", "k", "other") == [decoy, None]
+
+
 @measures_memory
 @with_and_without_threads
 def test_slow_readers_share_a_value_and_see_it_as_it_was(lab, threads):

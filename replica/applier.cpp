@@ -7,7 +7,7 @@
 #include "commands/command_table.h"
 #include "commands/executor.h"
 #include "commands/renamed_request.h"
-#include "common/nearly_all.h"
+#include "common/large_request.h"
 #include "replication/replication_log.h"
 #include "replication/term_entry.h"
 #include "store/keyspace.h"

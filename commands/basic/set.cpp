@@ -6,6 +6,7 @@
 #include "commands/basic/deadlines.h"
 #include "commands/basic/source.h"
 #include "commands/basic/string_values.h"
+#include "commands/effects.h"
 #include "common/numbers.h"
 #include "store/types/string.h"
 
@@ -99,7 +100,7 @@ void store_and_log(Call& call, std::string_view key, std::string_view value, Dea
   } else if (!deadline.is_set()) {
     store_string(call, key, value);
     call.log_as("SET", key, value);
-  } else if (store_until(call, key, value, deadline)) {
+  } else if (store_until(call, key, value, deadline) && call.services().effects.wanted()) {
     call.log_as("SET", key, value, "PXAT", NumberText{deadline.ms()});
   }
 }

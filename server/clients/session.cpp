@@ -5,8 +5,8 @@
 
 #include "common/check.h"
 #include "common/headroom.h"
+#include "common/large_request.h"
 #include "common/log.h"
-#include "common/nearly_all.h"
 #include "common/settings/settings.h"
 #include "primary/reply_gate.h"
 #include "server/clients/pauses.h"
@@ -18,9 +18,6 @@ namespace {
 constexpr std::size_t kUnauthenticatedBuffer = std::size_t{16} << 10;
 // With no limit set, this still keeps one command from taking all the machine's memory.
 constexpr std::size_t kLargestReply = std::size_t{4} << 30;
-// The room that is left after a value for the arguments that may follow it, such as SET's options.
-constexpr std::size_t kLastArguments = 128;
-constexpr std::size_t kTakenOnTrust = std::size_t{1} << 20;
 
 }  // namespace
 
@@ -170,6 +167,12 @@ void Session::receive(std::string_view bytes, const std::vector<const Batch*>& p
   after_serving();
 }
 
+void Session::receive_shared(const SharedBytes& bytes) {
+  lent_input_ = bytes;
+  receive(bytes.view());
+  lent_input_ = {};
+}
+
 std::string_view Session::finish_request(std::string_view bytes) {
   const std::size_t end = parser_.awaited().end;
   const auto head =
@@ -212,9 +215,7 @@ void Session::serve_kept() {
 }
 
 std::optional<std::size_t> Session::large_request_size() const {
-  const auto [size, end] = parser_.awaited();
-  if (size <= Entry::kMaxInlineValue || !is_nearly_all(size, end + kLastArguments)) return {};
-  return end + kLastArguments;
+  return mayfly::large_request_size(parser_, Entry::kMaxInlineValue);
 }
 
 std::span<char> Session::input_room() {
@@ -230,6 +231,9 @@ void Session::filled(std::size_t count) {
 }
 
 SharedBytes Session::share(std::string_view arg) {
+  if (lies_within(arg, lent_input_.view()) && is_nearly_all(arg.size(), lent_input_.size())) {
+    return lent_input_.part(arg);
+  }
   if (!lies_within(arg, input_.view()) || !is_nearly_all(arg.size(), input_.capacity())) {
     return SharedBytes::copy_of(arg);
   }

@@ -153,6 +153,8 @@ class Session final : private Outbox, public Caller, public ClientConnection {
   // on the guess that they begin with a request.
   void receive(std::string_view bytes, const std::vector<const Batch*>& parsed);
   void receive(std::string_view bytes) override { receive(bytes, {}); }
+  // The same for bytes in a buffer of their own, which a large value among them may keep.
+  void receive_shared(const SharedBytes& bytes);
   bool wants_input() const override;
   std::span<char> input_room() override;
   void filled(std::size_t count) override;
@@ -189,6 +191,7 @@ class Session final : private Outbox, public Caller, public ClientConnection {
   const SessionContext& context_;
   ByteBuffer input_;
   SharedBytes given_input_;  // What `input_` was, if a command that is being served has taken it.
+  SharedBytes lent_input_;   // What `receive_shared` is serving.
   ByteBuffer pushes_;
   RequestParser parser_;
   std::size_t output_pause_;

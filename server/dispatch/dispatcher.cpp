@@ -183,8 +183,10 @@ void Dispatcher::park(Session& session) {
 }
 
 // Admission is asked last, since it evicts keys to make room for the command.
-inline void Dispatcher::run_or_refuse(Session& session, const Command& command, CommandFlags flags,
-                                      const Batch::Item& item) {
+[[gnu::always_inline]] inline void Dispatcher::run_or_refuse(Session& session,
+                                                             const Command& command,
+                                                             CommandFlags flags,
+                                                             const Batch::Item& item) {
   if (needs_.busy_script.active() && !command.has(kAllowBusy)) {
     executor_.refuse(session, &command, needs_.services.scripts.busy_error());
   } else if (!command.has(kWhileSubscribed) && session.reply.protocol() == Protocol::resp2 &&

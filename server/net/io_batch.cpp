@@ -46,11 +46,12 @@ void IoBatch::parse(const CommandTable& table) {
   for (IoEvent& event : std::span{events_}.first(count_)) {
     std::string_view rest = take_bytes(event, position);
     RequestParser parser;
-    while (event.kind == Kind::bytes && !rest.empty()) {
+    // Anything else is an inline request, whose words would not outlive this parser, or more often
+    // the middle of a long value.
+    while (event.kind == Kind::bytes && rest.starts_with('*')) {
       if (used == batches_.size()) batches_.emplace_back();
       Batch& batch = batches_[used];
       const auto stop = batch.parse(parser, rest, table, {});
-      // An inline request's words would not outlive this parser.
       if (batch.items().empty() || batch.items().back().request.encoded.empty()) break;
       event.parsed.push_back(&batches_[used++]);
       for (const Batch::Item& item : batch.items()) rest.remove_prefix(item.size);

@@ -6,6 +6,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include "common/headroom.h"
+#include "common/large_request.h"
 #include "common/memory.h"
 #include "common/output_queue.h"
 #include "server/all_commands.h"
@@ -13,6 +14,7 @@
 #include "server/net/io_batch.h"
 #include "server/net/loop_thread.h"
 #include "server/net/socket.h"
+#include "store/entry.h"
 
 namespace mayfly {
 namespace {
@@ -35,14 +37,40 @@ struct Window {
   }
 };
 
+// The size of a buffer for the large request that the bytes seem to begin. A wrong guess costs only
+// a copy, since the session alone decides where requests begin.
+std::optional<std::size_t> guess_large_request(std::string_view bytes) {
+  constexpr std::size_t kLeastRead = 1024;
+  if (bytes.size() < kLeastRead || !bytes.starts_with('*')) return {};
+  RequestParser parser;
+  std::vector<std::string_view> args;
+  parser.parse(bytes, args, {});
+  const auto whole = large_request_size(parser, Entry::kMaxInlineValue);
+  return whole <= kTakenOnTrust ? whole : std::nullopt;
+}
+
 // Stands in for a session on an I/O thread.
 struct SessionProxy final : ConnectionHandler {
   SessionProxy(IoQueue& to_node, std::uint64_t number) : queue{to_node}, id{number} {}
 
   void receive(std::string_view bytes) override {
-    queue.draft().add(Kind::bytes, id, bytes);
+    pass_on_large_request();
+    if (const auto whole = guess_large_request(bytes)) {
+      large_request.set_capacity(*whole);
+      large_request.append(bytes);
+    } else {
+      queue.draft().add(Kind::bytes, id, bytes);
+    }
     window.in_flight += bytes.size();
     wants_wake(*this);
+  }
+  std::span<char> input_room() override { return {large_request.reserve(0), large_request.room()}; }
+  void filled(std::size_t count) override {
+    large_request.commit(large_request.reserve(0) + count);
+    window.in_flight += count;
+  }
+  void pass_on_large_request() {
+    if (!large_request.empty()) queue.draft().add_shared(id, large_request.release());
   }
   bool wants_input() const override { return window.open() && !ended; }
   std::string_view output() override { return unsent.front(); }
@@ -56,9 +84,11 @@ struct SessionProxy final : ConnectionHandler {
   std::size_t write_share() const override { return SIZE_MAX; }
   void input_ended() override {
     ended = true;
+    pass_on_large_request();
     queue.draft().add(Kind::input_ended, id);
   }
   void disconnected(std::string_view why) override {
+    pass_on_large_request();
     queue.draft().add(Kind::closed, id, why);
     connection.reset();
   }
@@ -70,6 +100,7 @@ struct SessionProxy final : ConnectionHandler {
   std::uint64_t id;
   std::function<void(SessionProxy&)> wants_wake;
   Window window;
+  ByteBuffer large_request;  // As much of it as has arrived. It is passed on in the next turn.
   OutputQueue unsent;
   bool ended = false;
   bool finishing = false;
@@ -176,14 +207,17 @@ class IoThreads::IoThread {
       if (event.kind == Kind::closed) return handler_->disconnected(event.bytes);
       const bool welcome = !has_backlog() && handler_->wants_input();
       if (event.kind == Kind::input_ended && welcome) return handler_->input_ended();
-      if (event.kind == Kind::bytes && welcome) {
-        window_.took(event.size, batch(), id_);
-        return session_ != nullptr ? session_->receive(event.bytes, event.parsed)
-                                   : handler_->receive(event.bytes);
+      const bool shared = event.kind == Kind::shared_bytes;
+      const std::string_view bytes = shared ? event.shared.view() : event.bytes;
+      if ((shared || event.kind == Kind::bytes) && welcome) {
+        window_.took(bytes.size(), batch(), id_);
+        if (session_ == nullptr) return handler_->receive(bytes);
+        return shared ? session_->receive_shared(event.shared)
+                      : session_->receive(bytes, event.parsed);
       }
       if (event.kind == Kind::credit) window_.in_flight -= event.size;
       ended_ |= event.kind == Kind::input_ended;
-      unread_.append(event.bytes);
+      unread_.append(bytes);
       wake();
     }
 
@@ -231,6 +265,7 @@ class IoThreads::IoThread {
   }
 
   SteadyTime io_turn() {
+    for (const std::uint64_t id : to_wake_) session_proxies_.at(id)->pass_on_large_request();
     to_thread_.read([this](const IoBatch::IoEvent& event) {
       SessionProxy& proxy = *session_proxies_.at(event.connection);
       if (event.kind == Kind::bytes) proxy.unsent.append(event.bytes);
