@@ -98,3 +98,11 @@ def test_keys_that_were_set_aside_can_be_brought_back(lab):
 
     ctl("restore", old.folder / "dump.rdb.set-aside", primary, "--merge")
     assert primary.client("MGET", "only-there", "since") == [b"v", b"v"]
+
+
+def test_status_finds_the_group_from_a_replica_with_no_vote(lab):
+    group = Group(lab, *SIZED)
+    follower = lab.replica(group.primary(), *SIZED)
+    group.others(group.primary())[0].kill()
+    report = ctl_json("status", follower, code=Exit.FOUND)
+    assert (report["group"], len(report["nodes"])) == ("mayfly", 4)

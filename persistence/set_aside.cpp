@@ -52,8 +52,8 @@ Status set_dump_aside(const PersistenceSettings& settings, Folder& folder, UnixT
   return Archive{folder, name, older_to_keep(settings)}.install(partial, now);
 }
 
-SetAside::SetAside(const Keyspace& keyspace, const ReplicationLog& repl_log,
-                   SnapshotQueue& snapshots, const Disk& disk)
+SetAside::SetAside(Keyspace& keyspace, const ReplicationLog& repl_log, SnapshotQueue& snapshots,
+                   const Disk& disk)
     : Part{Phase::upkeep},
       keyspace_{keyspace},
       settings_{keyspace.settings().persistence},
@@ -61,13 +61,18 @@ SetAside::SetAside(const Keyspace& keyspace, const ReplicationLog& repl_log,
       disk_{disk},
       saves_{snapshots, keyspace.clock()} {}
 
-bool SetAside::prepare_to_replace(const ReplicationState& incoming) {
+bool SetAside::prepare_to_replace(const ReplicationState& incoming,
+                                  std::optional<Offset> shared_up_to) {
   if (saves_.running()) return false;
   const ReplicationState& own = repl_log_.origin();
-  const auto missing = repl_log_.active() ? bytes_missing_from(incoming, own) : std::nullopt;
-  if (keyspace_.size() == 0 || missing == 0) return true;
+  auto missing = repl_log_.active() ? bytes_missing_from(incoming, own) : std::nullopt;
+  if (!missing && shared_up_to) {
+    missing = static_cast<std::uint64_t>(own.offset - std::min(own.offset, *shared_up_to));
+  }
+  // An empty node has nothing to save, but it may be losing a FLUSHALL, which is worth a warning.
+  if (missing == 0 || (is_empty() && !missing)) return true;
 
-  if (settings_.set_aside_keep > 0 && saved_ != own) {
+  if (settings_.set_aside_keep > 0 && !is_empty() && saved_ != own) {
     saved_ = own;
     saves_.start({.expired = SnapshotRequest::Expired::skip,
                   .begin =
@@ -87,16 +92,21 @@ bool SetAside::prepare_to_replace(const ReplicationState& incoming) {
   return true;
 }
 
+bool SetAside::is_empty() const {
+  return keyspace_.size() == 0 && keyspace_.libraries().sources().empty();
+}
+
 void SetAside::warn(std::optional<std::uint64_t> missing) const {
   const std::string loss =
       missing ? fmt::format("The primary lacks the last {} of this node's writes",
                             human_bytes(*missing))
               : "The primary records no history in common with this node, and may lack its writes";
+  if (is_empty()) return log::warning("{}. This node has no keys to set aside", loss);
   const std::string fate = settings_.set_aside_keep == 0 ? "are lost, since set-aside-keep is 0"
                            : saves_.last_status()
                                ? "are set aside in " + set_aside_name_of(settings_.dbfilename)
                                : "could not be set aside: " + saves_.last_status().error().message;
-  log::warning("{}. The {} keys that the full sync replaces {}", loss, keyspace_.size(), fate);
+  log::warning("{}. The keys that the full sync replaces ({}) {}", loss, keyspace_.size(), fate);
 }
 
 SteadyTime SetAside::advance(SteadyTime now) {

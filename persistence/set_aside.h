@@ -1,5 +1,5 @@
 // Keeps a snapshot of data that is about to be replaced, if it may hold writes that no other node
-// has (rule 12).
+// has.
 #pragma once
 
 #include <cstdint>
@@ -31,7 +31,7 @@ Status set_dump_aside(const PersistenceSettings& settings, Folder& folder, UnixT
 
 class SetAside final : public Part {
  public:
-  SetAside(const Keyspace& keyspace, const ReplicationLog& repl_log, SnapshotQueue& snapshots,
+  SetAside(Keyspace& keyspace, const ReplicationLog& repl_log, SnapshotQueue& snapshots,
            const Disk& disk);
 
   // Call it once the node has loaded what it had stored, which may have set a file aside.
@@ -39,15 +39,17 @@ class SetAside final : public Part {
 
   // A full sync is about to bring the history `incoming`. Returns false while a snapshot is being
   // saved. If that fails, the sync goes on: a node that stays out of step helps nobody.
-  bool prepare_to_replace(const ReplicationState& incoming);
+  // `shared_up_to` is how far that history is known to have this node's, beyond what its ids tell.
+  bool prepare_to_replace(const ReplicationState& incoming, std::optional<Offset> shared_up_to);
 
   SteadyTime advance(SteadyTime now) override;
   void report(Info& info) override;
 
  private:
+  bool is_empty() const;
   void warn(std::optional<std::uint64_t> missing) const;
 
-  const Keyspace& keyspace_;
+  Keyspace& keyspace_;
   const PersistenceSettings& settings_;
   const ReplicationLog& repl_log_;
   Disk disk_;

@@ -46,7 +46,13 @@ Result<Address> hand_over(const Topology& topology, const Topology::Node* succes
     }
     return false;
   };
-  if (!wait_until(another_serves, timeout + kGrace, 5ms)) {
+  bool failed = false;
+  const auto is_over = [&] {
+    if (another_serves()) return true;
+    const auto info = info_of(old.target);
+    return failed = info && info->takes_writes() && info->text("failover_handover") == "failed";
+  };
+  if (!wait_until(is_over, timeout + kGrace, 5ms) || failed) {
     return Error{fmt::format("{} did not hand over in {}; see its log, and `mayflyctl status`",
                              old.target.address.text(), human_duration(timeout))};
   }

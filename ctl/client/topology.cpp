@@ -70,6 +70,19 @@ Result<Topology> discover(const Target& seed) {
     if (info && follow_links) add_linked(found, *info);
     topology.nodes.push_back({target, std::move(info)});
   }
+  // The seed is a replica with no vote, and only a member knows all of the group.
+  for (const Node& node : topology.nodes) {
+    if (!topology.group.empty() || !node.info || node.info->text("failover_group").empty())
+      continue;
+    auto group = discover(node.target);
+    if (!group) break;
+    const auto is_seed = [&](const Node& each) {
+      return each.info && each.info->text("run_id") == first->text("run_id");
+    };
+    if (std::ranges::none_of(group->nodes, is_seed)) group->nodes.push_back({seed, first});
+    topology = std::move(*group);
+    break;
+  }
   std::ranges::sort(topology.nodes, {}, [](const Node& node) {
     const bool serves = node.info && node.info->takes_writes();
     return std::tuple{!serves, !is_primary(node), node.target.address};

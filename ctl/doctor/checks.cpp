@@ -32,7 +32,8 @@ Verdict no_primary(const Observation& node, Group group) {
     if (!node.info.text("failover_primary").empty()) return {};
     return Finding{fmt::format("The group has no primary: {}.",
                                printable(node.info.text("failover_why_no_primary"), 400)),
-                   "Start the missing members, and see that all have the same failover-peers.",
+                   "Start the missing members, and see that all have the same failover-peers and "
+                   "the right masterauth.",
                    "failover-peers"};
   }
   if (std::ranges::any_of(group, is_primary)) return {};

@@ -46,16 +46,17 @@ Verdict login_fails(const Observation& node, Group /*group*/) {
   for (int id = 0; id < node.info.integer("failover_members").value_or(0); ++id) {
     const NodeInfo member = node.info.parts(fmt::format("member{}", id));
     const auto failed = node.failed_logins.find(std::string{member.text("name")});
-    if (failed == node.failed_logins.end() || member.integer("contact") != 1) continue;
+    if (failed == node.failed_logins.end()) continue;
+    const bool refused =
+        failed->second.starts_with("NOAUTH") || failed->second.starts_with("WRONGPASS");
+    if (member.integer("contact") != 1 && !refused) continue;
     failures.push_back(
         fmt::format("{} ({})", printable(failed->first), printable(failed->second, 256)));
   }
   if (failures.empty()) return {};
-  return Finding{
-      fmt::format("Its open links work, but a fresh login fails to {}. After a failover it "
-                  "could not follow the new primary.",
-                  fmt::join(failures, ", ")),
-      "See that masteruser, masterauth and the certificates are right.", "masterauth"};
+  return Finding{fmt::format("A fresh login fails to {}, so it could not follow a new primary.",
+                             fmt::join(failures, ", ")),
+                 "See that masteruser, masterauth and the certificates are right.", "masterauth"};
 }
 
 Verdict member_unhealthy(const Observation& node, Group group) {
@@ -95,7 +96,7 @@ Verdict certificate_dates(const Observation& node, Group /*group*/) {
 Verdict data_set_aside(const Observation& node, Group /*group*/) {
   if (node.info.integer("set_aside_files").value_or(0) == 0) return {};
   return Finding{
-      "It had to drop writes that its primary lacked, and has set its old data aside in dir.",
+      "It has set data aside in dir, since its primary may have lacked some of its writes.",
       "Take what is needed from the .set-aside files with mayflyctl restore, and delete them.",
       {},
       Finding::Severity::advice};

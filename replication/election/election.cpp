@@ -116,7 +116,12 @@ Output Election::step(SteadyTime now, const LocalState& local) {
 void Election::handle(const Message& message) {
   const Report& sender = message.sender;
   Peer& peer = peers_[message.from];
-  if (sender.run != peer.report.run || sender.sequence > peer.report.sequence) peer.report = sender;
+  if (sender.run != peer.report.run || sender.sequence > peer.report.sequence) {
+    // A member that has just begun to leave is waiting for a heartbeat.
+    if (sender.leaving && !peer.report.leaving && role_ == RaftRole::leader)
+      broadcast_at_ = kLongAgo;
+    peer.report = sender;
+  }
   peer.heard_at = now_;
 
   // Any message can raise or end the term, even one that is then ignored.
@@ -219,7 +224,7 @@ Duration Election::broadcast_period() const {
   if (role_ != RaftRole::leader) return beat() / 2;
   // Answers carry positions, so a handover at first asks often if the successor has caught up.
   const bool hurry = handover_state_ == HandoverState::waiting && local_.paused == handovers_ &&
-                     now_ < hurry_until_;
+                     now_ < handover_began_ + group_.timeout;
   return hurry ? kPoll : beat();
 }
 
@@ -242,7 +247,10 @@ Report Election::report() const {
           .aged = aged_end(),
           .floor = floor_,
           .faults = own_faults(),
-          .unfit = unfit()};
+          .unfit = unfit(),
+          .leaving = leaving_ != Leaving::no,
+          .seen_leaving = seen_leaving(),
+          .term_ends = role_ == RaftRole::leader ? term_ends_ : std::vector<LogPosition>{}};
 }
 
 Ballot Election::ballot() const {

@@ -88,6 +88,8 @@ struct HandoverRequest {
   bool force = false;
 };
 
+enum class Leaving : std::uint8_t { no, with_its_data_stored, without_its_data };
+
 class Election {
  public:
   Election(Group group, Start start, SteadyTime now);
@@ -98,9 +100,8 @@ class Election {
   void set_profile(Profile profile);
   // `failover-max-loss`, or 0 for no bound.
   void set_max_loss(Milliseconds max_loss) { max_loss_ = max_loss; }
-  // Says that this member is stopping with all its data stored. If it is the primary, the others
-  // then wait for it to come back rather than lose any write.
-  void set_leaving(bool leaving) { leaving_ = leaving; }
+  // Says whether this member is shutting down. leaving.cpp has what follows from that.
+  void set_leaving(Leaving leaving);
 
   // The state that `local` describes must not change until the returned role is in force.
   // `Exchange::step` sees to that by holding its mutex over both.
@@ -205,6 +206,7 @@ class Election {
   void name_upgraded_group();
   bool of_another_group(const Report& peer) const;
   bool of_older_incarnation(const Report& peer) const;
+  bool has_left_a_majority_behind() const;
   bool former_members_are_running() const;
   Rank rank() const;
 
@@ -214,6 +216,13 @@ class Election {
   LogPosition aged_end() const;
   LogPosition least_to_stand() const;
   bool stale() const { return rank().position < floor_; }
+
+  // leaving.cpp
+  void let_members_leave();
+  std::uint64_t seen_leaving() const;
+  bool backs_no_lease(MemberId id) const;
+  bool too_few_stay() const;
+  bool may_leave() const;
 
   // fitness.cpp
   Faults own_faults() const;
@@ -258,11 +267,19 @@ class Election {
   SteadyTime former_member_heard_at_ = kLongAgo;
 
   Milliseconds max_loss_{};
-  bool leaving_ = false;
   std::deque<PastEnd> past_ends_;  // Oldest first.
   LogPosition floor_;
   LogPosition recorded_floor_;  // For the ballot, which should not be rewritten at each heartbeat.
   SteadyTime floor_recorded_at_ = kLongAgo;
+
+  Leaving leaving_ = Leaving::no;
+  bool leader_saw_leaving_ = false;
+
+  // Where earlier terms end in a log whose last term is `term_ends_for_`. Members pass it on, so
+  // that one that was away for several elections can tell whether the primary has all that it
+  // holds.
+  std::vector<LogPosition> term_ends_;
+  Term term_ends_for_{};
 
   std::optional<Profile> primary_profile_;  // Of the last member that was heard to hold the lease.
 
@@ -289,10 +306,11 @@ class Election {
   SteadyTime caretaker_until_ = kLongAgo;  // A leader takes no lease before then.
   SteadyTime next_making_way_ = kLongAgo;  // When a primary that cannot write may next hand over.
   bool had_lease_ = false;                 // Whether it held the lease at its last step as leader.
+  Term served_term_{};                     // The last in which it has held the lease.
+  SteadyTime handover_began_ = kLongAgo;
   HandoverState handover_state_ = HandoverState::none;
   HandoverRequest handover_;
   std::uint64_t handovers_ = 0;
-  SteadyTime hurry_until_ = kLongAgo;
 
   std::vector<Message> inbox_;
   std::vector<Message> outbox_;

@@ -17,13 +17,13 @@ Status Election::hand_over(const HandoverRequest& request) {
   if (count_peers(eligible) == 0) {
     return Error{
         fmt::format("{} another member that is in contact, not stalled, and of a "
-                    "priority other than 0",
+                    "priority other than 0, and that is not shutting down",
                     request.successor ? "the successor must be" : "a handover needs")};
   }
   handover_ = request;
   handover_state_ = HandoverState::waiting;
   ++handovers_;
-  hurry_until_ = now_ + group_.timeout;
+  handover_began_ = now_;
   return {};
 }
 
@@ -57,7 +57,7 @@ void Election::advance_handover() {
   if (handover_state_ == HandoverState::electing) {
     const auto leader = live_leader();
     const bool won = leader && leader == handover_.successor;
-    if (won && peers_[*leader].report.serving) {
+    if (won && (peers_[*leader].report.serving || too_few_stay())) {
       handover_state_ = HandoverState::done;
     } else if ((leader && !won) || now_ >= handover_.deadline) {
       handover_state_ = HandoverState::failed;
@@ -87,9 +87,10 @@ std::optional<MemberId> Election::ready_successor() const {
     const Report& peer = peers_[id].report;
     if (id == group_.self || handover_.successor.value_or(id) != id || !may_serve(id)) continue;
     if (peer.health != Health::intact || peer.rank != local_.rank) continue;
+    if (peers_[id].heard_at <= handover_began_) continue;  // It may have died since.
     if (only_fit && peer.unfit) continue;
     const bool no_better = !local_.condition.can_write && peer.faults.has(Fault::cannot_write);
-    if (no_better && !handover_.successor && !leaving_) continue;
+    if (no_better && !handover_.successor && leaving_ == Leaving::no) continue;
     if (!best || peer.profile.priority < peers_[*best].report.profile.priority) best = id;
   }
   return best;

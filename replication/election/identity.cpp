@@ -15,7 +15,8 @@
 namespace mayfly::election {
 namespace {
 
-// The rest of an incarnation's number is a count of seconds, or more.
+// An incarnation's number has this many random bits, below the Unix time in seconds at which it
+// began.
 constexpr int kRandomBits = 20;
 
 GroupId draw_group_id(Random& random) { return GroupId{random() | 1}; }
@@ -36,6 +37,7 @@ void Election::resume_identity(const Start& start) {
   identity_ = start.ballot->identity;
   if (!start.ballot->roster.empty()) trusted_roster_ = start.ballot->roster;
   former_members_could_elect_ = leaves_out_a_majority(trusted_roster_, group_);
+  former_member_heard_at_ = now_;  // Until it has listened for a while, they may be running.
 }
 
 // Data that is not the group's keeps only its offset and whether it has keys. So it can seed a
@@ -72,7 +74,7 @@ void Election::compare_identity(const Message& message) {
       const Report& peer = peers_[id].report;
       return peer.identity.group == sender.identity.group && peer.rank.position.term != Term{};
     });
-    if (holders >= group_.majority()) adopt(sender.identity);
+    if (holders >= group_.majority() && role_ != RaftRole::leader) adopt(sender.identity);
   } else if (sender.identity.incarnation > identity_.incarnation ||
              (!identity_.has_group() && health_ != Health::intact)) {
     adopt(sender.identity);
@@ -106,6 +108,8 @@ void Election::check_own_identity() {
 // Two incarnations that know nothing of each other are ordered by when they began, if the clocks
 // are right, and else by chance.
 void Election::begin_incarnation() {
+  // Those who were left out can go on as the group, so this is another one, and never outranks it.
+  if (has_left_a_majority_behind()) identity_.group = {};
   if (!identity_.has_group()) {
     const auto is_old = [&](MemberId id) { return peers_[id].report.version == 1; };
     if (count_peers(is_old) > 0) return;
@@ -128,10 +132,13 @@ void Election::name_upgraded_group() {
   if (count_peers(is_not_ready) == 0) identity_.group = draw_group_id(random_);
 }
 
+bool Election::has_left_a_majority_behind() const {
+  return former_members_could_elect_ && trusted_roster_ != group_.roster;
+}
+
 // They keep calling, so they are heard unless the network is cut as well.
 bool Election::former_members_are_running() const {
-  return former_members_could_elect_ && trusted_roster_ != group_.roster &&
-         now_ < former_member_heard_at_ + 2 * group_.timeout;
+  return has_left_a_majority_behind() && now_ < former_member_heard_at_ + 2 * group_.timeout;
 }
 
 }  // namespace mayfly::election

@@ -25,6 +25,12 @@ void Election::follow(const Message& heartbeat) {
   if (leader.serving)
     primary_profile_ = leader.version > 1 ? std::optional{leader.profile} : std::nullopt;
 
+  leader_saw_leaving_ = heartbeat.to_run == run_ && (leader.seen_leaving >> group_.self & 1) != 0;
+  if (local_.rank.position.term == term_) {
+    term_ends_ = leader.term_ends;
+    term_ends_for_ = term_;
+  }
+
   const LogPosition& end = leader.rank.position;
   if (end.term == term_ && end.identity.incarnation == leader.identity.incarnation) {
     term_is_open_ = true;
@@ -38,6 +44,11 @@ void Election::follow(const Message& heartbeat) {
 
 void Election::become_leader(Victory victory) {
   const bool was_chosen = successor_ == group_.self && number_of(ended_) + 1 == number_of(term_);
+  const LogPosition end = rank().position;
+  if (std::exchange(term_ends_for_, term_) != end.term) term_ends_.clear();
+  if (term_ends_.size() == kMaxTermEnds) term_ends_.erase(term_ends_.begin());
+  if (end.term != Term{}) term_ends_.push_back(end);
+
   become(RaftRole::leader);
   if (victory == Victory::by_last_resort) begin_incarnation();
   // The winner's log is now the group's log, so the winner has nothing left to recover.
@@ -61,10 +72,14 @@ void Election::lead() {
   }
   if (profile_.priority != 0 && caretaker_until_ == kNever) caretaker_until_ = kLongAgo;
   name_upgraded_group();
+  let_members_leave();
   // The others send clients here only once they have heard of the lease.
   const bool has_lease = now_ < lease_end();
   if (std::exchange(had_lease_, has_lease) != has_lease) broadcast_at_ = kLongAgo;
-  if (has_lease) primary_profile_ = profile_;
+  if (has_lease) {
+    primary_profile_ = profile_;
+    served_term_ = term_;
+  }
   if (group_.size() == 1) return;
 
   // Recovering members' answers count here, since they need a leader to recover from.

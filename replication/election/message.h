@@ -41,6 +41,7 @@ struct Rank {
 };
 
 inline constexpr std::size_t kMaxAddresses = 8;
+inline constexpr std::size_t kMaxTermEnds = 16;
 
 // The version of the messages that this release sends. Version 1 lacks the fields marked "since 2".
 inline constexpr int kMessageVersion = 2;
@@ -80,11 +81,15 @@ struct Report {
   int version = kMessageVersion;  // Of the message that it came in.
 
   // Since 2.
-  Identity identity;   // Its group's id, and the latest incarnation that it has heard of.
-  LogPosition aged;    // Where its log ended `failover-max-loss` ago.
-  LogPosition floor;   // The least that a candidate must hold, to lose no more than is allowed.
-  Faults faults;       // By its own judgement.
-  bool unfit = false;  // The group would lose keys, users or a promise if it led.
+  Identity identity;     // Its group's id, and the latest incarnation that it has heard of.
+  LogPosition aged;      // Where its log ended `failover-max-loss` ago.
+  LogPosition floor;     // The least that a candidate must hold, to lose no more than is allowed.
+  Faults faults;         // By its own judgement.
+  bool unfit = false;    // The group would lose keys, users or a promise if it led.
+  bool leaving = false;  // It is shutting down.
+  std::uint64_t seen_leaving = 0;  // A bit for each member that it knows to be shutting down.
+  // From a leader: where each of the last few terms ends in its log, oldest first.
+  std::vector<LogPosition> term_ends;
 
   bool operator==(const Report&) const = default;
 };

@@ -31,7 +31,6 @@ void Election::note_own_end() {
   // In quorum mode, what a majority lacks was never acknowledged, so no floor is needed.
   if (role_ == RaftRole::leader && term_is_open_ && !profile_.quorum) {
     if (max_loss_ != 0ms) floor_ = std::max(floor_, aged_end());
-    if (leaving_) floor_ = std::max(floor_, end);
   }
 
   // A member that holds the floor enforces it by Raft's own rule, so only a stale one records it.

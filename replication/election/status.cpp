@@ -14,7 +14,8 @@ GroupStatus Election::status() const {
                      .handover = handover_state_,
                      .why_no_primary = why_no_primary(),
                      .identity = identity_,
-                     .stale = stale()};
+                     .stale = stale(),
+                     .may_leave = may_leave()};
   if (status.why_no_primary.empty()) status.primary = status.leader;
   if (now_ < refused_at_ + 4 * group_.timeout) status.refusal = refusal_;
   if (!status.primary && !status.refusal.empty()) status.why_no_primary += "; " + status.refusal;
@@ -58,6 +59,8 @@ std::string Election::why_no_primary() const {
                        group_.members[*leader]);
   }
   if (former_members_are_running()) {
+    if (refusal_.empty())
+      return "failover-peers was edited, so this member is listening for those left out";
     return fmt::format(
         "failover-peers was edited, and members with the old list ({}) are still running: stop "
         "them",
@@ -77,13 +80,18 @@ std::string Election::why_no_primary() const {
   if (!leader && names_of(may_stand).empty()) {
     return fmt::format(
         "every member in contact lacks more of the last primary's writes than may be lost; waiting "
-        "for {}, or for an operator to force an election",
+        "for {}, or for an operator to force an election with ELECTION FORCE",
+        absent);
+  }
+  if (trusted_roster_ != group_.roster && !leader && !absent.empty()) {
+    return fmt::format(
+        "failover-peers was edited, so every member of the new list is needed; waiting for {}",
         absent);
   }
   if (too_few_intact && !leader && !absent.empty()) {
     return fmt::format(
         "too many members are new or may have lost data ({}); waiting for {}, or for an operator "
-        "to force an election",
+        "to force an election with ELECTION FORCE",
         recovering, absent);
   }
   if (leader && too_few_intact) {

@@ -38,7 +38,8 @@ struct GroupStatus {
   std::string why_no_primary;                    // One line; empty if there is a primary.
   std::string refusal;                           // Why a peer was lately refused, or empty.
   Identity identity;
-  bool stale = false;  // This member lacks too much to stand for election.
+  bool stale = false;      // This member lacks too much to stand for election.
+  bool may_leave = false;  // If it is shutting down, it need not wait for the leader any longer.
 };
 
 }  // namespace mayfly::election

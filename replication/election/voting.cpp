@@ -47,7 +47,7 @@ void Election::consider_vote(const Message& request) {
 
 bool Election::may_serve(MemberId id) const {
   const Report& peer = peers_[id].report;
-  return in_contact(id) && peer.profile.priority != 0 && !peer.stalled;
+  return in_contact(id) && peer.profile.priority != 0 && !peer.stalled && !peer.leaving;
 }
 
 // Whether that member should campaign before this one.
@@ -56,8 +56,9 @@ bool Election::is_preferred(MemberId id) const {
   if (!may_serve(id) || peer.cut_off || peer.health == Health::termless) return false;
   if (of_another_group(peer)) return false;
   if (peer.rank != rank()) return peer.rank > rank();
-  return profile_.priority == 0 || std::tuple{peer.health, peer.unfit, peer.profile.priority, id} <
-                                       std::tuple{health_, unfit(), profile_.priority, group_.self};
+  return profile_.priority == 0 || leaving_ != Leaving::no ||
+         std::tuple{peer.health, peer.unfit, peer.profile.priority, id} <
+             std::tuple{health_, unfit(), profile_.priority, group_.self};
 }
 
 // Members take turns, the most advanced first, so the first try is nearly always the only one.

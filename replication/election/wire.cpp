@@ -81,6 +81,13 @@ Status read_named_field(std::string_view name, std::string_view value, Message& 
     sender.profile.quorum = fields.flag("quorum");
     sender.profile.settings = fields.hex("settings");
     sender.profile.users = fields.hex("users");
+  } else if (name == "leaving") {
+    sender.leaving = fields.flag("leaving");
+    sender.seen_leaving = fields.hex("members seen leaving");
+  } else if (name == "term-ends") {
+    while (fields.more() && sender.term_ends.size() < kMaxTermEnds) {
+      sender.term_ends.push_back(fields.position_with_incarnation());
+    }
   } else if (name == "reached") {
     message.receiver_reached = {fields.hex("run"), fields.position_with_incarnation()};
   } else if (name == "clock") {
@@ -105,6 +112,14 @@ void add_named_fields(const Message& message, std::vector<std::string>& words) {
                              sender.profile.quorum, sender.profile.settings, sender.profile.users));
   add("reached", fmt::format("{:x} {}", message.receiver_reached.run,
                              words_of(message.receiver_reached.position)));
+  if (sender.leaving || sender.seen_leaving != 0) {
+    add("leaving", fmt::format("{:d} {:x}", sender.leaving, sender.seen_leaving));
+  }
+  if (!sender.term_ends.empty()) {
+    std::string ends;
+    for (const LogPosition& end : sender.term_ends) ends += " " + words_of(end);
+    add("term-ends", ends.substr(1));
+  }
   if (const auto& clock = message.clock) {
     add("clock",
         fmt::format("{} {} {} {}", nanoseconds_of(clock->sent_at.time_since_epoch()),

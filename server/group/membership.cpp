@@ -83,7 +83,7 @@ bool Membership::welcomes(const ReplicaHello& hello) const {
   return leads() && hello.term == role_.term && group_.find(hello.member);
 }
 
-void Membership::set_leaving(bool leaving) {
+void Membership::set_leaving(Leaving leaving) {
   if (!joined()) return;
   static_cast<void>(elector_->ask([leaving](Election& election) {
     election.set_leaving(leaving);
@@ -91,17 +91,32 @@ void Membership::set_leaving(bool leaving) {
   }));
 }
 
-// In quorum mode a majority has all that was acknowledged.
+bool Membership::may_leave() const { return !joined() || exchange().status().may_leave; }
+
+// In quorum mode a majority has all that was acknowledged. A member that has fallen silent may be
+// back, so it counts as staying.
 bool Membership::holds_the_only_copy() const {
-  if (!leads() || settings_.failover.ack == ReplicationAck::quorum) return false;
-  bool any_present = false;
+  if (settings_.failover.ack == ReplicationAck::quorum) return false;
+  if (!leads() && last_primary_ != group_.self) return false;
+  bool any_stays = false;
   for (MemberId id = 0; id < status_.members.size(); ++id) {
     const MemberStatus& member = status_.members[id];
-    if (id == group_.self || !member.in_contact) continue;
+    if (id == group_.self || !member.heard_at) continue;
     if (member.report.rank.position >= needs_.repl_log.end()) return false;
-    any_present = true;
+    any_stays |= !member.report.leaving;
   }
-  return any_present;
+  return any_stays;
+}
+
+std::optional<Offset> Membership::end_of_own_term_at_primary() const {
+  const LogPosition own = needs_.repl_log.origin().position();
+  if (own.identity.group != role_.identity.group) return std::nullopt;
+  const GroupStatus status = exchange().status();
+  for (const LogPosition& end : status.members[role_.primary].report.term_ends) {
+    if (end.term == own.term && end.identity.incarnation == own.identity.incarnation)
+      return end.offset;
+  }
+  return std::nullopt;
 }
 
 std::optional<Offset> Membership::acknowledgement() {

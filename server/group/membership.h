@@ -18,7 +18,8 @@ namespace mayfly {
 
 namespace election {
 class Exchange;
-}
+enum class Leaving : std::uint8_t;
+}  // namespace election
 
 class DurableOffset;
 class Elector;
@@ -77,9 +78,12 @@ class Membership final : public Part {
   // Whether a member's link is for the term that this node leads.
   bool welcomes(const ReplicaHello& hello) const;
 
-  // For a shutdown. Whether it is leaving with its data stored, so that the others should wait for
-  // it; and whether leaving now would take the only copy of acknowledged writes from those present.
-  void set_leaving(bool leaving);
+  // For a shutdown.
+
+  void set_leaving(election::Leaving leaving);
+  // Whether the leader knows that this member is leaving, and has passed on what it must.
+  bool may_leave() const;
+  // Whether this was the last primary, and has writes that members who are staying all lack.
   bool holds_the_only_copy() const;
 
   // For a replica.
@@ -88,6 +92,8 @@ class Membership final : public Part {
   std::optional<Offset> acknowledgement();
   // Whether a full sync that was cut there may take the place of its data.
   bool may_replace(Offset cut);
+  // How far the primary's log has the term in which this member's log ends, if that is known.
+  std::optional<Offset> end_of_own_term_at_primary() const;
 
   // For commands. The node must have joined.
 

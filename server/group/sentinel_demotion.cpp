@@ -43,7 +43,8 @@ void DemotedClients::close_ordinary_clients() {
     session.end_after_released_replies();
     ++closed;
   });
-  if (closed > 0) log::notice("Closing {} clients, so that they look for the new primary", closed);
+  if (closed > 0)
+    log::notice("Closing its clients ({}), so that they look for the new primary", closed);
 }
 
 }  // namespace mayfly

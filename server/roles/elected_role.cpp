@@ -66,8 +66,9 @@ void ElectedRole::report_progress(SteadyTime now) {
   moving &= !needs_.storage.aof_failing;
   if (moving) group_.exchange().progress(now);
 
-  // If no turn follows this one, a script may be running, for as long as the settings allow. That
-  // is no excuse for a gate or an AOF that turns have seen to be stuck.
+  // A script stops all turns for as long as `busy-reply-threshold` allows, so the limit is raised
+  // to cover that. But if turns are running and the gate or the AOF is stuck, the usual limit
+  // applies.
   const Settings& settings = needs_.settings;
   const Milliseconds allowed{
       std::min<std::int64_t>(settings.scripting.busy_threshold_ms, INT32_MAX) +

@@ -14,7 +14,9 @@ bool ReplicaSupport::may_replace(Offset cut) {
 }
 
 bool ReplicaSupport::prepare_to_replace(const ReplicationState& incoming) {
-  return needs_.set_aside.prepare_to_replace(incoming);
+  return needs_.set_aside.prepare_to_replace(
+      incoming,
+      needs_.group != nullptr ? needs_.group->end_of_own_term_at_primary() : std::nullopt);
 }
 
 void ReplicaSupport::history_ending() {

@@ -33,6 +33,9 @@ void Roles::promote() {
   if (needs_.repl_log.active()) needs_.repl_log.branch();
   // Writes outside a group are not the group's, and must not outrank those that are.
   if (needs_.group == nullptr && needs_.repl_log.state().term != Term{}) {
+    log::warning(
+        "This data comes from a failover group, and this node is in none. If it joins that "
+        "group again, the group's data will replace it");
     open_term(needs_.repl_log, Term{}, Identity{});
   }
   needs_.feeds.end_all("the stream has a new id");

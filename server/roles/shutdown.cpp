@@ -6,6 +6,7 @@
 #include "primary/feeds.h"
 #include "primary/replica_pings.h"
 #include "primary/reply_gate.h"
+#include "replication/election/election.h"
 #include "server/group/membership.h"
 #include "server/roles/role_state.h"
 
@@ -28,13 +29,15 @@ void Shutdown::begin(Manner manner) {
   }
   manner_ = manner;
   if (needs_.group != nullptr) {
-    needs_.group->set_leaving(!manner.now && needs_.persistence.keeps_data(manner.save));
+    using enum election::Leaving;
+    const bool stored = !manner.now && needs_.persistence.keeps_data(manner.save);
+    needs_.group->set_leaving(stored ? with_its_data_stored : without_its_data);
   }
 }
 
 bool Shutdown::abort() {
   needs_.pauses.unpause(PauseReason::shutdown);
-  if (needs_.group != nullptr) needs_.group->set_leaving(false);
+  if (needs_.group != nullptr) needs_.group->set_leaving(election::Leaving::no);
   return std::exchange(manner_, std::nullopt).has_value();
 }
 
@@ -60,7 +63,9 @@ bool Shutdown::replicas_have_everything() {
 
 // A primary that stores its data may leave, since the others then wait for it to come back.
 bool Shutdown::would_lose_writes() const {
-  if (needs_.group == nullptr || manner_->now || manner_->force) return false;
+  if (needs_.group == nullptr || manner_->now || manner_->force ||
+      manner_->save == FinalSave::never)
+    return false;
   return !needs_.persistence.keeps_data(manner_->save) && needs_.group->holds_the_only_copy();
 }
 
@@ -74,7 +79,7 @@ SteadyTime Shutdown::wait_for_a_successor(SteadyTime now) {
   if (now >= patience_end_) {
     log::error(
         "Not shutting down: this primary stores nothing, and no member has caught up with it. "
-        "SHUTDOWN SAVE would keep the data, and SHUTDOWN NOW would lose what the others lack");
+        "SHUTDOWN SAVE would keep the data, and SHUTDOWN NOSAVE would lose what the others lack");
     abort();
     return now;
   }
@@ -89,6 +94,10 @@ SteadyTime Shutdown::advance(SteadyTime now) {
     if (now < patience_end_) return now + 5ms;
     log::warning("Not all replicas caught up before the shutdown");
   }
+  if (needs_.group != nullptr && !manner_->now && !needs_.group->may_leave() &&
+      now < began_at_ + 2 * needs_.group->group().timeout) {
+    return now + 2ms;
+  }
   const Status stored = needs_.persistence.finish(manner_->save);
   if (!stored) log::error("The data could not be stored: {}", stored.error().message);
   if (!stored && !manner_->force) {
@@ -96,10 +105,11 @@ SteadyTime Shutdown::advance(SteadyTime now) {
     abort();
     return now;
   }
-  if (stored && needs_.group != nullptr && needs_.group->holds_the_only_copy() && !manner_->now &&
-      needs_.persistence.keeps_data(manner_->save)) {
-    log::warning(
-        "No member has caught up, so the group will have no primary until this one is back");
+  if (needs_.group != nullptr && needs_.group->holds_the_only_copy()) {
+    const bool kept = stored && needs_.persistence.keeps_data(manner_->save);
+    log::warning("No member has caught up with this one. {}",
+                 kept ? "Start it again before you force an election"
+                      : "The writes that they lack are lost");
   }
   done_ = true;
   if (needs_.group != nullptr) needs_.group->retire();

@@ -182,6 +182,24 @@ TEST(Roster, EditingItOnSomeMembersMakesNoSecondPrimaryAndOnAllOfThemWorks) {
   EXPECT_THAT(cluster.leader()->run("MGET k lock"), IsStrings({"v", "x"}));
 }
 
+TEST(Roster, AMemberThatListsOnlyItselfLeadsOnlyOutOfEarshotAndNeverOutranksTheGroup) {
+  Trio group{kLogged};
+  auto& [cluster, first, second, alone] = group;
+  cluster.restart(alone, list_of({&alone}));
+  cluster.advance(3s);
+  EXPECT_THAT(alone.run("SET stray x"), IsError("READONLY"));
+
+  cluster.cut_link(alone);
+  cluster.advance(3s);
+  ASSERT_THAT(alone.run("SET stray x"), IsOk());
+  ASSERT_THAT(first.run("SET balance ours"), IsOk());
+  cluster.restart(alone, list_of({&first, &second, &alone}));
+  cluster.heal();
+  cluster.advance(3s);
+  EXPECT_EQ(group.value_of("balance"), "ours");
+  EXPECT_THAT(read_file(alone, "dump.rdb.set-aside"), HasSubstr("stray"));
+}
+
 TEST(Roster, AnEditedMinorityWaitsUntilTheOldMajorityHasStopped) {
   Cluster cluster{{.members = 7, .flags = kLogged}};
   const auto member = [&](std::size_t i) { return &cluster.machine(i); };
@@ -193,6 +211,10 @@ TEST(Roster, AnEditedMinorityWaitsUntilTheOldMajorityHasStopped) {
     EXPECT_THAT(member(i)->run("SET lock x NX"), IsError("READONLY"));
   }
   EXPECT_THAT(member(0)->info("failover_why_no_primary"), HasSubstr("still running"));
+
+  for (std::size_t i = 3; i < cluster.size(); ++i) member(i)->kill();
+  ASSERT_TRUE(cluster.run_until([&] { return cluster.leader() != nullptr; }));
+  EXPECT_THAT(cluster.leader()->run("SET lock x NX"), IsOk());
 }
 
 }  // namespace

@@ -1,4 +1,6 @@
 // What a group may lose when members are stopped, fall behind, or cannot follow their primary.
+#include <cstdlib>
+
 #include "replica/replica.h"
 #include "server/node.h"
 #include "tests/support/members.h"
@@ -52,6 +54,25 @@ TEST(QuorumLoss, AMemberStoppedWhileItLoadsAFullSyncIsRecovering) {
   EXPECT_EQ(group.value_of("balance"), "new");
 }
 
+TEST(QuorumLoss, APrimaryThatIsCutOffShowsNothingOutOfDate) {
+  Trio group{"--replication-ack quorum"};
+  group.first.run("SET balance old");
+  group.cluster.cut_link(group.first);
+  group.cluster.advance(2s);
+  ASSERT_THAT(group.await_primary().run("SET balance new"), IsOk());
+  EXPECT_THAT(group.first.run("GET balance"), IsError("MASTERDOWN"));
+}
+
+TEST(Demotion, AWriteThatWasStillHeldGetsNoReply) {
+  Cluster cluster{{.replicas = 1, .flags = "--appendonly yes"}};
+  cluster.primary().aof_worker().set_lag(1s);
+  Client writer = cluster.primary().connect();
+  writer.send("SET k v");
+  ASSERT_FALSE(writer.poll());
+  cluster.primary().run("REPLICAOF " + cluster.replica(0).host_and_port());
+  EXPECT_THAT(writer.await(), IsError("CLOSED"));
+}
+
 TEST(AsyncLoss, MembersBehindTheBoundWaitForTheOldPrimaryEvenAcrossARestart) {
   Trio group{"--appendonly yes"};
   refuse_replicas(group.first);
@@ -98,7 +119,7 @@ TEST(AsyncLoss, AnIdleGroupIsNeverStale) {
 }
 
 TEST(CleanStop, TheOthersWaitForAPrimaryThatCouldNotHandOver) {
-  Trio group{"--save '3600 1'"};
+  Trio group{"--save '3600 1' --failover-max-loss 0"};
   refuse_replicas(group.first);
   write_for(group, 300ms);
   group.stop(group.first);
@@ -117,6 +138,68 @@ TEST(CleanStop, APrimaryWithTheOnlyCopyAndNoFilesStays) {
   ASSERT_TRUE(group.first.running());
   group.first.run("ACL SETUSER default +psync");
   EXPECT_EQ(group.value_of("count"), "3");
+}
+
+TEST(CleanStop, APrimaryWithTheOnlyCopyStaysForMembersThatHaveFallenSilent) {
+  Trio group{"--save ''"};
+  group.cluster.cut_link(group.first);
+  group.cluster.break_link(group.first);
+  group.second.set_frozen(true);
+  write_for(group, 200ms);
+  begin_shutdown(group.first);
+  group.cluster.advance(20s);
+  ASSERT_TRUE(group.first.running());
+  Client operators = group.first.connect();
+  operators.send("SHUTDOWN NOSAVE");
+  EXPECT_TRUE(group.cluster.run_until([&] { return !group.first.running(); }));
+}
+
+TEST(CleanStop, ThoseWhoStopFirstAndStartFirstLoseNothing) {
+  for (const bool linked : {true, false}) {
+    Trio group{"--appendonly yes"};
+    if (!linked) refuse_replicas(group.first);
+    begin_shutdown(group.second);
+    begin_shutdown(group.third);
+    int acknowledged = 0;
+    for (int i = 0; i < 100; ++i) {
+      if (!group.first.run("INCR count").is_error()) ++acknowledged;
+      group.cluster.advance(i < 10 ? 0ms : 10ms);
+    }
+    group.stop(group.first);
+    group.cluster.restart(group.second);
+    group.cluster.restart(group.third);
+    group.cluster.advance(3s);
+    if (linked) {
+      EXPECT_NE(group.cluster.leader(), nullptr);
+    }
+    group.cluster.restart(group.first);
+    EXPECT_GE(std::atoi(group.value_of("count").c_str()), acknowledged);
+  }
+}
+
+TEST(CleanStop, TheLastReplicaToLeaveRemembersWhatItLacks) {
+  Trio group{"--appendonly yes --failover-max-loss 0"};
+  refuse_replicas(group.first);
+  write_for(group, 300ms);
+  for (Machine* member : {&group.second, &group.third, &group.first}) group.stop(*member);
+  group.cluster.restart(group.second);
+  group.cluster.restart(group.third);
+  group.cluster.advance(3s);
+  group.cluster.restart(group.first);
+  EXPECT_EQ(group.value_of("count"), "3");
+}
+
+TEST(CleanStop, AHandoverPassesOverAMemberThatHasJustGone) {
+  for (const bool crashes : {true, false}) {
+    Trio group;
+    group.second.run("CONFIG SET replica-priority 1");
+    group.cluster.advance(200ms);
+    crashes ? group.second.kill() : group.stop(group.second);
+    group.cluster.advance(1ms);
+    group.first.run("FAILOVER");
+    group.cluster.advance(100ms);
+    EXPECT_EQ(group.cluster.leader(), &group.third);
+  }
 }
 
 TEST(CleanStop, ARollingRestartThatWaitsForHealthLosesNothing) {
@@ -164,6 +247,40 @@ TEST(SetAside, AReplicaThatIsMerelyBehindKeepsNothing) {
   group.cluster.heal();
   ASSERT_EQ(group.settled().number("sync_full"), syncs + 1);
   EXPECT_EQ(group.second.number("set_aside_syncs"), 0);
+}
+
+TEST(SetAside, NorDoesOneThatMissedSeveralElectionsAndRestarts) {
+  Trio group{"--appendonly yes"};
+  group.first.run("SET k v");
+  group.stop(group.third);
+  for (int round = 0; round < 2; ++round) {
+    group.hand_over(group.first, group.second);
+    group.stop(group.first);
+    group.cluster.restart(group.first);
+    if (&group.await_primary() == &group.second) {
+      group.cluster.advance(500ms);
+      group.hand_over(group.second, group.first);
+    }
+    group.cluster.advance(500ms);
+  }
+  const auto syncs = group.first.number("sync_full");
+  group.cluster.restart(group.third);
+  ASSERT_EQ(group.settled().number("sync_full"), syncs + 1);
+  EXPECT_EQ(group.third.number("set_aside_syncs"), 0);
+}
+
+TEST(SetAside, ALostFlushIsCountedThoughItLeavesNothingToSave) {
+  Trio group;
+  group.first.run("SET k v");
+  group.cluster.advance(100ms);
+  group.cluster.cut_link(group.first);
+  group.cluster.break_link(group.first);
+  ASSERT_THAT(group.first.run("FLUSHALL"), IsOk());
+  group.cluster.advance(2s);
+  group.cluster.heal();
+  EXPECT_EQ(group.value_of("k"), "v");
+  EXPECT_EQ(group.first.number("set_aside_syncs"), 1);
+  EXPECT_EQ(read_file(group.first, "dump.rdb.set-aside"), "");
 }
 
 }  // namespace
