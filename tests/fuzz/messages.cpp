@@ -51,7 +51,7 @@ Seeds resp_seeds() {
 Result<election::Message> message_in(std::string_view input) {
   RequestParser parser;
   std::vector<std::string_view> args;
-  if (!parser.parse(input, args, election::kWireLimits).intact() || args.empty()) return Error{};
+  if (!parser.parse(input, args, election::kWireLimits).whole() || args.empty()) return Error{};
   return election::decode_message(args);
 }
 
