@@ -13,13 +13,14 @@ void Feed::resume(ReplicationLog& repl_log, Offset from) {
   stage_ = Stage::streaming;
 }
 
-void Feed::cut(ReplicationLog& repl_log) {
+void Feed::cut(ReplicationLog& repl_log, SteadyTime now) {
   if (hello_.speaks_psync) {
     lines_.append(
         fmt::format("+FULLRESYNC {} {}\r\n", repl_log.state().id, number_of(repl_log.offset())));
   }
   if (!hello_.snapshot_only) reader_.emplace(repl_log, repl_log.offset());
   starts_at_ = repl_log.offset();
+  cut_at_ = now;
   stage_ = Stage::awaiting_snapshot;
 }
 

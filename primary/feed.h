@@ -38,10 +38,15 @@ class Feed {
   const ReplicaHello& hello() const { return hello_; }
   Stage stage() const { return stage_; }
   SteadyTime since() const { return since_; }
+  // Whether the stream is being kept for it from a snapshot's cut, and it has yet to load that.
+  bool in_full_sync() const { return cut_at_ && reader_ && !applied_; }
+  // These two are for a feed that is.
+  Offset cut_offset() const { return starts_at_; }
+  std::chrono::duration<double> time_since_cut(SteadyTime now) const { return now - *cut_at_; }
 
   // Either `resume`, or else `cut` and then `send` or the blocks of a snapshot that has no file.
   void resume(ReplicationLog& repl_log, Offset from);
-  void cut(ReplicationLog& repl_log);
+  void cut(ReplicationLog& repl_log, SteadyTime now);
   void send(Worker& worker, std::shared_ptr<File> snapshot, std::uint64_t size);
   // A replica that can take a snapshot which ends with `mark` gets each block at once. For any
   // other they are kept until the last, since it must first be told their size.
@@ -71,6 +76,8 @@ class Feed {
   const std::optional<std::string>& ended() const { return ended_; }
 
   std::optional<Pace> pace;
+  // The bytes a second to which writers are held during its full sync. See Feeds::note_overrun.
+  std::optional<double> write_rate;
 
  private:
   ReplicaHello hello_;
@@ -88,6 +95,7 @@ class Feed {
   std::optional<Offset> synced_;
   SteadyTime heard_;
   SteadyTime since_;
+  std::optional<SteadyTime> cut_at_;
   std::optional<std::string> ended_;
 };
 

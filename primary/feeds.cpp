@@ -1,10 +1,13 @@
 #include "primary/feeds.h"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "common/log.h"
 #include "common/settings/replication_settings.h"
+#include "common/text.h"
+#include "primary/replica_pings.h"
 
 namespace mayfly {
 
@@ -27,7 +30,32 @@ Feed& Feeds::open(ReplicaHello hello, std::optional<Held> held) {
   ++counters_.full;
   log::notice("Replica {} needs a full sync{}", name,
               held ? ": the backlog does not go on from what it has" : "");
+  if (const auto overrun = overruns_.extract(name)) {
+    feed.write_rate = overrun.mapped().next_write_rate;
+  }
   return feed;
+}
+
+void Feeds::note_overrun(const Feed& feed) {
+  constexpr double kUnlimited = std::numeric_limits<double>::infinity();
+  const auto least = static_cast<double>(throttle_lag(settings_));
+  if (!feed.in_full_sync() || least == 0) return;
+  const SteadyTime now = clock_.steady();
+  const auto name = feed.hello().address.text();
+  const double rate = static_cast<double>(repl_log_.offset() - feed.cut_offset()) /
+                      std::max(feed.time_since_cut(now).count(), 0.001);
+  double next = std::max(std::min(rate, feed.write_rate.value_or(rate)) / 3, least);
+  if (rate <= least || feed.write_rate == least || feed.write_rate == kUnlimited) {
+    next = kUnlimited;
+    log::warning("Replica {} cannot finish a full sync: raise client-output-buffer-limit", name);
+  } else {
+    log::warning(
+        "Writes outran the full sync of replica {}. In the next they are held to {} a second", name,
+        human_bytes(static_cast<std::uint64_t>(next)));
+  }
+  std::erase_if(overruns_,
+                [&](const auto& old) { return now - old.second.at > settings_.timeout; });
+  overruns_[name] = {now, next};
 }
 
 void Feeds::close(const Feed& feed) {
@@ -127,7 +155,7 @@ void Feeds::request_snapshot(const ReplicaHello& asker) {
               if (feed.stage() == Feed::Stage::awaiting_cut && !feed.ended() &&
                   feed.hello().snapshot_only == standalone &&
                   feed.hello().reads_valkey_9 == for_valkey && feed.since() <= asked_at) {
-                feed.cut(repl_log_);
+                feed.cut(repl_log_, clock_.steady());
               }
             }
             spool_ = std::make_shared<SyncSpool>();

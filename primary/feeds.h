@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <functional>
 #include <list>
+#include <map>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "persistence/disk.h"
@@ -45,6 +47,11 @@ class Feeds {
   // The feed lives until it is closed.
   Feed& open(ReplicaHello hello, std::optional<Held> held);
   void close(const Feed& feed);
+  // Call it before closing a feed that has passed its output limit. If that was in a full sync, the
+  // next would fail in the same way, so writers are then held to a third of the rate. They are
+  // never held below `repl-throttle-lag` a second, and not at all once even that has proved too
+  // much.
+  void note_overrun(const Feed& feed);
   // For when the stream changes its id or its history: replicas must ask again.
   void end_all(std::string_view why);
 
@@ -77,6 +84,11 @@ class Feeds {
   SyncCounters& counters() { return counters_; }
 
  private:
+  struct Overrun {
+    SteadyTime at;
+    double next_write_rate;
+  };
+
   void request_snapshot(const ReplicaHello& asker);
   void cancel_snapshot();
   void hand_out_blocks();
@@ -92,6 +104,7 @@ class Feeds {
   Random& random_;
   std::function<void(LogPosition)> before_sending_;
   std::list<Feed> feeds_;
+  std::map<std::string, Overrun> overruns_;  // By address, until that replica asks again.
   std::optional<SnapshotQueue::Ticket> ticket_;
   std::shared_ptr<SyncSpool> spool_;  // From that snapshot's cut to its end.
   std::string mark_;                  // It ends that snapshot, if it has no file.

@@ -1,5 +1,6 @@
 #include "primary/throttle.h"
 
+#include <cmath>
 #include <utility>
 
 #include "common/log.h"
@@ -12,6 +13,18 @@ namespace {
 constexpr auto kPatience = 500ms;
 // A replica is far slower than another if that one could go at least this many times as fast.
 constexpr int kFarSlower = 4;
+// A replica in a full sync shows once a second that it is alive.
+constexpr auto kPatienceInFullSync = 3s;
+
+// How far the stream may have gone by now, if writers are to wait for this feed's full sync.
+std::optional<Offset> full_sync_ceiling(const Feed& feed, SteadyTime now) {
+  if (!feed.write_rate || std::isinf(*feed.write_rate) || !feed.in_full_sync() ||
+      now - feed.heard() > kPatienceInFullSync) {
+    return std::nullopt;
+  }
+  const double seconds = std::max(feed.time_since_cut(now).count(), 0.0);
+  return feed.cut_offset() + static_cast<std::uint64_t>(*feed.write_rate * seconds);
+}
 
 }  // namespace
 
@@ -24,8 +37,8 @@ SteadyTime Throttle::advance(SteadyTime now) {
 
   blame(held, elapsed);
   feeds_.for_each([&](Feed& feed) {
-    if (!follow(feed, now)) return;
-    ceiling_ = std::min(ceiling_.value_or(feed.pace->ceiling), feed.pace->ceiling);
+    const auto ceiling = follow(feed, now) ? feed.pace->ceiling : full_sync_ceiling(feed, now);
+    if (ceiling) ceiling_ = std::min(ceiling_.value_or(*ceiling), *ceiling);
   });
   return holds_writers(now) ? now + 10ms : kNever;
 }

@@ -2,9 +2,10 @@
 // a failover can lose, stays within `repl-throttle-lag`. It goes by acknowledgements, since the
 // buffers on the way to a replica can hide tens of megabytes.
 //
-// Writers do not wait for a replica that is in a full sync, that has stopped acknowledging, or that
-// is far slower than another. One that is further behind than the limit, as after a full sync, lets
-// them write half as much as it applies, and so catches up without stopping them.
+// Writers do not wait for a replica that has stopped acknowledging, or that is far slower than
+// another, or for a full sync unless they outran the last one. A replica that is further behind
+// than the limit, as after a full sync, lets them write half as much as it applies, and so catches
+// up without stopping them.
 #pragma once
 
 #include <algorithm>

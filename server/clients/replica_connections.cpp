@@ -51,6 +51,7 @@ void ReplicaConnections::enforce_output_limit(ReplicaConnection& replica, Steady
   if (std::cmp_less_equal(unsent, settings.replication.backlog_size)) unsent = 0;
   if (replica.closed() || !replica.breaks(settings.clients.replica_output, unsent, now)) return;
   ++needs_.counters.over_output_limit;
+  feeds_.note_overrun(replica.feed());
   replica.drop("it passed client-output-buffer-limit");
 }
 

@@ -124,6 +124,41 @@ TEST(Throttle, AReplicaThatIsFarBehindCatchesUpWithoutStoppingTheWriters) {
   EXPECT_FALSE(writers.done());
 }
 
+// One client writes up to 16 MB a second, and each step of the snapshot takes up to `delay`.
+// Returns how many writes were answered by the time that the replica was in step, or time was up.
+int write_during_full_sync(Cluster& cluster, Duration delay, Duration patience) {
+  Machine& primary = cluster.primary();
+  primary.run({"CONFIG", "SET", "client-output-buffer-limit", "replica 1mb 0 0"});
+  Machine& replica = cluster.add();
+  primary.file_worker().set_lag(delay);
+  replica.run({"REPLICAOF", primary.address().host, fmt::to_string(primary.address().port)});
+  Client writer = primary.connect();
+  writer.send_bytes(set_16kb(0));
+  int answered = 0;
+  for (const Duration end = cluster.timeline().now() + patience; cluster.timeline().now() < end;) {
+    cluster.advance(1ms);
+    if (writer.take()) writer.send_bytes(set_16kb(++answered));
+    if (replica.info("master_link_status") == "up") break;
+  }
+  return answered;
+}
+
+TEST(Throttle, WritersThatOutranAFullSyncAreSlowedDuringTheNext) {
+  Cluster cluster{{.flags = kThrottled}};
+  write_during_full_sync(cluster, 100ms, 20s);
+  EXPECT_EQ(cluster.replica(0).info("master_link_status"), "up");
+  EXPECT_THAT(cluster.primary().number("sync_full"),
+              testing::AllOf(testing::Gt(1), testing::Lt(6)));
+}
+
+TEST(Throttle, AFullSyncThatNoRateWouldSaveStopsSlowingTheWriters) {
+  Cluster cluster{{.flags = "--repl-throttle-lag 1mb --repl-backlog-size 64kb"}};
+  EXPECT_GT(write_during_full_sync(cluster, 60s, 6s), 1500);
+  EXPECT_EQ(cluster.replica(0).info("master_link_status"), "down");
+  EXPECT_GT(cluster.primary().number("repl_throttled_ms"), 500);
+  EXPECT_LT(cluster.primary().number("repl_throttled_ms"), 2500);
+}
+
 TEST(Throttle, CanBeTurnedOff) {
   Cluster cluster{{.replicas = 1, .flags = "--repl-throttle-lag 0"}};
   cluster.advance(2s);
