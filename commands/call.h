@@ -92,7 +92,8 @@ class Call {
   // accepted. Limits that are settings, and jitter, do not apply to it.
   bool replayed() const { return access_.expired == ExpiredKeys::show; }
 
-  // May be called more than once; the effects then reach replicas as one transaction.
+  // May be called more than once; the effects then reach replicas as one transaction. Look a key
+  // up before logging a write to it: if it has expired, that logs its DEL, which must come first.
   template <typename... Words>
   void log_as(const Words&... words) {
     const std::string_view args[] = {words...};

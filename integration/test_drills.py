@@ -51,8 +51,9 @@ def test_planned_work_loses_nothing_in_async_mode(name):
 
 
 def test_what_a_cut_off_async_primary_acknowledges_is_counted_as_lost():
-    _, run = passing_run("partition", *PATIENT)
+    report, run = passing_run("partition", *PATIENT)
     assert 0 < run["lost_writes"] < run["acknowledged_writes"]
+    assert "lost, as async replication allows; quorum mode" in report["headline"]
 
 
 @pytest.mark.quick
