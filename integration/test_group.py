@@ -83,11 +83,13 @@ def test_a_minority_says_why_it_refuses_and_a_held_write_gets_no_answer(lab):
         with pytest.raises(OSError):
             assert receive(writer) == Error("READONLY")  # The lease ran out before it arrived.
             raise ConnectionError
-        eventually(lambda: "no majority" in primary.log(), "the log does not say why")
+        eventually(lambda: "Closing its clients" in primary.log(), "it did not step down")
+        assert "no majority" in primary.log()
+        later = lab.connect(primary)
         for command, code in (("SET", "READONLY"), ("GETSET", "READONLY"), ("HGET", "MASTERDOWN")):
             with pytest.raises(ReplyError, match=f"{code}.*no majority: 1 of 3"):
-                primary.client(command, "k", "v")
-        expect(primary.client, ("SENTINEL CKQUORUM mayfly", Error("NOQUORUM")))
+                later(command, "k", "v")
+        expect(later, ("SENTINEL CKQUORUM mayfly", Error("NOQUORUM")))
     do(group.settle().client, "SET k v")
 
 

@@ -82,7 +82,7 @@ def test_a_clock_that_jumps_moves_deadlines_but_no_timeout_or_election(lab, tmp_
     set_clock("+1h")
     eventually(lambda: primary.stat("stats", "expired_keys") == 1, "the due key was not reaped")
     set_clock("-1h")
-    assert primary.client("PTTL", "long") > 2.9 * HOUR_MS
+    assert 0.9 * HOUR_MS < primary.client("PTTL", "long") <= HOUR_MS  # It never steps back.
     do(primary.client, "SET after v PX 50", "RPUSH queue job")
     eventually(lambda: primary.stat("stats", "expired_keys") == 2, "the reaper stopped")
     assert receive(waiter) == [b"queue", b"job"]
