@@ -48,11 +48,12 @@ Result<std::optional<SyncRecord>> decode_sync_record(std::string_view bytes) {
 class SyncRecorder::WatchedFile final : public rocksdb::FSWritableFileOwnerWrapper {
  public:
   WatchedFile(std::unique_ptr<FSWritableFile> file, SyncRecorder& recorder, FileKind kind,
-              FileNumber number)
+              FileNumber number, std::unique_ptr<rocksdb::FSDirectory> folder = nullptr)
       : FSWritableFileOwnerWrapper{std::move(file)},
         recorder_{recorder},
         kind_{kind},
-        number_{number} {}
+        number_{number},
+        folder_{std::move(folder)} {}
 
   IOStatus Append(const rocksdb::Slice& data, const IOOptions& options,
                   IODebugContext* debug) override {
@@ -72,7 +73,7 @@ class SyncRecorder::WatchedFile final : public rocksdb::FSWritableFileOwnerWrapp
     if (!status.ok() || bytes == 0) return status;
     if (kind_ == FileKind::manifest) return recorder_.manifest_synced(number_, bytes);
     // The record must not name a log whose name a power cut could still take.
-    if (!name_synced_) status = sync_folder(recorder_, recorder_.folder_);
+    if (!name_synced_) status = folder_->Fsync(options, debug);
     name_synced_ = status.ok();
     return status.ok() ? recorder_.log_synced(number_, bytes) : status;
   }
@@ -81,6 +82,7 @@ class SyncRecorder::WatchedFile final : public rocksdb::FSWritableFileOwnerWrapp
   SyncRecorder& recorder_;
   FileKind kind_;
   FileNumber number_;
+  std::unique_ptr<rocksdb::FSDirectory> folder_;  // Only a log has it.
   std::atomic<std::uint64_t> written_ = 0;
   std::atomic<bool> name_synced_ = false;
 };
@@ -122,7 +124,12 @@ IOStatus SyncRecorder::NewWritableFile(const std::string& path, const rocksdb::F
   IOStatus created = target()->NewWritableFile(path, options, file, debug);
   if (!created.ok()) return created;
   if (const auto log = file_number(FileKind::log, path)) {
-    *file = std::make_unique<WatchedFile>(std::move(*file), *this, FileKind::log, *log);
+    // It is opened now, since the process may have run out of descriptors by the first sync.
+    std::unique_ptr<rocksdb::FSDirectory> folder;
+    created = target()->NewDirectory(folder_, {}, &folder, debug);
+    if (!created.ok()) return created;
+    *file = std::make_unique<WatchedFile>(std::move(*file), *this, FileKind::log, *log,
+                                          std::move(folder));
     const std::scoped_lock lock{mutex_};
     live_logs_.insert(*log);
   } else if (const auto manifest = file_number(FileKind::manifest, path)) {
