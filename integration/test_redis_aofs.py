@@ -137,3 +137,24 @@ def test_one_under_another_name_gets_a_warning(lab):
     server = stopped_with(lab, {"cache.aof": SET}, *AOF)
     server.start()
     assert "cache.aof looks like an AOF of Redis" in server.log()
+
+
+def test_a_first_start_with_the_wrong_settings_does_not_hide_it(lab):
+    server = stopped_with(lab, {"appendonly.aof": SET})
+    server.start()
+    do(server.client, "SAVE")
+    server.kill()
+    assert "a dump of mayfly with no keys" in refusal_to_start(server, *AOF)
+    (server.folder / "dump.rdb").unlink()
+    server.command += AOF
+    server.start()
+    expect(server.client, ("GET k", b"logged"))
+
+
+def test_mayflyctl_does_not_take_it_for_the_newer_aof_beside_it(lab):
+    server = stopped_with(lab, {MANIFEST: b"file a seq 1 type i\n", "appendonlydir/a": SET}, *AOF)
+    server.start()
+    await_aof_rewrite(server)
+    server.kill()
+    assert "an AOF of mayfly as well" in ctl("inspect", server.folder, code=Exit.FAILED)
+    assert ctl_json("inspect", server.folder / MANIFEST)["keys"] == 1

@@ -50,11 +50,11 @@ Result<std::optional<RedisAof>> as_optional(Result<RedisAof> aof) {
 }
 
 // It may be another server's, so it is no reason to stop.
-void warn_of_other_names(Folder& folder, std::string_view suffix) {
+void warn_of_other_names(Folder& folder, std::string_view suffix, std::string_view own_folder) {
   const auto names = folder.list();
   if (!names) return;
   for (const std::string& name : *names) {
-    if (!name.ends_with(suffix)) continue;
+    if (!name.ends_with(suffix) || name == own_folder) continue;
     log::warning(
         "{} looks like an AOF of Redis, but is not loaded: appendfilename has another name",
         printable(name));
@@ -68,14 +68,21 @@ class NoKeys final : public RecordSink {
   Status end() override { return Error{"the header is over"}; }
 };
 
-std::shared_ptr<File> dump_by_mayfly(const PersistenceSettings& settings, Folder& folder) {
+struct OwnDump {
+  std::optional<UnixTime> modified;
+  bool is_empty;
+};
+
+std::optional<OwnDump> dump_by_mayfly(const PersistenceSettings& settings, Folder& folder) {
   constexpr std::size_t kLongestHeader = 1024;
   const auto dump = folder.open(settings.dbfilename);
-  if (!dump) return nullptr;
+  if (!dump) return std::nullopt;
   NoKeys keys;
   RdbReader reader{keys};
-  if (const auto bytes = (*dump)->read(0, kLongestHeader)) (void)reader.feed(*bytes);
-  return reader.metadata().writer_name == "mayfly" ? *dump : nullptr;
+  const auto bytes = (*dump)->read(0, kLongestHeader);
+  const bool is_empty = bytes && reader.feed(*bytes) && reader.finish();
+  if (reader.metadata().writer_name != "mayfly") return std::nullopt;
+  return OwnDump{(*dump)->modified(), is_empty};
 }
 
 }  // namespace
@@ -131,26 +138,31 @@ Result<std::optional<RedisAof>> redis_aof_to_load(const PersistenceSettings& set
   if (!parts) return parts.error();
   const bool is_multi_part = *parts && (*parts)->exists(manifest);
   if (!is_multi_part && !folder.exists(name)) {
-    if (!has_own_aof) warn_of_other_names(folder, ".aof");
-    if (!has_own_aof && *parts) warn_of_other_names(**parts, kManifestSuffix);
+    if (!has_own_aof) warn_of_other_names(folder, ".aof", settings.appenddirname);
+    if (!has_own_aof && *parts) warn_of_other_names(**parts, kManifestSuffix, {});
     return none;
   }
 
   auto aof = is_multi_part ? open_multi_part_redis_aof(**parts, manifest)
                            : open_single_redis_aof(folder, name);
-  const auto dump = has_own_aof ? nullptr : dump_by_mayfly(settings, folder);
+  const auto dump = has_own_aof ? std::nullopt : dump_by_mayfly(settings, folder);
   if (!has_own_aof && !dump) return as_optional(std::move(aof));
-  // Redis may have run here since, or else the files were copied and lost their times.
-  if (dump && aof && aof->modified() > dump->modified()) {
-    return Error{
-        fmt::format("{0} is a dump of mayfly, but Redis's AOF {1} has a later time. Move away the "
-                    "one that is out of date",
-                    printable(settings.dbfilename), aof->name)};
+  // An empty dump is what a start with the wrong settings leaves, but also what FLUSHALL does. An
+  // older one means that Redis has run here since, or else that the files lost their times.
+  if (dump && aof && (dump->is_empty || aof->modified() > dump->modified)) {
+    return Error{fmt::format(
+        "{} is a dump of mayfly{}. Move away the one that is out of date: to load Redis's AOF {}, "
+        "move the dump",
+        printable(settings.dbfilename),
+        dump->is_empty ? " with no keys, and Redis's AOF is here too"
+                       : ", but Redis's AOF has a later time",
+        aof->name)};
   }
   log::warning(
-      "Redis's AOF {} is not loaded, since mayfly has its own data here. Remove it, or use "
-      "`mayflyctl restore` if Redis has run since",
-      printable(is_multi_part ? manifest : name));
+      "Redis's AOF {0} is not loaded, since mayfly has its own data here. If that lacks any of its "
+      "keys, `mayflyctl restore` takes {0}. If not, you may remove that file{1}",
+      printable(is_multi_part ? manifest : name),
+      is_multi_part ? " and those that it lists, but not their folder" : "");
   return none;
 }
 

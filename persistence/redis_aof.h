@@ -35,7 +35,7 @@ Result<RedisAof> open_single_redis_aof(Folder& folder, const std::string& name);
 Result<RedisAof> open_multi_part_redis_aof(Folder& folder, const std::string& manifest_name);
 
 // The AOF of Redis that a starting node should load in place of its dump, if there is one. Once
-// mayfly has written an AOF or a dump of its own there, Redis's is out of date. Whenever one is
+// mayfly has written an AOF or a dump with keys there, Redis's is out of date. Whenever one is
 // passed over, the log says so.
 Result<std::optional<RedisAof>> redis_aof_to_load(const PersistenceSettings& settings,
                                                   Folder& folder, bool has_own_aof);

@@ -24,7 +24,17 @@ Result<fs::path> manifest_in(const fs::path& path) {
   }
   if (found.size() > 1)
     return Error{shown(path.string()) + " has several AOFs: name one's manifest"};
-  return found.empty() ? path : found.front();
+  if (found.empty()) return path;
+  // After a migration, Redis's files stay beside those of mayfly, which are newer.
+  const fs::path folder = found.front().parent_path();
+  const fs::path separate = folder.string() + "-" + found.front().stem().string();
+  if (fs::exists(folder / "CURRENT", error) || fs::exists(separate / "CURRENT", error)) {
+    return Error{fmt::format(
+        "{} has an AOF of mayfly as well as one of Redis. For mayfly's, make a snapshot with "
+        "`mayflyctl aof export`; for Redis's, name {}",
+        shown(path.string()), shown(found.front().string()))};
+  }
+  return found.front();
 }
 
 // Redis marks a snapshot that opens an AOF with an auxiliary field. Such a snapshot is all there is
