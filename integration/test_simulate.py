@@ -68,6 +68,8 @@ def table(rows, separator=",", form="{}", end="\n"):
         table([["2027 cache trace"], [], *ROWS], "\t", end="\r"),
         table([["Our trace", ""], HEADER, [""] * 7, *ROWS], ";", '"{}"', ";\r\n"),
         table([row[::-1] for row in (HEADER, *ROWS)], " | "),
+        table([["Keys (Monday)"], HEADER, *ROWS]),
+        table([["Keys (Monday)"], *ROWS]),
     ],
 )
 def test_a_table_as_people_save_it_reads_like_a_clean_one(text):
@@ -77,6 +79,12 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(text):
 @pytest.mark.parametrize("text", ['Keys of May\nkey\n"a"\nb\na\n', "host,key\nx,a\ny,b\nz,a\n"])
 def test_a_column_of_keys_is_found_by_its_header(text):
     assert simulate(text) == simulate("a\nb\na\n")
+
+
+def test_rows_that_were_taken_for_keys_get_a_warning():
+    rows = [(n, n % 3) for n in range(200)]
+    assert b"a key of its own" in run(table(rows, " ")).stderr
+    assert b"a key of its own" not in run(table([("time", "key"), *rows])).stderr
 
 
 def test_it_reads_what_a_real_monitor_prints(lab):

@@ -126,12 +126,15 @@ std::optional<Columns> Columns::from_header(std::string_view line, char separato
 Result<std::optional<Columns>> Columns::detect(std::span<const std::string> first_lines) {
   // Further down, a line that reads like a header is more likely a key.
   constexpr std::size_t kLongestTitle = 10;
+  // A header of one column may be a title, or have another separator, so it is the last resort.
+  std::optional<Columns> one_column;
   for (std::size_t i = 0; i < first_lines.size(); ++i) {
     for (const char separator : kSeparators) {
       auto columns = i <= kLongestTitle ? from_header(first_lines[i], separator) : std::nullopt;
       if (columns) {
         columns->heading_lines_ = i + 1;
-        return columns;
+        if (columns->count_ > 1) return columns;
+        if (!one_column) one_column = columns;
       }
       columns = twitter();
       columns->separator_ = separator;
@@ -146,6 +149,7 @@ Result<std::optional<Columns>> Columns::detect(std::span<const std::string> firs
       return columns;
     }
   }
+  if (one_column) return one_column;
   if (const Status list = check_not_a_table(first_lines); !list) return list.error();
   return std::optional<Columns>{};
 }

@@ -1,4 +1,6 @@
 // `simulate`: the miss ratio of each policy against memory, on a trace of the user's.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <bit>
 #include <boost/json/value.hpp>
@@ -34,6 +36,16 @@ std::vector<std::int64_t> sizes_for(const Trace& trace) {
   return sizes;
 }
 
+// That is how a table looks if its layout was not recognised, so that a row's time is in its key.
+void warn_if_nothing_repeats(const Trace& trace) {
+  constexpr std::size_t kFewestRequests = 100;
+  const std::size_t requests = trace.requests.size();
+  if (requests < kFewestRequests || trace.key_sizes.size() < requests - requests / 20) return;
+  fmt::print(stderr,
+             "mayflyctl: warning: nearly every request has a key of its own. If the lines hold "
+             "more than a key, separate their columns with commas, and name each in a header\n");
+}
+
 class Simulate final : public Tool {
  public:
   void declare(Options& options) override {
@@ -66,6 +78,7 @@ class Simulate final : public Tool {
                  counted(trace->requests.size(), "request"), format,
                  trace->cut_short ? "; the rest is past --limit" : "");
     console.flush();
+    warn_if_nothing_repeats(*trace);
     replay(*trace);
     console.table(table());
     console.line("\n{}", terminal_plot(curves_));
