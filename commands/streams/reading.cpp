@@ -280,8 +280,9 @@ class GroupRead {
     for (auto at = group_.released().first(); at && ids.size() < options_.most; at.next()) {
       take(at->key.second);
     }
-    // An entry that is delivered from now on takes at least this long to become idle.
-    wait_ = Milliseconds{std::max<std::int64_t>(*options_.claim_after, 1)};
+    // An entry that is delivered from now on takes at least this long to become idle. A shorter
+    // wait than Redis's would only keep the node busy.
+    wait_ = std::max<Milliseconds>(Milliseconds{*options_.claim_after}, 100ms);
     for (auto at = group_.by_delivery_time().first(); at && ids.size() < options_.most; at.next()) {
       const std::int64_t idle = std::max<std::int64_t>(now_ - at->key.first, 0);
       if (idle < *options_.claim_after) {

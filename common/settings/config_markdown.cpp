@@ -25,7 +25,7 @@ up. Sizes may end in `k`, `m` or `g` (powers of 1000) or `kb`, `mb` or `gb` (pow
 
 A flag may be `--name value...`, `--name=value`, or one argument that reads like a line of the file,
 such as `'--save ""'`. A `-` as the first or last argument reads more lines from standard input,
-between the file and the flags. Every line that is wrong is reported at once.
+between the file and the flags. Every setting that is wrong is reported at once.
 
 `include PATH` reads other files at that point. The path may be a glob, and a relative one starts
 from the working directory. A file may have 4 MB, and includes may go 16 deep.

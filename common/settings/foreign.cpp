@@ -158,8 +158,6 @@ constexpr Foreign kAlsoIgnored[] = {
     {"slot-migration-max-failover-repl-bytes", "0"},
     {"slowlog-entry-max-argc", "32"},
     {"slowlog-entry-max-string-len", "128"},
-    {"stream-idmp-duration", "100"},
-    {"stream-idmp-maxsize", "100"},
     {"tls-auto-reload-interval", "0"},
     {"use-exit-on-panic", "no"},
     {"vset-force-single-threaded-execution", "no"},
@@ -179,6 +177,8 @@ constexpr Unsafe kRefused[] = {
     {"loadmodule", "", "the module's commands and checks would be missing"},
     {"sentinel", "", "this would be a data node; members of a group answer Sentinel's queries"},
     {"socket-mark-id", "0", "packets would miss the rules that route or filter by the mark"},
+    {"stream-idmp-duration", "100", "XADD would miss repeats; use XCFGSET on each stream"},
+    {"stream-idmp-maxsize", "100", "XADD would miss repeats; use XCFGSET on each stream"},
     {"tls-auth-clients-user", "off", "clients would have the default user's rights"},
     {"unixsocketgroup", "", "the server's own group would get the socket's permissions"},
 };
