@@ -20,7 +20,7 @@ list(APPEND CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} mayfly debian /)
 set(CPACK_PACKAGE_CONTACT "The mayfly project")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Replicated cache that speaks Redis's protocol")
 set(CPACK_PACKAGE_DESCRIPTION "The server, mayfly-server, and the operator's tool, mayflyctl.")
-set(CPACK_STRIP_FILES ON)
+set(CPACK_STRIP_FILES OFF) # A crash report's stack cannot be read without the symbols.
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)

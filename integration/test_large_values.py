@@ -9,7 +9,7 @@ from integration.harness import programs, skips
 from integration.harness.client import encode
 from integration.harness.keyspace import MB
 from integration.harness.replication import agree
-from integration.harness.talk import receive, send
+from integration.harness.talk import do, receive, send
 from integration.harness.waiting import eventually
 
 measures_memory = skips.by_design(programs.SANITIZED, "the allocator is not ours")
@@ -77,6 +77,19 @@ def test_slow_readers_share_a_value_and_see_it_as_it_was(lab, threads):
     assert server.resident_bytes() - before < 10 * MB
     server.client("SETRANGE", "k", 9 * MB, "changed")
     assert readers[0].read() == value
+
+
+@measures_memory
+@with_and_without_threads
+def test_evicted_readers_let_go_of_their_values_at_once(lab, threads):
+    server = lab.server("--io-threads", threads, "--maxmemory-clients", "32mb")
+    before = server.resident_bytes()
+    for count, reader in enumerate(slow_clients(lab, server, 40), 1):
+        do(server.client, "DEL k", f"SETRANGE k {10 * MB} x")
+        reader.send("GET", "k")
+        eventually(lambda count=count: calls(server, "get") == count, "it was not served")
+    assert server.stat("stats", "evicted_clients") > 30
+    assert server.resident_bytes() - before < 200 * MB
 
 
 @measures_memory

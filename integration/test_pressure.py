@@ -1,8 +1,10 @@
 """Saturating writers, requests that do not fit in memory, crashes, and full syncs with no disk."""
 
+import random
 import resource
 import shutil
 import signal
+import socket
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -169,3 +171,34 @@ def test_a_snapshot_with_no_file_waits_for_its_replica_and_not_in_memory(lab):
         assert block
         received += block
     assert len(received) > 40 * MB
+
+
+def test_a_replica_that_stalls_in_a_sync_with_no_file_does_not_hold_the_writers(lab):
+    primary = lab.server("--repl-diskless-sync", "yes")
+    writes = [("SET", n, random.Random(n).randbytes(100_000)) for n in range(600)]
+    do(primary.client, *writes)
+    stalled = lab.connect(primary)
+    do(stalled, "REPLCONF capa eof")
+    stalled.socket.sendall(encode("PSYNC", "?", -1))
+    assert stalled.input.readline().startswith(b"+FULLRESYNC")
+    do(primary.client, *writes)
+    assert "it stopped taking its snapshot" in primary.log()
+
+
+def test_a_snapshot_that_is_received_into_memory_is_counted(lab):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(PATIENCE)
+        replica = lab.server("--repl-diskless-load", "swapdb")
+        do(replica.client, f"REPLICAOF 127.0.0.1 {listener.getsockname()[1]}")
+        link, _ = listener.accept()
+    with link:
+        for line in link.makefile("rb"):
+            if line.strip() == b"PSYNC":
+                break
+            link.sendall({b"PING": b"+PONG\r\n", b"REPLCONF": b"+OK\r\n"}.get(line.strip(), b""))
+        record = b"\x00\x01k\x80" + MB.to_bytes(4, "big") + bytes(MB)
+        link.sendall(b"+FULLRESYNC %b 0\r\n$99999999\r\nREDIS0009" % (b"a" * 40) + 20 * record)
+        eventually(
+            lambda: replica.stat("memory", "mem_replica_full_sync_buffer") > 20 * MB,
+            "the snapshot was not counted",
+        )

@@ -74,6 +74,7 @@ std::string_view Feed::output() {
 // Until it streams, a replica has nothing to say, so taking bytes counts as a sign of life.
 void Feed::sent(std::size_t count, SteadyTime now) {
   if (stage_ != Stage::streaming || !hello_.speaks_psync) heard_ = now;
+  last_sent_ = now;
   if (!lines_.empty()) {
     lines_.consume(count);
   } else if (!blocks_.empty()) {

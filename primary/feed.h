@@ -70,6 +70,8 @@ class Feed {
   std::optional<Offset> synced() const { return synced_; }
   void hear(SteadyTime now) { heard_ = now; }
   SteadyTime heard() const { return heard_; }
+  // When the link last took any bytes.
+  SteadyTime last_sent() const { return last_sent_; }
 
   // Once it has ended, it sends nothing, and its connection should be closed.
   void end(std::string why);
@@ -95,6 +97,7 @@ class Feed {
   std::optional<Offset> synced_;
   SteadyTime heard_;
   SteadyTime since_;
+  SteadyTime last_sent_{};
   std::optional<SteadyTime> cut_at_;
   std::optional<std::string> ended_;
 };

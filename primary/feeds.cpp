@@ -10,6 +10,18 @@
 #include "primary/replica_pings.h"
 
 namespace mayfly {
+namespace {
+
+// A snapshot with no file goes at the pace of the slowest replica that shares it.
+bool holds_up_snapshot(const Feed& feed) {
+  constexpr std::size_t kMostUnsent = std::size_t{2} << 20;
+  return feed.stage() == Feed::Stage::awaiting_snapshot && feed.unsent_blocks() > kMostUnsent;
+}
+
+// How long a replica may take nothing of such a snapshot, if writers are waiting for that to go on.
+constexpr auto kLongestStall = 1s;
+
+}  // namespace
 
 Feed& Feeds::open(ReplicaHello hello, std::optional<Held> held) {
   // A member's link does not count against `maxclients`, so it may have only one.
@@ -81,6 +93,10 @@ void Feeds::maintain(SteadyTime now) {
   bool snapshot_wanted = false;
   for (Feed& feed : feeds_) {
     if (now - feed.heard() > settings_.timeout) feed.end("it was silent for repl-timeout");
+    if (holds_up_snapshot(feed) && now - feed.last_sent() > kLongestStall &&
+        snapshots_.congested()) {
+      feed.end("it stopped taking its snapshot, and writers were waiting for that");
+    }
     if (feed.ended() || feed.stage() >= Feed::Stage::sending_snapshot) continue;
     snapshot_wanted = true;
     if (keep_alive && now - feed.since() >= 1s) feed.keep_alive();
@@ -110,13 +126,7 @@ void Feeds::hand_out_blocks() {
   }
 }
 
-// A snapshot with no file goes at the pace of the slowest replica that shares it.
-bool Feeds::has_room_for_blocks() const {
-  constexpr std::size_t kMostUnsent = std::size_t{2} << 20;
-  return std::ranges::none_of(feeds_, [](const Feed& feed) {
-    return feed.stage() == Feed::Stage::awaiting_snapshot && feed.unsent_blocks() > kMostUnsent;
-  });
-}
+bool Feeds::has_room_for_blocks() const { return std::ranges::none_of(feeds_, holds_up_snapshot); }
 
 bool Feeds::snapshot_can_resume() {
   return snapshot_waits_ && has_room_for_blocks() && std::exchange(snapshot_waits_, false);

@@ -95,10 +95,11 @@ bool Throttle::follow(Feed& feed, SteadyTime now) {
     pace.standing = outpaced;
     log::warning("Replica {} is far slower than another, so writers no longer wait for it",
                  feed.hello().address.text());
-  } else if (now - pace.progress_at > kPatience) {
+  } else if (now - std::max(pace.progress_at, feed.last_sent()) > kPatience) {
+    // Taking bytes counts, since one large value can take longer than this to cross a slow link.
     pace.standing = silent;
-    log::verbose("Replica {} does not acknowledge, so writers no longer wait for it",
-                 feed.hello().address.text());
+    log::notice("Replica {} does not acknowledge, so writers no longer wait for it",
+                feed.hello().address.text());
   }
   return pace.standing == followed;
 }

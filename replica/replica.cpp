@@ -94,6 +94,11 @@ std::uint64_t Replica::sync_bytes_done() const {
   return download_ ? download_->bytes_received() : 0;
 }
 
+std::uint64_t Replica::sync_memory() const {
+  if (load_) return loading_memory_;
+  return download_ ? download_->memory() : 0;
+}
+
 void Replica::connect() {
   const ReplicationLog& repl_log = parts_.repl_log;
   Handshake handshake{parts_.services.settings, purpose_,
@@ -164,6 +169,7 @@ bool Replica::download() {
 // midway costs nothing.
 void Replica::start_load() {
   snapshot_size_ = download_->bytes_received();
+  loading_memory_ = download_->memory();
   log::notice("Loading a snapshot of {} from the primary", human_bytes(snapshot_size_));
   loading_cut_ = *link_->outcome();
   // The log's readers go first, because it cannot be reset under them. It then takes an id of its
@@ -238,15 +244,18 @@ bool Replica::apply(TimeBudget& budget) {
 }
 
 // A member acknowledges whatever is new, since replies may be waiting for it. Other replicas do so
-// each second and when asked; an answer that the AOF had not caught up with is followed by another.
+// ten times a second while they advance, so that over a slow link they are not taken for dead, and
+// otherwise each second and when asked. An answer that the AOF had not caught up with is followed
+// by another.
 void Replica::acknowledge(SteadyTime now) {
   if (!accepted()) return;
   const auto held = applier_ ? parts_.host.acknowledgement() : std::nullopt;
   const bool asked = applier_ && applier_->take_ack_request();
+  const bool reports_progress = !purpose_.member.empty() || now >= acknowledged_at_ + 100ms;
   const bool news = held && (!acknowledged_ || held->synced != acknowledged_->synced ||
-                             (!purpose_.member.empty() && held != acknowledged_));
-  if (!asked && !news && now < next_ack_) return;
-  next_ack_ = now + 1s;
+                             (reports_progress && held != acknowledged_));
+  if (!asked && !news && now < acknowledged_at_ + 1s) return;
+  acknowledged_at_ = now;
   // With nothing to acknowledge, a bare line break keeps the primary from timing the link out.
   if (!held) return link_->connection().send("\n");
   acknowledged_ = held;

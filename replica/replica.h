@@ -98,6 +98,8 @@ class Replica {
   // The snapshot's bytes that have been received or, while loading, loaded; and its total size.
   std::uint64_t sync_bytes_done() const;
   std::uint64_t sync_bytes_total() const { return snapshot_size_; }
+  // What a snapshot that was received with no disk takes, until it is loaded.
+  std::uint64_t sync_memory() const;
   // The bytes of snapshots and of the stream, over all links.
   std::uint64_t bytes_received() const { return bytes_received_; }
 
@@ -124,9 +126,10 @@ class Replica {
   DigestListener digest_listener_;
   Handshake::Outcome loading_cut_{};
   std::uint64_t snapshot_size_ = 0;
+  std::uint64_t loading_memory_ = 0;
   std::uint64_t bytes_received_ = 0;
   std::optional<ReplicaHost::Acknowledgement> acknowledged_;
-  SteadyTime next_ack_{};
+  SteadyTime acknowledged_at_{};
   SteadyTime next_attempt_{};
   SteadyTime connected_at_{};
   BackOff back_off_;

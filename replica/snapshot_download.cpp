@@ -62,11 +62,13 @@ class VerifiedScratch final : public BlockTarget, private RecordSink {
  public:
   // It uses memory if `folder` is null, or cannot make a file.
   VerifiedScratch(Folder* folder, std::shared_ptr<std::shared_ptr<File>> file, DbIndex databases,
-                  std::shared_ptr<std::optional<ReplicationState>> stream)
+                  std::shared_ptr<std::optional<ReplicationState>> stream,
+                  std::shared_ptr<std::atomic<bool>> in_memory)
       : folder_{folder},
         file_{std::move(file)},
         databases_{databases},
-        stream_{std::move(stream)} {}
+        stream_{std::move(stream)},
+        in_memory_{std::move(in_memory)} {}
 
   Status write(std::string_view bytes) override {
     if (auto read = reader_.feed(bytes); !read) return read;
@@ -86,6 +88,7 @@ class VerifiedScratch final : public BlockTarget, private RecordSink {
       if (created) return std::move(*created);
       log::notice("The primary's snapshot goes into memory: {}", created.error().message);
     }
+    *in_memory_ = true;
     return std::make_shared<MemoryFile>();
   }
 
@@ -97,6 +100,7 @@ class VerifiedScratch final : public BlockTarget, private RecordSink {
   std::shared_ptr<std::shared_ptr<File>> file_;
   DbIndex databases_;
   std::shared_ptr<std::optional<ReplicationState>> stream_;
+  std::shared_ptr<std::atomic<bool>> in_memory_;
   Status record_;
   RdbReader reader_{*this};
 };
@@ -104,7 +108,8 @@ class VerifiedScratch final : public BlockTarget, private RecordSink {
 }  // namespace
 
 SnapshotDownload::SnapshotDownload(Worker& worker, Folder* folder, DbIndex databases)
-    : out_{worker, std::make_unique<VerifiedScratch>(folder, file_, databases, stream_)} {}
+    : out_{worker,
+           std::make_unique<VerifiedScratch>(folder, file_, databases, stream_, in_memory_)} {}
 
 Result<std::unique_ptr<SnapshotDownload>> SnapshotDownload::start(std::string_view header,
                                                                   Worker& worker, Folder& folder,

@@ -1,6 +1,7 @@
 // Receives a primary's snapshot into a scratch file or into memory, checking all of it on the way.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -26,6 +27,8 @@ class SnapshotDownload {
   bool wants_input() const;
   bool received_all() const { return received_all_; }
   std::uint64_t bytes_received() const { return received_; }
+  // What it holds for want of a file, and what waits to be written.
+  std::uint64_t memory() const { return *in_memory_ ? received_ : out_.queued(); }
 
   // Once it has ended without an error, the file is complete, and all of it can be loaded.
   bool ended() const { return out_.ended(); }
@@ -40,6 +43,7 @@ class SnapshotDownload {
   std::shared_ptr<std::shared_ptr<File>> file_ = std::make_shared<std::shared_ptr<File>>();
   std::shared_ptr<std::optional<ReplicationState>> stream_ =
       std::make_shared<std::optional<ReplicationState>>();
+  std::shared_ptr<std::atomic<bool>> in_memory_ = std::make_shared<std::atomic<bool>>();
   BlockWriter out_;
   std::string delimiter_;  // Empty if the header gave a size.
   std::uint64_t size_ = 0;

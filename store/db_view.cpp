@@ -151,6 +151,7 @@ void DbView::take(const DbView& from, const Entry& source, std::string_view key)
 
 void DbView::install(std::uint64_t hash, EntryRef* old, Entry* entry,
                      std::optional<PolicyBits> policy_bits) const {
+  keyspace_->note_size(index_, *entry);
   if (old == nullptr) {
     keyspace_->insert(index_, hash, entry,
                       policy_bits ? *policy_bits : keyspace_->policy().admit(hash, *entry));
@@ -277,6 +278,7 @@ void OpenEntry::close(bool emptied) {
   } else if (emptied) {
     db_.keyspace().remove(db_.index(), hash_, *entry, Cause::deleted);
   } else {
+    db_.keyspace().note_size(db_.index(), *entry);
     db_.keyspace().miss_curve().written(db_.index(), hash_, *entry);
   }
 }

@@ -51,6 +51,24 @@ void Keyspace::insert(DbIndex db, std::uint64_t hash, Entry* entry, PolicyBits p
   miss_curve_.written(db, hash, *entry);
 }
 
+bool Keyspace::is_oversize(const Entry& entry) const {
+  const std::int64_t limit = settings_.eviction.maxmemory;
+  return limit > 0 && std::cmp_greater(entry.memory(), limit);
+}
+
+void Keyspace::note_large(DbIndex db, const Entry& entry) {
+  if (is_oversize(entry)) oversize_.emplace(db, entry.key());
+}
+
+std::optional<std::pair<DbIndex, const Entry*>> Keyspace::take_oversize() {
+  if (!oversize_) return std::nullopt;
+  const auto [db, key] = *std::exchange(oversize_, std::nullopt);
+  Table& table = database(db).table();
+  const EntryRef* ref = table.find(table.hash(key), key);
+  if (ref == nullptr || !is_oversize(*ref->entry())) return std::nullopt;
+  return std::pair{db, ref->entry()};
+}
+
 void Keyspace::announce_created(DbIndex db, std::string_view key) {
   for (auto* observer : observers_) observer->created(db, key);
 }

@@ -4,8 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "common/clock.h"
@@ -82,6 +84,12 @@ class Keyspace {
   // Adds a key that must be absent, and tells no observer. It is for DbView and Loader, not for
   // commands.
   void insert(DbIndex db, std::uint64_t hash, Entry* entry, PolicyBits policy_bits);
+  // Remembers a key that alone takes more than `maxmemory`, for eviction to take before any other.
+  void note_size(DbIndex db, const Entry& entry) {
+    if (entry.is_large()) note_large(db, entry);
+  }
+  // The last key so remembered, if it is still too large. It is given only once.
+  std::optional<std::pair<DbIndex, const Entry*>> take_oversize();
   void announce_created(DbIndex db, std::string_view key);
   void announce_change(DbIndex db, std::string_view key, Event event);
   void announce_miss(DbIndex db, std::uint64_t hash, std::string_view key);
@@ -118,6 +126,8 @@ class Keyspace {
 
  private:
   void note_in_use(DbIndex db);
+  void note_large(DbIndex db, const Entry& entry);
+  bool is_oversize(const Entry& entry) const;
   bool dismantle(Database& database, Freeing freeing);
   Freeing freeing_for(Cause cause) const;
 
@@ -140,6 +150,7 @@ class Keyspace {
   std::uint64_t changes_ = 0;
   std::vector<std::uint64_t> flushes_;  // By database, from the first flush on.
   std::size_t pending_frees_ = 0;
+  std::optional<std::pair<DbIndex, std::string>> oversize_;
   MissCurve miss_curve_{*this};
   RecentUses recent_uses_{*this};
   Defragmenter defragmenter_{*this};

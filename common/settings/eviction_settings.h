@@ -18,6 +18,13 @@ enum class EvictionPolicy : std::uint8_t {
   volatile_adaptive,
 };
 
+// Whether the policy may evict a key that has no deadline.
+constexpr bool evicts_any_key(EvictionPolicy policy) {
+  using enum EvictionPolicy;
+  return policy == allkeys_lru || policy == allkeys_lfu || policy == allkeys_random ||
+         policy == allkeys_adaptive;
+}
+
 // What the adaptive policies try to minimise.
 enum class EvictionGoal : std::uint8_t { misses, missed_bytes };
 

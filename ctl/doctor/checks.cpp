@@ -148,8 +148,9 @@ Verdict clock_skew(const Observation& node, Group group) {
 Verdict fragmentation(const Observation& node, Group /*group*/) {
   constexpr double kLeastWaste = 64 * kMegabyte;
   double needed = 0;
-  for (const auto field : {"used_memory", "mem_clients_normal", "mem_replication_backlog",
-                           "mem_snapshot_buffer", "mem_aof_buffer"}) {
+  for (const auto field :
+       {"used_memory", "mem_clients_normal", "mem_replication_backlog", "mem_snapshot_buffer",
+        "mem_aof_buffer", "mem_replica_full_sync_buffer"}) {
     needed += number(node, field);
   }
   const double resident = number(node, "used_memory_rss");

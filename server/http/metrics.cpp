@@ -70,6 +70,7 @@ constexpr Grouped kGrouped[] = {
     {kMemory, "use", "clients", "mem_clients_normal"},
     {kMemory, "use", "replication", "mem_replication_backlog"},
     {kMemory, "use", "snapshot", "mem_snapshot_buffer"},
+    {kMemory, "use", "full_sync", "mem_replica_full_sync_buffer"},
     {kMemory, "use", "aof", "mem_aof_buffer"},
     {kCurve, "scale", "0.25", "estimated_hit_ratio_quarter"},
     {kCurve, "scale", "0.5", "estimated_hit_ratio_half"},

@@ -92,6 +92,13 @@ struct SessionProxy final : ConnectionHandler {
     queue.draft().add(Kind::closed, id, why);
     connection.reset();
   }
+  // Once its session has gone, nothing counts the large values that a few bytes here keep alive.
+  void copy_what_is_shared() {
+    if (unsent.shared_size() == 0) return;
+    OutputQueue copy;
+    for (; !unsent.empty(); unsent.consume(unsent.front().size())) copy.append(unsent.front());
+    unsent = std::move(copy);
+  }
   void report_if_finished() {
     if (unsent.empty() && std::exchange(finishing, false)) queue.draft().add(Kind::closed, id);
   }
@@ -273,6 +280,7 @@ class IoThreads::IoThread {
       if (event.kind == Kind::credit) proxy.window.in_flight -= event.size;
       if (event.kind == Kind::closed) {
         proxy.ended = true;
+        proxy.copy_what_is_shared();
         closing_.emplace_back(proxy.id, std::chrono::steady_clock::now() + kLongestFarewell);
       }
       wake_soon(proxy);

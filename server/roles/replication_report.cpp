@@ -97,6 +97,7 @@ void ReplicationReport::reset_counters() { needs_.feeds.counters() = {}; }
 void ReplicationReport::report(Info& info) {
   info.section(Section::failover).flag("failover_enabled", needs_.group != nullptr);
   report_loading(info.section(Section::persistence));
+  info.section(Section::memory).gauge("mem_replica_full_sync_buffer", needs_.replica.sync_memory());
   auto stats = info.section(Section::stats);
   stats.counter("sync_full", needs_.feeds.counters().full);
   stats.counter("sync_partial_ok", needs_.feeds.counters().partial_ok);

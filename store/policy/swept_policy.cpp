@@ -40,15 +40,7 @@ void SweptPolicy::succeed(std::unique_ptr<SweptPolicy> previous) {
 }
 
 Scope SweptPolicy::scope() const {
-  switch (settings_.policy) {
-    case EvictionPolicy::allkeys_lru:
-    case EvictionPolicy::allkeys_lfu:
-    case EvictionPolicy::allkeys_random:
-    case EvictionPolicy::allkeys_adaptive:
-      return Scope::all_keys;
-    default:
-      return Scope::keys_with_deadline;
-  }
+  return evicts_any_key(settings_.policy) ? Scope::all_keys : Scope::keys_with_deadline;
 }
 
 double SweptPolicy::precise_seconds() const {

@@ -83,6 +83,19 @@ TEST(Throttle, ASlowReplicaSlowsTheWritersAndNeedsNoFullSync) {
   EXPECT_GT(cluster.primary().number("repl_throttled_ms"), 700);
 }
 
+TEST(Throttle, AValueThatIsSlowToCrossTheLinkDoesNotFreeTheWriters) {
+  Cluster cluster{{.replicas = 1, .flags = kThrottled}};
+  cluster.advance(2s);
+  cluster.network().conditions = {.lag = 100ms, .window = 32 * kKilobyte};
+  const auto set = [](int /*number*/) {
+    return encode_request({"SET", "k", std::string(1024 * kKilobyte, 'x')});
+  };
+  Writers writers{cluster, 1, 4, set};
+  cluster.advance(800ms);
+  EXPECT_GT(lag_of(cluster, 0), kLag);
+  EXPECT_EQ(writers.answered(), 1);
+}
+
 TEST(Throttle, ReadersGoOnAndADeadReplicaHoldsWritersOnlyBriefly) {
   Cluster cluster{{.replicas = 1, .flags = kThrottled}};
   cluster.advance(2s);
@@ -222,6 +235,19 @@ TEST(Eviction, AValueLargerThanMaxmemoryIsRefusedAndEvictsNothing) {
   EXPECT_THAT(primary.run("GETBIT k 3000000"), IsInteger(0));
   EXPECT_THAT(primary.run({"ECHO", value}), IsBulk(value));
   EXPECT_THAT(primary.run("KEYS *"), IsStrings({"kept"}));
+}
+
+TEST(Eviction, AKeyThatOutgrowsMaxmemoryGoesAlone) {
+  Cluster cluster{{.replicas = 1, .flags = "--maxmemory 200kb --maxmemory-policy allkeys-lru"}};
+  Machine& primary = cluster.primary();
+  const std::string part(120 * kKilobyte, 'x');
+  primary.run("SET kept v");
+  primary.run({"RPUSH", "list", part});
+  primary.run({"RPUSH", "list", part});
+  primary.run({"SET", "string", std::string(170 * kKilobyte, 'x')});
+  primary.run({"APPEND", "string", std::string(29 * kKilobyte, 'x')});
+  cluster.advance(100ms);
+  EXPECT_THAT(cluster.replica(0).run("KEYS *"), IsStrings({"kept"}));
 }
 
 // After the pause all the writers run in one turn, which takes 200 ms. Their keys live for one.
