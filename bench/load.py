@@ -43,19 +43,19 @@ class Load:
         self._input, self._output = self._process.stdin, self._process.stdout
         self._output.readline()
 
-    def wait(self) -> Figures:
+    def wait(self, allow_errors: bool = False) -> Figures:
         with self._process:
             line = self._output.readline()
         if self._process.returncode != 0:
             raise RuntimeError("the load generator failed")
         result: Figures = json.loads(line)
-        if result["errors"]:
+        if result["errors"] and not allow_errors:
             raise RuntimeError(f"{result['errors']} of {result['replies']} replies were errors")
         return result
 
-    def stop(self) -> Figures:
+    def stop(self, allow_errors: bool = False) -> Figures:
         self._input.close()
-        return self.wait()
+        return self.wait(allow_errors)
 
 
 def play(server: Server, requests: str) -> Figures:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from bench.figures import Figures
-from bench.load import Load, play, request_file
+from bench.load import SERVER_CORE, Load, play, request_file
 from bench.measures.large_values import blob
 from bench.workload import KEYS, hundreds, key, set_for_an_hour
 from integration.harness.client import encode
@@ -55,7 +55,8 @@ def waits(binary: str, *flags: object) -> Figures:
     plain = request_file(writes)
     replicated = request_file(write + encode("WAIT", 1, 0) for write in writes)
     flags = ("--repl-diskless-sync-delay", 0, "--auto-aof-rewrite-percentage", 0, *flags)
-    with Server(binary, *flags) as server:
+    # Sharing the load's core, a busy server keeps the load from running, which passes for a wait.
+    with Server(binary, *flags, core=SERVER_CORE) as server:
 
         def worst_wait(requests: str, during: Callable[[], object]) -> float:
             load = Load(server, requests, connections=1, depth=1, seconds=120)
@@ -67,7 +68,8 @@ def waits(binary: str, *flags: object) -> Figures:
             "idle_ms": worst_wait(plain, lambda: time.sleep(2)),
             "snapshot_ms": worst_wait(plain, lambda: _save(server)),
         }
-        with Server(binary, "--replicaof", "127.0.0.1", server.port, *flags) as replica:
+        follow = ("--replicaof", "127.0.0.1", server.port)
+        with Server(binary, *follow, *flags, core=SERVER_CORE) as replica:
             catch_up(server, replica)
             figures["replica_snapshot_ms"] = worst_wait(replicated, lambda: _save(replica))
         server.client("CONFIG", "SET", "appendonly", "yes")

@@ -112,5 +112,8 @@ def displacing(binary: str, *flags: object) -> Figures:
         play(server, request_file(encode(b"SET", n, b"v" * 50) for n in range(KEYS)))
         load = Load(server, writes, connections=10, depth=1, seconds=60)
         peak = max(server.used_memory() for _ in moments(3))
-        load.stop()
-        return {"over_limit_pct": max(100 * (peak - limit) / limit, 0)}
+        result = load.stop(allow_errors=True)
+        return {
+            "over_limit_pct": max(100 * (peak - limit) / limit, 0),
+            "refused_pct": 100 * result["errors"] / result["replies"],
+        }
