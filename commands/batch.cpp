@@ -1,5 +1,8 @@
 #include "commands/batch.h"
 
+#include <algorithm>
+#include <functional>
+
 #include "commands/command_table.h"
 #include "store/database.h"
 
@@ -16,6 +19,15 @@ void prefetch_value(Table& table, std::string_view key) {
   if (ref == nullptr) return;
   const std::string_view bytes = ref->entry()->bytes().substr(0, kMostPrefetched);
   for (std::size_t at = 128; at < bytes.size(); at += 64) prefetch_line(bytes.data() + at);
+}
+
+// A pipeline often repeats a command, which then needs no look-up. A subcommand's row has a longer
+// name than the request's first word, and depends on its second too.
+bool repeats(const Batch::Item& last, Args args) {
+  const Args before = last.request.args;
+  return last.command != nullptr && args.size() == before.size() &&
+         last.command->name.size() == args[0].size() &&
+         std::ranges::equal(args[0], before[0], std::equal_to{});
 }
 
 }  // namespace
@@ -44,7 +56,11 @@ Batch::Stop Batch::parse(RequestParser& parser, std::string_view input, const Co
   for (std::size_t i = 0, start = 0; i < count_; start = ends[i++]) {
     const Args args{args_.data() + start, ends[i] - start};
     items_[i].request.args = args;
-    items_[i].command = args.empty() ? nullptr : table.resolve(args);
+    if (i > 0 && repeats(items_[i - 1], args)) {
+      items_[i].command = items_[i - 1].command;
+    } else {
+      items_[i].command = args.empty() ? nullptr : table.resolve(args);
+    }
   }
   return stop;
 }

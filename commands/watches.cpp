@@ -32,7 +32,7 @@ void Watches::clear(WatchList& list) {
   list = {};
 }
 
-void Watches::changed(DbIndex db, std::string_view key, Event event) {
+void Watches::changed(DbIndex db, std::string_view key, const Event& event) {
   if (!event.fails_watch) return;
   if (auto* watchers = keys_.find(db, key)) {
     for (const auto& watcher : *watchers) watcher.first->touched = true;

@@ -39,7 +39,7 @@ class Watches final : public ChangeObserver {
   void clear(WatchList& list);
   std::size_t size() const { return keys_.size(); }
 
-  void changed(DbIndex db, std::string_view key, Event event) override;
+  void changed(DbIndex db, std::string_view key, const Event& event) override;
   void removed(DbIndex db, std::string_view key, Cause cause) override;
   void replaced(DbIndex db) override;
 

@@ -27,7 +27,7 @@ class ChangeObserver {
 
   // A key was created. `changed` follows.
   virtual void created(DbIndex /*db*/, std::string_view /*key*/) {}
-  virtual void changed(DbIndex /*db*/, std::string_view /*key*/, Event /*event*/) {}
+  virtual void changed(DbIndex /*db*/, std::string_view /*key*/, const Event& /*event*/) {}
   virtual void removed(DbIndex /*db*/, std::string_view /*key*/, Cause /*cause*/) {}
   // Some of a hash's fields were reaped. `changed` follows. When a large hash loses them all at
   // once, none is named.

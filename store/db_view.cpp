@@ -120,7 +120,8 @@ void DbView::set_shared(std::string_view key, SharedBytes string, Deadline deadl
   put(draft, {EventClass::string, "set"});
 }
 
-void DbView::put(Draft& draft, Event event, const std::optional<AccessHistory>& history) const {
+void DbView::put(Draft& draft, const Event& event,
+                 const std::optional<AccessHistory>& history) const {
   Entry* entry = draft.release();
   const std::uint64_t hash = database().table().hash(entry->key());
   std::optional<PolicyBits> policy_bits;
@@ -177,7 +178,7 @@ void DbView::set_deadline(const Entry& entry, Deadline deadline) const {
   announce(ref.entry()->key(), {EventClass::generic, deadline.is_set() ? "expire" : "persist"});
 }
 
-void DbView::announce(std::string_view key, Event event) const {
+void DbView::announce(std::string_view key, const Event& event) const {
   keyspace_->announce_change(index_, key, event);
 }
 
@@ -250,7 +251,7 @@ OpenEntry::OpenEntry(const DbView& db, std::string_view key, ValueType type,
   writer_.emplace(keyspace.heap(), entry, &db.database().table(), hash_);
 }
 
-void OpenEntry::end_change(Event event, bool anyway) {
+void OpenEntry::end_change(const Event& event, bool anyway) {
   if (!writer_->take_changed() && !anyway) return;
   // A new key is announced only now, because one that is never changed is dropped unseen.
   if (!std::exchange(announced_, true) && created_)

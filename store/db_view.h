@@ -120,7 +120,8 @@ class DbView {
   void set(std::string_view key, std::string_view string, Deadline deadline = {}) const;
   // The same, by reference, for a string that is too long to be inline.
   void set_shared(std::string_view key, SharedBytes string, Deadline deadline = {}) const;
-  void put(Draft& draft, Event event, const std::optional<AccessHistory>& history = {}) const;
+  void put(Draft& draft, const Event& event,
+           const std::optional<AccessHistory>& history = {}) const;
   // The event is `copy_to`.
   void copy(const Entry& source, std::string_view key) const;
   // Takes `source` out of `from`, with its deadline and its history. The events are `rename_from`
@@ -133,7 +134,7 @@ class DbView {
   bool remove(std::string_view key, Cause cause = Cause::deleted) const;
 
   // Adds an event to the one that a write has announced, as SET with EX adds `expire`.
-  void announce(std::string_view key, Event event) const;
+  void announce(std::string_view key, const Event& event) const;
 
   // Visits the live keys of a bucket or two, and returns the next cursor, which is 0 at the end.
   // `visit` must not look anything up.
@@ -184,7 +185,7 @@ class OpenEntry : protected FieldExpiry {
 
   EntryWriter& writer() { return *writer_; }
   // Announces the event if the value has changed since the last call, or if `anyway` is true.
-  void end_change(Event event, bool anyway);
+  void end_change(const Event& event, bool anyway);
   void close(bool emptied);
 
  private:

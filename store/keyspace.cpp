@@ -73,7 +73,7 @@ void Keyspace::announce_created(DbIndex db, std::string_view key) {
   for (auto* observer : observers_) observer->created(db, key);
 }
 
-void Keyspace::announce_change(DbIndex db, std::string_view key, Event event) {
+void Keyspace::announce_change(DbIndex db, std::string_view key, const Event& event) {
   ++changes_;
   for (auto* observer : observers_) observer->changed(db, key, event);
 }

@@ -91,7 +91,7 @@ class Keyspace {
   // The last key so remembered, if it is still too large. It is given only once.
   std::optional<std::pair<DbIndex, const Entry*>> take_oversize();
   void announce_created(DbIndex db, std::string_view key);
-  void announce_change(DbIndex db, std::string_view key, Event event);
+  void announce_change(DbIndex db, std::string_view key, const Event& event);
   void announce_miss(DbIndex db, std::uint64_t hash, std::string_view key);
   void announce_expired_fields(DbIndex db, std::string_view key,
                                std::span<const std::string> fields);

@@ -31,7 +31,7 @@ bool Conditions::add(std::string_view word) {
   return condition != nullptr;
 }
 
-std::nullopt_t refuse_time(Call& call) {
+[[gnu::noinline]] std::nullopt_t refuse_time(Call& call) {
   return refuse(call, fmt::format("ERR invalid expire time in '{}' command", call.command().name));
 }
 
@@ -40,11 +40,13 @@ std::optional<Deadline> deadline_from(Call& call, std::int64_t amount, TimeForm 
                                         in_seconds(form) ? 1000ms : 1ms);
   if (!deadline) return refuse_time(call);
   const std::int64_t percent = call.settings().expiry.ttl_jitter_percent;
-  if (percent == 0 || !is_relative(form) || amount <= 0 || call.replayed()) return deadline;
+  if (percent == 0 || !is_relative(form) || amount <= 0 || call.replayed()) return *deadline;
   return jittered(call, *deadline, percent);
 }
 
-std::optional<Deadline> deadline_arg(Call& call, std::size_t position, TimeForm form) {
+// It is flattened because GCC returns an optional through memory, which stalls the processor.
+[[gnu::flatten]] std::optional<Deadline> deadline_arg(Call& call, std::size_t position,
+                                                      TimeForm form) {
   const auto amount = parse_integer(call.arg(position));
   if (!amount) return refuse(call, kNotAnInteger);
   if (*amount <= 0) return refuse_time(call);

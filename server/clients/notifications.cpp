@@ -17,7 +17,7 @@ void Notifications::created(DbIndex db, std::string_view key) {
   changed(db, key, {EventClass::created, "new"});
 }
 
-void Notifications::changed(DbIndex db, std::string_view key, Event event) {
+void Notifications::changed(DbIndex db, std::string_view key, const Event& event) {
   if (!includes(classes_, event.kind) || !pubsub_.has_listeners()) return;
   if (includes(classes_, EventClass::keyspace)) {
     pubsub_.publish(ChannelKind::plain, fmt::format("__keyspace@{}__:{}", db, key), event.name);

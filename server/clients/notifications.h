@@ -15,7 +15,7 @@ class Notifications final : public ChangeObserver {
   Notifications(Keyspace& keyspace, PubSub& pubsub);
 
   void created(DbIndex db, std::string_view key) override;
-  void changed(DbIndex db, std::string_view key, Event event) override;
+  void changed(DbIndex db, std::string_view key, const Event& event) override;
   void removed(DbIndex db, std::string_view key, Cause cause) override;
   void missed(DbIndex db, std::string_view key) override;
 

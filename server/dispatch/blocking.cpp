@@ -115,7 +115,7 @@ void Blocking::forget(Session& session) {
 }
 
 // A change with no name, such as an acknowledgement, gives nobody anything to read.
-void Blocking::changed(DbIndex db, std::string_view key, Event event) {
+void Blocking::changed(DbIndex db, std::string_view key, const Event& event) {
   if (!event.name.empty()) note_ready(db, key);
 }
 

@@ -82,7 +82,7 @@ class Blocking final : public Part, public SessionObserver, private ChangeObserv
     bool ready = false;
   };
 
-  void changed(DbIndex db, std::string_view key, Event event) override;
+  void changed(DbIndex db, std::string_view key, const Event& event) override;
   void removed(DbIndex db, std::string_view key, Cause cause) override;
   void replaced(DbIndex db) override;
   void note_ready(DbIndex db, std::string_view key);

@@ -18,7 +18,8 @@ class CommandRunner {
       : admission_{admission}, executor_{executor}, gate_{gate}, repl_log_{repl_log} {}
 
   // `flags` are those that it was admitted with. Session::end_command must follow.
-  void run(Session& session, const Command& command, CommandFlags flags, Request request) {
+  [[gnu::always_inline]] void run(Session& session, const Command& command, CommandFlags flags,
+                                  Request request) {
     if (!Executor::queues(session, command)) gate_.before_reply(session.outbox(), flags);
     Access access = admission_.access();
     access.touches = !session.state.no_touch;

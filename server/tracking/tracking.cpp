@@ -63,7 +63,7 @@ bool Tracking::over_limit() const {
   return limit > 0 && std::cmp_greater(keys_.weight(), limit);
 }
 
-void Tracking::changed(DbIndex /*db*/, std::string_view key, Event event) {
+void Tracking::changed(DbIndex /*db*/, std::string_view key, const Event& event) {
   invalidate(key, event.name == "hexpired" ? Agent::node : Agent::command);
 }
 

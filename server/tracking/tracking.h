@@ -43,7 +43,7 @@ class Tracking final : public Part,
   enum class Agent : std::uint8_t { command, node };
 
   void ran(Call& call) override;
-  void changed(DbIndex db, std::string_view key, Event event) override;
+  void changed(DbIndex db, std::string_view key, const Event& event) override;
   void removed(DbIndex db, std::string_view key, Cause cause) override;
   void replaced(DbIndex db) override;
 

@@ -186,7 +186,7 @@ class Peak final : public ChangeObserver {
  public:
   explicit Peak(Keyspace& keyspace) : keyspace_{keyspace} { keyspace.observe(*this); }
 
-  void changed(DbIndex /*db*/, std::string_view /*key*/, Event /*event*/) override {
+  void changed(DbIndex /*db*/, std::string_view /*key*/, const Event& /*event*/) override {
     memory = std::max(memory, keyspace_.used_memory());
     keys = std::max(keys, keyspace_.size());
     at_each_write();

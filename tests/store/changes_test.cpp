@@ -52,7 +52,7 @@ class Changes : public testing::Test, public ChangeObserver {
   void created(DbIndex /*db*/, std::string_view key) override {
     heard_.push_back("new " + std::string{key});
   }
-  void changed(DbIndex /*db*/, std::string_view key, Event event) override {
+  void changed(DbIndex /*db*/, std::string_view key, const Event& event) override {
     heard_.push_back(std::string{event.name} + ' ' + std::string{key});
   }
 
