@@ -13,8 +13,9 @@ namespace {
 using Words = std::uint64_t __attribute__((vector_size(32)));
 
 std::uint64_t ones_in(const Words& words) {
-  return static_cast<std::uint64_t>(std::popcount(words[0]) + std::popcount(words[1]) +
-                                    std::popcount(words[2]) + std::popcount(words[3]));
+  const int ones = std::popcount(words[0]) + std::popcount(words[1]) + std::popcount(words[2]) +
+                   std::popcount(words[3]);
+  return static_cast<std::uint64_t>(ones);
 }
 
 // Adds three bits in every position at once.

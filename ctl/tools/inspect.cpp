@@ -137,7 +137,7 @@ class Inspect final : public Tool {
     if (census.all.keys > 0) print_tables(census, console);
     json::object report = json_of(*file, reading, census);
     report["is_aof"] = is_aof;
-    console.json(std::move(report));
+    console.json(report);
     return Exit::ok;
   }
 
