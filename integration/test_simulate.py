@@ -81,6 +81,10 @@ def test_a_column_of_keys_is_found_by_its_header(text):
     assert simulate(text) == simulate("a\nb\na\n")
 
 
+def test_a_key_may_end_with_the_separator():
+    assert simulate("key,op\na,,get\na,get\na,,get\n")["keys"] == 2
+
+
 def test_rows_that_were_taken_for_keys_get_a_warning():
     rows = [(n, n % 3) for n in range(200)]
     assert b"a key of its own" in run(table(rows, " ")).stderr

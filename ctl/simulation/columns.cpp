@@ -88,7 +88,8 @@ Status check_not_a_table(std::span<const std::string> lines) {
 std::string_view trimmed(std::string_view line) {
   if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
   const auto start = line.find_first_not_of(' ');
-  if (start == line.npos) return {};
+  // Even an empty field keeps its place in the line, since a key may run up to it.
+  if (start == line.npos) return line.substr(line.size());
   return line.substr(start, line.find_last_not_of(' ') + 1 - start);
 }
 
