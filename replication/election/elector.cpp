@@ -99,8 +99,11 @@ SteadyTime Elector::turn() {
   if (now >= retry_at_) save(*unsaved_);
 
   SteadyTime next = std::min(output.wake_at, retry_at_);
+  link_refusals_.clear();
   for (const auto& link : outgoing_) {
-    if (link) next = std::min(next, link->advance(now, thread_.dialer(), login_));
+    if (!link) continue;
+    next = std::min(next, link->advance(now, thread_.dialer(), login_));
+    if (!link->refusal().empty()) link_refusals_ += "; " + link->refusal();
   }
   // The status is published first, so that the keyspace thread finds it on waking.
   publish();
@@ -127,11 +130,7 @@ void Elector::save(const Ballot& ballot) {
 
 void Elector::publish() {
   GroupStatus status = election_.status();
-  for (const auto& link : outgoing_) {
-    if (link && !status.primary && !link->refusal().empty()) {
-      status.why_no_primary += "; " + link->refusal();
-    }
-  }
+  if (!status.primary) status.why_no_primary += link_refusals_;
   const bool differs = differs_for_the_node(published_, status);
   published_ = status;
   exchange_.publish(std::move(status));

@@ -55,8 +55,10 @@ class Elector {
   election::RunId run_;
   std::string login_;
   election::GroupStatus published_;
+  // Links take their input without the mutex, so only the election's thread may look at them.
   std::vector<std::unique_ptr<OutgoingLink>> outgoing_;  // By MemberId; null for this member.
   std::list<IncomingLink> incoming_;
+  std::string link_refusals_;                // As of the last turn.
   std::optional<election::Ballot> unsaved_;  // A ballot that failed to save, kept for `retry_at_`.
   SteadyTime retry_at_ = kNever;
   std::string save_failure_;
