@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from integration.harness import programs, skips
 from integration.harness.ctl import Exit, ctl, ctl_json
 from integration.harness.group import Group
 from integration.harness.server import reserved_port
@@ -81,6 +82,7 @@ def test_a_stopped_member_is_not_shown_as_whole(lab):
     ctl("status", primary, code=Exit.FOUND)
 
 
+@skips.by_design(programs.SANITIZED, "doctor takes the sanitizer's memory for fragmentation")
 def test_keys_that_were_set_aside_can_be_brought_back(lab):
     group = Group(lab, *SIZED, "--appendonly", "yes")
     old = group.primary()
