@@ -81,6 +81,11 @@ def test_a_column_of_keys_is_found_by_its_header(text):
     assert simulate(text) == simulate("a\nb\na\n")
 
 
+def test_a_spreadsheet_error_is_not_taken_for_a_comment():
+    assert simulate("time,key\n# Monday\n1,a\n")["reads"] == 1
+    assert b"line 2: the time '#N/A'" in run("time,key\n#N/A,a\n1,a\n").stderr
+
+
 def test_a_key_may_end_with_the_separator():
     assert simulate("key,op\na,,get\na,get\na,,get\n")["keys"] == 2
 

@@ -63,6 +63,14 @@ std::optional<Kind> kind_of(std::string_view operation) {
   return std::ranges::count(kWrites, word) > 0 ? std::optional{Kind::write} : std::nullopt;
 }
 
+// A spreadsheet's error in the first cell begins with the same sign, but the line is a row.
+bool is_comment(std::string_view line) {
+  constexpr std::string_view kErrors[] = {"#N/A",  "#DIV/0!", "#NAME?", "#NULL!",
+                                          "#NUM!", "#REF!",   "#VALUE!"};
+  const auto opens = [line](std::string_view error) { return line.starts_with(error); };
+  return line.starts_with('#') && std::ranges::none_of(kErrors, opens);
+}
+
 // If most lines have the same separator, their keys are probably not whole lines. Keys often have
 // one bar in them, though.
 Status check_not_a_table(std::span<const std::string> lines) {
@@ -212,7 +220,7 @@ Status Columns::add_row(std::string_view line, std::size_t row, TraceBuilder& bu
   // Files that were joined repeat their header, and spreadsheets write empty rows as separators.
   if ((line == header_ && count_ > 1) || line.find_first_not_of(",;\t|\" ") == line.npos) return {};
   const auto parsed = parse(line);
-  if (!parsed) return line.starts_with('#') ? Status{} : parsed.error();
+  if (!parsed) return is_comment(line) ? Status{} : parsed.error();
   builder.set_time(parsed->seconds ? std::chrono::microseconds{std::llround(*parsed->seconds * 1e6)}
                                    : Milliseconds{row});
   builder.add(parsed->kind, parsed->name, parsed->facts);
