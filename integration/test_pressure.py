@@ -185,17 +185,42 @@ def test_a_replica_that_stalls_in_a_sync_with_no_file_does_not_hold_the_writers(
     assert "it stopped taking its snapshot" in primary.log()
 
 
-def test_a_snapshot_that_is_received_into_memory_is_counted(lab):
+def accept_psync(replica):
+    """The socket of a made-up primary, which the replica has just asked for a sync."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.settimeout(PATIENCE)
-        replica = lab.server("--repl-diskless-load", "swapdb")
         do(replica.client, f"REPLICAOF 127.0.0.1 {listener.getsockname()[1]}")
         link, _ = listener.accept()
-    with link:
-        for line in link.makefile("rb"):
-            if line.strip() == b"PSYNC":
-                break
-            link.sendall({b"PING": b"+PONG\r\n", b"REPLCONF": b"+OK\r\n"}.get(line.strip(), b""))
+    link.settimeout(PATIENCE)
+    with link.makefile("rb") as lines:
+        while (word := next(lines).strip()) != b"PSYNC":
+            link.sendall({b"PING": b"+PONG\r\n", b"REPLCONF": b"+OK\r\n"}.get(word, b""))
+    return link
+
+
+def test_a_length_in_the_stream_is_not_taken_on_trust(lab):
+    def mapped_bytes():
+        pages = Path(f"/proc/{replica.process.pid}/statm").read_text().split()[0]
+        return int(pages) * resource.getpagesize()
+
+    replica = lab.server()
+    mapped = mapped_bytes()
+    with accept_psync(replica) as link:
+        empty = b"REDIS0009\xff" + bytes(8)
+        link.sendall(b"+FULLRESYNC %b 0\r\n$%d\r\n%b" % (b"a" * 40, len(empty), empty))
+        for part in (b"*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$%d\r\n" % 10**11, b"v", b"v"):
+            before = replica.stat("stats", "total_net_repl_input_bytes")
+            link.sendall(part)
+            eventually(
+                lambda before=before: replica.stat("stats", "total_net_repl_input_bytes") > before,
+                "it was not read",
+            )
+        assert mapped_bytes() - mapped < 10**10
+
+
+def test_a_snapshot_that_is_received_into_memory_is_counted(lab):
+    replica = lab.server("--repl-diskless-load", "swapdb")
+    with accept_psync(replica) as link:
         record = b"\x00\x01k\x80" + MB.to_bytes(4, "big") + bytes(MB)
         link.sendall(b"+FULLRESYNC %b 0\r\n$99999999\r\nREDIS0009" % (b"a" * 40) + 20 * record)
         eventually(

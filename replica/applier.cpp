@@ -26,12 +26,14 @@ Applier::Applier(const Services& services, ReplicationLog& repl_log, DigestListe
 }
 
 // A huge value is gathered in a buffer of its own size, with room for a read that goes past its
-// end. Doubling the buffer, and then copying the value out, would stall the node.
+// end. Doubling the buffer, and then copying the value out, would stall the node. The buffer is
+// made only once a part of the value has come, since a damaged stream may declare any length.
 void Applier::receive(std::string_view bytes) {
   constexpr std::size_t kHuge = std::size_t{4} << 20;
   const auto [size, end] = parser_.awaited();
   const std::size_t whole = end + end / 64;
-  if (size >= kHuge && is_nearly_all(size, whole) && input_.size() + bytes.size() <= whole) {
+  const std::size_t arrived = input_.size() + bytes.size();
+  if (size >= kHuge && is_nearly_all(size, whole) && arrived <= whole && arrived >= whole / 16) {
     input_.set_capacity(whole);
   }
   input_.append(bytes);

@@ -58,7 +58,7 @@ Result<election::Message> message_in(std::string_view input) {
 void run_election(std::string_view input) {
   const auto message = message_in(input);
   if (!message) return;
-  const auto again = message_in(election::encode_message(*message));
+  const auto again = message_in(election::encode_message(*message, message->sender.version));
   MAYFLY_CHECK(again && *again == *message);
 }
 
