@@ -71,6 +71,7 @@ Status Election::receive(Message message) {
 void Election::ballot_saved() {
   MAYFLY_CHECK(saving_.has_value());
   saved_ = std::exchange(saving_, std::nullopt);
+  ballot_fails_ = false;
 }
 
 void Election::set_profile(Profile profile) {

@@ -97,6 +97,8 @@ class Election {
   // Keeps the message for the next step, or says why its sender does not belong to this group.
   Status receive(Message message);
   void ballot_saved();
+  // Call it when a try at writing the ballot has failed.
+  void ballot_failed() { ballot_fails_ = true; }
   void set_profile(Profile profile);
   // `failover-max-loss`, or 0 for no bound.
   void set_max_loss(Milliseconds max_loss) { max_loss_ = max_loss; }
@@ -257,6 +259,7 @@ class Election {
   std::string vote_;
   std::optional<Ballot> saved_;   // The last ballot that this run has synced.
   std::optional<Ballot> saving_;  // The ballot that is being written.
+  bool ballot_fails_ = false;
 
   Identity identity_;
   UnixTime started_at_;

@@ -123,6 +123,7 @@ void Elector::save(const Ballot& ballot) {
           log::error("Cannot save the ballot, so this member cannot vote: {}", failure);
         }
         if (*status) return election_.ballot_saved();
+        election_.ballot_failed();
         unsaved_ = ballot;
         retry_at_ = clock_.steady() + 100ms;
       });

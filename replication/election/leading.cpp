@@ -39,6 +39,8 @@ void Election::follow(const Message& heartbeat) {
       recover();
     }
   }
+  // A restart would make this member forget how far behind it is, and so lift the bound on loss.
+  if (stale() && ballot_fails_) return;
   answer(heartbeat, Kind::promise);
 }
 

@@ -89,6 +89,18 @@ TEST(AsyncLoss, MembersBehindTheBoundWaitForTheOldPrimaryEvenAcrossARestart) {
   EXPECT_EQ(group.value_of("count"), "70");
 }
 
+TEST(AsyncLoss, NoLeaseRestsOnAMemberThatCannotRecordHowFarBehindItIs) {
+  Trio group;
+  group.third.kill();
+  group.second.set_disk_full(true);
+  refuse_replicas(group.first);
+  write_for(group, 4s);
+  group.cluster.advance(3s);
+  EXPECT_THAT(group.first.run("SET k v"), IsError("READONLY"));
+  group.second.set_disk_full(false);
+  EXPECT_THAT(group.await_primary().run("SET k v"), IsOk());
+}
+
 TEST(AsyncLoss, AnOperatorMayAcceptMore) {
   Trio group;
   refuse_replicas(group.first);
