@@ -20,6 +20,8 @@ struct FailoverSettings {
   ReplicationAck ack = ReplicationAck::async;
   std::int64_t outside_port = 0;
   std::string outside_address;
+  std::int64_t primary_port = 0;
+  std::int64_t tls_primary_port = 0;
   std::int64_t sentinel_port = 0;
   std::int64_t outside_sentinel_port = 0;
   std::string sentinel_password;

@@ -35,6 +35,7 @@ struct PersistenceSettings {
   std::int64_t auto_aof_rewrite_percentage = 100;
   std::int64_t auto_aof_rewrite_min_size = 64 << 20;
   std::chrono::seconds aof_history{0};
+  std::chrono::seconds aof_flush_history{3600};
 };
 
 }  // namespace mayfly
