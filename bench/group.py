@@ -1,4 +1,4 @@
-"""Measures a failover group of three on this machine: python3 -m bench.group calm|quorum."""
+"""Measures a failover group of three on this machine: python3 -m bench.group calm|quorum|relay."""
 
 import argparse
 import json
@@ -12,7 +12,7 @@ from bench.workload import KEYS, fill, key, random_requests, value
 from integration.harness.client import encode
 from integration.harness.group import Group
 from integration.harness.lab import Lab
-from integration.harness.server import Server
+from integration.harness.server import Server, reserved_port
 from integration.harness.waiting import eventually, now_ms
 
 DEFAULT_TIMEOUT_MS = 400
@@ -99,10 +99,48 @@ def quorum(seconds: float) -> Figures:
         return figures | {"quorum_of_async_pct": 100 * share}
 
 
+def relay(seconds: float) -> Figures:
+    """Requests a second, by the wall clock, to the primary's `primary-port` and to a replica's."""
+    with Lab() as lab:
+        ports = [lab.enter_context(reserved_port()) for _ in range(3)]
+        group = Group(lab, own_flags=[("--primary-port", port) for port in ports])
+        primary = group.primary()
+        play(primary, fill())
+        primary.client("SET", "large", b"x" * 100_000)
+        relaying = group.others(group.settle())[0]
+        port_of = dict(zip(group.members, ports, strict=True))
+        cases = {
+            "one_client": (random_requests(0), 1, 1),
+            "depth_1": (random_requests(0), 50, 1),
+            "depth_32": (random_requests(0), 50, 32),
+            "100_kb": (request_file([encode("GET", "large")]), 50, 1),
+        }
+        figures: Figures = {}
+        for name, (requests, connections, depth) in cases.items():
+            rates: dict[Server, list[float]] = {primary: [], relaying: []}
+            cpu_before, relayed_replies = relaying.cpu_seconds(), 0.0
+            for member in [*rates] * 3:
+                load = Load(port_of[member], requests, connections, depth, seconds)
+                start = time.monotonic()
+                replies = load.wait()["replies"]
+                rates[member].append(replies / (time.monotonic() - start) / 1000)
+                relayed_replies += replies if member is relaying else 0
+            direct, relayed = map(statistics.median, rates.values())
+            figures |= {
+                f"{name}_direct_kops": direct,
+                f"{name}_relayed_kops": relayed,
+                f"{name}_ratio": relayed / direct,
+                f"{name}_relay_cpu_us": (relaying.cpu_seconds() - cpu_before)
+                / relayed_replies
+                * 1e6,
+            }
+        return figures
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m bench.group", description=__doc__)
     measures = parser.add_subparsers(required=True)
-    for measure, seconds in ((calm, 300), (quorum, 3)):
+    for measure, seconds in ((calm, 300), (quorum, 3), (relay, 2)):
         command = measures.add_parser(measure.__name__, help=measure.__doc__)
         command.add_argument("--seconds", type=float, default=seconds, help=f"default: {seconds}")
         command.set_defaults(measure=measure)

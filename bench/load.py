@@ -30,12 +30,13 @@ def request_file(requests: Iterable[bytes]) -> str:
 
 
 class Load:
-    """A running load.cpp. With seconds=0 it plays the file once."""
+    """A running load.cpp, against a server or a port. With seconds=0 it plays the file once."""
 
     def __init__(
-        self, server: Server, requests: str, connections: int, depth: int, seconds: float
+        self, server: Server | int, requests: str, connections: int, depth: int, seconds: float
     ) -> None:
-        words = ["taskset", "-c", LOAD_CORE, _program(), server.port, connections, depth, seconds]
+        port = server if isinstance(server, int) else server.port
+        words = ["taskset", "-c", LOAD_CORE, _program(), port, connections, depth, seconds]
         self._process = subprocess.Popen(
             [*map(str, words), requests], stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )

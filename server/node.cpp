@@ -28,6 +28,7 @@
 #include "server/dispatch/dispatcher.h"
 #include "server/group/membership.h"
 #include "server/group/sentinel_demotion.h"
+#include "server/relay/primary_port.h"
 #include "server/roles/access_hints.h"
 #include "server/roles/digests.h"
 #include "server/roles/elected_role.h"
@@ -153,6 +154,7 @@ Node::Components Node::build(const Environment& world) {
   auto& dispatcher =
       make<Dispatcher>({services, queues, access, admission, runner, blocking, busy_script});
   auto& tracking = make<Tracking>(services, clients, world.free_worker);
+  auto& primary_port = make<PrimaryPort>({settings, clock, role, roles, replica, group, access, clients, replicas});
 
   // What operators see and set.
   auto& diagnosis = make<Diagnosis>(services, settings);
@@ -170,9 +172,9 @@ Node::Components Node::build(const Environment& world) {
                     persistence,  failover, pubsub,    replica,     replicas, pings,  repl_log,
                     roles,        role,     shutdown,  snapshots,   tracking}});
   auto& session_context = make<SessionContext>(
-      SessionContext{settings, clock, pauses, gate, queues, counters, dispatcher, handler_parts});
+      SessionContext{settings, clock, pauses, gate, queues, counters, dispatcher, primary_port, handler_parts});
   return {services, repl_log, role,      replica,  group,          persistence,
-          access,   clients,  diagnosis, shutdown, session_context};
+          access,   clients, primary_port, diagnosis, shutdown, session_context};
 }
 
 Session& Node::accept(Endpoints endpoints) {

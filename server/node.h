@@ -18,6 +18,7 @@ class Clients;
 class Diagnosis;
 class Membership;
 class Persistence;
+class PrimaryPort;
 class Replica;
 class ReplicationLog;
 class RoleState;
@@ -35,6 +36,7 @@ class Node {
     const Persistence& persistence;
     AccessControl& access;
     Clients& clients;
+    PrimaryPort& primary_port;
     Diagnosis& diagnosis;
     Shutdown& shutdown;
     const SessionContext& session_context;

@@ -93,6 +93,15 @@ void add_failover_settings(SettingTable& table, FailoverSettings& failover) {
              .value = one_of(failover.ack, kAcks),
              .summary = "With `quorum`, a group's primary replies only once a majority holds all "
                         "that the reply depends on."});
+  table.add({.name = "primary-port",
+             .value = integer(failover.primary_port, 0, 65535),
+             .change = Change::at_start,
+             .summary = "A port whose clients are served by the primary, to which a replica relays "
+                        "them; 0 for none."});
+  table.add({.name = "tls-primary-port",
+             .value = integer(failover.tls_primary_port, 0, 65535),
+             .change = Change::at_start,
+             .summary = "The same with TLS, as on `tls-port`; 0 for none."});
   table.add({.name = "outside-port",
              .value = integer(failover.outside_port, 0, 65535),
              .change = Change::at_start,

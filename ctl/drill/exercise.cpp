@@ -73,8 +73,10 @@ Result<History> Exercise::run(Stage& stage, Script script) {
     const Moment from = load.now();
     it.await([&]() -> Status {
       const auto write = load.latest_write();
-      if (write && write->sent > from) return {};
-      return Error{"no node acknowledged a write"};
+      if (!write || write->sent <= from) return Error{"no node acknowledged a write"};
+      const auto silent = load.silent_address(from);
+      if (!silent) return {};
+      return Error{fmt::format("the primary-port of {} took no write", history.nodes[*silent])};
     });
   };
   await_writes();
@@ -103,7 +105,13 @@ std::vector<std::size_t> Exercise::replicas() const {
 
 void Exercise::inflict(Action action, std::size_t node) {
   step(fmt::format("{} {}", history_.nodes[node], kActionWords[static_cast<int>(action)]),
-       [&] { return stage_.apply(action, node); });
+       [&] {
+ const bool mends = action == Action::start || action == Action::thaw || action == Action::rejoin;
+ if (!mends) load_->member_leaves(node);
+ Status applied = stage_.apply(action, node);
+ if (mends) load_->member_returns(node);
+ return applied;
+});
 }
 
 void Exercise::step(std::string text, FunctionRef<Status()> work) {
@@ -184,12 +192,17 @@ Status Exercise::audit() {
   auto primary = NodeConnection::open(target(primary_));
   if (!primary) return primary.error();
   std::vector<std::string> keys;
-  for (const Write& write : history_.writes) keys.push_back(load_->key_of(write));
+  std::vector<Write*> writes;
+  for (Write& write : history_.writes) writes.push_back(&write);
+  for (OneAddressClient& client : history_.one_address) {
+    for (Write& write : client.writes) writes.push_back(&write);
+  }
+  for (const Write* write : writes) keys.push_back(load_->key_of(*write));
   for (std::uint64_t i = 0; i < kSeeds; ++i) keys.push_back(seed_key(i));
   const auto absent = absences(*primary, keys);
   if (!absent) return absent.error();
   auto next = absent->begin();
-  for (Write& write : history_.writes) write.lost = *next++;
+  for (Write* write : writes) write->lost = *next++;
   history_.seeds_missing = std::count(next, absent->end(), true);
   return {};
 }

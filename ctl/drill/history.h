@@ -45,6 +45,13 @@ struct Interval {
   Moment to{};
 };
 
+// A client that knows only one member's `primary-port`, and connects again when it is closed.
+struct OneAddressClient {
+  std::size_t node = 0;
+  std::vector<Write> writes;     // They say nothing of which node ran them, or in what term.
+  std::vector<Interval> absent;  // When the drill had that member down, frozen or cut off.
+};
+
 struct Event {
   Moment at{};
   std::string text;
@@ -75,6 +82,7 @@ struct StateChange {
 struct History {
   std::vector<std::string> nodes;  // Their names.
   std::vector<Write> writes;       // In the order of their acknowledgement.
+  std::vector<OneAddressClient> one_address;
   std::vector<Event> actions;
   std::vector<StateChange> states;
   Interval without_majority;  // When the drill left no majority running, if it ever did.

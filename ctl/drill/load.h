@@ -1,4 +1,5 @@
-// The clients of a drill: for each node, one that keeps writing and one that keeps reading.
+// The clients of a drill: for each node, one that keeps writing, one that keeps reading, and one
+// that keeps writing to its `primary-port`.
 #pragma once
 
 #include <atomic>
@@ -31,6 +32,12 @@ class Load {
   // The last write that was acknowledged.
   std::optional<Write> latest_write() const;
 
+  // The member's one-address client is not expected to write between these two calls.
+  void member_leaves(std::size_t node);
+  void member_returns(std::size_t node);
+  // A member that is present, and whose one-address client has made no write since that moment.
+  std::optional<std::size_t> silent_address(Moment since) const;
+
   // A write on the caller's connection, in two calls so that a fault can come between them.
   // `finish_write` returns whether the write was acknowledged.
   struct Attempt {
@@ -50,6 +57,7 @@ class Load {
 
  private:
   void write_to(const std::stop_token& stop, std::size_t node, const Target& target);
+  void write_to_one_address(const std::stop_token& stop, std::size_t client, const Target& target);
   void read_from(const std::stop_token& stop, std::size_t node, const Target& target);
   Result<NodeState> look(NodeConnection& connection);
   std::string brief_key(std::int64_t deadline) const;
@@ -62,8 +70,9 @@ class Load {
   std::atomic<bool> paused_ = false;
   std::shared_mutex writing_;  // Writes hold it shared, so that a pause can wait for them.
 
-  mutable std::mutex mutex_;  // Guards the next four members.
+  mutable std::mutex mutex_;  // Guards the next five members.
   std::vector<Write> writes_;
+  std::vector<OneAddressClient> one_address_;
   std::set<std::int64_t> brief_deadlines_;  // Of the short-lived keys that were written.
   std::vector<StateChange> states_;
   ExpiredReads expired_;

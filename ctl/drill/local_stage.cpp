@@ -27,7 +27,11 @@ class LocalStage final : public Stage {
     }
     std::vector<std::uint16_t> ports;
     for (std::size_t i = 0; i < group_->size(); ++i) {
-      nodes_.push_back({fmt::format("node-{}", i + 1), group_->node(i).target});
+      auto port = ReservedPort::reserve();
+      if (!port) return port.error();
+      add_settings(i, {plan.secure ? "--tls-primary-port" : "--primary-port", std::to_string(port->number())});
+      nodes_.push_back({fmt::format("node-{}", i + 1), group_->node(i).target, port->number()});
+      primary_ports_.push_back(std::move(*port));
       ports.push_back(nodes_[i].target.address.port);
     }
     if (plan.relayed) {
@@ -95,6 +99,7 @@ class LocalStage final : public Stage {
     return {};
   }
 
+  std::vector<ReservedPort> primary_ports_;
   std::unique_ptr<LocalGroup> group_;
   std::unique_ptr<Relays> relays_;
   std::vector<Node> nodes_;

@@ -23,10 +23,13 @@ json::object json_of(const Run& run) {
     timeline.push_back(json::object{
         {"at_ms", in_ms(event.at)}, {"event", event.text}, {"inflicted", event.inflicted}});
   }
+  json::value one_address_ms;
+  if (verdict.one_address_downtime) one_address_ms = in_ms(*verdict.one_address_downtime);
   json::object logs_by_node;
   for (std::size_t i = 0; i < logs.size(); ++i) logs_by_node[history.nodes[i]] = logs[i];
   return {{"passed", verdict.passed()},
           {"downtime_ms", in_ms(verdict.downtime())},
+          {"one_address_downtime_ms", one_address_ms},
           {"acknowledged_writes", history.writes.size()},
           {"lost_writes", or_null(verdict.lost)},
           {"expired_reads", history.expired.asked},

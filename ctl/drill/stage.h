@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,7 @@ class Stage {
   struct Node {
     std::string name;
     Target target;
+    std::optional<std::uint16_t> primary_port{};  // It is reached as `target` is.
   };
 
   virtual ~Stage() = default;

@@ -10,24 +10,46 @@
 namespace mayfly::ctl::drill {
 namespace {
 
-Interval longest_outage(const History& history) {
-  const Interval excused = history.without_majority;
+// No part of an `excused` interval counts, and nor does one without a majority.
+Interval longest_outage(const History& history, const std::vector<Write>& writes,
+                        std::vector<Interval> excused = {}) {
+  excused.push_back(history.without_majority);
+  for (const Write& write : writes) {
+    if (!write.lost) excused.push_back({write.acknowledged, write.acknowledged});
+  }
+  excused.push_back({history.end, history.end});
+  std::ranges::sort(excused, {}, &Interval::from);
+
   const Moment first_fault = history.actions.empty() ? Moment{} : history.actions.front().at;
   Interval longest;
-  const auto consider = [&](Moment from, Moment to) {
-    if (to >= first_fault && to - from > longest.to - longest.from) longest = {from, to};
-  };
   Moment last{};
-  const auto end_gap = [&](Moment at) {
-    consider(last, std::min(at, excused.from));
-    consider(std::max(last, excused.to), at);
-    last = at;
-  };
-  for (const Write& write : history.writes) {
-    if (!write.lost) end_gap(write.acknowledged);
+  for (const auto& [from, to] : excused) {
+    if (from >= first_fault && from - last > longest.to - longest.from) longest = {last, from};
+    last = std::max(last, to);
   }
-  end_gap(history.end);
   return longest;
+}
+
+Moment one_address_downtime(const History& history) {
+  Moment longest{};
+  for (const OneAddressClient& client : history.one_address) {
+    const Interval outage = longest_outage(history, client.writes, client.absent);
+    longest = std::max(longest, outage.to - outage.from);
+  }
+  return longest;
+}
+
+Promise one_address_promise(const History& history, const Terms& terms, Moment downtime) {
+  std::uint64_t writes = 0;
+  std::uint64_t lost = 0;
+  for (const OneAddressClient& client : history.one_address) {
+    writes += client.writes.size();
+    lost += std::ranges::count_if(client.writes, &Write::lost);
+  }
+  const bool in_time = !terms.longest_downtime || downtime < *terms.longest_downtime;
+  return {"one-address", writes > 0 && in_time && (lost == 0 || !terms.lossless),
+          fmt::format("a live member's primary-port stopped for {:.0f} ms; {} lost of {}",
+                      in_ms(downtime), lost, counted(writes, "write"))};
 }
 
 // The first acknowledged write of each reign.
@@ -85,7 +107,7 @@ bool Verdict::passed() const { return std::ranges::all_of(promises, &Promise::ke
 // A promise counts as kept only if the run gave its check something to examine.
 Verdict judge(const History& history, const Terms& terms) {
   const Status one_primary = one_primary_at_a_time(history);
-  Verdict verdict{.outage = longest_outage(history),
+  Verdict verdict{.outage = longest_outage(history, history.writes),
                   .two_primaries = !one_primary,
                   .timeline = timeline_of(history)};
   auto& promises = verdict.promises;
@@ -111,6 +133,10 @@ Verdict judge(const History& history, const Terms& terms) {
                       fmt::format("{} missing of {} that every node held", history.seeds_missing,
                                   counted(history.seeded, "key"))});
   promises.push_back(promise("convergence", history.converged, "the nodes' digests are equal"));
+  if (!history.one_address.empty()) {
+    verdict.one_address_downtime = one_address_downtime(history);
+    promises.push_back(one_address_promise(history, terms, *verdict.one_address_downtime));
+  }
   return verdict;
 }
 

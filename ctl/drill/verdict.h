@@ -30,6 +30,9 @@ struct Verdict {
   bool two_primaries = false;
   std::vector<Promise> promises;
   std::vector<Event> timeline;
+  // The longest outage of any one-address client, while its member was there. Nothing if the stage
+  // has no such clients.
+  std::optional<Moment> one_address_downtime{};
 
   Moment downtime() const { return outage.to - outage.from; }
   bool passed() const;

@@ -17,7 +17,6 @@ namespace {
 using Words = std::vector<std::string>;
 
 constexpr std::int64_t kMostReplicas = election::kMaxMembers - 1;
-constexpr std::int64_t kHttpAbove = 1000;
 // A crashed node stays down this long, so that a person can watch the others carry on without it.
 constexpr Milliseconds kRestartDelay = 3s;
 
@@ -34,14 +33,25 @@ std::optional<std::string> value_of(const Words& flags, std::string_view name) {
   return value;
 }
 
+// A port that each node has beside its data port.
+struct ExtraPorts {
+  const char* flag;
+  const char* kind;
+  std::int64_t above;       // How far above the data port it is, unless it is chosen or taken.
+  std::int64_t first = -1;  // As chosen; 0 for none.
+  std::vector<ReservedPort> ports{};
+};
+
 class Up final : public Tool {
  public:
   void declare(Options& options) override {
     options.integer("--replicas", replicas_, 0, kMostReplicas,
                     "With fewer than 2, a crash is not survived.");
     options.integer("--port", port_, 0, 65535, "The primary's; the others follow. 0 for any.");
-    options.integer("--http-port", http_port_, 0, 65535,
+    options.integer("--http-port", http_.first, 0, 65535,
                     "The first dashboard's; 0 for none. Default: 1000 above --port, if free.");
+    options.integer("--primary-port", primary_.first, 0, 65535,
+                    "The first that always leads to the primary; 0 for none. Default: 2000 above --port, if free.");
     options.text("--dir", "DIR", folder_,
                  "Keeps the data there; otherwise it is removed at the end.");
     options.rest(extra_);
@@ -56,8 +66,8 @@ class Up final : public Tool {
     auto created = LocalGroup::create(*plan);
     if (!created) return advise(created.error(), "--port");
     group_ = std::move(*created);
-    if (const Status reserved = reserve_http_ports(); !reserved) {
-      return advise(reserved.error(), "--http-port");
+    for (ExtraPorts* extra : {&http_, &primary_}) {
+      if (const Status reserved = reserve(*extra); !reserved) return advise(reserved.error(), extra->flag);
     }
     Status started = group_->start_all();
     if (started) started = promote_first();
@@ -77,7 +87,7 @@ class Up final : public Tool {
   }
 
   Result<GroupPlan> make_plan() const {
-    for (const char* own : {"--port", "--http-port", "--dir", "--failover-peers", "--replicaof"}) {
+    for (const char* own : {"--port", "--http-port", "--primary-port", "--dir", "--failover-peers", "--replicaof"}) {
       if (value_of(extra_, own))
         return Error{fmt::format("{} cannot follow --: `up` sets it", own)};
     }
@@ -98,30 +108,29 @@ class Up final : public Tool {
     return plan;
   }
 
-  Status reserve_http_ports() {
-    const bool chosen = http_port_ > 0;
-    for (std::size_t i = 0; i < group_->size() && http_port_ != 0; ++i) {
+  Status reserve(ExtraPorts& extra) {
+    const bool chosen = extra.first > 0;
+    for (std::size_t i = 0; i < group_->size() && extra.first != 0; ++i) {
       LocalGroup::Node& node = group_->node(i);
-      const std::int64_t wanted = chosen ? http_port_ + static_cast<std::int64_t>(i)
-                                         : node.target.address.port + kHttpAbove;
-      auto first_choice = wanted <= 65535
-                              ? ReservedPort::reserve(static_cast<std::uint16_t>(wanted))
-                              : Error{"the HTTP ports would run past 65535"};
+      const std::int64_t wanted = chosen ? extra.first + static_cast<std::int64_t>(i)
+                                         : node.target.address.port + extra.above;
+      auto first_choice =
+          wanted > 65535 ? Error{fmt::format("the {} ports would run past 65535", extra.kind)}
+          : serves_on(wanted) ? Error{fmt::format("port {} is in use", wanted)}
+                              : ReservedPort::reserve(static_cast<std::uint16_t>(wanted));
       auto port = first_choice || chosen ? std::move(first_choice) : ReservedPort::reserve();
       if (!port) return port.error();
-      if (chosen && serves_on(port->number()))
-        return Error{fmt::format("port {} is in use", wanted)};
-      node.arguments.insert(node.arguments.end(), {"--http-port", std::to_string(port->number())});
-      http_ports_.push_back(std::move(*port));
+      node.arguments.insert(node.arguments.end(), {extra.flag, std::to_string(port->number())});
+      extra.ports.push_back(std::move(*port));
     }
     return {};
   }
 
-  bool serves_on(std::uint16_t port) const {
+  bool serves_on(std::int64_t port) const {
     for (std::size_t i = 0; i < group_->size(); ++i) {
       if (group_->node(i).target.address.port == port) return true;
     }
-    return false;
+    return std::ranges::any_of(http_.ports, [port](const auto& own) { return own.number() == port; });
   }
 
   // Any member may win the first election, but people expect the primary on the first port.
@@ -150,12 +159,14 @@ class Up final : public Tool {
       const LocalGroup::Node& node = group_->node(i);
       const std::string role = i == 0 ? "primary" : "replica";
       const std::string url =
-          http_ports_.empty() ? "" : fmt::format("http://127.0.0.1:{}/", http_ports_[i].number());
+          http_.ports.empty() ? "" : fmt::format("http://127.0.0.1:{}/", http_.ports[i].number());
+      const auto primary_port = primary_.ports.empty() ? std::nullopt : std::optional{primary_.ports[i].number()};
       table.add({node.target.address.text(), role, std::to_string(node.process.pid()), url});
       nodes.push_back(json::object{{"address", node.target.address.text()},
                                    {"role", role},
                                    {"pid", node.process.pid()},
                                    {"dashboard", null_if_empty(url)},
+{"primary_port", or_null(primary_port)},
                                    {"dir", node.folder.string()},
                                    {"log", node.log.string()}});
     }
@@ -176,6 +187,10 @@ class Up final : public Tool {
     hint(fmt::format("{} status{}", shown(ctl), seed), "roles, lag, keys and memory");
     if (replicas_ >= 2) {
       hint(fmt::format("kill -9 {}", group_->node(0).process.pid()), "a replica takes over");
+    }
+    if (!primary_.ports.empty()) {
+      hint(fmt::format("redis-cli -p {} incr visits", primary_.ports.back().number()),
+           "always reaches the primary");
     }
     console.line("\nCtrl-C stops every node.");
     console.json({{"primary", first.text()}, {"nodes", nodes}});
@@ -219,11 +234,11 @@ class Up final : public Tool {
 
   std::int64_t replicas_ = 2;
   std::int64_t port_ = 6379;
-  std::int64_t http_port_ = -1;
+  ExtraPorts http_{"--http-port", "HTTP", 1000};
+  ExtraPorts primary_{"--primary-port", "primary", 2000};
   std::string folder_;
   Words extra_;
 
-  std::vector<ReservedPort> http_ports_;
   std::unique_ptr<LocalGroup> group_;
 };
 

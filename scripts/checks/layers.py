@@ -28,6 +28,7 @@ SERVER_PARTS = (
     "access",
     "group",
     "roles",
+    "relay",
     "dispatch",
     "tracking",
     "diagnosis",

@@ -24,6 +24,7 @@ struct Endpoints {
   bool is_local = true;   // From this machine.
   bool outside = false;   // It came by `outside-port` or `outside-sentinel-port`.
   bool sentinel = false;  // It came by a port that answers only as a Sentinel.
+  bool primary_port = false;  // It came by a `primary-port`, this node's or another's.
   int descriptor = -1;
 };
 
@@ -93,6 +94,9 @@ class ClientConnection : public ConnectionHandler {
   bool breaks(const OutputLimit& limit, std::size_t unsent, SteadyTime now);
 
   Login login;
+
+ protected:
+  void set_endpoints(Endpoints endpoints) { identity_.endpoints = std::move(endpoints); }
 
  private:
   Identity identity_;

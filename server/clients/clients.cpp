@@ -11,9 +11,6 @@
 namespace mayfly {
 namespace {
 
-constexpr std::string_view kProtectedMode =
-    "DENIED mayfly is in protected mode and has no password, so it serves only clients on its own "
-    "machine. Set a password or, on a network that you trust, set protected-mode to no.";
 // Opening a link takes up to nine round trips, with TLS and a password.
 constexpr auto kLongestTrial = 5s;
 // A client that reads as it writes takes some of its replies sooner than this.
@@ -30,7 +27,8 @@ Session& Clients::accept(const SessionContext& context, Endpoints endpoints, Log
   const Settings& settings = needs_.settings;
   const bool exposed =
       !session.endpoints().is_local && session.login.authenticated && passwords == Passwords::none;
-  const bool may_be_member = !settings.failover.peers.empty() && !session.endpoints().sentinel;
+  const bool may_be_member = !settings.failover.peers.empty() && !session.endpoints().sentinel &&
+ !session.endpoints().primary_port;
   if (over_maxclients() && !may_be_member) {
     session.turn_away(kTooManyClients);
   } else if (settings.server.protected_mode && exposed) {
@@ -45,9 +43,14 @@ Session& Clients::accept(const SessionContext& context, Endpoints endpoints, Log
 }
 
 // Members' election links are not sessions, and so are not counted either.
+std::size_t Clients::counted() const {
+  return sessions_.size() - on_trial_.size() + needs_.replicas.non_members() + relayed_;
+}
+
+bool Clients::has_room() const { return std::cmp_less(counted(), needs_.settings.clients.maxclients); }
+
 bool Clients::over_maxclients() const {
-  const std::size_t counted = sessions_.size() - on_trial_.size() + needs_.replicas.non_members();
-  return std::cmp_greater(counted, needs_.settings.clients.maxclients);
+  return std::cmp_greater(counted(), needs_.settings.clients.maxclients);
 }
 
 // Only its requests can tell a member from a client. The oldest makes way for the newest, so that
@@ -220,7 +223,7 @@ void Clients::inspect_some(SteadyTime now) {
 
 void Clients::report(Info& info) {
   if (auto clients = info.section(Section::clients)) {
-    std::size_t connected = 0;
+    std::size_t connected = relayed_;
     std::size_t blocked = 0;
     std::size_t subscribed = 0;
     std::size_t watching = 0;

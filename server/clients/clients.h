@@ -1,6 +1,7 @@
 // The sessions of a node: their coming and going, their output, and the limits on both.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <vector>
@@ -11,6 +12,10 @@
 namespace mayfly {
 
 class ReplicaConnections;
+
+inline constexpr std::string_view kProtectedMode =
+    "DENIED mayfly is in protected mode and has no password, so it serves only clients on its own "
+    "machine. Set a password or, on a network that you trust, set protected-mode to no.";
 
 // A closed session lives on until this part's turn, so that lists of sessions stay valid till then.
 class Clients final : public Part {
@@ -39,6 +44,11 @@ class Clients final : public Part {
   Session& accept(const SessionContext& context, Endpoints endpoints, Login login,
                   Passwords passwords);
 
+  // Whether `maxclients` allows one more.
+  bool has_room() const;
+  // How many clients the relay's thread has. They have no session here, but count as connected.
+  std::atomic<std::size_t>& relayed() { return relayed_; }
+
   // Null if there is none of that id, or it is closed.
   Session* find(std::uint64_t id);
   // Visits those that are not closed, oldest first.
@@ -61,6 +71,7 @@ class Clients final : public Part {
   void reset_counters() override { needs_.counters = {}; }
 
  private:
+  std::size_t counted() const;
   bool over_maxclients() const;
   void put_on_trial(Session& session);
   void dismiss_from_trial(Session& session);
@@ -75,6 +86,7 @@ class Clients final : public Part {
   std::map<std::uint64_t, std::unique_ptr<Session>> sessions_;
   std::vector<Session*> on_trial_;  // Oldest first.
   std::vector<Session*> flushing_;
+  std::atomic<std::size_t> relayed_ = 0;
   std::uint64_t last_id_ = 0;
   std::size_t memory_ = 0;
   std::uint64_t next_inspected_ = 0;

@@ -23,6 +23,13 @@ std::size_t ReplicaConnections::non_members() const {
       connections_, [](const auto& replica) { return replica.feed().hello().member.empty(); }));
 }
 
+bool ReplicaConnections::has_non_member_at(std::string_view host) const {
+  return std::ranges::any_of(connections_, [host](const ReplicaConnection& replica) {
+    const ReplicaHello& hello = replica.feed().hello();
+    return hello.member.empty() && !hello.snapshot_only && replica.endpoints().remote.host == host;
+  });
+}
+
 void ReplicaConnections::for_each(FunctionRef<void(ClientConnection&)> visit) {
   for (ReplicaConnection& replica : connections_) {
     if (!replica.closed()) visit(replica);

@@ -24,6 +24,8 @@ class ReplicaConnections final : public Part {
   std::size_t size() const { return connections_.size(); }
   // Those that are not the links of the group's members, and so count against `maxclients`.
   std::size_t non_members() const;
+  // Whether one of those comes from that IP address, and follows the stream.
+  bool has_non_member_at(std::string_view host) const;
   // Visits those that are not closed.
   void for_each(FunctionRef<void(ClientConnection&)> visit);
   // Sends each replica all that has been appended.

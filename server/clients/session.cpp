@@ -58,6 +58,11 @@ void Session::divert_connection(ConnectionHandler& handler) {
   if (connection_) connection_->set_handler(handler);
 }
 
+void Session::stand_for(Endpoints client) {
+  state.hello.address.host = client.remote.host;
+  set_endpoints(std::move(client));
+}
+
 ClientType Session::type() const { return subscribed() ? ClientType::pubsub : ClientType::normal; }
 
 ClientDetails Session::details() const {
@@ -259,7 +264,19 @@ std::size_t Session::serve(std::string_view input, const std::vector<const Batch
   output_pause_ = static_cast<std::size_t>(context_.settings.clients.output_pause);
   if (!login.authenticated) output_pause_ = kUnauthenticatedBuffer;
   reply.set_limit(reply_limit());
-  return context_.host.serve(*this, input, parsed);
+  if (may_be_relay_ && scope_ == Scope::all && runnable()) [[unlikely]] {
+    if (const auto greeting = context_.primary_port.take_greeting(*this, input)) {
+      parser_.reset();
+      if (*greeting > 0 && *greeting < input.size()) resume_soon();
+      return *greeting;
+    }
+  }
+  if (endpoints().primary_port && halt_ < Halt::changing && !context_.primary_port.still_serves()) {
+    end_after_released_replies();
+  }
+  const std::size_t used = context_.host.serve(*this, input, parsed);
+  may_be_relay_ &= used == 0;
+  return used;
 }
 
 void Session::after_serving() {

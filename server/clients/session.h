@@ -90,6 +90,9 @@ class Session final : private Outbox, public Caller, public ClientConnection {
   // Has the connection call another handler for a while. Pass the session itself to end that.
   void divert_connection(ConnectionHandler& handler);
 
+  // Makes it the session of a client that the other end is relaying.
+  void stand_for(Endpoints client);
+
   ClientType type() const override;
   ClientDetails details() const override;
   const OutputLimit& output_limit() const;
@@ -201,6 +204,7 @@ class Session final : private Outbox, public Caller, public ClientConnection {
   Halt halt_ = Halt::none;
   bool listed_for_flush_ = false;
   bool listed_for_resume_ = false;
+  bool may_be_relay_ = true;  // It has run no request yet, so a greeting may still come.
   bool in_command_ = false;
   bool input_ended_ = false;
   bool replies_stuck_ = false;  // It has replies waiting, and has taken none for a while.

@@ -1,6 +1,7 @@
 // What a session needs of the rest of its node, and how the node's parts hear of its end.
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -34,6 +35,18 @@ class SessionHost {
   virtual void serve_others(Session& session) = 0;
 };
 
+// Decides for the sessions of `primary-port`.
+class PrimaryPortHost {
+ public:
+  virtual ~PrimaryPortHost() = default;
+
+  // If a session's first bytes are a relaying node's greeting, answers it. Returns the bytes used,
+  // which are 0 until it has all arrived, or nothing if they are no greeting.
+  virtual std::optional<std::size_t> take_greeting(Session& session, std::string_view input) = 0;
+  // Whether the node may serve such a session at this moment.
+  virtual bool still_serves() = 0;
+};
+
 // The sessions that want attention in this turn. A session puts itself on each list at most once.
 struct SessionQueues {
   std::vector<Session*> to_resume;  // They have requests that can run now.
@@ -48,6 +61,7 @@ struct SessionContext {
   SessionQueues& queues;
   ClientCounters& counters;
   SessionHost& host;
+  PrimaryPortHost& primary_port;
   const HandlerParts& handler_parts;
 };
 

@@ -1,7 +1,6 @@
 #include "server/net/listener.h"
 
 #include <fmt/core.h>
-#include <netinet/tcp.h>
 #include <sys/stat.h>
 
 #include <boost/asio/generic/stream_protocol.hpp>
@@ -15,6 +14,7 @@
 #include "server/clients/client_connection.h"
 #include "server/net/acceptors.h"
 #include "server/net/event_loop.h"
+#include "server/net/socket.h"
 
 namespace mayfly {
 namespace {
@@ -35,17 +35,6 @@ Address address_of(const tcp::endpoint& endpoint) {
   return {endpoint.address().to_string(), endpoint.port()};
 }
 
-void keep_alive(int socket, std::chrono::seconds after) {
-  if (after == 0s) return;
-  const int on = 1;
-  setsockopt(socket, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
-  const int idle = static_cast<int>(std::min<std::int64_t>(after.count(), INT16_MAX));
-  for (const auto& [option, value] :
-       {std::pair{TCP_KEEPIDLE, idle}, {TCP_KEEPINTVL, std::max(idle / 3, 1)}, {TCP_KEEPCNT, 3}}) {
-    setsockopt(socket, IPPROTO_TCP, option, &value, sizeof value);
-  }
-}
-
 class SocketListener final : public Listener {
  public:
   SocketListener(EventLoop& loop, const Settings& settings, const Tls& tls, Welcome welcome)
@@ -62,6 +51,8 @@ class SocketListener final : public Listener {
     const std::pair<std::int64_t, Kind> wanted[] = {
         {settings_.server.port, {}},
         {settings_.tls.port, {.tls = true}},
+        {failover.primary_port, {.primary = true}},
+        {failover.tls_primary_port, {.tls = true, .primary = true}},
         {failover.outside_port, {.tls = group_tls, .outside = true}},
         {failover.sentinel_port, {.tls = group_tls, .sentinel = true}},
         {failover.outside_sentinel_port, {.tls = group_tls, .outside = true, .sentinel = true}}};
@@ -88,6 +79,7 @@ class SocketListener final : public Listener {
     bool tls = false;
     bool outside = false;
     bool sentinel = false;
+    bool primary = false;
     bool is_file = false;
   };
 
@@ -124,7 +116,8 @@ class SocketListener final : public Listener {
 
   void add(Acceptor acceptor, Kind kind, const std::string& name) {
     ports_.push_back({std::move(acceptor), asio::steady_timer{loop_.io()}, kind});
-    log::notice("Listening on {}{}{}", name, kind.sentinel ? ", as a Sentinel" : "",
+    log::notice("Listening on {}{}{}{}", name, kind.sentinel ? ", as a Sentinel" : "",
+                kind.primary ? ", for the primary" : "",
                 kind.tls ? ", with TLS" : "");
   }
 
@@ -153,6 +146,7 @@ class SocketListener final : public Listener {
                         .local = {socket_file_, 0},
                         .outside = kind.outside,
                         .sentinel = kind.sentinel,
+.primary_port = kind.primary,
                         .descriptor = socket.native_handle()};
     if (!kind.is_file) {
       error_code gone;

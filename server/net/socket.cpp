@@ -1,5 +1,7 @@
 #include "server/net/socket.h"
 
+#include <netinet/tcp.h>
+
 #include <algorithm>
 #include <array>
 #include <boost/asio/connect.hpp>
@@ -9,7 +11,6 @@
 
 #include "common/log.h"
 #include "server/net/event_loop.h"
-#include "server/net/lookup.h"
 
 namespace mayfly {
 namespace {
@@ -60,6 +61,19 @@ class Socket : public std::enable_shared_from_this<Socket> {
         });
   }
 
+  void dial(const std::string& host, const HostAddresses& addresses, const TlsContext& tls) {
+    error_code not_numeric;
+    asio::ip::make_address(host, not_numeric);
+    connect(addresses, tls, not_numeric ? host : "");
+  }
+
+  int descriptor() { return socket_.native_handle(); }
+
+  void end_output() {
+    error_code ignored;
+    socket_.shutdown(tcp::socket::shutdown_send, ignored);
+  }
+
   void set_handler(ConnectionHandler& handler) {
     if (handler_ != nullptr) handler_ = &handler;
   }
@@ -78,8 +92,7 @@ class Socket : public std::enable_shared_from_this<Socket> {
     handler_ = nullptr;
     if (input_over_ || !open_) return close();
     if (tls_) tls_->close();
-    error_code ignored;
-    socket_.shutdown(tcp::socket::shutdown_send, ignored);
+    end_output();
     after(kLinger, [](Socket& self) { self.close(); });
     read();
   }
@@ -271,7 +284,7 @@ class Socket : public std::enable_shared_from_this<Socket> {
   bool handler_heard_nothing_ = false;  // Of the last read, so it will not ask for the next.
 };
 
-class SocketConnection final : public MovableConnection {
+class SocketConnection final : public DialledConnection {
  public:
   SocketConnection(EventLoop& loop, ConnectionHandler& handler)
       : socket_{std::make_shared<Socket>(loop, handler)} {}
@@ -282,6 +295,10 @@ class SocketConnection final : public MovableConnection {
   std::size_t memory() const override { return socket_->memory(); }
   void set_handler(ConnectionHandler& handler) override { socket_->set_handler(handler); }
   void give_up(std::function<void(Transport)> take) override { socket_->give_up(take); }
+  void end_output() override { socket_->end_output(); }
+  void keep_alive(std::chrono::seconds after) override {
+    mayfly::keep_alive(socket_->descriptor(), after);
+  }
 
  private:
   std::shared_ptr<Socket> socket_;
@@ -293,6 +310,25 @@ std::unique_ptr<MovableConnection> connection_of(EventLoop& loop, Transport tran
                                                  ConnectionHandler& handler) {
   auto connection = std::make_unique<SocketConnection>(loop, handler);
   connection->socket().adopt(std::move(transport));
+  return connection;
+}
+
+void keep_alive(int socket, std::chrono::seconds after) {
+  if (after == 0s) return;
+  const int on = 1;
+  setsockopt(socket, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+  const int idle = static_cast<int>(std::min<std::int64_t>(after.count(), INT16_MAX));
+  for (const auto& [option, value] :
+       {std::pair{TCP_KEEPIDLE, idle}, {TCP_KEEPINTVL, std::max(idle / 3, 1)}, {TCP_KEEPCNT, 3}}) {
+    setsockopt(socket, IPPROTO_TCP, option, &value, sizeof value);
+  }
+}
+
+std::unique_ptr<DialledConnection> dial(EventLoop& loop, const std::string& host,
+                                        const HostAddresses& addresses, const TlsContext& tls,
+                                        ConnectionHandler& handler) {
+  auto connection = std::make_unique<SocketConnection>(loop, handler);
+  connection->socket().dial(host, addresses, tls);
   return connection;
 }
 

@@ -20,6 +20,7 @@
 #include "server/net/event_loop.h"
 #include "server/net/io_threads.h"
 #include "server/net/listener.h"
+#include "server/net/relay.h"
 #include "server/net/socket.h"
 #include "server/node.h"
 #include "server/process/buffer_release.h"
@@ -28,22 +29,28 @@
 #include "server/process/election_loop.h"
 #include "server/process/supervision.h"
 #include "server/process/thread_worker.h"
+#include "server/relay/primary_port.h"
 #include "server/roles/shutdown.h"
 #include "server/users/command_rules.h"
 
 namespace mayfly {
 namespace {
 
-// Lowers `maxclients` if the system will not give that many file descriptors.
-void claim_descriptors(ClientSettings& clients) {
+// Lowers `maxclients` if the system will not give that many file descriptors. A relayed client
+// takes two.
+void claim_descriptors(Settings& settings) {
+  ClientSettings& clients = settings.clients;
+  const bool relays = settings.failover.primary_port != 0 || settings.failover.tls_primary_port != 0;
+  const std::int64_t each = relays ? 2 : 1;
   constexpr std::int64_t kForFiles = 64 + Clients::kMostOnTrial;
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
   const auto possible = static_cast<std::int64_t>(std::min<rlim_t>(limit.rlim_max, INT32_MAX));
-  if (clients.maxclients + kForFiles <= possible) return;
-  clients.maxclients = std::max<std::int64_t>(possible - kForFiles, 1);
+  const std::int64_t most = (possible - kForFiles) / each;
+  if (clients.maxclients <= most) return;
+  clients.maxclients = std::max<std::int64_t>(most, 1);
   log::warning("maxclients is lowered to {}, since only {} files may be open", clients.maxclients,
                possible);
 }
@@ -96,7 +103,8 @@ Error serve(Config config) {
   settings.dir = (*folder)->path();
   if (auto claimed = claim_files(**folder, config.settings); !claimed) return claimed.error();
   if (auto settled = settle_group(config.settings); !settled) return settled.error();
-  claim_descriptors(config.settings.clients);
+  if (auto checked = check_primary_port(config.settings); !checked) return checked.error();
+  claim_descriptors(config.settings);
   for (const int ignored : {SIGPIPE, SIGHUP, SIGXFSZ}) std::signal(ignored, SIG_IGN);
 
   EventLoop loop;
@@ -153,10 +161,16 @@ Error serve(Config config) {
   CertificateReport certificate_report{*tls};
   node.parts().add(certificate_report);
 
+  const Welcome serve_here = [&](Endpoints endpoints, Transport transport) {
+    Session& session = node.accept(std::move(endpoints));
+    session.connect(io_threads.connection_of(std::move(transport), session));
+  };
+  Relay relay{{loop, node.settings(), *tls, inside.primary_port, inside.clients, serve_here}};
+  node.parts().add(relay);
   auto listener =
       listen(loop, node.settings(), *tls, [&](Endpoints endpoints, Transport transport) {
-        Session& session = node.accept(std::move(endpoints));
-        session.connect(io_threads.connection_of(std::move(transport), session));
+        if (!endpoints.primary_port) return serve_here(std::move(endpoints), std::move(transport));
+        relay.welcome(std::move(endpoints), std::move(transport));
       });
   if (!listener) return listener.error();
   const auto health = [&] {
