@@ -154,7 +154,8 @@ Node::Components Node::build(const Environment& world) {
   auto& dispatcher =
       make<Dispatcher>({services, queues, access, admission, runner, blocking, busy_script});
   auto& tracking = make<Tracking>(services, clients, world.free_worker);
-  auto& primary_port = make<PrimaryPort>({settings, clock, role, roles, replica, group, access, clients, replicas});
+  auto& primary_port =
+      make<PrimaryPort>({settings, clock, role, roles, replica, group, access, clients, replicas});
 
   // What operators see and set.
   auto& diagnosis = make<Diagnosis>(services, settings);
@@ -171,10 +172,10 @@ Node::Components Node::build(const Environment& world) {
                     world.dialer, digests,  feeds,     live_config, group,    parts_, pauses,
                     persistence,  failover, pubsub,    replica,     replicas, pings,  repl_log,
                     roles,        role,     shutdown,  snapshots,   tracking}});
-  auto& session_context = make<SessionContext>(
-      SessionContext{settings, clock, pauses, gate, queues, counters, dispatcher, primary_port, handler_parts});
-  return {services, repl_log, role,      replica,  group,          persistence,
-          access,   clients, primary_port, diagnosis, shutdown, session_context};
+  auto& session_context = make<SessionContext>(SessionContext{
+      settings, clock, pauses, gate, queues, counters, dispatcher, primary_port, handler_parts});
+  return {services, repl_log, role,         replica,   group,    persistence,
+          access,   clients,  primary_port, diagnosis, shutdown, session_context};
 }
 
 Session& Node::accept(Endpoints endpoints) {

@@ -104,14 +104,14 @@ std::vector<std::size_t> Exercise::replicas() const {
 }
 
 void Exercise::inflict(Action action, std::size_t node) {
-  step(fmt::format("{} {}", history_.nodes[node], kActionWords[static_cast<int>(action)]),
-       [&] {
- const bool mends = action == Action::start || action == Action::thaw || action == Action::rejoin;
- if (!mends) load_->member_leaves(node);
- Status applied = stage_.apply(action, node);
- if (mends) load_->member_returns(node);
- return applied;
-});
+  step(fmt::format("{} {}", history_.nodes[node], kActionWords[static_cast<int>(action)]), [&] {
+    const bool mends =
+        action == Action::start || action == Action::thaw || action == Action::rejoin;
+    if (!mends) load_->member_leaves(node);
+    Status applied = stage_.apply(action, node);
+    if (mends) load_->member_returns(node);
+    return applied;
+  });
 }
 
 void Exercise::step(std::string text, FunctionRef<Status()> work) {

@@ -29,7 +29,8 @@ class LocalStage final : public Stage {
     for (std::size_t i = 0; i < group_->size(); ++i) {
       auto port = ReservedPort::reserve();
       if (!port) return port.error();
-      add_settings(i, {plan.secure ? "--tls-primary-port" : "--primary-port", std::to_string(port->number())});
+      add_settings(i, {plan.secure ? "--tls-primary-port" : "--primary-port",
+                       std::to_string(port->number())});
       nodes_.push_back({fmt::format("node-{}", i + 1), group_->node(i).target, port->number()});
       primary_ports_.push_back(std::move(*port));
       ports.push_back(nodes_[i].target.address.port);

@@ -51,7 +51,8 @@ class Up final : public Tool {
     options.integer("--http-port", http_.first, 0, 65535,
                     "The first dashboard's; 0 for none. Default: 1000 above --port, if free.");
     options.integer("--primary-port", primary_.first, 0, 65535,
-                    "The first that always leads to the primary; 0 for none. Default: 2000 above --port, if free.");
+                    "The first that always leads to the primary; 0 for none. Default: 2000 above "
+                    "--port, if free.");
     options.text("--dir", "DIR", folder_,
                  "Keeps the data there; otherwise it is removed at the end.");
     options.rest(extra_);
@@ -67,7 +68,8 @@ class Up final : public Tool {
     if (!created) return advise(created.error(), "--port");
     group_ = std::move(*created);
     for (ExtraPorts* extra : {&http_, &primary_}) {
-      if (const Status reserved = reserve(*extra); !reserved) return advise(reserved.error(), extra->flag);
+      if (const Status reserved = reserve(*extra); !reserved)
+        return advise(reserved.error(), extra->flag);
     }
     Status started = group_->start_all();
     if (started) started = promote_first();
@@ -87,7 +89,8 @@ class Up final : public Tool {
   }
 
   Result<GroupPlan> make_plan() const {
-    for (const char* own : {"--port", "--http-port", "--primary-port", "--dir", "--failover-peers", "--replicaof"}) {
+    for (const char* own :
+         {"--port", "--http-port", "--primary-port", "--dir", "--failover-peers", "--replicaof"}) {
       if (value_of(extra_, own))
         return Error{fmt::format("{} cannot follow --: `up` sets it", own)};
     }
@@ -115,7 +118,7 @@ class Up final : public Tool {
       const std::int64_t wanted = chosen ? extra.first + static_cast<std::int64_t>(i)
                                          : node.target.address.port + extra.above;
       auto first_choice =
-          wanted > 65535 ? Error{fmt::format("the {} ports would run past 65535", extra.kind)}
+          wanted > 65535      ? Error{fmt::format("the {} ports would run past 65535", extra.kind)}
           : serves_on(wanted) ? Error{fmt::format("port {} is in use", wanted)}
                               : ReservedPort::reserve(static_cast<std::uint16_t>(wanted));
       auto port = first_choice || chosen ? std::move(first_choice) : ReservedPort::reserve();
@@ -130,7 +133,8 @@ class Up final : public Tool {
     for (std::size_t i = 0; i < group_->size(); ++i) {
       if (group_->node(i).target.address.port == port) return true;
     }
-    return std::ranges::any_of(http_.ports, [port](const auto& own) { return own.number() == port; });
+    return std::ranges::any_of(http_.ports,
+                               [port](const auto& own) { return own.number() == port; });
   }
 
   // Any member may win the first election, but people expect the primary on the first port.
@@ -160,13 +164,14 @@ class Up final : public Tool {
       const std::string role = i == 0 ? "primary" : "replica";
       const std::string url =
           http_.ports.empty() ? "" : fmt::format("http://127.0.0.1:{}/", http_.ports[i].number());
-      const auto primary_port = primary_.ports.empty() ? std::nullopt : std::optional{primary_.ports[i].number()};
+      const auto primary_port =
+          primary_.ports.empty() ? std::nullopt : std::optional{primary_.ports[i].number()};
       table.add({node.target.address.text(), role, std::to_string(node.process.pid()), url});
       nodes.push_back(json::object{{"address", node.target.address.text()},
                                    {"role", role},
                                    {"pid", node.process.pid()},
                                    {"dashboard", null_if_empty(url)},
-{"primary_port", or_null(primary_port)},
+                                   {"primary_port", or_null(primary_port)},
                                    {"dir", node.folder.string()},
                                    {"log", node.log.string()}});
     }

@@ -21,9 +21,9 @@ struct OutputLimit;
 struct Endpoints {
   Address remote;
   Address local;
-  bool is_local = true;   // From this machine.
-  bool outside = false;   // It came by `outside-port` or `outside-sentinel-port`.
-  bool sentinel = false;  // It came by a port that answers only as a Sentinel.
+  bool is_local = true;       // From this machine.
+  bool outside = false;       // It came by `outside-port` or `outside-sentinel-port`.
+  bool sentinel = false;      // It came by a port that answers only as a Sentinel.
   bool primary_port = false;  // It came by a `primary-port`, this node's or another's.
   int descriptor = -1;
 };

@@ -28,7 +28,7 @@ Session& Clients::accept(const SessionContext& context, Endpoints endpoints, Log
   const bool exposed =
       !session.endpoints().is_local && session.login.authenticated && passwords == Passwords::none;
   const bool may_be_member = !settings.failover.peers.empty() && !session.endpoints().sentinel &&
- !session.endpoints().primary_port;
+                             !session.endpoints().primary_port;
   if (over_maxclients() && !may_be_member) {
     session.turn_away(kTooManyClients);
   } else if (settings.server.protected_mode && exposed) {
@@ -47,7 +47,9 @@ std::size_t Clients::counted() const {
   return sessions_.size() - on_trial_.size() + needs_.replicas.non_members() + relayed_;
 }
 
-bool Clients::has_room() const { return std::cmp_less(counted(), needs_.settings.clients.maxclients); }
+bool Clients::has_room() const {
+  return std::cmp_less(counted(), needs_.settings.clients.maxclients);
+}
 
 bool Clients::over_maxclients() const {
   return std::cmp_greater(counted(), needs_.settings.clients.maxclients);

@@ -117,8 +117,7 @@ class SocketListener final : public Listener {
   void add(Acceptor acceptor, Kind kind, const std::string& name) {
     ports_.push_back({std::move(acceptor), asio::steady_timer{loop_.io()}, kind});
     log::notice("Listening on {}{}{}{}", name, kind.sentinel ? ", as a Sentinel" : "",
-                kind.primary ? ", for the primary" : "",
-                kind.tls ? ", with TLS" : "");
+                kind.primary ? ", for the primary" : "", kind.tls ? ", with TLS" : "");
   }
 
   // Out of file descriptors, accepting fails at once and for as long as a client waits, so it
@@ -146,7 +145,7 @@ class SocketListener final : public Listener {
                         .local = {socket_file_, 0},
                         .outside = kind.outside,
                         .sentinel = kind.sentinel,
-.primary_port = kind.primary,
+                        .primary_port = kind.primary,
                         .descriptor = socket.native_handle()};
     if (!kind.is_file) {
       error_code gone;

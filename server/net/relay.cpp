@@ -147,7 +147,8 @@ class Relay::Client {
   EventLoop& loop() { return thread_.thread_.loop(); }
   bool holding() const { return stage_ <= Stage::greeting; }
   // A client that closed while it was held has probably given up and tried again elsewhere, so its
-  // requests must not run after those. One that was never kept waiting may have closed just its half.
+  // requests must not run after those. One that was never kept waiting may have closed just its
+  // half.
   bool gave_up() const { return kept_waiting_ && has_hung_up(arrival_.transport.descriptor); }
 
   void hold(SteadyTime now) {

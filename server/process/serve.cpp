@@ -40,7 +40,8 @@ namespace {
 // takes two.
 void claim_descriptors(Settings& settings) {
   ClientSettings& clients = settings.clients;
-  const bool relays = settings.failover.primary_port != 0 || settings.failover.tls_primary_port != 0;
+  const bool relays =
+      settings.failover.primary_port != 0 || settings.failover.tls_primary_port != 0;
   const std::int64_t each = relays ? 2 : 1;
   constexpr std::int64_t kForFiles = 64 + Clients::kMostOnTrial;
   rlimit limit{};
