@@ -43,6 +43,17 @@ Binding percentiles(std::vector<double>& field) {
           .shape = Binding::Shape::words};
 }
 
+Binding address_or_none(std::optional<Address>& field) {
+  return {.set = [&field](Words words) -> Status {
+            const auto parsed = Address::parse(words[0]);
+            if (!parsed && !words[0].empty()) return parsed.error();
+            field = parsed ? std::optional{*parsed} : std::nullopt;
+            return {};
+          },
+          .get = [&field] { return field ? field->text() : ""; },
+          .accepts = "HOST:PORT"};
+}
+
 }  // namespace
 
 void add_diagnosis_settings(SettingTable& table, DiagnosisSettings& diagnosis) {
@@ -59,6 +70,11 @@ void add_diagnosis_settings(SettingTable& table, DiagnosisSettings& diagnosis) {
              .value = addresses(diagnosis.http_allowed_hosts),
              .summary = "Names that a request's `Host` may have, besides IP addresses, `localhost` "
                         "and the node's own; `*` is a wildcard."});
+  table.add({.name = "http-announce-address",
+             .value = address_or_none(diagnosis.http_announce_address),
+             .change = Change::at_start,
+             .summary = "Where the other members' dashboards link to this one's, if not to "
+                        "`http-port` on this member's host."});
   table.add({.name = "http-tls",
              .value = one_of(diagnosis.http_tls, kHttpTls),
              .change = Change::at_start,

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "common/address.h"
 
 namespace mayfly {
 
@@ -23,6 +26,7 @@ struct DiagnosisSettings {
   std::int64_t http_port = 0;
   std::vector<std::string> http_bind{"127.0.0.1", "-::1"};  // As in `bind`.
   std::vector<std::string> http_allowed_hosts;
+  std::optional<Address> http_announce_address;
   HttpTls http_tls = HttpTls::with_tls_port;
 };
 

@@ -23,6 +23,7 @@ std::string describe(const MemberStatus& member, bool leads, SteadyTime now) {
       report.profile.priority,
       member.heard_at ? count_of<Milliseconds>(now - *member.heard_at) : -1);
   if (report.profile.addresses.size() > 1) line += ",outside=" + report.profile.addresses[1].text();
+  if (report.profile.http) line += ",http=" + report.profile.http->text();
   return line + fmt::format(",recovering={:d},faults={}", member.faults.has(Fault::recovering),
                             fmt::join(faults, "+"));
 }

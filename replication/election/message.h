@@ -54,9 +54,10 @@ struct Profile {
   std::vector<Address> addresses;
 
   // Since 2.
-  bool quorum = false;         // Whether `replication-ack` is `quorum`.
-  std::uint64_t settings = 0;  // A digest of the settings that members should share.
-  std::uint64_t users = 0;     // A digest of the users and their rights.
+  bool quorum = false;            // Whether `replication-ack` is `quorum`.
+  std::uint64_t settings = 0;     // A digest of the settings that members should share.
+  std::uint64_t users = 0;        // A digest of the users and their rights.
+  std::optional<Address> http{};  // Where a browser finds its dashboard.
 
   bool operator==(const Profile&) const = default;
 };

@@ -19,6 +19,11 @@ constexpr std::string_view kKinds[] = {"report",    "term-query",   "term-answer
 constexpr std::string_view kRoles[] = {"follower", "pre-candidate", "candidate", "leader"};
 constexpr std::string_view kHealths[] = {"whole", "recovering", "termless"};
 
+Address read_address(Fields& fields) {
+  return {std::string{fields.word("host")},
+          static_cast<std::uint16_t>(fields.number("port", 0, UINT16_MAX))};
+}
+
 Report read_report(Fields& fields, int version) {
   Report report{.version = version};
   report.run = fields.hex("run");
@@ -41,9 +46,7 @@ Report read_report(Fields& fields, int version) {
   constexpr auto kMost = static_cast<std::int64_t>(kMaxAddresses);
   for (auto left = version == 1 ? kMost : fields.number("number of addresses", 0, kMost);
        left > 0 && (version > 1 || fields.more()); --left) {
-    report.profile.addresses.push_back(
-        {std::string{fields.word("host")},
-         static_cast<std::uint16_t>(fields.number("port", 0, UINT16_MAX))});
+    report.profile.addresses.push_back(read_address(fields));
   }
   return report;
 }
@@ -90,6 +93,8 @@ Status read_named_field(std::string_view name, std::string_view value, Message& 
     }
   } else if (name == "reached") {
     message.receiver_reached = {fields.hex("run"), fields.position_with_incarnation()};
+  } else if (name == "http") {
+    sender.profile.http = read_address(fields);
   } else if (name == "clock") {
     message.clock = read_clock(fields);
   } else {
@@ -119,6 +124,9 @@ void add_named_fields(const Message& message, std::vector<std::string>& words) {
     std::string ends;
     for (const LogPosition& end : sender.term_ends) ends += " " + words_of(end);
     add("term-ends", ends.substr(1));
+  }
+  if (const auto& http = sender.profile.http) {
+    add("http", fmt::format("{} {}", quote_word(http->host), http->port));
   }
   if (const auto& clock = message.clock) {
     add("clock",

@@ -64,6 +64,10 @@ Profile profile_of(const Settings& settings) {
   if (const auto outside = Address::parse(settings.failover.outside_address)) {
     profile.addresses.push_back(*outside);
   }
+  if (const DiagnosisSettings& diagnosis = settings.diagnosis; diagnosis.http_port != 0) {
+    profile.http = diagnosis.http_announce_address.value_or(
+        Address{own.host, static_cast<std::uint16_t>(diagnosis.http_port)});
+  }
   return profile;
 }
 

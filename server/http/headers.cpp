@@ -47,7 +47,9 @@ bool is_allowed_host(std::string_view header, const Settings& settings) {
     return !name.empty() && name == name_in(known);
   };
   const auto matches = [&](std::string_view glob) { return glob_matches(name_in(glob), name); };
-  return is_it(settings.replication.announce_ip) || is_it(settings.failover.outside_address) ||
+  const auto& announced = settings.diagnosis.http_announce_address;
+  return (announced && is_it(announced->host)) || is_it(settings.replication.announce_ip) ||
+         is_it(settings.failover.outside_address) ||
          std::ranges::any_of(settings.failover.peers, is_it, &Address::host) ||
          std::ranges::any_of(settings.diagnosis.http_bind, is_it) ||
          std::ranges::any_of(settings.diagnosis.http_allowed_hosts, matches);
