@@ -1,11 +1,13 @@
 """The dashboard, in the system's Chromium."""
 
+import re
 import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from integration.harness.waiting import PATIENCE
+from integration.harness.group import Group
+from integration.harness.waiting import PATIENCE, eventually
 from integration.harness.web import Site, watched_group
 
 MARKUP = "<img src=x onerror=\"document.title='hit'\"><b>&amp;</b>"
@@ -22,12 +24,12 @@ def browser():
         )
 
 
-def visit(lab, browser, site, **options):
+def visit(lab, browser, site, may_go_to=None, **options):
     """The test fails if the page throws, or asks for anything that is not the node's."""
     page = lab.enter_context(browser.new_context(**options)).new_page()
-    faults = []
+    faults, allowed = [], (site.url, may_go_to or site.url)
     page.on("pageerror", faults.append)
-    page.on("request", lambda sent: sent.url.startswith(site.url) or faults.append(sent.url))
+    page.on("request", lambda sent: sent.url.startswith(allowed) or faults.append(sent.url))
     lab.callback(lambda: faults and pytest.fail(str(faults)))
     page.goto(site.url)
     return page
@@ -42,6 +44,7 @@ def test_it_follows_a_failover(lab, browser):
     page = visit(lab, browser, sites[1])
     expect(named(page, "primary")).to_have_text(f"127.0.0.1:{old.port}")
     expect(named(page, "replica")).to_have_count(2)
+    eventually(lambda: sites[1].status()["history"][-1]["primary"], "no reading names a primary")
 
     old.kill()
     expect(named(page, "unreachable")).to_have_text(f"127.0.0.1:{old.port}")
@@ -49,11 +52,46 @@ def test_it_follows_a_failover(lab, browser):
     [new] = [server for server in others if server.client.info("replication")["role"] == "master"]
     expect(named(page, "primary")).to_have_text(f"127.0.0.1:{new.port}")
     expect(page.locator("#events")).to_contain_text(f"127.0.0.1:{new.port}")
+    for chart in ("traffic", "hits", "leaving", "memory"):
+        expect(page.locator(f"#{chart} line.mark").last).to_be_attached()
 
     others[1].kill()
     expect(page.get_by_role("alert")).to_contain_text("no majority")
     others[0].kill()
-    expect(page.get_by_role("alert")).to_contain_text("has not answered")
+    alert = page.get_by_role("alert")
+    expect(alert).to_contain_text(f"127.0.0.1:{others[0].port} is gone. It has not answered")
+    expect(page).to_have_title(re.compile("^gone"))
+    links = alert.get_by_role("link").evaluate_all("links => links.map(link => link.href)")
+    assert sorted(links) == sorted([sites[0].url, sites[2].url])
+    others[0].start()
+    expect(page.locator("body")).not_to_have_class("stale")
+
+
+def test_it_links_to_the_other_members(lab, browser):
+    sites = [Site(lab) for _ in range(2)]
+    announced = (*sites[1].flags, "--http-announce-address", f"cache.test:{sites[1].port}")
+    group = Group(lab, own_flags=[sites[0].flags, announced, ()])
+    names = [f"127.0.0.1:{member.port}" for member in group.members]
+    page = visit(lab, browser, sites[1], may_go_to=sites[0].url)
+    expect(named(page, "replica")).to_have_count(2)
+    expect(page.locator("#nodes a")).to_have_text([names[0]])
+
+    page.locator("#nodes a").click()
+    expect(page.locator("#node")).to_have_text(names[0])
+    expect(page.locator("#nodes a")).to_have_attribute("href", f"//cache.test:{sites[1].port}/")
+    assert sites[1].ask("/", {"Host": f"cache.test:{sites[1].port}"}).status == 200
+
+
+def test_a_change_of_role_is_marked_and_a_refusal_is_not_taken_for_a_death(lab, browser):
+    site = Site(lab)
+    primary = lab.server()
+    client = lab.replica(primary, *site.flags).client
+    page = visit(lab, browser, site)
+    eventually(lambda: site.status()["history"][-1]["primary"].endswith(f":{primary.port}"), "none")
+    client("REPLICAOF", "NO", "ONE")
+    expect(page.locator("#traffic line.mark")).to_have_count(1)
+    client("ACL", "SETUSER", "default", "-info")
+    expect(page.get_by_role("alert")).to_contain_text("It answers 403: This user lacks +info.")
 
 
 def test_a_key_named_like_html_stays_text(lab, browser):

@@ -30,7 +30,7 @@ class Site {
 
   explicit Site(Needs needs) : needs_{std::move(needs)} {}
 
-  void advance(SteadyTime now) { history_.advance(needs_.services, now); }
+  void advance(SteadyTime now) { history_.advance(needs_.services, needs_.parts, now); }
   // Call it between commands.
   Rendering answer(const HttpRequest& request);
 

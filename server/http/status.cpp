@@ -44,7 +44,9 @@ json::object json_of(const History::Reading& reading) {
           {"expired", reading.expired},
           {"evicted", reading.evicted},
           {"deleted", reading.deleted},
-          {"used_memory", reading.used_memory}};
+          {"used_memory", reading.used_memory},
+          {"primary", reading.primary},
+          {"term", reading.term}};
 }
 
 json::object json_of(const SurveyReport::Key& key) {

@@ -16,6 +16,7 @@ class Frame {
     const { clientWidth: width, clientHeight: height } = box;
     this.box = box;
     this.top = top;
+    this.lastLabelX = -Infinity;
     this.span = width - MARGIN.left - MARGIN.right;
     this.x = (share) => MARGIN.left + share * this.span;
     this.y = (value) => MARGIN.top + (1 - value / top) * (height - MARGIN.top - MARGIN.bottom);
@@ -39,6 +40,16 @@ class Frame {
   rule(kind, value) {
     const y = this.y(value);
     this.add("line", { class: kind, x1: this.x(0), x2: this.x(1), y1: y, y2: y });
+  }
+
+  // An upright line. Its label is left out if it would run into the one before.
+  mark(share, label) {
+    const x = this.x(share);
+    this.add("line", { class: "mark", x1: x, x2: x, y1: this.y(this.top) - 3, y2: this.y(0) });
+    if (x - this.lastLabelX < 50) return;
+    this.lastLabelX = x;
+    const anchor = share > 0.9 ? "end" : "middle";
+    this.add("text", { class: "mark", x, y: this.y(this.top) - 6, "text-anchor": anchor }, label);
   }
 
   // Through [share, value] points, with a gap at each null value.
@@ -84,7 +95,8 @@ export function drawNothing(box, why) {
   box.replaceChildren(html("p", { class: "note empty" }, why));
 }
 
-// Each row has a `share` of the width, a `when`, and a value or null for each of `series`.
+// Each row has a `share` of the width, a `when`, a value or null for each of `series`, and perhaps
+// a `failover` to tell of.
 export function drawLines(box, { label, rows, series, format, ticks, top, limit = 0, unit }) {
   const values = series.flatMap(({ name }) => rows.map((row) => row[name] ?? 0));
   const most = Math.max(1, limit, ...values);
@@ -93,9 +105,11 @@ export function drawLines(box, { label, rows, series, format, ticks, top, limit 
   for (const { name, tone } of series.toReversed()) {
     frame.trace(rows.map((row) => [row.share, row[name]]), tone);
   }
+  for (const row of rows) if (row.failover) frame.mark(row.share, "failover");
   const describe = (row) =>
     series.map(({ name }) => `${row[name] === null ? "no" : format(row[name])} ${name}`);
-  frame.explain(rows.map((row) => [row.share, [row.when, ...describe(row)].join("\n")]));
+  const lines = (row) => [row.when, ...describe(row), row.failover].filter(Boolean);
+  frame.explain(rows.map((row) => [row.share, lines(row).join("\n")]));
 }
 
 // Each bar has a `value`, a `tone` and a `text`.

@@ -3,7 +3,7 @@
 import { fill, find, html } from "./dom.js";
 import { clock, duration, exact } from "./format.js";
 import { NOT_PERMITTED, showCurve, showForecast, showRankings, total } from "./keys.js";
-import { ownName, showNodes } from "./nodes.js";
+import { linksToOthers, ownName, showNodes } from "./nodes.js";
 import { showTrends } from "./trends.js";
 
 // Without any user and password that the page's own address has, which `fetch` would refuse.
@@ -13,11 +13,11 @@ const horizons = [...find("#horizons").children];
 let horizon = 1;
 let status;
 
-function showState(text, tone, trouble) {
+function showState(text, tone, ...trouble) {
   find("#state").className = `pill ${tone}`;
   fill("#state", text);
-  fill("#banner", trouble);
-  find("#banner").hidden = trouble === "";
+  fill("#banner", ...trouble);
+  find("#banner").hidden = !trouble.some(Boolean);
 }
 
 function troubleIn({ failover, persistence }) {
@@ -67,15 +67,32 @@ function showCards() {
   showEvents(status);
 }
 
+// The cards keep the last answer, so the page must not let them pass for the present.
+function showOutage(state, headline, reason) {
+  document.body.classList.add("stale");
+  const name = status ? ownName(status.info) : location.host;
+  document.title = `${state} · ${name} · mayfly`;
+  const old = status ? ` All below is as it was at ${clock(status.time_ms)}.` : "";
+  const links = status ? linksToOthers(status.info) : [];
+  showState(
+    state,
+    "red",
+    html("strong", {}, `${name} ${headline}.`),
+    ` ${reason}${old} This page keeps trying.`,
+    ...(links.length > 0 ? [html("span", { class: "others" }, "Other members:", ...links)] : []),
+  );
+}
+
 async function refresh() {
   try {
     const response = await fetch(STATUS_URL, { signal: AbortSignal.timeout(5000) });
-    if (!response.ok) throw new Error((await response.text()).trim());
+    if (!response.ok) {
+      const reason = `It answers ${response.status}: ${(await response.text()).trim()}.`;
+      return showOutage("refused", "does not give its status", reason);
+    }
     status = await response.json();
-  } catch (failure) {
-    document.body.classList.add("stale");
-    const since = status ? ` since ${clock(status.time_ms)}` : "";
-    return showState("no answer", "red", `This node has not answered${since}: ${failure.message}`);
+  } catch {
+    return showOutage("gone", "is gone", "It has not answered, so it is stopped, stuck or cut off.");
   }
   document.body.classList.remove("stale");
   showHeader(status);

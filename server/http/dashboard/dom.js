@@ -14,9 +14,16 @@ export const svg = (tag, attributes, ...children) =>
 
 export const find = (selector) => document.querySelector(selector);
 
-// Leaves the element alone if nothing has changed, so that a selection in it survives.
-export function fill(selector, ...children) {
-  const element = find(selector);
-  const next = filled(element.cloneNode(false), {}, children);
-  if (!next.isEqualNode(element)) element.replaceChildren(...next.childNodes);
+function update(element, next) {
+  const olds = [...element.childNodes];
+  const news = [...next.childNodes];
+  if (olds.length !== news.length) return element.replaceChildren(...news);
+  olds.forEach((old, index) => {
+    const fresh = news[index];
+    if (old.cloneNode(false).isEqualNode(fresh.cloneNode(false))) update(old, fresh);
+    else old.replaceWith(fresh);
+  });
 }
+
+// Leaves alone whatever has not changed, so that a selection, the focus or a click in it survives.
+export const fill = (selector, ...children) => update(find(selector), html("div", {}, ...children));

@@ -16,18 +16,27 @@ const at = (offset) => `offset ${exact(offset)}`;
 export const ownName = ({ failover, server }) =>
   failover?.failover_self || `${location.hostname}:${server.tcp_port}`;
 
+// A link to a member's dashboard, by this page's own scheme.
+const link = ({ name, http }) =>
+  html("a", { class: "mono", href: `//${http}/`, title: "Open its dashboard" }, name);
+
+export const linksToOthers = (info) =>
+  numbered(info.failover ?? {}, "member")
+    .filter(({ name, http }) => http && name !== ownName(info))
+    .map(link);
+
 function members({ failover }) {
   const all = numbered(failover, "member");
   const primary = all.find(({ name }) => name === failover.failover_primary);
   return all.map((member) => {
-    const { name, offset, last_heard_ms: silence } = member;
+    const { name, http, offset, last_heard_ms: silence } = member;
     if (!member.contact) {
       const detail = silence >= 0 ? `silent for ${duration(silence / 1000)}` : "never heard from";
-      return { name, role: "unreachable", detail };
+      return { name, http, role: "unreachable", detail };
     }
-    if (member === primary) return { name, role: "primary", detail: at(offset) };
+    if (member === primary) return { name, http, role: "primary", detail: at(offset) };
     const role = String(member.recovering) === "1" ? "recovering" : primary ? "replica" : "waiting";
-    return { name, role, detail: primary ? lag(primary.offset - offset) : at(offset) };
+    return { name, http, role, detail: primary ? lag(primary.offset - offset) : at(offset) };
   });
 }
 
@@ -66,11 +75,11 @@ function summary({ failover }, nodes) {
 export function showNodes(info) {
   const nodes = info.failover?.failover_enabled ? members(info) : chain(info);
   nodes.sort((a, b) => (b.role === "primary") - (a.role === "primary"));
-  const cards = nodes.map(({ name, role, detail }) =>
+  const cards = nodes.map(({ name, http, role, detail }) =>
     html(
       "li",
       { class: `node ${TONES[role] ?? "amber"}`, "data-role": role },
-      html("span", { class: "mono" }, name),
+      http && name !== ownName(info) ? link({ name, http }) : html("span", { class: "mono" }, name),
       html("span", { class: "pill" }, role),
       html("span", { class: "note" }, name === ownName(info) ? `${detail} · this node` : detail),
     ),

@@ -20,6 +20,23 @@ function between(earlier, later) {
   return row;
 }
 
+// What to say of each reading that shows a new primary, by its index. The first that the node knew
+// of is no change.
+function failoversIn(history) {
+  const changes = new Map();
+  let last;
+  history.forEach((reading, index) => {
+    const { primary, term } = reading;
+    if (!primary) return;
+    if (last && (primary !== last.primary || term !== last.term)) {
+      const name = primary === "self" ? "this node" : primary;
+      changes.set(index, `${name} became primary${term > 0 ? ` in term ${term}` : ""}`);
+    }
+    last = reading;
+  });
+  return changes;
+}
+
 function showCard(id, [figure, unit], note, chart) {
   fill(`#${id} .figure`, figure, html("small", {}, unit));
   fill(`#${id} > .note`, ...note);
@@ -29,9 +46,11 @@ function showCard(id, [figure, unit], note, chart) {
 export function showTrends({ history, info: { memory, stats } }) {
   if (history.length === 0) return;
   const steps = Math.max(history.length - 2, 30);
+  const failovers = failoversIn(history);
   const rows = history.slice(1).map((reading, index) => ({
     ...between(history[index], reading),
     share: 1 - (history.length - 2 - index) / steps,
+    failover: failovers.get(index + 1),
   }));
   const now = between(history.at(-4) ?? history[0], history.at(-1));
   const time = { rows, ticks: [[0, `${duration(steps)} ago`], [1, "now"]] };
