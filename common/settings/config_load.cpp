@@ -93,7 +93,13 @@ class Loader {
   Status load_standard_input() { return load_text(read_standard_input(), {}, "standard input"); }
 
   void load_flags(Words argv) {
+    std::map<std::string_view, std::string> in_files;
+    for (const auto& [name, origin] : origins_) in_files[name] = table_.find(name)->value.get();
+    const auto file_origins = origins_;
     while (!argv.empty()) apply_from("on the command line", take_flag(argv, table_));
+    for (const auto& [name, value] : in_files) {
+      note_override(*table_.find(name), file_origins.at(name), value);
+    }
   }
 
   // What was wrong with single lines and flags. Reading goes on past those, so that all of them can
@@ -101,6 +107,20 @@ class Loader {
   const std::vector<std::string>& faults() const { return faults_; }
 
  private:
+  // What CONFIG REWRITE has saved would otherwise be undone by the next start with nobody told. A
+  // flag that adds to a list overrides nothing.
+  void note_override(const Setting& row, std::string_view origin, const std::string& before) {
+    const std::string after = row.value.get();
+    const bool extended =
+        row.value.shape == Binding::Shape::additive && after.starts_with(before + " ");
+    if (after == before || extended) return;
+    const std::string values =
+        row.secret ? ""
+                   : fmt::format(": it is '{}', not '{}'", printable(after), printable(before));
+    config_.notices.push_back(
+        fmt::format("The flag --{} overrides {}{}", row.name, origin, values));
+  }
+
   Status load_text(const Result<std::string>& text, std::string path, std::string_view shown) {
     if (!text) return text.error();
     const auto lines = split_config(*text);
@@ -125,7 +145,7 @@ class Loader {
     }
     const Status applied = equals_ignoring_case(words[0], "rename-command")
                                ? rename_command(origin, words.subspan(1))
-                               : apply(words);
+                               : apply(origin, words);
     if (!applied) faults_.push_back(fmt::format("{}: {}", origin, applied.error().message));
   }
 
@@ -138,12 +158,13 @@ class Loader {
     return {};
   }
 
-  Status apply(Words words) {
+  Status apply(const std::string& origin, Words words) {
     const Words values = words.subspan(1);
     if (equals_ignoring_case(words[0], "include")) return include(values);
     const Setting* row = table_.find(words[0]);
     if (row == nullptr) return unknown(words[0]);
     if (open_.size() > 1) config_.included.insert(row->name);
+    origins_[row->name] = origin;
     // With no value, `--sentinel` asks for Sentinel's mode.
     const bool bare_sentinel = row->name == "sentinel" && values.empty();
     const Status applied = directives_.apply(*row, bare_sentinel ? words : values);
@@ -185,6 +206,7 @@ class Loader {
   SettingTable table_;
   Directives directives_;
   std::vector<std::string> open_;
+  std::map<std::string_view, std::string> origins_;  // The last line to give each setting.
   std::vector<std::string> faults_;
   std::size_t files_ = 0;
 };
