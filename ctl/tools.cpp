@@ -16,6 +16,7 @@ Maker make_aof_show;
 Maker make_aof_export;
 Maker make_aof_repair;
 Maker make_completion;
+Maker make_migrate;
 Maker make_verify;
 Maker make_simulate;
 Maker make_drill;
@@ -35,6 +36,7 @@ std::span<const ToolRow> tools() {
        "Writes the keyspace as of a moment in the AOF to a snapshot."},
       {"aof repair", make_aof_repair, "Cuts a damaged AOF at the damage, and keeps a copy."},
       {"completion", make_completion, "Prints a script that makes bash complete these commands."},
+      {"migrate", make_migrate, "Moves a live Redis or Valkey into a group, losing no write."},
       {"verify", make_verify, "Checks that the replicas hold exactly what the primary does."},
       {"simulate", make_simulate,
        "Replays a trace, and plots each policy's misses against memory."},

@@ -9,6 +9,7 @@
 #include "common/text.h"
 #include "ctl/cli/console.h"
 #include "ctl/doctor/group_checks.h"
+#include "ctl/doctor/migration_checks.h"
 
 namespace mayfly::ctl {
 namespace {
@@ -108,6 +109,7 @@ Verdict small_backlog(const Observation& node, Group group) {
       std::ranges::max(group, {}, &Observation::stream_bytes_per_second).stream_bytes_per_second;
   const double size = number(node, "repl_backlog_size");
   if (group.size() < 2 || size >= kLeastSeconds * rate) return {};
+  if (std::ranges::any_of(group, is_importing)) return {};  // That rate will not last.
   return Finding{
       fmt::format("At {} of writes a second, the backlog of {} lasts {:.1f}s. A replica that is "
                   "cut off for longer needs a full sync.",
@@ -133,8 +135,8 @@ Verdict big_keys(const Observation& node, Group /*group*/) {
 
 Verdict clock_skew(const Observation& node, Group group) {
   constexpr auto kTolerated = 250ms;
-  const Observation& first =
-      *std::ranges::find_if(group, [](const Observation& each) { return each.failure.empty(); });
+  const Observation& first = *std::ranges::find_if(
+      group, [](const Observation& each) { return each.failure.empty() && !each.foreign; });
   const Milliseconds ahead = node.clock_ahead - first.clock_ahead;
   if (abs(ahead) <= kTolerated + node.clock_doubt + first.clock_doubt) return {};
   return Finding{
@@ -239,10 +241,10 @@ std::vector<Finding> diagnose(Group nodes) {
           "Start the node, or fix the address that it announces. The user needs INFO, CONFIG GET "
           "and MEMORY SURVEY."});
   }
-  for (const auto checks : {std::span<const Check>{kChecks}, group_checks()}) {
-    for (const auto& [name, check] : checks) {
+  for (const auto checks : {migration_checks(), std::span<const Check>{kChecks}, group_checks()}) {
+    for (const auto& [name, check, foreign] : checks) {
       for (const Observation& node : nodes) {
-        if (!node.failure.empty()) continue;
+        if (!node.failure.empty() || node.foreign != foreign) continue;
         if (Verdict finding = check(node, nodes)) note(name, node, std::move(*finding));
       }
     }

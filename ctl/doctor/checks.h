@@ -27,6 +27,7 @@ struct Check {
   std::string_view name;
   // It is given only a node that answered. The primary is first in `group`.
   std::optional<Finding> (*run)(const Observation& node, std::span<const Observation> group);
+  bool foreign = false;  // Whether it judges the Redis and Valkey servers, and not mayfly's nodes.
 };
 
 // Problems come before other findings. Nodes that have the same fault share one finding.

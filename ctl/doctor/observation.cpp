@@ -1,11 +1,15 @@
 #include "ctl/doctor/observation.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <thread>
 
 #include "common/numbers.h"
+#include "common/text.h"
 #include "ctl/cli/interrupt.h"
 #include "ctl/client/topology.h"
+#include "ctl/migration/plan.h"
 
 namespace mayfly::ctl {
 namespace {
@@ -75,13 +79,42 @@ void read_logins(NodeConnection& connection, Observation& seen) {
   }
 }
 
+bool is_mayfly(const NodeInfo& info) { return info.text("server_name") == "mayfly"; }
+
+// A group's topology has only its members. A follower that does not let this user in is left out.
+void add_foreign_followers(const Topology& topology, std::vector<Observation>& all) {
+  for (const Topology::Node& node : topology.nodes) {
+    if (!node.info) continue;
+    for (const Address& address : node.info->replicas()) {
+      if (std::ranges::find(all, address.text(), &Observation::node) != all.end()) continue;
+      const auto info = info_of({address, node.target.access});
+      if (!info || is_mayfly(*info)) continue;
+      all.push_back({.node = address.text(), .info = *info, .foreign = true});
+    }
+  }
+}
+
+// With no mayfly among them, there is nothing for `doctor` to judge.
+void refuse_foreigners(std::vector<Observation>& all) {
+  for (Observation& seen : all) {
+    if (!seen.foreign) continue;
+    const bool migrating = std::ranges::any_of(seen.info.fields(), [&](const auto& field) {
+      return seen.info.parts(field.first).text("ip").starts_with(kMigrationLinkName);
+    });
+    seen.failure =
+        fmt::format("{}: it is not mayfly{}", printable(seen.node),
+                    migrating ? ". It is being migrated: ask a member of the group" : "");
+  }
+}
+
 Status read_node(const Target& target, const NodeInfo& earlier, Observation& seen) {
   auto connection = NodeConnection::open(target);
   if (!connection) return connection.error();
   const auto info = connection->info();
   if (!info) return info.error();
-  if (info->text("server_name") != "mayfly") return connection->failure("it is not mayfly");
   seen.info = *info;
+  seen.foreign = !is_mayfly(*info);
+  if (seen.foreign) return {};
   const std::int64_t then_us = earlier.integer("server_time_usec").value_or(0);
   const std::int64_t elapsed_us = info->integer("server_time_usec").value_or(0) - then_us;
   if (elapsed_us > 0 && info->text("master_replid") == earlier.text("master_replid")) {
@@ -89,10 +122,13 @@ Status read_node(const Target& target, const NodeInfo& earlier, Observation& see
                                    static_cast<double>(elapsed_us);
   }
 
-  const auto settings = connection->ask({"CONFIG", "GET", "activedefrag", "ttl-jitter-percent"});
+  const auto settings = connection->ask(
+      {"CONFIG", "GET", "activedefrag", "ttl-jitter-percent", "min-replicas-to-write"});
   if (!settings) return settings.error();
   seen.active_defrag = member(*settings, "activedefrag").text == "yes";
   seen.ttl_jitter_percent = parse_integer(member(*settings, "ttl-jitter-percent").text).value_or(0);
+  seen.min_replicas_to_write =
+      parse_integer(member(*settings, "min-replicas-to-write").text).value_or(0);
   if (info->integer("failover_enabled") == 1) {
     seen.setup = read_shared_setup(*connection);
     read_logins(*connection, seen);
@@ -110,6 +146,11 @@ std::vector<Observation> observe(const Topology& topology, Milliseconds sample) 
     Observation seen{.node = node.target.address.text()};
     const Status read = node.info ? read_node(node.target, *node.info, seen) : node.info.error();
     all.push_back(read ? seen : Observation{seen.node, read.error().message});
+  }
+  if (std::ranges::none_of(all, [](const Observation& seen) { return is_mayfly(seen.info); })) {
+    refuse_foreigners(all);
+  } else if (!topology.group.empty()) {
+    add_foreign_followers(topology, all);
   }
   return all;
 }

@@ -40,6 +40,8 @@ struct Observation {
   Milliseconds clock_doubt{};
   bool active_defrag = false;
   std::int64_t ttl_jitter_percent = 0;
+  std::int64_t min_replicas_to_write = 0;
+  bool foreign = false;  // Whether it is a Redis or Valkey, of which only `info` is read.
 
   // Only for a member of a failover group.
   SharedSetup setup{};
@@ -51,8 +53,8 @@ struct Observation {
   std::optional<Avalanche> avalanche{};
 };
 
-// Gives an observation of each node, in the same order. Measuring the rate of writes makes the call
-// last at least `sample`.
+// Gives an observation of each node, in the same order, and then of any Redis or Valkey that
+// follows a member of a group. Measuring the rate of writes makes the call last at least `sample`.
 std::vector<Observation> observe(const Topology& topology, Milliseconds sample);
 
 }  // namespace mayfly::ctl

@@ -15,7 +15,9 @@
 #include "server/clients/clients.h"
 #include "server/clients/handler.h"
 #include "server/clients/pauses.h"
+#include "server/dispatch/admission.h"
 #include "server/dispatch/blocking.h"
+#include "server/roles/role_state.h"
 
 namespace mayfly {
 namespace {
@@ -166,6 +168,28 @@ void client_unpause(Call& call, Pauses& pauses) {
   call.reply().ok();
 }
 
+void client_import(Call& call, Session& session, Admission& admission, RoleState& role,
+                   Blocking& blocking) {
+  Import& import = admission.import();
+  if (call.argc() == 3 && call.arg_is(2, "off")) {
+    if (import.running() && !import.is_by(session)) {
+      return call.reply().error("ERR Another connection is importing: CLIENT KILL ends that");
+    }
+    import.end();
+    return call.reply().ok();
+  }
+  if (call.argc() != 4 || !call.arg_is(2, "from")) return call.reply().error(kSyntaxError);
+  if (!role.serves_as_primary()) return call.reply().error("ERR Only a primary can import");
+  if (import.running()) {
+    return call.reply().error(fmt::format("ERR Client {} is importing already, from {}",
+                                          import.client_id(), import.source()));
+  }
+  import.begin(session, session.id(), printable(call.arg(3), 300));
+  // A client that waits in BLPOP would take what is imported.
+  blocking.unblock_for_demotion();
+  call.reply().ok();
+}
+
 constexpr CommandFlags kManages = kAboutServer | kAdmin;
 
 constexpr Command kCommands[] = {
@@ -207,6 +231,14 @@ constexpr Command kCommands[] = {
      .arity = 2,
      .flags = kManages,
      .summary = "Ends a pause early."},
+    {.name = "client|import",
+     .run = inject<client_import>,
+     .arity = -3,
+     .flags = kAdmin | kNoScript | kNoMulti,
+     .syntax = "FROM source|OFF",
+     .summary = "Until OFF or its end, only this connection writes, and no key expires or is "
+                "evicted.",
+     .differs = "Only mayfly has it, for `mayflyctl migrate`."},
 };
 
 }  // namespace

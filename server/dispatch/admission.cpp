@@ -21,10 +21,14 @@ void Admission::refresh() {
   now_ = needs_.clock.steady();
   needs_.pauses.refresh(now_);
   const RoleRestrictions restrictions = needs_.roles.check_restrictions(now_);
+  const bool writes_paused = paused() != Pause::none;
+  if (import_.running()) hold_keys_for_import();
   access_ = {needs_.clock.now(), needs_.role.may_delete() ? ExpiredKeys::reap : ExpiredKeys::hide};
 
   write_refusal_ =
       restrictions.write_refusal.empty() ? write_refusal() : restrictions.write_refusal;
+  const bool refuses_all_writes = !write_refusal_.empty();
+  if (import_.running() && !refuses_all_writes) write_refusal_ = kImporting;
   read_refusal_ = restrictions.read_refusal;
   suspect_flags_ = (needs_.settings.eviction.maxmemory > 0 ? kDenyOom : 0) |
                    (write_refusal_.empty() ? 0 : kWrite) | (read_refusal_.empty() ? 0 : kReadOnly);
@@ -38,8 +42,16 @@ void Admission::refresh() {
   // anyway.
   const bool congested = needs_.storage.congested || needs_.snapshots.congested() ||
                          (needs_.role.is_primary() && needs_.throttle.holds_writers(now_));
-  const bool writes_wait = paused() != Pause::none || (congested && write_refusal_.empty());
+  const bool writes_wait = writes_paused || (congested && !refuses_all_writes);
   waiting_flags_ = writes_wait ? kWrite | kMayReplicate : 0;
+}
+
+// To the rest of the node an import is a pause of writes, which is what stops expiry and eviction.
+// This one lasts only until the next `refresh`, so it never hides a pause that has another cause.
+void Admission::hold_keys_for_import() {
+  if (!needs_.role.is_primary()) return import_.end();
+  held_only_by_import_ = needs_.role.may_delete();
+  needs_.pauses.pause(PauseReason::client, Pause::writes, now_);
 }
 
 // A buffer that doubles needs three times its size for a moment. The allocator may hold free memory
@@ -94,15 +106,26 @@ std::string_view Admission::examine(CommandFlags flags) {
 }
 
 SteadyTime Admission::advance(SteadyTime now) {
-  if (!needs_.role.is_primary()) needs_.throttle.stand_by();
+  if (!needs_.role.is_primary()) {
+    needs_.throttle.stand_by();
+    if (import_.state() != Import::State::none) import_.end();
+  }
   const SteadyTime next = needs_.role.is_primary() ? needs_.throttle.advance(now) : kNever;
   refresh();
-  return std::min(next, needs_.pauses.next_end());
+  if (!import_.running()) return std::min(next, needs_.pauses.next_end());
+  // A paused primary sends no PINGs, and an import may be idle for longer than replicas wait.
+  if (held_only_by_import_) needs_.pings.advance(now, {.pings = true, .requests = true});
+  return next;
 }
 
 void Admission::report(Info& info) {
   constexpr std::string_view kNames[] = {"none", "write", "all"};
   info.section(Section::clients).text("paused_actions", kNames[static_cast<int>(paused())]);
+  constexpr std::string_view kImportStates[] = {"none", "running", "abandoned"};
+  auto replication = info.section(Section::replication);
+  replication.text("import_state", kImportStates[static_cast<int>(import_.state())]);
+  if (import_.state() != Import::State::none) replication.text("import_source", import_.source());
+  if (import_.running()) replication.text("import_client_id", NumberText{import_.client_id()});
   info.section(Section::stats)
       .counter("repl_throttled_ms",
                static_cast<std::uint64_t>(count_of<Milliseconds>(needs_.throttle.total_held())));

@@ -6,6 +6,7 @@
 #include "commands/command.h"
 #include "common/part.h"
 #include "server/clients/pauses.h"
+#include "server/dispatch/import.h"
 #include "store/db_view.h"
 
 namespace mayfly {
@@ -45,6 +46,8 @@ class Admission final : public Part {
   // Does the work that has to keep pace with writes. Call it after `refresh`, between commands.
   void keep_up();
 
+  Import& import() { return import_; }
+  const Import& import() const { return import_; }
   const Access& access() const { return access_; }
   SteadyTime now() const { return now_; }
   Pause paused() const { return needs_.pauses.current(); }
@@ -61,7 +64,8 @@ class Admission final : public Part {
   std::size_t largest_reply();
   // The error reply for a large request that there can be no room for, or empty.
   std::string_view size_refusal(CommandFlags flags, std::size_t size);
-  // The error reply, or empty. It evicts, if that is what lets the command in.
+  // The error reply, or empty. It evicts, if that is what lets the command in. The
+  // importing client is to pass over kImporting, which is given only if nothing else is wrong.
   std::string_view refusal(CommandFlags flags) {
     const bool plain =
         (flags & suspect_flags_) == 0 && (flags & required_flags_) == required_flags_;
@@ -75,8 +79,11 @@ class Admission final : public Part {
  private:
   std::string_view examine(CommandFlags flags);
   std::string_view write_refusal() const;
+  void hold_keys_for_import();
 
   Needs needs_;
+  Import import_;
+  bool held_only_by_import_ = false;  // Whether the node could delete keys, but for an import.
   Access access_{};
   SteadyTime now_{};
   CommandFlags waiting_flags_ = 0;   // A command that has any of these waits.

@@ -23,6 +23,7 @@ class CommandRunner {
     if (!Executor::queues(session, command)) gate_.before_reply(session.outbox(), flags);
     Access access = admission_.access();
     access.touches = !session.state.no_touch;
+    if (admission_.import().is_by(session)) access.expired = ExpiredKeys::show;
     const Offset before = repl_log_.offset();
     session.state.last_command = &command;
     session.begin_command();

@@ -199,7 +199,9 @@ void Dispatcher::park(Session& session) {
                  item.size > kNeverOversize ? needs_.admission.size_refusal(flags, item.size) : "";
              !no_room.empty()) {
     executor_.refuse(session, &command, no_room);
-  } else if (const auto refusal = needs_.admission.refusal(flags); !refusal.empty()) {
+  } else if (const auto refusal = needs_.admission.refusal(flags);
+             !refusal.empty() &&
+             !(refusal == kImporting && needs_.admission.import().is_by(session))) {
     executor_.refuse(session, &command, refusal);
   } else {
     needs_.runner.run(session, command, flags, item.request);
@@ -255,6 +257,9 @@ SteadyTime Dispatcher::advance(SteadyTime /*now*/) {
   return kNever;
 }
 
-void Dispatcher::forget(Session& session) { std::erase(parked_, &session); }
+void Dispatcher::forget(Session& session) {
+  std::erase(parked_, &session);
+  if (needs_.admission.import().is_by(session)) needs_.admission.import().abandon();
+}
 
 }  // namespace mayfly

@@ -1,0 +1,254 @@
+#include "ctl/migration/cutover.h"
+
+#include <optional>
+
+#include "common/numbers.h"
+#include "ctl/cli/console.h"
+#include "ctl/cli/interrupt.h"
+
+namespace mayfly::ctl {
+namespace {
+
+constexpr int kMostPauses = 3;
+
+SteadyTime steady_now() { return SystemClock{}.steady(); }
+
+// MULTI is not pipelined, since the commands would run at once if it were refused.
+Status queue(NodeConnection& node, const std::vector<CommandWords>& commands) {
+  if (const auto begun = node.ask({"MULTI"}); !begun) return begun.error();
+  for (const CommandWords& command : commands) {
+    node.send(std::vector<std::string_view>{command.begin(), command.end()});
+  }
+  Status status;
+  for (const CommandWords& command : commands) {
+    const auto reply = node.receive();
+    if (!reply) return reply.error();
+    // The reply to an unknown command quotes its arguments, which may hold a password.
+    const std::string why = reply->text.substr(0, reply->text.find(", with args"));
+    if (reply->is_error() && status) status = node.failure(command[0] + " is refused: " + why);
+  }
+  return status;
+}
+
+// Neither server expires or evicts at this point, so the counts are exact.
+Status same_key_counts(const NodeInfo& old, const NodeInfo& successor) {
+  for (const NodeInfo* side : {&old, &successor}) {
+    for (const std::string& db : side->databases()) {
+      const auto had = old.parts("db" + db).integer("keys").value_or(0);
+      const auto has = successor.parts("db" + db).integer("keys").value_or(0);
+      if (had == has) continue;
+      return Error{fmt::format("database {} has {} keys on FROM, but {} on TO", db, had, has)};
+    }
+  }
+  return {};
+}
+
+class Cutover {
+ public:
+  Cutover(const Target& old, NodeConnection connection, const Retirement& retirement,
+          Successor& successor, Milliseconds timeout)
+      : target_{old},
+        old_{std::move(connection)},
+        retirement_{retirement},
+        successor_{successor},
+        timeout_{timeout} {}
+
+  Result<Milliseconds> run() {
+    for (int pauses = 0; pauses < kMostPauses; ++pauses) {
+      if (const Status near = draw_near(); !near) return near.error();
+      const SteadyTime start = steady_now();
+      // The last quarter of the pause is left for the transaction that retires the old server.
+      const auto level = pause_until_level(start + timeout_ * 3 / 4);
+      const Status moved = !level ? level.error() : *level ? commit() : Status{};
+      static_cast<void>(tidy_up({{"CLIENT", "UNPAUSE"}}));
+      if (!moved) return moved.error();
+      if (*level) return std::chrono::ceil<Milliseconds>(steady_now() - start);
+    }
+    return Error{fmt::format("TO did not get level in any of {} pauses of {} (--cutover-timeout)",
+                             kMostPauses, human_duration(timeout_))};
+  }
+
+ private:
+  // Each round takes what was written during the one before. Once they get no shorter, a pause will
+  // last about as long as one of them.
+  Status draw_near() {
+    constexpr int kMostSetbacks = 10;
+    constexpr Milliseconds kNear = 5ms;
+    auto shortest = SteadyTime::duration::max();
+    for (int setbacks = 0; setbacks < kMostSetbacks;) {
+      if (interrupted()) return Error{"interrupted"};
+      const SteadyTime start = steady_now();
+      const auto info = old_.info("replication");
+      if (!info) return info.error();
+      const auto level = successor_.catch_up(info->offset(), start + target_.access.timeout);
+      if (!level) return level.error();
+      const auto took = steady_now() - start;
+      if (*level && (took <= kNear || (took >= shortest && took <= timeout_ / 2))) return {};
+      if (!*level || took >= shortest) ++setbacks;
+      shortest = std::min(shortest, took);
+    }
+    return Error{"TO, with its replicas, does not get within --cutover-timeout of FROM's writes"};
+  }
+
+  Result<bool> pause_until_level(SteadyTime deadline) {
+    const auto paused = old_.ask({"CLIENT", "PAUSE", NumberText{timeout_.count()}, "WRITE"});
+    const auto info = paused ? old_.info() : paused.error();
+    if (!info) return info.error();
+    if (!info->is_primary()) return old_.failure("it is no longer the primary");
+    auto level = successor_.catch_up(info->offset(), deadline);
+    if (!level || !*level) return level;
+    const auto theirs = successor_.info();
+    if (!theirs) return theirs.error();
+    if (interrupted()) return Error{"interrupted"};
+    if (steady_now() >= deadline) return false;
+    if (const Status same = same_key_counts(*info, *theirs); !same) return same.error();
+    return true;
+  }
+
+  Status commit() {
+    Status status = successor_.prepare();
+    const bool may_have_retired = static_cast<bool>(status);
+    if (status) status = retire();
+    if (status) return status;
+    if (const Status undone = may_have_retired ? tidy_up(retirement_.undo) : Status{}; !undone) {
+      return Error{fmt::format("{}; FROM may be refusing writes, and that could not be undone: {}",
+                               status.error().message, undone.error().message)};
+    }
+    successor_.stand_back();
+    return status;
+  }
+
+  // The transaction says at which offset it ran. So a write that came after the pause, because this
+  // process was held up or somebody sent CLIENT UNPAUSE, does not go unnoticed.
+  Status retire() {
+    std::vector<CommandWords> commands{{"INFO", "replication"}};
+    commands.insert(commands.end(), retirement_.steps.begin(), retirement_.steps.end());
+    const auto replies = transact(old_, commands);
+    if (!replies) return replies.error();
+    const NodeInfo last{replies->front().text};
+    if (!last.is_primary()) return old_.failure("it is no longer the primary");
+    return successor_.take_over(last.offset());
+  }
+
+  // An interruption or a timeout may have cost the connection, or left it inside a transaction.
+  Status tidy_up(const std::vector<CommandWords>& commands) {
+    auto connection = NodeConnection::open(target_);
+    const auto done = connection ? transact(*connection, commands) : connection.error();
+    return done ? Status{} : done.error();
+  }
+
+  const Target& target_;
+  NodeConnection old_;
+  const Retirement& retirement_;
+  Successor& successor_;
+  Milliseconds timeout_;
+};
+
+// `settings` holds names and values in turn.
+Result<Retirement> retire_by_setting(const Target& server, const CommandWords& settings) {
+  auto node = NodeConnection::open(server);
+  if (!node) return node.error();
+  CommandWords step{"CONFIG", "SET"};
+  CommandWords undo = step;
+  for (std::size_t i = 0; i < settings.size(); i += 2) {
+    const auto present = setting_of(*node, settings[i]);
+    if (!present) return present.error();
+    step.insert(step.end(), {settings[i], settings[i + 1]});
+    undo.insert(undo.end(), {settings[i], *present});
+  }
+  return Retirement{{step}, {undo}};
+}
+
+}  // namespace
+
+Result<Access> follower_access(const MigrationEnd& leader) {
+  Access access = leader.target.access;
+  if (!leader.is_group()) return access;
+  auto node = NodeConnection::open(leader.target);
+  if (!node) return node.error();
+  const auto password = setting_of(*node, "masterauth");
+  const auto user = password ? setting_of(*node, "masteruser") : password;
+  if (!user) return user.error();
+  if (password->empty()) return access;
+  access.user = *user;
+  access.password = *password;
+  return access;
+}
+
+Result<Retirement> retire_by_following(const Target& server, const Target& leader) {
+  auto retirement = retire_by_setting(server, {"masteruser", leader.access.user, "masterauth",
+                                               leader.access.password, "replica-read-only", "yes"});
+  if (!retirement) return retirement;
+  retirement->steps.push_back(
+      {"REPLICAOF", leader.address.host, std::to_string(leader.address.port)});
+  retirement->undo.push_back({"REPLICAOF", "NO", "ONE"});
+  return retirement;
+}
+
+// A `min-replicas-max-lag` of 0 would turn the rule off.
+Result<Retirement> retire_by_refusing(const Target& server) {
+  return retire_by_setting(server, {"min-replicas-to-write", std::to_string(kRetiredMinReplicas),
+                                    "min-replicas-max-lag", "10"});
+}
+
+Result<std::vector<ReplyValue>> transact(NodeConnection& node,
+                                         const std::vector<CommandWords>& commands) {
+  const Status queued = queue(node, commands);
+  auto replies = queued ? node.ask({"EXEC"}) : queued.error();
+  if (!replies) return replies.error();
+  if (replies->items.size() != commands.size()) return node.failure("EXEC gave too few replies");
+  for (std::size_t i = 0; i < commands.size(); ++i) {
+    const ReplyValue& reply = replies->items[i];
+    if (reply.is_error()) return node.failure(commands[i][0] + " failed: " + reply.text);
+  }
+  return std::move(replies->items);
+}
+
+// Closing the connection discards the transaction.
+Status rehearse(const Target& server, const std::vector<CommandWords>& commands) {
+  auto node = NodeConnection::open(server);
+  return node ? queue(*node, commands) : node.error();
+}
+
+Result<std::string> setting_of(NodeConnection& node, std::string_view name) {
+  const auto reply = node.ask({"CONFIG", "GET", name});
+  if (!reply) return reply.error();
+  return reply->items.size() >= 2 ? reply->items[1].text : std::string{};
+}
+
+Result<Milliseconds> cut_over(const Target& old, const Retirement& retirement, Successor& successor,
+                              Milliseconds timeout) {
+  auto connection = NodeConnection::open(old);
+  if (!connection) return connection.error();
+  return Cutover{old, std::move(*connection), retirement, successor, timeout}.run();
+}
+
+// A replica that cannot load the snapshot asks for one after another, so those are counted too.
+Status await_following(const Target& replica) {
+  constexpr int kMostSyncs = 3;
+  Progress progress{"Syncing", 0};
+  SteadyTime last_progress = steady_now();
+  int syncs = 0;
+  bool syncing = false;
+  Result<NodeInfo> info = Error{};
+  const auto is_up = [&] { return info && info->text("master_link_status") == "up"; };
+  const auto is_over = [&] {
+    info = info_of(replica, "replication");
+    const bool was_syncing =
+        std::exchange(syncing, info && info->integer("master_sync_in_progress") == 1);
+    if (syncing) {
+      last_progress = steady_now();
+      progress.show(
+          static_cast<std::uint64_t>(info->integer("master_sync_read_bytes").value_or(0)));
+    }
+    if (was_syncing && !syncing) ++syncs;
+    return is_up() || syncs == kMostSyncs || steady_now() > last_progress + replica.access.timeout;
+  };
+  if (!wait_until(is_over, 24h, 20ms) && interrupted()) return Error{"interrupted"};
+  if (!info) return info.error();
+  if (is_up()) return {};
+  return Error{fmt::format("the link of {} to its primary is down, and its log says why",
+                           shown(replica.address.text()))};
+}
+
+}  // namespace mayfly::ctl
