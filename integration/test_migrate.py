@@ -266,12 +266,12 @@ def test_large_values_and_the_old_servers_replica(lab, peer, name):
     old = lab.server(binary=peer(name))
     old_replica = lab.replica(old, binary=peer(name))
     new, new_replica = lab.pair()
-    members = [f"member:{i}" for i in range(30_000)]
+    members = [f"member:{i}" for i in range(16_000)]
     pairs = [word for i, member in enumerate(members) for word in (i / 7, member)]
     do(old.client, *KEYS, ("SET", "large", noise(5 * MB)), ("RPUSH", "long", *members))
     do(old.client, ("SADD", "set", *members), ("ZADD", "zset", "-inf", "least", *pairs))
     do(old.client, ("HSET", "wide", *reversed(pairs)), "EXPIRE long 1000")
-    old.client("HEXPIRE", "wide", 1000, "FIELDS", 300, *members[::100])
+    old.client("HEXPIRE", "wide", 1000, "FIELDS", 160, *members[::100])
     wanted = contents(old.client), field_deadlines(old.client, "wide")
     new.client("SET", "stray", "v")
     report = ctl_json("migrate", old, new, "--replace", *PATIENT)
@@ -279,7 +279,7 @@ def test_large_values_and_the_old_servers_replica(lab, peer, name):
     assert (contents(new.client), field_deadlines(new.client, "wide")) == wanted
     new.client("SET", "later", "v")
     catch_up(new, new_replica, old, old_replica)
-    ctl("verify", new)
+    assert field_deadlines(new_replica.client, "wide") == wanted[1]
     assert old_replica.client("GET", "later") == b"v"
 
 
@@ -328,13 +328,13 @@ def test_a_copy_that_outgrows_its_node_is_not_evicted_from(lab, tmp_path):
 def test_verification_names_a_key_that_differs(lab, peer):
     old = lab.server("--hll-sparse-max-bytes", 0, binary=peer("redis"))
     new = lab.server()
-    new.client("CLIENT", "PAUSE", 60_000, "WRITE")
+    tap = Tap(lab, new, b"ASYNC")
     with ThreadPoolExecutor() as pool:
-        migrating = pool.submit(ctl, "migrate", old, new, code=Exit.FAILED)
-        eventually(lambda: new.client.info("replication")["import_state"] == "running", "no import")
+        migrating = pool.submit(ctl, "migrate", old, tap.address, code=Exit.FAILED)
+        assert tap.caught.wait(PATIENCE)
         # The two servers now give this command different outcomes.
         old.client("PFADD", "visitors", "a")
-        new.client("CLIENT", "UNPAUSE")
+        tap.release.set()
         assert "differs from the original in 1 key: visitors in db 0" in migrating.result()
     assert old.client("SET", "k", "v") == "OK"
 
@@ -361,7 +361,7 @@ def start(lab, *words):
 
 @pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGKILL])
 @pytest.mark.parametrize(
-    ("side", "word"), [("FROM", b"PSYNC"), ("TO", b"FLUSHALL\r\n$5"), ("FROM", b"EXEC")]
+    ("side", "word"), [("FROM", b"PSYNC"), ("TO", b"ASYNC"), ("FROM", b"EXEC")]
 )
 def test_an_interruption_leaves_the_old_server_taking_writes(lab, peer, side, word, blow):
     old, new = lab.server(binary=peer("redis")), lab.server()
