@@ -18,6 +18,10 @@ Maker make_aof_repair;
 Maker make_completion;
 Maker make_migrate;
 Maker make_verify;
+Maker make_config_set;
+Maker make_config_diff;
+Maker make_config_sync;
+Maker make_acl;
 Maker make_simulate;
 Maker make_drill;
 Maker make_doctor;
@@ -38,6 +42,10 @@ std::span<const ToolRow> tools() {
       {"completion", make_completion, "Prints a script that makes bash complete these commands."},
       {"migrate", make_migrate, "Moves a live Redis or Valkey into a group, losing no write."},
       {"verify", make_verify, "Checks that the replicas hold exactly what the primary does."},
+      {"config set", make_config_set, "Changes settings on every member, and keeps them."},
+      {"config diff", make_config_diff, "Shows the settings and users in which members differ."},
+      {"config sync", make_config_sync, "Gives every member the settings and users of one."},
+      {"acl", make_acl, "Changes users on every member, and keeps them."},
       {"simulate", make_simulate,
        "Replays a trace, and plots each policy's misses against memory."},
       {"drill", make_drill, "Breaks a failover group under load, and checks its promises."},

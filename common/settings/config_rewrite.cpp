@@ -1,6 +1,8 @@
 // Brings a configuration file's text up to date, for CONFIG REWRITE.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "common/settings/config.h"
 #include "common/settings/directives.h"
 #include "common/settings/foreign.h"
@@ -18,6 +20,10 @@ std::string_view name_given_by(const ConfigLine& line, const SettingTable& table
   return row != nullptr ? row->name : "";
 }
 
+bool is_outside_any_file(const UserLine& user) {
+  return user.origin == "on the command line" || user.origin.starts_with("standard input,");
+}
+
 }  // namespace
 
 Result<std::string> rewritten_config(const Config& config, std::string_view old_file_text,
@@ -25,6 +31,11 @@ Result<std::string> rewritten_config(const Config& config, std::string_view old_
   if (user_lines && config.included.contains(kUserDirective)) {
     return Error{
         "the users have changed, but an included file defines some; move them to an aclfile"};
+  }
+  // The next start would find such a user defined twice, and stop.
+  if (user_lines && std::ranges::any_of(config.settings.access.users, is_outside_any_file)) {
+    return Error{
+        "the users have changed, but flags or standard input define some; move them to the file"};
   }
   const auto lines = split_config(old_file_text);
   if (!lines) return lines.error();

@@ -1,6 +1,10 @@
 #include "server/admin/live_config.h"
 
+#include <ranges>
+
+#include "common/info.h"
 #include "common/log.h"
+#include "common/settings/bindings.h"
 #include "common/settings/directives.h"
 #include "common/text.h"
 #include "persistence/files/replace_config_file.h"
@@ -14,6 +18,37 @@ bool names_a_tls_setting(Args pairs) {
     if (lower_case(pairs[i]).starts_with("tls-")) return true;
   }
   return false;
+}
+
+// The file, and then the process's flags. Standard input cannot be read again, so it is left out.
+std::vector<std::string> arguments_at_next_start(const std::string& file) {
+  std::vector<std::string> arguments{file};
+  const auto line = read_config_file("/proc/self/cmdline");
+  if (!line || line->empty()) return arguments;
+  // Each argument ends with a null.
+  for (const auto piece :
+       std::views::split(std::string_view{*line}.substr(0, line->size() - 1), '\0')) {
+    const std::string_view word{piece.begin(), piece.end()};
+    if (arguments.size() > 1 || word.starts_with("--")) arguments.emplace_back(word);
+  }
+  if (arguments.back() == "-") arguments.pop_back();
+  return arguments;
+}
+
+// Of the settings that CONFIG SET can change, those to which the flags give another value than the
+// file does.
+std::vector<std::string> overridden_by_flags(const std::string& file) {
+  auto saved = load_config({&file, 1});
+  auto started = load_config(arguments_at_next_start(file));
+  if (!saved || !started) return {};
+  const SettingTable saved_table{saved->settings};
+  const SettingTable started_table{started->settings};
+  std::vector<std::string> names;
+  for (const Setting& row : saved_table.rows()) {
+    const bool differs = row.value.get() != started_table.find(row.name)->value.get();
+    if (differs && row.change == Change::any_time) names.emplace_back(row.name);
+  }
+  return names;
 }
 
 }  // namespace
@@ -34,8 +69,21 @@ Status LiveConfig::set(Args pairs) {
 
 Status LiveConfig::rewrite() {
   if (config_.file.empty()) return Error{"ERR The server is running without a config file"};
-  const Status written = write_file();
-  return written ? written : Error{"ERR Rewriting config file: " + written.error().message};
+  if (const Status written = write_file(); !written) {
+    return Error{"ERR Rewriting config file: " + written.error().message};
+  }
+  overridden_ = overridden_by_flags(config_.file);
+  if (!overridden_.empty()) {
+    log::warning("The config file is rewritten, but at the next start flags will override: {}",
+                 setting::joined(overridden_, ", "));
+  }
+  return {};
+}
+
+void LiveConfig::report(Info& info) {
+  if (auto server = info.section(Section::server)) {
+    server.text("config_overridden", setting::joined(overridden_, ","));
+  }
 }
 
 Status LiveConfig::write_file() {

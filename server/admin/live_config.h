@@ -2,6 +2,8 @@
 #pragma once
 
 #include <functional>
+#include <string>
+#include <vector>
 
 #include "common/part.h"
 #include "common/resp/request.h"
@@ -11,11 +13,15 @@ namespace mayfly {
 
 class AccessControl;
 
-class LiveConfig {
+class LiveConfig final : public Part {
  public:
   LiveConfig(Config& config, PartList& parts, const AccessControl& access,
              std::function<Status()> reload_tls)
-      : config_{config}, parts_{parts}, access_{access}, reload_tls_{std::move(reload_tls)} {}
+      : Part{Phase::reports},
+        config_{config},
+        parts_{parts},
+        access_{access},
+        reload_tls_{std::move(reload_tls)} {}
 
   Config& config() { return config_; }
 
@@ -25,6 +31,8 @@ class LiveConfig {
   // Saves the settings and users to the file that the node started from.
   Status rewrite();
 
+  void report(Info& info) override;
+
  private:
   Status write_file();
 
@@ -32,6 +40,8 @@ class LiveConfig {
   PartList& parts_;
   const AccessControl& access_;
   std::function<Status()> reload_tls_;
+  // The settings that the last rewrite saved in vain, since flags override them at each start.
+  std::vector<std::string> overridden_;
 };
 
 }  // namespace mayfly

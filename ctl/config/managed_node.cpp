@@ -1,0 +1,223 @@
+#include "ctl/config/managed_node.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "common/text.h"
+#include "ctl/client/topology.h"
+
+namespace mayfly::ctl {
+namespace {
+
+constexpr std::size_t kMostNodes = 256;
+
+// The passwords that the edit may give to the user that mayflyctl logs in as.
+std::vector<std::string> passwords_in(const Edit& edit, const std::string& login) {
+  const std::string user = login.empty() ? "default" : login;
+  std::vector<std::string> passwords;
+  if (user == "default" && edit.settings.contains("requirepass")) {
+    passwords.push_back(edit.settings.at("requirepass"));
+  }
+  for (const auto& request : edit.acl) {
+    if (request[0] != "SETUSER" || request[1] != user) continue;
+    for (const std::string& rule : Words{request}.subspan(2)) {
+      if (rule.starts_with('>')) passwords.push_back(rule.substr(1));
+    }
+  }
+  return passwords;
+}
+
+std::vector<Difference> touched_by(const Edit& edit, std::vector<Difference> all) {
+  std::erase_if(all, [&](const Difference& each) { return !edit.touches(each); });
+  return all;
+}
+
+// INFO gives a member's link by an address that may work only inside the group's network. So a
+// primary's replicas are dialled only if there are more of them than its members account for.
+bool has_unknown_replicas(const ManagedNode& node, const std::vector<ManagedNode>& nodes) {
+  if (!node.is_member() || !node.info().is_primary()) return true;
+  const auto linked = std::ranges::count_if(nodes, [](const ManagedNode& each) {
+    return each.is_member() && (each.info().text("master_link_status") == "up" ||
+                                each.info().integer("master_sync_in_progress") == 1);
+  });
+  return std::ssize(node.info().replicas()) > linked;
+}
+
+}  // namespace
+
+template <typename Query>
+auto ManagedNode::with_connection(Query query) {
+  return despite_demotion([&]() -> decltype(query(*connection_)) {
+    if (const Status connected = connect(); !connected) return connected.error();
+    auto result = query(*connection_);
+    // With nothing queued, a flush only tells whether the transport has failed.
+    if (!result && !connection_->flush()) connection_.reset();
+    return result;
+  });
+}
+
+ManagedNode::ManagedNode(Target target, std::vector<std::string> other_passwords)
+    : target_{std::move(target)}, passwords_{std::move(other_passwords)} {
+  passwords_.insert(passwords_.begin(), target_.access.password);
+  reached_ = with_connection([this](NodeConnection& connection) -> Status {
+    auto info = connection.info();
+    if (!info) return info.error();
+    info_ = std::move(*info);
+    if (!is_mayfly()) return {};
+    auto setup = read_setup(connection);
+    if (!setup) return setup.error();
+    setup_ = std::move(*setup);
+    return {};
+  });
+}
+
+ManagedNode::ManagedNode(Target target, Error why)
+    : target_{std::move(target)}, reached_{std::move(why)} {}
+
+Status ManagedNode::connect() {
+  if (connection_) return {};
+  Status first_failure;
+  for (const std::string& password : passwords_) {
+    Target target = target_;
+    target.access.password = password;
+    auto opened = NodeConnection::open(target);
+    if (opened) {
+      connection_ = std::move(*opened);
+      return {};
+    }
+    if (first_failure) first_failure = opened.error();
+  }
+  return first_failure;
+}
+
+Result<ReplyValue> ManagedNode::ask(NodeConnection::Words command) {
+  return with_connection([&](NodeConnection& connection) { return connection.ask(command); });
+}
+
+// The requests go in one write, so that the node runs them back to back.
+Result<std::string> ManagedNode::send(const Edit& edit) {
+  if (!edit.settings.empty()) {
+    std::vector<std::string_view> request{"CONFIG", "SET"};
+    for (const auto& [name, value] : edit.settings) request.insert(request.end(), {name, value});
+    connection_->send(request);
+  }
+  for (const auto& words : edit.acl) {
+    std::vector<std::string_view> request{"ACL"};
+    request.insert(request.end(), words.begin(), words.end());
+    connection_->send(request);
+  }
+  std::string refusal;
+  for (std::size_t left = edit.acl.size() + (edit.settings.empty() ? 0 : 1); left > 0; --left) {
+    const auto reply = connection_->receive();
+    if (!reply) return reply.error();
+    if (reply->is_error() && refusal.empty()) refusal = printable(reply->text, 1000);
+  }
+  return refusal;
+}
+
+// Some rules, such as one that removes a password, cannot be run twice. So after a request is cut
+// off, the node is read to see whether it ran.
+Result<std::string> ManagedNode::apply(const Edit& edit) {
+  for (const std::string& password : passwords_in(edit, user())) passwords_.push_back(password);
+  const Setup wanted = predict(setup_, edit);
+  bool sent = false;
+  return with_connection([&](NodeConnection& connection) -> Result<std::string> {
+    if (!std::exchange(sent, true)) return send(edit);
+    const auto now = read_setup(connection);
+    if (!now) return now.error();
+    if (touched_by(edit, differences(*now, setup_)).empty()) return send(edit);
+    return send(edit_toward(wanted, touched_by(edit, differences(*now, wanted))));
+  });
+}
+
+Status ManagedNode::undo(const Edit& edit) {
+  return with_connection([&](NodeConnection& connection) -> Status {
+    const auto now = read_setup(connection);
+    if (!now) return now.error();
+    const auto refusal = send(edit_toward(setup_, touched_by(edit, differences(*now, setup_))));
+    if (!refusal) return refusal.error();
+    return refusal->empty() ? Status{} : connection.failure(*refusal);
+  });
+}
+
+Status ManagedNode::save_acl_file() {
+  const auto saved = ask({"ACL", "SAVE"});
+  return saved ? Status{} : saved.error();
+}
+
+Result<std::vector<std::string>> ManagedNode::save_config_file() {
+  if (const auto saved = ask({"CONFIG", "REWRITE"}); !saved) return saved.error();
+  const auto reply = ask({"INFO", "server"});
+  if (!reply) return reply.error();
+  const NodeInfo info{reply->text};
+  std::vector<std::string> names;
+  for (const auto name : std::views::split(info.text("config_overridden"), ',')) {
+    names.emplace_back(name.begin(), name.end());
+  }
+  return names;
+}
+
+// With TLS 1.3 a refused certificate shows only at the first read. Any reply will do, even NOAUTH.
+Status ManagedNode::accepts_connections() const {
+  Target anonymous = target_;
+  anonymous.access.user = anonymous.access.password = "";
+  return despite_demotion([&]() -> Status {
+    auto connection = NodeConnection::open(anonymous);
+    if (!connection) return connection.error();
+    const auto reply = connection->call({"PING"});
+    return reply ? Status{} : reply.error();
+  });
+}
+
+std::map<std::string, std::string> ManagedNode::try_logins() {
+  std::map<std::string, std::string> answers;
+  if (!is_member()) return answers;
+  if (const auto reply = ask({"ELECTION", "LOGINS"})) {
+    for (std::size_t i = 0; i + 1 < reply->items.size(); i += 2) {
+      answers[reply->items[i].text] = reply->items[i + 1].text;
+    }
+  }
+  return answers;
+}
+
+Result<std::vector<ManagedNode>> find_nodes(const Target& seed,
+                                            const std::optional<std::string>& old_password) {
+  auto topology = discover(seed);
+  std::vector<std::string> other_passwords;
+  if (old_password) {
+    other_passwords.push_back(*old_password);
+    Target stale = seed;
+    stale.access.password = *old_password;
+    if (!topology) {
+      if (auto found = discover(stale)) topology = std::move(found);
+    }
+  }
+  if (!topology) return topology.error();
+
+  std::vector<ManagedNode> nodes;
+  std::set<Address> tried;
+  std::set<std::string> run_ids;
+  const auto add = [&](const Address& address) {
+    if (tried.size() >= kMostNodes || !tried.insert(address).second) return;
+    ManagedNode node{{address, seed.access}, other_passwords};
+    if (node.reached() && !run_ids.emplace(node.info().text("run_id")).second) return;
+    nodes.push_back(std::move(node));
+  };
+  for (const Topology::Node& node : topology->nodes) {
+    if (node.info || old_password) {
+      add(node.target.address);
+    } else if (tried.insert(node.target.address).second) {
+      nodes.emplace_back(node.target, node.info.error());
+    }
+  }
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    if (!has_unknown_replicas(nodes[i], nodes)) continue;
+    for (const Address& replica : nodes[i].info().replicas()) add(replica);
+  }
+  std::ranges::stable_sort(nodes, {}, [](const ManagedNode& node) {
+    return std::pair{!node.info().takes_writes(), !node.info().is_primary()};
+  });
+  return nodes;
+}
+
+}  // namespace mayfly::ctl
