@@ -3,6 +3,7 @@
 import shutil
 import ssl
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
@@ -176,6 +177,34 @@ def test_what_a_restart_would_lose_is_said(lab, tmp_path):
     assert "flags or standard input" in ctl("acl", primary, "SETUSER", "b", code=Exit.FOUND)
     restart(flagged)
     assert setting(flagged, "timeout") == "900"
+
+
+def test_save_points_from_a_flag_are_no_difference(lab, tmp_path):
+    flags = ("--save", 3600, 1)
+    nodes = pair_with_files(lab, tmp_path, flags, flags)
+    ctl("config", "sync", nodes[0])
+    for node in nodes:  # The harness's own flag clears the file's points.
+        at = node.command.index("--save")
+        del node.command[at : at + 2]
+    restart(nodes[1])
+    eventually(lambda: nodes[1].client.info("replication")["master_link_status"] == "up", "no link")
+    assert setting(nodes[1], "save") == "3600 1 3600 1"
+    ctl("config", "diff", nodes[1])
+    ctl("config", "sync", nodes[1])
+    assert "--save" in ctl("config", "set", nodes[0], "save", 60, 5, code=Exit.FOUND)
+
+
+def test_changes_go_on_through_handovers(lab, tmp_path):
+    members = group(lab, tmp_path)
+    with ThreadPoolExecutor() as pool:
+        for round_ in range(3):
+            handover = pool.submit(ctl, "failover", members[0])
+            ctl("acl", members[0], "SETUSER", "ann", f">{round_}")
+            ctl("acl", members[1], "SETUSER", "ann", f"<{round_}")
+            handover.result()
+            whole(members)
+    assert "it had no user nan" in ctl("acl", members[0], "DELUSER", "nan")
+    ctl("config", "diff", members[0])
 
 
 def test_a_file_that_nodes_share_is_not_rewritten(lab, tmp_path):

@@ -51,6 +51,16 @@ bool share_config_file(const ManagedNode& one, const ManagedNode& other) {
          data_of(one) != data_of(other);
 }
 
+// ACL DELUSER takes a mistyped name with no complaint.
+std::set<std::string> removed_in_vain(const ManagedNode& node, const Edit& edit) {
+  const Setup after = predict(node.setup(), edit);
+  std::set<std::string> users = edit.users();
+  std::erase_if(users, [&](const std::string& user) {
+    return node.setup().users.contains(user) || after.users.contains(user);
+  });
+  return users;
+}
+
 bool is_about_tls(const Edit& edit) {
   return std::ranges::any_of(edit.settings,
                              [](const auto& pair) { return pair.first.starts_with("tls-"); });
@@ -141,7 +151,12 @@ Outcome Rollout::edit_all(const Edit& edit, Console& console) {
     return report(console, "");
   }
 
-  for (Entry* entry : tried) save_edit(*entry);
+  for (Entry* entry : tried) {
+    for (const std::string& user : removed_in_vain(entry->node, entry->edit)) {
+      entry->notes.push_back("it had no user " + printable(user));
+    }
+    save_edit(*entry);
+  }
   return report(console, "Every node has the change, and has saved it.");
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/settings/bindings.h"
 #include "common/settings/foreign.h"
 #include "common/text.h"
 #include "server/all_commands.h"
@@ -63,6 +64,17 @@ std::string without_passwords(std::string_view line) {
   return rest;
 }
 
+// A node that has --save as a flag and in its rewritten file starts with each point twice.
+std::string distinct_save_points(std::string_view text) {
+  const auto words = split_at_spaces(text);
+  std::vector<std::string> points;
+  for (std::size_t i = 0; i + 1 < words.size(); i += 2) {
+    const std::string point = fmt::format("{} {}", words[i], words[i + 1]);
+    if (std::ranges::count(points, point) == 0) points.push_back(point);
+  }
+  return setting::joined(points);
+}
+
 }  // namespace
 
 const Setting* find_setting(std::string_view name) { return all_settings().find(name); }
@@ -102,6 +114,7 @@ Result<Setup> read_setup(NodeConnection& connection) {
     const Setting* row = find_setting(settings->items[i].text);
     if (row != nullptr) setup.settings[std::string{row->name}] = settings->items[i + 1].text;
   }
+  setup.settings["save"] = distinct_save_points(setup.setting("save"));
   const auto users = connection.ask({"ACL", "LIST"});
   if (!users) return users.error();
   for (const ReplyValue& line : users->items) {

@@ -35,6 +35,12 @@ std::vector<std::string> arguments_at_next_start(const std::string& file) {
   return arguments;
 }
 
+// A flag adds to the file's save points, which changes nothing if the file has them already.
+bool only_repeats(const std::string& saved, const std::string& started) {
+  return started.starts_with(saved + ' ') &&
+         (' ' + saved + ' ').find(started.substr(saved.size()) + ' ') != saved.npos;
+}
+
 // Of the settings that CONFIG SET can change, those to which the flags give another value than the
 // file does.
 std::vector<std::string> overridden_by_flags(const std::string& file) {
@@ -45,8 +51,10 @@ std::vector<std::string> overridden_by_flags(const std::string& file) {
   const SettingTable started_table{started->settings};
   std::vector<std::string> names;
   for (const Setting& row : saved_table.rows()) {
-    const bool differs = row.value.get() != started_table.find(row.name)->value.get();
-    if (differs && row.change == Change::any_time) names.emplace_back(row.name);
+    const std::string in_file = row.value.get();
+    const std::string at_start = started_table.find(row.name)->value.get();
+    if (row.change != Change::any_time || in_file == at_start) continue;
+    if (row.name != "save" || !only_repeats(in_file, at_start)) names.emplace_back(row.name);
   }
   return names;
 }
