@@ -196,9 +196,13 @@ def test_save_points_from_a_flag_are_no_difference(lab, tmp_path):
 
 def test_changes_go_on_through_handovers(lab, tmp_path):
     members = group(lab, tmp_path)
+
+    def hands_over():  # It may be refused in the moment when the members' users differ.
+        return subprocess.run(command("failover", members[0]), timeout=PATIENCE).returncode == 0
+
     with ThreadPoolExecutor() as pool:
         for round_ in range(3):
-            handover = pool.submit(ctl, "failover", members[0])
+            handover = pool.submit(eventually, hands_over, "the primary did not hand over")
             ctl("acl", members[0], "SETUSER", "ann", f">{round_}")
             ctl("acl", members[1], "SETUSER", "ann", f"<{round_}")
             handover.result()
