@@ -3,6 +3,7 @@
 
 #include "common/clock.h"
 #include "common/settings/persistence_settings.h"
+#include "persistence/aof/journal.h"
 #include "persistence/disk.h"
 #include "replication/replication_log.h"
 
@@ -16,6 +17,8 @@ struct AofContext {
   ReplicationLog& repl_log;
   Disk disk;
   const Keyspace& keyspace;
+
+  AofHistory history() const { return {settings.aof_history, settings.aof_flush_history}; }
 };
 
 }  // namespace mayfly

@@ -117,7 +117,7 @@ void AofWriter::prune() {
   next_prune_ = kNever;
   auto removal = std::make_shared<DeferredStep>();
   worker_.post([tail = tail_, removal, time = context_.clock.now(),
-                history = context_.settings.aof_history] { *removal = tail->prune(time, history); },
+                history = context_.history()] { *removal = tail->prune(time, history); },
                lifetime_.guard([this, removal] {
                  next_prune_ = context_.clock.steady() + 1s;
                  if (*removal)

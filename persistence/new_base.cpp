@@ -61,7 +61,7 @@ void NewBase::conclude(std::function<void(Status)> done) {
 
 void NewBase::switch_to_it() {
   context_.disk.aof_worker.post(
-      [shared = shared_, now = context_.clock.now(), history = context_.settings.aof_history] {
+      [shared = shared_, now = context_.clock.now(), history = context_.history()] {
         shared->status = shared->tail->switch_to_base(shared->status, now, history);
         if (shared->status) shared->removal = shared->tail->prune(now, history);
       },

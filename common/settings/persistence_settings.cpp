@@ -110,6 +110,10 @@ void add_persistence_settings(SettingTable& table, PersistenceSettings& persiste
       {.name = "aof-history",
        .value = duration(persistence.aof_history),
        .summary = "How far back older parts of the AOF are kept, for point-in-time restore."});
+  table.add({.name = "aof-flush-history",
+             .value = duration(persistence.aof_flush_history),
+             .summary = "How long after a FLUSHALL or FLUSHDB the part of the AOF that holds it is "
+                        "kept, for `mayflyctl undo-flush`."});
 }
 
 }  // namespace mayfly

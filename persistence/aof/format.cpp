@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "persistence/rdb/input.h"
 #include "persistence/rdb/output.h"
 
@@ -46,11 +48,18 @@ ReplicationState read_state(Input& input, std::uint64_t version) {
 
 UnixTime read_time(Input& input) { return UnixTime{Milliseconds{input.fixed<std::int64_t>()}}; }
 
+void put_optional_time(ByteBuffer& out, std::optional<UnixTime> time) {
+  put_length(out, time ? 1 : 0);
+  if (time) put_fixed(out, unix_ms(*time));
+}
+
 }  // namespace
 
 std::string encode_manifest(const std::vector<Generation>& generations) {
   ByteBuffer out;
-  put_length(out, kFormatVersion);
+  const bool has_flush = std::ranges::any_of(
+      generations, [](const Generation& generation) { return generation.flushed_at.has_value(); });
+  put_length(out, has_flush ? kFormatVersion : 2);
   for (const Generation& generation : generations) {
     put_length(out, generation.id);
     put_length(out, generation.base_bytes);
@@ -58,8 +67,8 @@ std::string encode_manifest(const std::vector<Generation>& generations) {
     put_state(out, generation.end);
     put_fixed(out, unix_ms(generation.cut_at));
     put_fixed(out, unix_ms(generation.written_at));
-    put_length(out, generation.retired_at ? 1 : 0);
-    if (generation.retired_at) put_fixed(out, unix_ms(*generation.retired_at));
+    put_optional_time(out, generation.retired_at);
+    if (has_flush) put_optional_time(out, generation.flushed_at);
   }
   return std::string{out.view()};
 }
@@ -80,6 +89,7 @@ Result<std::vector<Generation>> decode_manifest(std::string_view bytes) {
                            .cut_at = read_time(input),
                            .written_at = read_time(input)});
     if (input.length() != 0) generations.back().retired_at = read_time(input);
+    if (version >= 3 && input.length() != 0) generations.back().flushed_at = read_time(input);
   }
   if (!input.ok()) return Error{"the AOF is damaged: its manifest cannot be read"};
   return generations;

@@ -20,8 +20,9 @@
 
 namespace mayfly::aof {
 
-// Format 2 adds the group's identity to each state in the manifest.
-inline constexpr std::uint64_t kFormatVersion = 2;
+// Format 2 adds the group's identity to each state in the manifest. Format 3 adds the time of each
+// generation's last flush, and is written only while one has a flush.
+inline constexpr std::uint64_t kFormatVersion = 3;
 inline constexpr std::uint64_t kManifestFamily = 0;
 inline constexpr std::string_view kManifestKey = "manifest";
 

@@ -20,6 +20,7 @@ struct Generation {
   UnixTime cut_at{};
   UnixTime written_at{};               // The last chunk's time, or else the cut's.
   std::optional<UnixTime> retired_at;  // When the next generation took over.
+  std::optional<UnixTime> flushed_at;  // The time of the last FLUSHALL or FLUSHDB in its stream.
 
   std::uint64_t stream_bytes() const {
     return static_cast<std::uint64_t>(end.offset - start.offset);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "common/check.h"
+#include "persistence/aof/flushes.h"
 #include "persistence/aof/format.h"
 
 namespace mayfly {
@@ -33,15 +34,14 @@ bool same_history(const ReplicationState& before, const ReplicationState& after)
          before.identity == after.identity;
 }
 
-void advance(Generation& generation, const StreamChunk& chunk, const ReplicationState& after) {
-  generation.end = after;
-  if (!chunk.bytes.empty()) generation.written_at = chunk.time;
-}
-
 std::vector<Generation> unexpired(std::vector<Generation> generations, UnixTime now,
-                                  Milliseconds history) {
+                                  AofHistory history) {
+  const auto is_within = [now](std::optional<UnixTime> since, Milliseconds span) {
+    return since && span > 0ms && now - *since < span;
+  };
   std::erase_if(generations, [&](const Generation& generation) {
-    return generation.retired_at && (history <= 0ms || now - *generation.retired_at >= history);
+    return generation.retired_at && !is_within(generation.retired_at, history.after_retiring) &&
+           !is_within(generation.flushed_at, history.after_flush);
   });
   return generations;
 }
@@ -90,6 +90,14 @@ Status Journal::append(const StreamChunk& chunk, const ReplicationState& after, 
   const ReplicationState& before = to_current ? generations_.back().end : pending_->end;
   if (chunk.offset != before.offset) return not_at_end(chunk.offset, before.offset);
 
+  DbIndex db = before.db;
+  const bool flushes = !flushes_in(chunk, db).empty();
+  const auto advance = [&](Generation& generation) {
+    generation.end = after;
+    if (!chunk.bytes.empty()) generation.written_at = chunk.time;
+    if (flushes) generation.flushed_at = chunk.time;
+  };
+
   const std::string key = stream_key(chunk.offset);
   const std::string head = encode_chunk_head(chunk.time, after.db);
   std::string manifest;
@@ -102,9 +110,10 @@ Status Journal::append(const StreamChunk& chunk, const ReplicationState& after, 
     if (to_current) add_to(generations_.back().id);
     if (pending_) add_to(pending_->id);
   }
-  if (to_current && (chunk.bytes.empty() ? before != after : !same_history(before, after))) {
+  const bool branches = chunk.bytes.empty() ? before != after : !same_history(before, after);
+  if (to_current && (branches || flushes)) {
     std::vector<Generation> generations = generations_;
-    advance(generations.back(), chunk, after);
+    advance(generations.back());
     manifest = encode_manifest(generations);
     changes.push_back({kManifestFamily, kManifestKey, manifest});
   }
@@ -119,8 +128,8 @@ Status Journal::append(const StreamChunk& chunk, const ReplicationState& after, 
     written = sync();
   }
   if (!written) return written;
-  if (to_current) advance(generations_.back(), chunk, after);
-  if (pending_) advance(*pending_, chunk, after);
+  if (to_current) advance(generations_.back());
+  if (pending_) advance(*pending_);
   return {};
 }
 
@@ -157,7 +166,7 @@ Status Journal::append_base(std::string_view bytes) {
   return written;
 }
 
-Status Journal::switch_generation(UnixTime now, Milliseconds history) {
+Status Journal::switch_generation(UnixTime now, AofHistory history) {
   if (!pending_) return no_pending_generation();
   if (Status ready = prepare_to_change(); !ready) return ready;
   if (!base_flushed_) {
@@ -193,7 +202,7 @@ DeferredStep Journal::take_removal() {
   };
 }
 
-Status Journal::prune(UnixTime now, Milliseconds history) {
+Status Journal::prune(UnixTime now, AofHistory history) {
   if (Status ready = prepare_to_change(); !ready) return ready;
   std::vector<Generation> kept = unexpired(generations_, now, history);
   return kept.size() == generations_.size() ? Status{} : publish(std::move(kept));

@@ -30,6 +30,12 @@ enum class Lineage : std::uint8_t {
 // Whether an AOF opens although generations, or the end of the current one, are missing.
 enum class Gaps : std::uint8_t { refused, tolerated };
 
+// How long retired generations stay on the disk.
+struct AofHistory {
+  Milliseconds after_retiring{};
+  Milliseconds after_flush{};  // For one that holds a FLUSHALL or FLUSHDB, counted from that.
+};
+
 // A slow step that another thread may take while the journal goes on. It can outlive the journal.
 using DeferredStep = std::function<Status()>;
 
@@ -60,7 +66,8 @@ class Journal {
   Result<GenerationReader> read(GenerationId id);
 
   // Adds a chunk where the last one ended. `after` is the stream's state at the chunk's end; new
-  // ids or a new term in it are recorded atomically with the bytes, of which there may be none.
+  // ids or a new term in it are recorded atomically with the bytes, of which there may be none. So
+  // is the time of a flush among them.
   Status append(const StreamChunk& chunk, const ReplicationState& after, WriteMode mode);
   // Makes all that was appended `synced`. It costs nothing if it already is.
   Status sync();
@@ -71,7 +78,7 @@ class Journal {
   Status append_base(std::string_view bytes);
   // Makes the pending generation the current one, atomically and durably, and then prunes. A
   // failure to prune is not reported: the repair finishes the job.
-  Status switch_generation(UnixTime now, Milliseconds history);
+  Status switch_generation(UnixTime now, AofHistory history);
   void abandon_generation();
 
   // Makes the pending generation's base durable, as far as it has been appended by then.
@@ -83,8 +90,9 @@ class Journal {
   // Empty if there is nothing to remove. What it leaves, the next repair or opening removes.
   DeferredStep take_removal();
 
-  // Removes from the disk the generations that were retired `history` ago or earlier.
-  Status prune(UnixTime now, Milliseconds history);
+  // Removes from the disk the retired generations that `history` no longer keeps. Those that are
+  // left need not follow each other.
+  Status prune(UnixTime now, AofHistory history);
 
  private:
   explicit Journal(std::shared_ptr<JournalStore> store) : store_{std::move(store)} {}

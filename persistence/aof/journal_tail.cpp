@@ -47,7 +47,7 @@ Status JournalTail::append_base(std::string_view bytes) {
   return base_;
 }
 
-Status JournalTail::switch_to_base(const Status& flush, UnixTime now, Milliseconds history) {
+Status JournalTail::switch_to_base(const Status& flush, UnixTime now, AofHistory history) {
   if (!base_) return base_;
   if (flush) (*journal_)->note_base_flushed();
   base_ = (*journal_)->switch_generation(now, history);
@@ -61,7 +61,7 @@ void JournalTail::abandon_base() {
   base_ = Error{"the rewrite has ended"};
 }
 
-DeferredStep JournalTail::prune(UnixTime now, Milliseconds history) {
+DeferredStep JournalTail::prune(UnixTime now, AofHistory history) {
   if (lineage_ == Lineage::replaced) return {};
   if (Status pruned = (*journal_)->prune(now, history); !pruned) base_ = std::move(pruned);
   return (*journal_)->take_removal();

@@ -35,11 +35,11 @@ class JournalTail {
   DeferredStep begin_base(const ReplicationState& cut, UnixTime cut_at);
   Status append_base(std::string_view bytes);
   // `flush` is how that chore went, after the last piece.
-  Status switch_to_base(const Status& flush, UnixTime now, Milliseconds history);
+  Status switch_to_base(const Status& flush, UnixTime now, AofHistory history);
   void abandon_base();
 
   // Gives the removal of what it, or a switch, has pruned.
-  DeferredStep prune(UnixTime now, Milliseconds history);
+  DeferredStep prune(UnixTime now, AofHistory history);
 
  private:
   // The view lasts until the next call.

@@ -68,7 +68,7 @@ class JournalFixture : public testing::Test {
 
   Status rewrite(std::string_view base, Milliseconds history = 0ms) {
     const Status begun = begin(base, journal->current() ? Lineage::continued : Lineage::replaced);
-    return begun ? journal->switch_generation(now, history) : begun;
+    return begun ? journal->switch_generation(now, {history}) : begun;
   }
 
   std::string current() { return contents(*journal, journal->current()->id); }

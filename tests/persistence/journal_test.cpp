@@ -75,7 +75,7 @@ TEST_P(AnyJournal, RefusesToLeaveAGap) {
   state.offset = Offset{101};
   EXPECT_ERROR(append("x"), "ends at offset 100, so it cannot go on from 101");
   EXPECT_ERROR(begin("new"), "ends at offset 100");
-  EXPECT_ERROR(journal->switch_generation(now, 0ms), "no new generation");
+  EXPECT_ERROR(journal->switch_generation(now, {}), "no new generation");
 }
 
 TEST_P(AnyJournal, ARewriteKeepsWhatWasAppendedMeanwhile) {
@@ -84,7 +84,7 @@ TEST_P(AnyJournal, ARewriteKeepsWhatWasAppendedMeanwhile) {
   ASSERT_OK(append("during"));
   ASSERT_OK(journal->append_base("base"));
   EXPECT_EQ(current(), "base|oldduring");
-  ASSERT_OK(journal->switch_generation(now, 0ms));
+  ASSERT_OK(journal->switch_generation(now, {}));
   ASSERT_OK(cut_power());
   EXPECT_EQ(current(), "new base|during");
   EXPECT_EQ(journal->generations().size(), 1U);
@@ -109,7 +109,7 @@ TEST_P(AnyJournal, AFullSyncSwitchesHistoriesAtOnce) {
     ASSERT_OK(begin("their base", Lineage::replaced));
     ASSERT_OK(append("theirs", WriteMode::synced));
     if (finished) {
-      ASSERT_OK(journal->switch_generation(now, 0ms));
+      ASSERT_OK(journal->switch_generation(now, {}));
     }
     ASSERT_OK(cut_power());
     EXPECT_EQ(current(), finished ? "their base|theirs" : "base|ours");
@@ -124,15 +124,36 @@ TEST_P(AnyJournal, HistoryKeepsRetiredGenerationsForItsDuration) {
   now += 30min;
   ASSERT_OK(rewrite("third", 1h));
   ASSERT_OK(open());
-  ASSERT_OK(journal->prune(now + 29min, 1h));
+  ASSERT_OK(journal->prune(now + 29min, {1h}));
   EXPECT_EQ(contents(*journal, 1), "base|one");
 
-  ASSERT_OK(journal->prune(now + 30min, 1h));
+  ASSERT_OK(journal->prune(now + 30min, {1h}));
   EXPECT_EQ(contents(*journal, 1), "the AOF has no generation 1");
   EXPECT_EQ(contents(*journal, 2), "second|");
-  ASSERT_OK(journal->prune(now - 1h, 0ms));
+  ASSERT_OK(journal->prune(now - 1h, {}));
   ASSERT_EQ(journal->generations().size(), 1U);
   EXPECT_EQ(current(), "third|");
+}
+
+TEST_P(AnyJournal, KeepsTheGenerationWithAFlushForItsOwnDuration) {
+  const auto retire = [&] {
+    ASSERT_OK(begin("next"));
+    ASSERT_OK(journal->switch_generation(now, {.after_flush = 1h}));
+  };
+  ASSERT_OK(append("*1\r\n$8\r\nFlushAll\r\n"));
+  const UnixTime flushed_at = journal->current()->written_at;
+  ASSERT_OK(open());
+  now += 30min;
+  retire();
+  ASSERT_OK(append("*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$17\r\n*1\r\n$7\r\nFLUSHDB\r\n\r\n"));
+  retire();
+  ASSERT_OK(open());
+
+  ASSERT_OK(journal->prune(flushed_at + 59min, {.after_flush = 1h}));
+  ASSERT_EQ(journal->generations().size(), 2U);
+  EXPECT_EQ(journal->generations().front().id, 1U);
+  ASSERT_OK(journal->prune(flushed_at + 1h, {.after_flush = 1h}));
+  EXPECT_EQ(journal->generations().size(), 1U);
 }
 
 TEST_P(AnyJournal, RecoversByItselfFromAFullDisk) {
@@ -162,8 +183,8 @@ TEST_P(AnyJournal, AMissingPartIsAnErrorThatSaysWhere) {
 }
 
 TEST_P(AnyJournal, RefusesANewerFormatOrNoManifest) {
-  tamper({.key = aof::kManifestKey, .body = "\3"});
-  EXPECT_ERROR(open(), "in format 3");
+  tamper({.key = aof::kManifestKey, .body = "\4"});
+  EXPECT_ERROR(open(), "in format 4");
   tamper({.key = aof::kManifestKey, .erase = true});
   EXPECT_ERROR(open(), "no manifest");
 }

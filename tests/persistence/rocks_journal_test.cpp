@@ -51,7 +51,7 @@ class RocksJournal : public JournalFixture {
       return true;
     };
     completed = add("<one>") && begin(text) && add("<two>") &&
-                journal->switch_generation(now, 0ms) && add("<three>");
+                journal->switch_generation(now, {}) && add("<three>");
     return text;
   }
 
@@ -150,7 +150,7 @@ TEST_F(RocksJournal, OldBytesLeaveEveryFile) {
     ASSERT_NE(file_holding("GoneMarker"), "");
     ASSERT_OK(begin("LiveMarker"));
     ASSERT_OK(append("during"));
-    ASSERT_OK(journal->switch_generation(now, 0ms));
+    ASSERT_OK(journal->switch_generation(now, {}));
     EXPECT_EQ(file_holding("GoneMarker"), "");
     EXPECT_NE(file_holding("LiveMarker"), "");
   }
@@ -163,7 +163,7 @@ TEST_F(RocksJournal, OldBytesLeaveEveryFile) {
 TEST_F(RocksJournal, AChunkIsStoredOnceEvenDuringARewrite) {
   ASSERT_OK(begin("next"));
   ASSERT_OK(append("OnceMarker"));
-  ASSERT_OK(journal->switch_generation(now, 1h));
+  ASSERT_OK(journal->switch_generation(now, {1h}));
   ASSERT_OK(open());
   EXPECT_EQ(contents(*journal, 1), "base|OnceMarker");
   EXPECT_EQ(contents(*journal, 2), "next|OnceMarker");
@@ -176,9 +176,9 @@ TEST_F(RocksJournal, ALogStaysUntilTheLastGenerationThatNeedsItGoes) {
   ASSERT_OK(append("FirstMarker"));
   ASSERT_OK(begin("second"));
   ASSERT_OK(append("SharedMarker"));
-  ASSERT_OK(journal->switch_generation(now, 1h));
+  ASSERT_OK(journal->switch_generation(now, {1h}));
   ASSERT_OK(open());
-  ASSERT_OK(journal->prune(now + 1h, 1h));
+  ASSERT_OK(journal->prune(now + 1h, {1h}));
   EXPECT_EQ(file_holding("FirstMarker"), "");
   EXPECT_EQ(current(), "second|SharedMarker");
   ASSERT_OK(rewrite("third"));
