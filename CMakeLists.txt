@@ -20,7 +20,8 @@ mayfly_layer(primary PUBLIC mayfly_commands)
 mayfly_layer(replica PUBLIC mayfly_commands)
 mayfly_layer(server PUBLIC mayfly_primary mayfly_replica
              PRIVATE Boost::json OpenSSL::SSL PkgConfig::systemd)
-mayfly_layer(ctl PUBLIC mayfly_server Boost::json PRIVATE absl::time CLI11::CLI11 OpenSSL::SSL)
+mayfly_layer(ctl PUBLIC mayfly_server Boost::json
+             PRIVATE absl::time CLI11::CLI11 OpenSSL::SSL PkgConfig::zlib PkgConfig::libzstd)
 # A type that the digest left out would pass VERIFY whatever it held, so that must not compile.
 set_source_files_properties(store/record_digests.cpp PROPERTIES COMPILE_OPTIONS -Werror=switch)
 target_compile_definitions(mayfly_common PRIVATE MAYFLY_VERSION="${PROJECT_VERSION}")

@@ -20,6 +20,9 @@ find_library(LUA_CJSON lua5.1-cjson REQUIRED)
 pkg_check_modules(lzf REQUIRED IMPORTED_TARGET liblzf)
 pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 pkg_check_modules(xxhash REQUIRED libxxhash) # Used as a header.
+pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
+# RocksDB's own search uses the variables that start with "zstd_".
+pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)
 
 # A sanitizer must see every allocation, so its builds keep the system's malloc.
 if(NOT MAYFLY_SANITIZE)

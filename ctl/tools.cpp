@@ -12,6 +12,8 @@ Maker make_snapshot;
 Maker make_inspect;
 Maker make_diff;
 Maker make_restore;
+Maker make_backup;
+Maker make_undo_flush;
 Maker make_aof_show;
 Maker make_aof_export;
 Maker make_aof_repair;
@@ -35,6 +37,8 @@ std::span<const ToolRow> tools() {
       {"inspect", make_inspect, "Verifies a snapshot, and shows what is in it."},
       {"diff", make_diff, "Compares snapshots or nodes by key, value and deadline."},
       {"restore", make_restore, "Restores a snapshot into a running primary."},
+      {"backup", make_backup, "Takes a dated, verified backup from a replica, and prunes."},
+      {"undo-flush", make_undo_flush, "Brings back the keys that a FLUSHALL or FLUSHDB removed."},
       {"aof show", make_aof_show, "Prints a node's AOF as commands, with offsets and times."},
       {"aof export", make_aof_export,
        "Writes the keyspace as of a moment in the AOF to a snapshot."},

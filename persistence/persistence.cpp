@@ -46,6 +46,8 @@ void Persistence::update_state() {
   if (needs_.state.refusal.empty()) needs_.state.refusal = dumps_.refusal();
 }
 
+void Persistence::note_backup() { last_backup_ = needs_.keyspace.clock().now(); }
+
 void Persistence::history_ending() {
   dumps_.data_ending();
   aof_.history_ending();
@@ -99,6 +101,7 @@ void Persistence::report(Info& info) {
   dumps_.report(out, needs_.full_sync_running());
   out.gauge("rdb_last_load_keys_expired", keys_skipped_);
   out.gauge("rdb_last_load_keys_loaded", keys_loaded_);
+  out.gauge("last_backup_time", unix_ms(last_backup_) / 1000);
   aof_.report(info);
 }
 

@@ -41,6 +41,9 @@ class Persistence final : public Part {
   AofLifecycle& aof() { return aof_; }
   const StorageState& state() const { return needs_.state; }
 
+  // A tool has verified a backup of this data, which it may have taken from another node.
+  void note_backup();
+
   // A full sync is about to replace the data, and has done so. Between the two, nothing may read
   // the replication log.
   void history_ending();
@@ -70,6 +73,7 @@ class Persistence final : public Part {
   Recovered recovered_ = Recovered::nothing;
   std::uint64_t keys_loaded_ = 0;
   std::uint64_t keys_skipped_ = 0;
+  UnixTime last_backup_{};
   bool drained_for_shutdown_ = false;
 };
 

@@ -27,7 +27,7 @@ bool has_unique_names(ValueType type) {
 
 void Selection::begin(const RecordHeader& header) {
   state_ = State::dropping;
-  if (!glob_matches(rule_.pattern, header.key)) {
+  if ((rule_.db && header.db != *rule_.db) || !glob_matches(rule_.pattern, header.key)) {
     ++unmatched_;
     return;
   }

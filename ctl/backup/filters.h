@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,8 @@ class Selection final : public RecordSink {
   struct Rule {
     std::string pattern = "*";
     UnixTime alive_at{};
-    Milliseconds shift{};  // Then added to every deadline.
+    Milliseconds shift{};       // Then added to every deadline.
+    std::optional<DbIndex> db;  // If set, the keys of other databases do not match.
   };
 
   Selection(Rule rule, RecordSink& next) : rule_{std::move(rule)}, next_{next} {}

@@ -1,12 +1,10 @@
 #include "ctl/backup/pull.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "common/numbers.h"
 #include "ctl/cli/interrupt.h"
 #include "ctl/client/connection.h"
-#include "persistence/files/local_folder.h"
 
 namespace mayfly::ctl {
 namespace {
@@ -34,7 +32,7 @@ Result<std::string> read_announcement(NodeConnection& node) {
 }
 
 // The snapshot has either its size before it, or the same random delimiter before and after it.
-Status receive(NodeConnection& node, std::string_view announcement, File& file) {
+Status receive(NodeConnection& node, std::string_view announcement, Codec::Output output) {
   const bool marked = announcement.starts_with(kMarkPrefix) &&
                       announcement.size() == kMarkPrefix.size() + kMarkSize;
   const std::int64_t size =
@@ -42,23 +40,24 @@ Status receive(NodeConnection& node, std::string_view announcement, File& file) 
   if (!marked && size <= 0) return node.failure(fmt::format("no snapshot: {}", announcement));
 
   Progress progress{"Receiving", static_cast<std::uint64_t>(size)};
+  std::size_t received = 0;
   for (Status status;; status = read_more(node)) {
     if (!status) {
-      return Error{
-          fmt::format("{}, at byte {} of the snapshot", status.error().message, file.size())};
+      return Error{fmt::format("{}, at byte {} of the snapshot", status.error().message, received)};
     }
     const std::string_view bytes = node.input().view();
     std::size_t end = marked ? bytes.find(announcement.substr(kMarkPrefix.size()))
-                             : static_cast<std::size_t>(size) - file.size();
+                             : static_cast<std::size_t>(size) - received;
     const bool complete = end <= bytes.size();
     if (!complete) end = bytes.size() - (marked ? std::min(bytes.size(), kMarkSize) : 0);
-    if (Status written = file.append(bytes.substr(0, end)); !written || complete) return written;
+    if (Status written = output(bytes.substr(0, end)); !written || complete) return written;
     node.input().consume(end);
-    progress.show(file.size());
+    received += end;
+    progress.show(received);
   }
 }
 
-Status download(const Target& target, File& file) {
+Status download(const Target& target, File& file, Compression compression) {
   auto node = NodeConnection::open(target);
   if (!node) return node.error();
   if (const auto reply = node->ask({"REPLCONF", "capa", "eof"}); !reply) return reply.error();
@@ -67,34 +66,46 @@ Status download(const Target& target, File& file) {
   node->send({"SYNC"});
   const auto announcement = read_announcement(*node);
   if (!announcement) return announcement.error();
-  return receive(*node, *announcement, file);
+  const auto codec = compressor(compression);
+  const auto store = [&](std::string_view bytes) { return file.append(bytes); };
+  const Status received = receive(
+      *node, *announcement, [&](std::string_view bytes) { return codec->feed(bytes, store); });
+  return received ? codec->finish(store) : received;
+}
+
+Pulled download_and_verify(const Target& node, const std::shared_ptr<File>& out,
+                           Compression compression) {
+  if (const Status got = download(node, *out, compression); !got) return {{got.error()}};
+  const SnapshotFile file{out, "the snapshot from " + node.address.text()};
+  KeyCounter counter;
+  const Reading reading = file.read(counter, "Verifying");
+  return {reading, counter.keys() + reading.unsupported.count, file.size()};
 }
 
 }  // namespace
 
-Pulled pull_snapshot(const Target& node, const std::string& path) {
-  auto created = NewFile::create(path);
-  if (!created) return {{created.error()}};
-  NewFile& out = **created;
-  if (const Status got = download(node, *out.file()); !got) return {{got.error()}};
+Pulled pull_snapshot(const Target& node, const std::string& path, Compression compression) {
+  auto out = NewFile::create(path);
+  if (!out) return {{out.error()}};
+  Pulled pulled = download_and_verify(node, (*out)->file(), compression);
+  if (!pulled.reading.outcome.ok()) return pulled;
+  if (const Status finished = (*out)->finish(); !finished) return {{finished.error()}};
+  return pulled;
+}
 
-  const SnapshotFile file{out.file(), "the snapshot from " + node.address.text()};
-  KeyCounter counter;
-  Reading reading = file.read(counter, "Verifying");
-  if (!reading.outcome.ok()) return {reading};
-  if (const Status finished = out.finish(); !finished) return {{finished.error()}};
-  return {reading, counter.keys() + reading.unsupported.count, file.size()};
+Pulled pull_to_pipe(const Target& node, int descriptor, Compression compression) {
+  const auto file = scratch_file();
+  if (!file) return {{file.error()}};
+  Pulled pulled = download_and_verify(node, *file, compression);
+  if (!pulled.reading.outcome.ok()) return pulled;
+  const Status copied = SnapshotFile{*file, "the snapshot"}.copy_to(descriptor);
+  return copied ? pulled : Pulled{{copied.error()}};
 }
 
 Result<SnapshotFile> pull_to_scratch(const Target& node) {
-  std::error_code error;
-  const auto path = std::filesystem::temp_directory_path(error);
-  if (error) return Error{"there is no folder for temporary files: " + error.message()};
-  const auto folder = LocalFolder::at(path, FolderAccess::shared);
-  if (!folder) return folder.error();
-  const auto file = (*folder)->create_scratch();
+  const auto file = scratch_file();
   if (!file) return file.error();
-  if (const Status got = download(node, **file); !got) return got.error();
+  if (const Status got = download(node, **file, Compression::none); !got) return got.error();
   return SnapshotFile{*file, node.address.text()};
 }
 

@@ -15,7 +15,10 @@ struct Pulled {
 };
 
 // The file at `path` is replaced only by a snapshot that has been verified and synced.
-Pulled pull_snapshot(const Target& node, const std::string& path);
+Pulled pull_snapshot(const Target& node, const std::string& path,
+                     Compression compression = Compression::none);
+// The snapshot waits in a scratch file, so that nothing is written until all of it is verified.
+Pulled pull_to_pipe(const Target& node, int descriptor, Compression compression);
 
 // Pulls the snapshot into a temporary file with no name, and does not verify it.
 Result<SnapshotFile> pull_to_scratch(const Target& node);

@@ -44,7 +44,7 @@ bool is_single_aof(Folder& folder, const std::string& name) {
   const auto file = folder.open(name);
   if (!file) return false;
   const auto head = (*file)->read(0, kLongestHeader);
-  if (!head) return false;
+  if (!head || compression_of(*head) != Compression::none) return false;
   if (head->starts_with('*') || head->starts_with("#TS:")) return true;
   return !name.ends_with(".rdb") && (head->find("aof-preamble\xc0\x01") != head->npos ||
                                      head->find("aof-base\xc0\x01") != head->npos);
@@ -66,9 +66,16 @@ OpenedBackup replayed(const Result<RedisAof>& aof, const std::string& path) {
   return {Exit::ok, SnapshotFile{*file, shown(path)}, true};
 }
 
+OpenedBackup opened_snapshot(const std::string& path) {
+  const auto file = SnapshotFile::open(path);
+  if (!file) return {file.error()};
+  return {Exit::ok, *file};
+}
+
 }  // namespace
 
 OpenedBackup open_backup(const std::string& path) {
+  if (path == kPipe) return opened_snapshot(path);
   const auto named = manifest_in(path);
   if (!named) return {named.error()};
   const std::string name = named->filename();
@@ -78,9 +85,7 @@ OpenedBackup open_backup(const std::string& path) {
     return replayed(open_multi_part_redis_aof(**folder, name), path);
   if (folder && is_single_aof(**folder, name))
     return replayed(open_single_redis_aof(**folder, name), path);
-  const auto file = SnapshotFile::open(path);
-  if (!file) return {file.error()};
-  return {Exit::ok, *file};
+  return opened_snapshot(path);
 }
 
 }  // namespace mayfly::ctl

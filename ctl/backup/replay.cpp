@@ -33,6 +33,17 @@ Settings settings_with(std::int64_t databases) {
   return settings;
 }
 
+class OpenFileTarget final : public BlockTarget {
+ public:
+  explicit OpenFileTarget(std::shared_ptr<File> file) : file_{std::move(file)} {}
+
+  Status write(std::string_view bytes) override { return file_->append(bytes); }
+  Status finish() override { return {}; }
+
+ private:
+  std::shared_ptr<File> file_;
+};
+
 Outcome interruption() { return {Exit::interrupted, {"interrupted"}}; }
 
 // A node's keyspace and commands, with no clients and no threads.
@@ -172,7 +183,18 @@ Replayed export_generation(Journal& journal, const Generation& generation, Repla
   Outcome outcome = replay.load_base();
   if (outcome.ok()) outcome = replay.apply_stream(limit);
   if (outcome.ok()) outcome = replay.save(std::move(out), replay.time());
+  for (const char* symptom : {"`databases`", "DB index is out of range"}) {
+    if (outcome.message.find(symptom) != std::string::npos) {
+      outcome.message += "; give the node's setting with --databases";
+    }
+  }
   return replay.result(std::move(outcome));
+}
+
+Outcome export_generation(Journal& journal, const Generation& generation, ReplayLimit limit,
+                          std::int64_t databases, std::shared_ptr<File> out) {
+  auto target = std::make_unique<OpenFileTarget>(std::move(out));
+  return export_generation(journal, generation, limit, databases, std::move(target)).outcome;
 }
 
 Outcome export_redis_aof(const RedisAof& aof, std::unique_ptr<BlockTarget> out,

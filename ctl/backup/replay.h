@@ -26,6 +26,9 @@ struct Replayed {
 
 Replayed export_generation(Journal& journal, const Generation& generation, ReplayLimit limit,
                            std::int64_t databases, std::unique_ptr<BlockTarget> out);
+// The same, into an empty file that is already open.
+Outcome export_generation(Journal& journal, const Generation& generation, ReplayLimit limit,
+                          std::int64_t databases, std::shared_ptr<File> out);
 
 // The snapshot is of the moment when the AOF was last written. `warnings` gets what was left out.
 Outcome export_redis_aof(const RedisAof& aof, std::unique_ptr<BlockTarget> out,

@@ -6,6 +6,7 @@
 #include "common/numbers.h"
 #include "common/text.h"
 #include "ctl/backup/footprint.h"
+#include "ctl/backup/live_keys.h"
 #include "ctl/backup/redis_aof_file.h"
 #include "ctl/backup/transfer.h"
 #include "ctl/backup/undo_copy.h"
@@ -51,6 +52,15 @@ class Demands final : public RecordSink {
   PayloadWriter payload_;
 };
 
+// `listed` is the reply to FUNCTION LIST. A library's name is in the first line of its source.
+bool lists_library(const ReplyValue& listed, std::string_view source) {
+  const auto words = split_words(source.substr(0, source.find('\n')));
+  return words && std::ranges::any_of(listed.items, [&](const ReplyValue& library) {
+           return library.items.size() > 1 &&
+                  std::ranges::count(*words, "name=" + library.items[1].text) > 0;
+         });
+}
+
 class Restoration {
  public:
   Restoration(const SnapshotFile& file, FollowedPrimary& primary, const RestorePlan& plan)
@@ -60,17 +70,20 @@ class Restoration {
         plan_{plan},
         new_keys_{.file = &file,
                   .pattern = plan.pattern,
+                  .db = plan.db,
                   .replaces = plan.existing == Existing::replace,
+                  .missing_only = plan.existing == Existing::keep,
                   .rebase_ttl = plan.rebase_ttl,
                   .activity = "Restoring"},
-        old_keys_{.pattern = plan.pattern, .replaces = true, .activity = "Putting back"} {}
+        old_keys_{
+            .pattern = plan.pattern, .db = plan.db, .replaces = true, .activity = "Putting back"} {}
 
   Restored run() {
     result_.node = primary_.target().address.text();
     using Step = Outcome (Restoration::*)();
     for (const Step step :
          {&Restoration::verify_file, &Restoration::check_contents, &Restoration::check_limits,
-          &Restoration::rehearse, &Restoration::copy_old_keys}) {
+          &Restoration::rehearse, &Restoration::copy_old_keys, &Restoration::count_live_keys}) {
       result_.outcome = (this->*step)();
       if (!result_.outcome.ok()) {
         result_.outcome.message += "; nothing was changed";
@@ -82,7 +95,7 @@ class Restoration {
   }
 
  private:
-  bool takes_all() const { return plan_.pattern == "*"; }
+  bool takes_all() const { return new_keys_.takes_all(); }
   Outcome refusal(std::string_view why) const { return {Exit::refused, node_.failure(why)}; }
 
   bool can_undo() const { return plan_.existing == Existing::replace && !plan_.no_undo; }
@@ -93,14 +106,15 @@ class Restoration {
     if (!chosen) return chosen.error();
     Selection selection{*chosen, demands_};
     RepeatCheck check{selection};
-    Reading reading = file_.read(check, "Verifying", plan_.pattern);
+    Reading reading = file_.read(check, "Verifying", plan_.pattern, plan_.db);
     if (!reading.outcome.ok()) return reading.outcome;
     result_.keys = selection.passed();
     result_.expired = selection.expired();
     result_.unmatched = selection.unmatched();
     result_.skipped = reading.unsupported;
-    if (takes_all()) new_keys_.libraries = std::move(reading.metadata.functions);
-    result_.libraries = new_keys_.libraries.size();
+    if (takes_all() && !plan_.keys_only) {
+      new_keys_.libraries = std::move(reading.metadata.functions);
+    }
     if (result_.skipped.count > 0 && !plan_.skip_unsupported) {
       return {Exit::refused,
               {fmt::format("{} has what mayfly cannot hold ({}); --skip-unsupported leaves it out",
@@ -121,14 +135,21 @@ class Restoration {
                                            info().text("master_host"), info().text("master_port"))
                              : "it is not a primary");
     }
-    result_.keys_before = static_cast<std::uint64_t>(info().total("keys"));
+    result_.keys_before = static_cast<std::uint64_t>(
+        plan_.db ? info().parts(fmt::format("db{}", *plan_.db)).integer("keys").value_or(0)
+                 : info().total("keys"));
     result_.replicas = static_cast<std::uint64_t>(info().integer("connected_slaves").value_or(0));
     const auto listed = node_.call({"FUNCTION", "LIST"});
     if (!listed) return listed.error();
     node_has_libraries_ = !listed->items.empty();
+    if (plan_.existing == Existing::keep) {
+      std::erase_if(new_keys_.libraries,
+                    [&](const std::string& source) { return lists_library(*listed, source); });
+    }
+    result_.libraries = new_keys_.libraries.size();
     const bool may_clash = node_has_libraries_ && !new_keys_.libraries.empty();
     if (plan_.existing == Existing::refuse && (result_.keys_before > 0 || may_clash)) {
-      return refusal(fmt::format("it holds {}{}: choose --replace or --merge",
+      return refusal(fmt::format("it holds {}{}: choose --replace or --merge, or --missing-only",
                                  counted(result_.keys_before, "key"),
                                  may_clash ? " and some functions" : ""));
     }
@@ -140,7 +161,7 @@ class Restoration {
 
   std::string why_no_keys() const {
     if (result_.expired > 0) return "the file's have expired (see --rebase-ttl)";
-    if (result_.unmatched > 0) return "none of the file's fits --match";
+    if (result_.unmatched > 0) return fmt::format("none of the file's fits {}", plan_.filters());
     return "the file has none that mayfly can hold";
   }
 
@@ -210,8 +231,9 @@ class Restoration {
 
     Footprint going;
     KeyCounter ignored;
-    Selection selection{{plan_.pattern}, takes_all() ? static_cast<RecordSink&>(ignored) : going};
-    Reading reading = undo_->file().read(selection, "Verifying", plan_.pattern);
+    Selection selection{{.pattern = plan_.pattern, .db = plan_.db},
+                        takes_all() ? static_cast<RecordSink&>(ignored) : going};
+    Reading reading = undo_->file().read(selection, "Verifying", plan_.pattern, plan_.db);
     if (!reading.outcome.ok()) return no_way_back(reading.outcome.message);
     if (reading.unsupported.count > 0) return no_way_back("it has " + reading.unsupported.text());
     if (takes_all()) old_keys_.libraries = std::move(reading.metadata.functions);
@@ -224,6 +246,27 @@ class Restoration {
     return check_memory(used - std::min(used, going.bytes()));
   }
 
+  Outcome count_live_keys() {
+    if (!plan_.dry_run) return Exit::ok;
+    LiveKeyCounter counter{node_};
+    if (result_.keys_before > 0) {
+      const auto rule = selection_rule(node_, new_keys_);
+      if (!rule) return rule.error();
+      Selection selection{*rule, counter};
+      Outcome outcome = file_.read(selection, "Counting").outcome;
+      if (const Status asked = counter.finish(); !asked) outcome = asked.error();
+      // The restore itself does not need the right to EXISTS.
+      if (outcome.message.find("permissions to run the 'exists'") != std::string::npos)
+        return Exit::ok;
+      if (!outcome.ok()) return outcome;
+    }
+    const bool keeps = plan_.existing == Existing::keep;
+    result_.kept = keeps ? counter.present() : 0;
+    result_.overwritten = keeps ? 0 : counter.present();
+    result_.keys -= std::min(result_.keys, result_.kept);
+    return Exit::ok;
+  }
+
   Outcome write() {
     catch_interrupts();
     if (undo_) {
@@ -234,6 +277,7 @@ class Restoration {
     result_.node = primary_.target().address.text();
     if (!sent.outcome.ok()) return sent.complete ? sent.outcome : failed(sent);
     result_.keys = sent.keys;
+    result_.kept = sent.kept;
     result_.expired = sent.expired;
     result_.unmatched = sent.unmatched;
     result_.evicted = sent.evicted;
@@ -246,8 +290,8 @@ class Restoration {
     Outcome outcome = sent.outcome;
     if (interrupted()) outcome.exit = Exit::interrupted;
     if (!can_undo()) {
-      outcome.message += fmt::format("; {} of {} went in, and --merge will add the rest", sent.keys,
-                                     counted(result_.keys, "key"));
+      outcome.message += fmt::format("; {} of {} went in, and {} will add the rest", sent.keys,
+                                     counted(result_.keys, "key"), way_to_finish());
       return outcome;
     }
     // A second interruption stops this too.
@@ -265,6 +309,10 @@ class Restoration {
       outcome.message += fmt::format(". The node's old keys are in {}", undo_->shown_path());
     }
     return outcome;
+  }
+
+  std::string_view way_to_finish() const {
+    return plan_.existing == Existing::keep || plan_.keys_only ? "running it again" : "--merge";
   }
 
   Status put_keys_back() {
@@ -296,9 +344,13 @@ class Restoration {
 Restored restore_snapshot(const std::string& path, const Target& node, const RestorePlan& plan) {
   const auto [opened, file, is_aof] = open_backup(path);
   if (!opened.ok()) return {opened};
+  return restore_snapshot(*file, node, plan);
+}
+
+Restored restore_snapshot(const SnapshotFile& file, const Target& node, const RestorePlan& plan) {
   auto primary = FollowedPrimary::open(node);
   if (!primary) return {primary.error()};
-  return Restoration{*file, *primary, plan}.run();
+  return Restoration{file, *primary, plan}.run();
 }
 
 }  // namespace mayfly::ctl

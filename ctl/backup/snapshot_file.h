@@ -3,15 +3,23 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "ctl/backup/compression.h"
 #include "ctl/cli/tool.h"
 #include "persistence/block_writer.h"
 #include "persistence/rdb/metadata.h"
 #include "store/record.h"
 
 namespace mayfly::ctl {
+
+// In place of a file's name: standard input or output.
+inline constexpr std::string_view kPipe = "-";
+
+// An empty file with no name, in the folder for temporary files.
+Result<std::shared_ptr<File>> scratch_file();
 
 // What a snapshot has that mayfly cannot hold, such as modules' data.
 struct Unsupported {
@@ -30,20 +38,26 @@ struct Reading {
 };
 
 // The file stays open, so every pass reads the same bytes even if a server replaces it meanwhile.
+// If it is compressed, each pass decompresses it.
 class SnapshotFile {
  public:
+  // Standard input is first copied to a scratch file.
   static Result<SnapshotFile> open(const std::string& path);
   SnapshotFile(std::shared_ptr<File> file, std::string name)
       : file_{std::move(file)}, name_{std::move(name)} {}
 
-  const std::string& name() const { return name_; }  // Safe to print.
-  std::uint64_t size() const { return file_->size(); }
+  const std::string& name() const { return name_; }     // Safe to print.
+  std::uint64_t size() const { return file_->size(); }  // As it is stored.
+  Compression compression() const;
   // The time is read from the file's first bytes, unverified. It is the epoch if they give none.
   UnixTime saved_at() const;
 
   // One pass, under a progress bar unless `activity` is empty. Of what mayfly cannot hold, only
-  // keys that match `pattern` are reported.
-  Reading read(RecordSink& sink, std::string_view activity, std::string_view pattern = "*") const;
+  // keys that match `pattern`, and are in `db` if there is one, are reported.
+  Reading read(RecordSink& sink, std::string_view activity, std::string_view pattern = "*",
+               std::optional<DbIndex> db = std::nullopt) const;
+  // Writes the bytes as they are stored.
+  Status copy_to(int descriptor) const;
 
  private:
   std::shared_ptr<File> file_;

@@ -4,6 +4,7 @@
 
 #include "common/numbers.h"
 #include "ctl/backup/key_sender.h"
+#include "ctl/backup/live_keys.h"
 #include "ctl/cli/interrupt.h"
 
 namespace mayfly::ctl {
@@ -49,10 +50,16 @@ class Attempt {
     if (plan_.pattern == "*") {
       // SYNC stalls the node, but Redis counts what it has yet to free against `maxmemory`.
       const bool is_mayfly = !primary_.info().text("mayfly_version").empty();
-      const std::string_view words[] = {"FLUSHALL", is_mayfly ? "ASYNC" : "SYNC"};
+      if (plan_.db) {
+        const auto selected = node_.ask({"SELECT", NumberText{*plan_.db}});
+        if (!selected) return selected.error();
+      }
+      const std::string_view words[] = {plan_.db ? "FLUSHDB" : "FLUSHALL",
+                                        is_mayfly ? "ASYNC" : "SYNC"};
       const Status flushed = delete_by(words);
-      return flushed ? replace_libraries(node_, plan_.libraries) : flushed;
+      return flushed && !plan_.db ? replace_libraries(node_, plan_.libraries) : flushed;
     }
+    if (plan_.db) return delete_matching(NumberText{*plan_.db});
     for (const std::string& db : primary_.info().databases()) {
       if (Status deleted = delete_matching(db); !deleted) return deleted;
     }
@@ -86,13 +93,26 @@ class Attempt {
   }
 
   Outcome send_keys() {
+    if (plan_.missing_only) {
+      MissingKeySender sender{node_};
+      Outcome outcome = send_through(sender);
+      result_.keys = sender.missing();
+      result_.kept = sender.present();
+      return outcome;
+    }
+    KeySender sender{node_};
+    Outcome outcome = send_through(sender);
+    result_.keys = sender.accepted();
+    return outcome;
+  }
+
+  template <typename Sender>
+  Outcome send_through(Sender& sender) {
     const auto rule = selection_rule(node_, plan_);
     if (!rule) return rule.error();
-    KeySender sender{node_};
     Selection selection{*rule, sender};
     Outcome outcome = plan_.file->read(selection, plan_.activity).outcome;
     if (const Status sent = sender.finish(); !sent) outcome = sent.error();
-    result_.keys = sender.accepted();
     result_.expired = selection.expired();
     result_.unmatched = selection.unmatched();
     return outcome;
@@ -127,9 +147,9 @@ Result<Selection::Rule> selection_rule(NodeConnection& node, const TransferPlan&
   if (time->items.size() != 2) return node.failure("TIME did not give a time");
   const UnixTime now{parse_integer(time->items[0].text).value_or(0) * 1000ms +
                      parse_integer(time->items[1].text).value_or(0) / 1000 * 1ms};
-  if (!plan.rebase_ttl) return Selection::Rule{plan.pattern, now};
+  if (!plan.rebase_ttl) return Selection::Rule{plan.pattern, now, 0ms, plan.db};
   const UnixTime saved_at = std::max(plan.file->saved_at(), UnixTime{});
-  return Selection::Rule{plan.pattern, saved_at, now - saved_at};
+  return Selection::Rule{plan.pattern, saved_at, now - saved_at, plan.db};
 }
 
 // A new primary may lack any suffix of what the old one accepted, the deletion included. So the

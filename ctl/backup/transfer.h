@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,9 +16,13 @@ struct TransferPlan {
   const SnapshotFile* file = nullptr;  // Null for no keys.
   std::vector<std::string> libraries;
   std::string pattern = "*";
-  bool replaces = false;  // Whether the node's keys that match, and with "*" its functions, go.
+  std::optional<DbIndex> db;  // If set, only its keys match.
+  bool replaces = false;  // Whether the node's keys that match, and if all do its functions, go.
+  bool missing_only = false;  // Whether a key that the node has stays as it is.
   bool rebase_ttl = false;
   std::string_view activity;  // For the progress bar.
+
+  bool takes_all() const { return pattern == "*" && !db; }
 };
 
 struct Transferred {
@@ -25,6 +30,7 @@ struct Transferred {
   bool deleted = false;   // Whether any of the node's keys may have been deleted.
   bool complete = false;  // Whether the node accepted every key, whatever happened then.
   std::uint64_t keys = 0;
+  std::uint64_t kept = 0;  // The file's keys that `missing_only` left as the node had them.
   std::uint64_t expired = 0;
   std::uint64_t unmatched = 0;
   std::uint64_t evicted = 0;

@@ -12,22 +12,30 @@ namespace mayfly::ctl {
 namespace {
 
 // Finds the newest generation that covers the limit. The AOF covers all times up to now, however
-// old its last write is.
+// old its last write is. It has a gap where a generation was kept for a flush, and the next was
+// not.
 Result<const Generation*> generation_for(const std::vector<Generation>& generations,
                                          ReplayLimit limit, UnixTime now) {
   const UnixTime latest = std::max(now, generations.back().written_at);
+  const auto last_moment = [&](const Generation& it) { return it.retired_at.value_or(latest); };
   const auto found =
       std::find_if(generations.rbegin(), generations.rend(), [&](const Generation& it) {
         if (limit.offset) return it.start.offset <= *limit.offset && *limit.offset <= it.end.offset;
-        return !limit.time || (it.cut_at <= *limit.time && *limit.time <= latest);
+        return !limit.time || (it.cut_at <= *limit.time && *limit.time <= last_moment(it));
       });
   if (found != generations.rend()) return &*found;
+  std::string ranges;
   if (limit.time) {
+    ranges = utc_text(generations.front().cut_at);
+    for (std::size_t i = 1; i < generations.size(); ++i) {
+      const UnixTime gap = last_moment(generations[i - 1]);
+      if (generations[i].cut_at <= gap) continue;
+      ranges += fmt::format(" to {}, {}", utc_text(gap), utc_text(generations[i].cut_at));
+    }
     return Error{
         fmt::format("{} is out of range: this AOF covers {} to {}; `aof-history` keeps more",
-                    utc_text(*limit.time), utc_text(generations.front().cut_at), utc_text(latest))};
+                    utc_text(*limit.time), ranges, utc_text(latest))};
   }
-  std::string ranges;
   for (const Generation& it : generations) {
     ranges += fmt::format("{}{} to {}", ranges.empty() ? "" : ", ", number_of(it.start.offset),
                           number_of(it.end.offset));
@@ -83,13 +91,8 @@ class AofExport final : public Tool {
     auto out = NewFile::create(path_);
     if (!out) return out.error();
     const SnapshotFile file{(*out)->file(), shown(path_)};
-    Replayed replayed =
+    const Replayed replayed =
         export_generation(*aof.journal, **generation, limit, databases_, std::move(*out));
-    for (const char* symptom : {"`databases`", "DB index is out of range"}) {
-      if (replayed.outcome.message.find(symptom) != std::string::npos) {
-        replayed.outcome.message += "; give the node's setting with --databases";
-      }
-    }
     return replayed.outcome.ok() ? report(file, replayed, console) : replayed.outcome;
   }
 

@@ -30,7 +30,8 @@ bool names_a_node(const std::string& text) {
 class Diff final : public Tool {
  public:
   void declare(Options& options) override {
-    options.positional("A", sides_[0], "A snapshot, or a node's HOST:PORT or redis:// URL.");
+    options.positional("A", sides_[0],
+                       "A snapshot, - for standard input, or a node's HOST:PORT or redis:// URL.");
     options.positional("B", sides_[1], "Another.");
     options.text("--match", "PATTERN", pattern_, "Only these keys, and no functions.");
     options.flag("--ignore-ttl", ignore_ttl_, "Does not compare deadlines.");
@@ -43,6 +44,9 @@ class Diff final : public Tool {
   }
 
   Outcome run(Console& console) override {
+    if (sides_[0] == kPipe && sides_[1] == kPipe) {
+      return {Exit::usage, {"only one side can be standard input"}};
+    }
     std::vector<SnapshotFile> files;
     UnixTime moment{};  // The later side's time. Keys that had expired by then are ignored.
     for (const std::string& side : sides_) {

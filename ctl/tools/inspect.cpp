@@ -27,7 +27,9 @@ std::string expiry_of(const KeyFacts& facts) {
 void print_origin(const SnapshotFile& file, const Reading& reading, const Census& census,
                   Console& console) {
   const RdbMetadata& metadata = reading.metadata;
-  console.line("{}: {}, RDB version {}, {}", file.name(), human_bytes(file.size()),
+  const Compression compression = file.compression();
+  console.line("{}: {}{}, RDB version {}, {}", file.name(), human_bytes(file.size()),
+               compression == Compression::none ? "" : fmt::format(" of {}", name_of(compression)),
                metadata.format_version,
                metadata.has_checksum ? "verified" : "well formed, but saved with no checksum");
   if (metadata.saved_at > UnixTime{}) {
@@ -92,6 +94,7 @@ json::object json_of(const SnapshotFile& file, const Reading& reading, const Cen
   for (const auto& [bytes, facts] : census.largest) largest.push_back(json_of(facts));
   const RdbMetadata& metadata = reading.metadata;
   return {{"bytes", file.size()},
+          {"compression", name_of(file.compression())},
           {"format_version", metadata.format_version},
           {"has_checksum", metadata.has_checksum},
           {"writer", metadata.writer_name},
@@ -110,7 +113,9 @@ json::object json_of(const SnapshotFile& file, const Reading& reading, const Cen
 class Inspect final : public Tool {
  public:
   void declare(Options& options) override {
-    options.positional("FILE", path_, "A snapshot of mayfly, Redis or Valkey, or Redis's AOF.");
+    options.positional(
+        "FILE", path_,
+        "A snapshot of mayfly, Redis or Valkey, or Redis's AOF; - for standard input.");
     options.text("--keys", "PATTERN", pattern_, "Lists the keys that match, one a line, instead.");
     options.integer("--top", top_, 1, 10'000, "How many of the largest keys to show.");
     options.examples(R"(  mayflyctl inspect dump.rdb

@@ -1,4 +1,6 @@
 // `snapshot`: a backup of a running node.
+#include <unistd.h>
+
 #include <boost/json/value.hpp>
 
 #include "common/text.h"
@@ -15,24 +17,44 @@ bool is_cut_off(const Target& node) {
   return info && info->text("master_link_status") == "down";
 }
 
+// Gives standard output a new descriptor. All that the tool prints, JSON and errors included, then
+// goes to standard error, so that the pipe gets the snapshot or nothing.
+int take_standard_output() {
+  const int pipe = ::dup(STDOUT_FILENO);
+  ::dup2(STDERR_FILENO, STDOUT_FILENO);
+  return pipe;
+}
+
 class SnapshotTool final : public Tool {
  public:
   void declare(Options& options) override {
     options.positional("NODE", node_, "HOST:PORT or a redis:// URL, of a primary or a replica.");
-    options.positional("FILE", path_, "Replaced only once the new snapshot has been verified.");
+    options.positional(
+        "FILE", path_,
+        "Replaced only once the new snapshot has been verified; - for standard output.");
+    options.text("--compress", "FORMAT", compress_, "If not given, .gz or .zst in FILE decides.")
+        .choices = {"gzip", "zstd", "none"};
     access_.declare(options);
     options.examples(R"(  mayflyctl snapshot 127.0.0.1:6379 backup.rdb
+  mayflyctl snapshot 127.0.0.1:6379 - --compress zstd | ssh vault 'cat > backup.rdb.zst'
   mayflyctl snapshot rediss://cache.example:6380 backup.rdb --cacert ca.crt)");
   }
 
   Outcome run(Console& console) override {
+    const bool to_pipe = path_ == kPipe;
+    if (to_pipe && ::isatty(STDOUT_FILENO) != 0) {
+      return {Exit::usage, {"standard output is a terminal: pipe the snapshot, or name a file"}};
+    }
+    const int pipe = to_pipe ? take_standard_output() : -1;
     const auto target = Target::parse(node_, access_);
     if (!target) return {Exit::usage, target.error()};
-    const Pulled pulled = pull_snapshot(*target, path_);
+    const Pulled pulled = to_pipe ? pull_to_pipe(*target, pipe, compression())
+                                  : pull_snapshot(*target, path_, compression());
     const auto& [outcome, metadata, unsupported] = pulled.reading;
     if (!outcome.ok()) return outcome;
     console.line("Saved {} from {} to {} ({}, verified).", counted(pulled.keys, "key"),
-                 target->address.text(), shown(path_), human_bytes(pulled.bytes));
+                 target->address.text(), to_pipe ? "standard output" : shown(path_),
+                 human_bytes(pulled.bytes));
     if (unsupported.count > 0) {
       console.line("It includes what mayfly cannot hold: {}.", unsupported.text());
     }
@@ -50,8 +72,16 @@ class SnapshotTool final : public Tool {
   }
 
  private:
+  Compression compression() const {
+    for (const Compression each : {Compression::none, Compression::gzip, Compression::zstd}) {
+      if (compress_ == name_of(each)) return each;
+    }
+    return compression_for_name(path_);
+  }
+
   std::string node_;
   std::string path_;
+  std::string compress_;
   Access access_;
 };
 

@@ -1,4 +1,4 @@
-// SAVE, BGSAVE, LASTSAVE and BGREWRITEAOF.
+// SAVE, BGSAVE, LASTSAVE, BGREWRITEAOF and MARKBACKUP.
 
 #include "commands/command_table.h"
 #include "persistence/persistence.h"
@@ -46,6 +46,11 @@ void bgrewriteaof(Call& call, Persistence& persistence) {
   }
 }
 
+void markbackup(Call& call, Persistence& persistence) {
+  persistence.note_backup();
+  call.reply().ok();
+}
+
 constexpr Command kCommands[] = {
     {.name = "save",
      .run = inject<save>,
@@ -72,6 +77,12 @@ constexpr Command kCommands[] = {
      .arity = 1,
      .flags = kAdmin | kNoScript,
      .summary = "Replaces the AOF with a snapshot and the writes that follow it."},
+    {.name = "markbackup",
+     .run = inject<markbackup>,
+     .arity = 1,
+     .flags = kAdmin | kNoScript | kLoading | kStale | kFast,
+     .summary = "Sets INFO's `last_backup_time` to now. `mayflyctl backup` sends it.",
+     .differs = "Not in Redis."},
 };
 
 }  // namespace
