@@ -2,7 +2,8 @@
 
 include(GNUInstallDirs)
 
-install(FILES deploy/package/mayfly.service DESTINATION lib/systemd/system)
+install(FILES deploy/package/mayfly.service deploy/package/mayfly-backup.service
+              deploy/package/mayfly-backup.timer DESTINATION lib/systemd/system)
 install(FILES deploy/package/mayfly.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/mayfly)
 install(FILES deploy/package/completion.bash RENAME mayflyctl
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

@@ -83,6 +83,17 @@ groups:
         annotations:
           summary: "The last snapshot of {{ $labels.instance }} failed."
 
+      # A node forgets its last backup when it restarts, so the rule looks back.
+      - alert: MayflyBackupTooOld
+        expr: >
+          time() - max by (job, group) (
+            (max_over_time(mayfly_last_backup_time[14d]) > 0)
+            * on (job, instance) group_left (group) mayfly_info
+          ) > 26 * 3600
+        labels: {severity: warning}
+        annotations:
+          summary: "The last backup of the group '{{ $labels.group }}' was taken {{ $value | humanizeDuration }} ago."
+
       - alert: MayflyOutOfMemory
         expr: rate(mayfly_errors_total{code="OOM"}[5m]) > 0
         labels: {severity: critical}

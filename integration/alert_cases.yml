@@ -36,3 +36,22 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: mayfly, instance: a, replica: c}
             exp_annotations: {summary: c is 2kiB behind a.}
+  # The backups of "stopped" end at 2h, and its nodes restart at 10h. One node of "going" has missed
+  # its group's backups. "never" has had none.
+  - interval: 1h
+    input_series:
+      - {series: 'mayfly_info{job="mayfly", instance="a", group="stopped"}', values: 1+0x30}
+      - {series: 'mayfly_last_backup_time{job="mayfly", instance="a"}', values: 0 3600 7200+0x7 0+0x20}
+      - {series: 'mayfly_info{job="mayfly", instance="b", group="going"}', values: 1+0x30}
+      - {series: 'mayfly_last_backup_time{job="mayfly", instance="b"}', values: 0+3600x30}
+      - {series: 'mayfly_info{job="mayfly", instance="c", group="going"}', values: 1+0x30}
+      - {series: 'mayfly_last_backup_time{job="mayfly", instance="c"}', values: 0 3600+0x29}
+      - {series: 'mayfly_info{job="mayfly", instance="d", group="never"}', values: 1+0x30}
+      - {series: 'mayfly_last_backup_time{job="mayfly", instance="d"}', values: 0+0x30}
+    alert_rule_test:
+      - {eval_time: 28h, alertname: MayflyBackupTooOld}
+      - eval_time: 29h
+        alertname: MayflyBackupTooOld
+        exp_alerts:
+          - exp_labels: {severity: warning, job: mayfly, group: stopped}
+            exp_annotations: {summary: "The last backup of the group 'stopped' was taken 1d 3h 0m 0s ago."}

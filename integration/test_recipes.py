@@ -1,8 +1,8 @@
-"""Runs the recipes of docs/persistence.md as they are written."""
+"""Runs the recipes of docs/backups.md as they are written."""
 
 import pytest
 
-from integration.harness.files import AOF, rewrite_aof
+from integration.harness.files import AOF, await_aof_rewrite, rewrite_aof
 from integration.harness.keyspace import contents
 from integration.harness.recipes import follow_recipe
 from integration.harness.replication import agree
@@ -15,7 +15,7 @@ KEYS = ("SET text v EX 1000", "RPUSH list a b", "HSET hash f v", "SADD set m", "
 def recipe(tmp_path):
     def follow(heading, server, **variables):
         variables |= {"HOST": "127.0.0.1", "PORT": server.port, "DIR": server.folder}
-        follow_recipe("persistence.md", heading, tmp_path, variables)
+        follow_recipe("backups.md", heading, tmp_path, variables)
 
     return follow
 
@@ -32,12 +32,13 @@ def test_back_up_and_restore(lab, recipe):
 
 
 @pytest.mark.parametrize("rewritten", [False, True])
-def test_undo_a_flushall(lab, recipe, rewritten):
-    server = lab.server(*AOF, "--aof-history", "1h")
+def test_undo_a_flush(lab, recipe, rewritten):
+    server = lab.server(*AOF)
+    await_aof_rewrite(server)
     do(server.client, *KEYS)
     wanted = contents(server.client) | {b"later": (b"v", -1)}
     do(server.client, "flushall", "SET later v")
     if rewritten:
         rewrite_aof(server)
-    recipe("Undo a FLUSHALL", server)
+    recipe("Undo a flush", server)
     assert contents(server.client) == wanted
