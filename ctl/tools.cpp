@@ -8,6 +8,9 @@ using Maker = std::unique_ptr<Tool>();
 Maker make_up;
 Maker make_status;
 Maker make_failover;
+Maker make_member_add;
+Maker make_member_remove;
+Maker make_member_replace;
 Maker make_snapshot;
 Maker make_inspect;
 Maker make_diff;
@@ -33,6 +36,10 @@ std::span<const ToolRow> tools() {
       {"up", make_up, "Runs a failover group on this machine, until Ctrl-C."},
       {"status", make_status, "Shows a group's nodes, with role, term, lag, keys and memory."},
       {"failover", make_failover, "Hands the primary's role to a replica, losing nothing."},
+      {"member add", make_member_add, "Admits a newcomer to a running group."},
+      {"member remove", make_member_remove, "Takes a member, live or dead, out of its group."},
+      {"member replace", make_member_replace,
+       "Admits a newcomer, and removes the member that it replaces."},
       {"snapshot", make_snapshot, "Saves a verified snapshot of a running node."},
       {"inspect", make_inspect, "Verifies a snapshot, and shows what is in it."},
       {"diff", make_diff, "Compares snapshots or nodes by key, value and deadline."},

@@ -23,8 +23,8 @@ void ReplyGate::release_held(Outbox& outbox, Offset stream_end, std::optional<Of
   std::erase_if(outbox.holds_, [safe](const Outbox::Hold& hold) { return hold.until <= safe; });
 }
 
-void ReplyGate::start_term(const election::Group& group, std::function<SteadyTime()> lease_end) {
-  term_.emplace(LedTerm{group, {group, repl_log_.end()}, std::move(lease_end)});
+void ReplyGate::start_term(std::function<SteadyTime()> lease_end) {
+  term_.emplace(LedTerm{election::CommitOffset{repl_log_.end()}, std::move(lease_end)});
 }
 
 void ReplyGate::apply(const election::DesiredRole& desired) {
@@ -34,9 +34,8 @@ void ReplyGate::apply(const election::DesiredRole& desired) {
 }
 
 void ReplyGate::acknowledged(const ReplicaHello& replica, Offset offset) {
-  if (const auto member = term_ ? term_->group.find(replica.member) : std::nullopt) {
-    term_->commit.acknowledged({*member, replica.run, replica.term}, offset);
-  }
+  if (!term_ || replica.member.empty()) return;
+  term_->commit.acknowledged({replica.member, replica.run, replica.term}, offset);
 }
 
 }  // namespace mayfly

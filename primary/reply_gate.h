@@ -70,7 +70,7 @@ class ReplyGate {
   // The rest is for a group's primary.
 
   // Call it just after the term's opening entry. `lease_end` is asked at each `open`.
-  void start_term(const election::Group& group, std::function<SteadyTime()> lease_end);
+  void start_term(std::function<SteadyTime()> lease_end);
   void end_term() { term_.reset(); }
   // Learns whose acknowledgements count, and what the ballot on disk promises.
   void apply(const election::DesiredRole& desired);
@@ -81,9 +81,13 @@ class ReplyGate {
     return term_ ? term_->commit.committed() : std::nullopt;
   }
 
+  // See CommitOffset.
+  election::RosterVersion caught_up_roster() const {
+    return term_ ? term_->commit.caught_up_roster() : election::RosterVersion{};
+  }
+
  private:
   struct LedTerm {
-    const election::Group& group;
     election::CommitOffset commit;
     std::function<SteadyTime()> lease_end;
     election::Durability recorded = election::Durability::machine;

@@ -28,7 +28,7 @@ struct Environment {
   std::function<std::shared_ptr<JournalStore>()> journal_store;
   // Called once, when the node has shut down or cannot go on.
   std::function<void(Status)> stopped;
-  // For a member of a failover group.
+  // It is started only in a member of a failover group.
   ElectionThread* election = nullptr;
   // For BusyScript: runs the sockets' I/O that is ready, but no completions and no turn.
   std::function<void()> poll_sockets = [] {};

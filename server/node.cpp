@@ -90,17 +90,13 @@ Node::Components Node::build(const Environment& world) {
   auto& role = make<RoleState>(settings, pauses, storage, repl_log, primary.reaper());
   auto& durable = make<DurableOffset>(settings.persistence, repl_log, storage);
   auto& gate = make<ReplyGate>(settings.failover, clock, repl_log, durable);
-  Membership* group = settings.failover.peers.empty()
-                          ? nullptr
-                          : &make<Membership>({keyspace, clock, repl_log, durable, gate, pauses,
-                                               pubsub, world.folder, *world.election});
+  auto& group = make<Membership>({settings, keyspace, clock, repl_log, durable, gate, pauses,
+                                  pubsub, world.folder, *world.election});
 
   // Where the replication stream goes: to replicas, and to the disk.
   auto& snapshots = make<SnapshotQueue>(keyspace, role, world.file_worker);
   auto& feeds = make<Feeds>(settings.replication, clock, repl_log, snapshots, disk, random,
-                            [group](LogPosition end) {
-                              if (group != nullptr) group->appended(end);
-                            });
+                            [&group](LogPosition end) { group.appended(end); });
   auto& pings = make<ReplicaPings>(settings.replication, repl_log, feeds);
   auto& throttle = make<Throttle>(settings.replication, repl_log, feeds);
   const auto journal = std::make_shared<LazyJournal>(world.journal_store);
@@ -130,15 +126,12 @@ Node::Components Node::build(const Environment& world) {
   auto& failover = make<PlannedFailover>({roles, replica, repl_log, feeds, pings, gate, pauses});
   auto& shutdown = make<Shutdown>(
       {clock, role, repl_log, persistence, feeds, pings, gate, pauses, group, world.stopped});
-  if (group != nullptr) {
-    make<ElectedRole>(
-        {settings, *group, role, roles, repl_log, storage, durable, feeds, gate, pauses});
-    make<MemberCondition>(
-        {*group, keyspace, replica, storage, clock, access, world.certificate_is_current});
-    make<DemotedClients>(*group, clients);
-  } else {
-    make<PrimaryWatch>({settings, clock, replica, roles, world.dialer});
-  }
+  make<ElectedRole>(
+      {settings, group, role, roles, repl_log, storage, durable, feeds, gate, pauses});
+  make<MemberCondition>(
+      {group, keyspace, replica, storage, clock, access, world.certificate_is_current});
+  make<DemotedClients>(group, clients);
+  make<PrimaryWatch>({settings, clock, replica, roles, world.dialer});
   make<Upkeep>(keyspace, repl_log, snapshots);
   auto& hints = make<AccessHints>(keyspace, replica, world.dialer);
   auto& digests = make<Digests>(keyspace, repl_log, snapshots);

@@ -32,7 +32,7 @@ class Node {
     ReplicationLog& repl_log;
     const RoleState& role;
     const Replica& replica;
-    const Membership* group;  // Null outside a failover group.
+    Membership& group;
     const Persistence& persistence;
     AccessControl& access;
     Clients& clients;

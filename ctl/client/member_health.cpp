@@ -28,6 +28,8 @@ constexpr FaultAdvice kAdvice[] = {
     {"other-users", "its users are not the primary's", "Give all members the same users."},
     {"wrong-clock", "its clock is far from the group's",
      "Turn on NTP, as with `timedatectl set-ntp true`."},
+    {"no-vote", "has no vote",
+     "A newcomer gets one when it has caught up. If it was not added, see `mayflyctl member add`."},
 };
 constexpr FaultAdvice kUnknown{"unknown", "has a fault that this mayflyctl does not know",
                                "Use the mayflyctl of its release."};

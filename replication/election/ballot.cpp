@@ -27,9 +27,13 @@ std::string encode_ballot(const Ballot& ballot) {
                   number_of(ballot.term), quote_word(ballot.vote), ballot.recovering,
                   kDurabilities[static_cast<std::size_t>(ballot.durability)],
                   quote_word(ballot.boot_id), ballot.promise.count());
-  line += fmt::format(" {:x} {} {} {}", number_of(ballot.identity.group),
-                      number_of(ballot.identity.incarnation), quote_word(ballot.roster),
-                      words_of(ballot.floor));
+  line += fmt::format(" {:x} {} {} {:d}", number_of(ballot.identity.group),
+                      number_of(ballot.identity.incarnation), words_of(ballot.floor),
+                      ballot.kept.has_value());
+  if (const auto& kept = ballot.kept) {
+    line += fmt::format(" {} {} {} {}", quote_word(kept->seed.text()), kept->founder_port,
+                        quote_word(kept->roster.text()), words_of_version(kept->roster));
+  }
   if (ballot.stopped_at) line += " " + words_of(*ballot.stopped_at);
   return fmt::format("{}\n{}\n", line, checksum(line));
 }
@@ -58,8 +62,14 @@ Result<Ballot> decode_ballot(std::string_view bytes) {
                 .promise = Milliseconds{fields.number("promise", 0, INT32_MAX)}};
   if (version == kVersion) {
     ballot.identity = fields.identity();
-    ballot.roster = fields.text("roster");
     ballot.floor = fields.position_with_incarnation();
+    if (fields.flag("has-roster")) {
+      KeptRoster& kept = ballot.kept.emplace();
+      kept.seed = fields.roster();
+      kept.founder_port = static_cast<std::uint16_t>(fields.number("port", 0, UINT16_MAX));
+      kept.roster = fields.roster();
+      fields.version_of(kept.roster);
+    }
     if (fields.more()) ballot.stopped_at = fields.position_with_incarnation();
   } else if (fields.more()) {
     ballot.stopped_at = fields.position();

@@ -10,6 +10,7 @@
 #include "common/folder.h"
 #include "common/position.h"
 #include "common/result.h"
+#include "replication/election/roster.h"
 
 namespace mayfly::election {
 
@@ -18,6 +19,17 @@ enum class Durability : std::uint8_t {
   none,     // There is no AOF, or it is not yet complete.
   process,  // Writes reach the AOF first, so they survive a crash but not a reboot.
   machine,  // Writes are synced first, so they survive a reboot too.
+};
+
+// What `failover-peers` said, and what the roster has become since.
+struct KeptRoster {
+  Roster seed;
+  Roster roster;
+  // Of a lone node that was made a group, and so has no `failover-peers`: the port that it had.
+  // That tells it from another lone node in the same folder. It is 0 for any other member.
+  std::uint16_t founder_port = 0;
+
+  bool operator==(const KeptRoster&) const = default;
 };
 
 struct Ballot {
@@ -34,8 +46,8 @@ struct Ballot {
 
   // Version 1 lacks the rest.
   Identity identity;
-  std::string roster;  // The members when this one was last intact, or empty.
-  LogPosition floor;   // For a stale member, what a candidate must hold. See `Report::floor`.
+  std::optional<KeptRoster> kept;
+  LogPosition floor;  // For a stale member, what a candidate must hold. See `Report::floor`.
 
   bool operator==(const Ballot&) const = default;
 };

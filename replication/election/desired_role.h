@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "replication/election/ballot.h"
 #include "replication/election/message.h"
@@ -31,6 +32,8 @@ struct LocalState {
   std::uint64_t paused = 0;  // The latest `DesiredRole::pause` for which writes have stopped.
   Duration stall_limit = kStallLimit;  // How long it may go without progress.
   Condition condition;
+  // For a primary: the latest roster of which a majority holds all that was committed before it.
+  RosterVersion caught_up_roster;
 };
 
 // A node's role in Redis's sense. It follows from the RaftRole: a leader is the primary, and a
@@ -49,14 +52,17 @@ struct DesiredRole {
   Identity identity;  // The primary puts it into the stream, if the stream has another.
 
   // For a replica: the member to follow, and the addresses that it announces.
-  MemberId primary = 0;
+  std::string primary;
   std::vector<Address> addresses;
 
   // For a primary: it may serve until this time.
   SteadyTime lease_end = kLongAgo;
-  // For a primary: the run of each member whose acknowledgements count towards a commit. It is 0
-  // for a member that has not answered in this term while intact.
+  // For a primary: the runs of the other members whose acknowledgements count towards a commit,
+  // which are the voters that have answered in this term while intact. The other places are 0.
   std::array<RunId, kMaxMembers> counted{};
+  // For a primary: the roster's version, and how many of its members must hold a write.
+  RosterVersion roster;
+  std::size_t majority = 0;
   // For a primary: the number of a handover that needs writes to be paused, or 0.
   std::uint64_t pause = 0;
 

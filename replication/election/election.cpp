@@ -1,39 +1,16 @@
 // A step of the election: it takes messages, and gives messages, a ballot and the desired role.
 #include "replication/election/election.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "common/check.h"
-#include "common/text.h"
 
 namespace mayfly::election {
 namespace {
 
 // How often to read the keyspace thread's LocalState while clients are waiting for it to change.
 constexpr Duration kPoll = 2ms;
-
-Status check_sender(const Group& group, const Message& message) {
-  if (message.group != group.name) {
-    return Error{
-        fmt::format("a peer is in the group '{}', not '{}'", printable(message.group), group.name)};
-  }
-  if (message.roster != group.roster) {
-    return Error{fmt::format("a peer lists the members '{}', not '{}'",
-                             printable(message.roster, 512), group.roster)};
-  }
-  if (std::max({message.from, message.to, message.sender.successor.value_or(0)}) >= group.size()) {
-    return Error{"a peer names a member that is not in the list"};
-  }
-  if (message.to != group.self) {
-    return Error{fmt::format("{} reached {} at the address of {}", group.members[message.from],
-                             group.own_name(), group.members[message.to])};
-  }
-  if (message.from == group.self) return Error{"another node claims to be " + group.own_name()};
-  return {};
-}
 
 bool is_answer(Kind kind) {
   return kind == Kind::term_answer || kind == Kind::promise || kind == Kind::pre_vote ||
@@ -51,19 +28,22 @@ Election::Election(Group group, Start start, SteadyTime now)
       local_{.rank = start.loaded, .progress_at = now},
       peers_(group_.size()),
       started_at_{start.time},
-      started_{now} {
+      started_{now},
+      seed_{group_.roster} {
   set_profile(start.profile);
   resume(start);
 }
 
 Status Election::receive(Message message) {
-  Status status = check_sender(group_, message);
+  Status status = check_sender(message);
   if (status) {
     inbox_.push_back(std::move(message));
   } else {
     refusal_ = status.error().message;
     refused_at_ = now_;
-    if (message.roster == trusted_roster_) former_member_heard_at_ = now_;
+    const bool goes_on = before_edit_ && (message.roster.members == before_edit_->roster.members ||
+                                          message.roster.version.changes > 0);
+    if (goes_on) former_member_heard_at_ = now_;
   }
   return status;
 }
@@ -84,7 +64,9 @@ Output Election::step(SteadyTime now, const LocalState& local) {
   local_ = local;
   check_own_identity();
   note_own_end();
-  for (const Message& message : inbox_) handle(message);
+  for (Message& message : inbox_) {
+    if (compare_rosters(message)) handle(message);
+  }
   inbox_.clear();
 
   // Each of these may enable the next, so in this order a member can recover, win and send its
@@ -92,6 +74,7 @@ Output Election::step(SteadyTime now, const LocalState& local) {
   recover();
   if (role_ != RaftRole::leader) campaign();
   if (role_ == RaftRole::leader) lead();
+  if (role_ == RaftRole::leader) advance_roster();
   advance_handover();
   if (now_ >= broadcast_at_ + broadcast_period()) broadcast();
 
@@ -122,6 +105,7 @@ void Election::handle(const Message& message) {
     if (sender.leaving && !peer.report.leaving && role_ == RaftRole::leader)
       broadcast_at_ = kLongAgo;
     peer.report = sender;
+    peer.saved_roster = sender.roster_saved ? message.roster.version : RosterVersion{};
   }
   peer.heard_at = now_;
 
@@ -157,6 +141,7 @@ void Election::handle(const Message& message) {
     case Kind::report:
     case Kind::term_query:
     case Kind::term_answer:
+    case Kind::not_listed:
       return;
   }
 }
@@ -198,7 +183,9 @@ void Election::record_backing(const Message& message) {
 
 void Election::send(Kind kind, MemberId to, RunId to_run, SteadyTime stamp) {
   // Only the latest of a kind is kept, so a slow disk cannot make the queue grow.
-  std::erase_if(outbox_, [&](const Message& old) { return old.kind == kind && old.to == to; });
+  std::erase_if(outbox_, [&](const Message& old) {
+    return old.kind == kind && old.receiver_name() == group_.members[to];
+  });
   ++sequence_;
   outbox_.push_back({kind, group_.name, group_.roster, group_.self, to, to_run, stamp, report(),
                      peers_[to].reached});
@@ -214,7 +201,7 @@ void Election::broadcast() {
   if (role_ == RaftRole::pre_candidate) kind = Kind::pre_vote_request;
   if (role_ == RaftRole::candidate) kind = Kind::vote_request;
   if (role_ == RaftRole::leader) kind = Kind::heartbeat;
-  for (MemberId id = 0; id < group_.size(); ++id) {
+  for (MemberId id = 0; id < group_.size() && !group_.has_removed_self(); ++id) {
     if (id != group_.self) send(kind, id, peers_[id].report.run, now_);
   }
   broadcast_at_ = now_;
@@ -251,7 +238,9 @@ Report Election::report() const {
           .unfit = unfit(),
           .leaving = leaving_ != Leaving::no,
           .seen_leaving = seen_leaving(),
-          .term_ends = role_ == RaftRole::leader ? term_ends_ : std::vector<LogPosition>{}};
+          .term_ends = role_ == RaftRole::leader ? term_ends_ : std::vector<LogPosition>{},
+          .roster_saved = saved_ && saved_->kept->roster == group_.roster,
+          .roster_settled = roster_settled_};
 }
 
 Ballot Election::ballot() const {
@@ -263,7 +252,7 @@ Ballot Election::ballot() const {
           .boot_id = boot_id_,
           .promise = now_ < settled_at_ ? first_promise_ : group_.timeout,
           .identity = identity_,
-          .roster = health_ == Health::intact ? group_.roster : trusted_roster_,
+          .kept = before_edit_.value_or(KeptRoster{seed_, group_.roster, founder_port_}),
           .floor = recorded_floor_};
 }
 
@@ -290,11 +279,15 @@ DesiredRole Election::desired_role() const {
   if (role_ == RaftRole::leader) {
     desired.role = ReplicationRole::primary;
     desired.lease_end = lease_end();
-    for (MemberId id = 0; id < group_.size(); ++id) desired.counted[id] = peers_[id].counted;
+    for (MemberId id = 0; id < group_.size(); ++id) {
+      if (group_.votes(id)) desired.counted[id] = peers_[id].counted;
+    }
+    desired.roster = group_.roster.version;
+    desired.majority = group_.majority();
     if (handover_state_ == HandoverState::waiting) desired.pause = handovers_;
   } else if (leader_ && term_is_open_ && vote_is_saved()) {
     desired.role = ReplicationRole::replica;
-    desired.primary = *leader_;
+    desired.primary = group_.members[*leader_];
     desired.addresses = peers_[*leader_].report.profile.addresses;
   }
   return desired;
@@ -333,17 +326,18 @@ bool Election::in_contact(MemberId id) const {
 }
 
 bool Election::hears_everyone() const {
-  return count_peers([&](MemberId id) { return in_contact(id); }) + 1 == group_.size();
+  return count_peers([&](MemberId id) { return in_contact(id); }) == other_voters();
 }
 
 bool Election::hears_majority() const {
-  return count_peers([&](MemberId id) { return in_contact(id); }) + 1 >= group_.majority();
+  const std::size_t heard = count_peers([&](MemberId id) { return in_contact(id); });
+  return heard + (votes() ? 1 : 0) >= group_.majority();
 }
 
 std::size_t Election::count_peers(FunctionRef<bool(MemberId)> test) const {
   std::size_t count = 0;
   for (MemberId id = 0; id < group_.size(); ++id) {
-    if (id != group_.self && test(id)) ++count;
+    if (id != group_.self && group_.votes(id) && test(id)) ++count;
   }
   return count;
 }

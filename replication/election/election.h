@@ -19,6 +19,8 @@
 //  - Floor, stale: the least that a candidate must hold, so that an asynchronous group loses no
 //    more than `failover-max-loss`; a member that holds less. See staleness.cpp.
 //  - Unfit: a member that would lose keys, users or quorum mode by leading. See fitness.cpp.
+//  - Roster, voter, newcomer: Raft's configuration; a member that counts in majorities; one that
+//    follows with no vote, Raft's learner. reconfiguration.cpp has how the roster changes.
 //
 // The election's thread loops: it passes in what has happened (`receive`, `ballot_saved`, an
 // operator's request), calls `Exchange::step`, acts on the `Output`, publishes `status`, and sleeps
@@ -112,6 +114,12 @@ class Election {
   Status hand_over(const HandoverRequest& request);
   Status abort_handover();
 
+  // Only the primary changes the roster, and only while that is settled.
+  Status may_change_roster() const;
+  // The newcomer gets its vote by itself, once it is level.
+  Status add_member(std::string_view name);
+  Status remove_member(std::string_view name);
+
   // ELECTION FORCE, which an operator may send to any one member. For the next few timeouts the
   // group does not wait for absent members, and elects the most advanced of the majority that is
   // present, recovering or not. Writes that only the absent members hold are lost.
@@ -136,6 +144,7 @@ class Election {
     SteadyTime intact_backs_until = kLongAgo;  // Counting only what it gave while intact.
     RunId counted = 0;                         // The run that last gave support while intact, or 0.
     Reached reached;                           // While it was intact, and did not lead.
+    RosterVersion saved_roster;                // In its ballot, by its latest report.
   };
 
   enum class Victory : std::uint8_t {
@@ -169,12 +178,30 @@ class Election {
   bool hears_everyone() const;
   bool hears_majority() const;
   bool stalled() const { return now_ - local_.progress_at >= local_.stall_limit; }
+  // It counts only the other members that have a vote.
   std::size_t count_peers(FunctionRef<bool(MemberId)> test) const;
+  bool votes() const { return group_.votes(group_.self); }
+  std::size_t other_voters() const { return group_.roster.voters() - (votes() ? 1 : 0); }
+
+  // reconfiguration.cpp
+  void resume_roster(const Start& start);
+  Status check_sender(const Message& message) const;
+  bool may_follow_changes_of(const Message& message) const;
+  bool compare_rosters(Message& message);
+  void answer_unlisted(const Message& message);
+  void take_roster(Roster roster);
+  void trust_roster();
+  void advance_roster();
+  bool could_serve_under(const Roster& roster) const;
+  bool is_level(MemberId newcomer) const;
+  bool is_unlisted() const {
+    return unlisted_at_ != kLongAgo && now_ < unlisted_at_ + 4 * group_.timeout;
+  }
 
   // voting.cpp
   void consider_pre_vote(const Message& request);
   void consider_vote(const Message& request);
-  bool would_vote_for(const Report& candidate) const;
+  bool would_vote_for(const Message& request) const;
   bool is_preferred(MemberId id) const;
   bool may_serve(MemberId id) const;
   SteadyTime time_to_campaign() const;
@@ -264,10 +291,15 @@ class Election {
   Identity identity_;
   UnixTime started_at_;
   SteadyTime started_;
-  // The roster when this member was last intact. It differs from the present one after an edit.
-  std::string trusted_roster_;
-  bool former_members_could_elect_ = false;  // Those that the edit left out are a majority of it.
+
+  Roster seed_;  // From `failover-peers`.
+  std::uint16_t founder_port_ = 0;
+  // What the ballot had before `failover-peers` was edited, until this member is intact again.
+  std::optional<KeptRoster> before_edit_;
   SteadyTime former_member_heard_at_ = kLongAgo;
+  bool roster_settled_ = false;
+  std::optional<PastEnd> level_mark_;  // A newcomer that gets there within a timeout is level.
+  SteadyTime unlisted_at_ = kLongAgo;  // When a group last said that it has not added this node.
 
   Milliseconds max_loss_{};
   std::deque<PastEnd> past_ends_;  // Oldest first.

@@ -14,7 +14,7 @@ namespace {
 bool differs_for_the_node(const GroupStatus& before, const GroupStatus& after) {
   return before.term != after.term || before.primary != after.primary ||
          before.handover != after.handover || before.why_no_primary != after.why_no_primary ||
-         before.refusal != after.refusal ||
+         before.refusal != after.refusal || before.roster != after.roster ||
          !std::ranges::equal(before.members, after.members, {}, &MemberStatus::faults,
                              &MemberStatus::faults) ||
          !std::ranges::equal(before.members, after.members, {}, &MemberStatus::in_contact,
@@ -33,13 +33,6 @@ Elector::Elector(Group group, const Start& start, SharedClock& clock, ElectionTh
       peer_clocks_{election_.group(), clock},
       run_{election_.run()},
       login_{std::move(login)} {
-  const Group& members = election_.group();
-  outgoing_.resize(members.size());
-  for (MemberId id = 0; id < members.size(); ++id) {
-    if (id == members.self) continue;
-    outgoing_[id] = std::make_unique<OutgoingLink>(clock, *Address::parse(members.members[id]),
-                                                   members.timeout);
-  }
   publish();
   thread_.start([this] { return turn(); });
 }
@@ -93,21 +86,49 @@ SteadyTime Elector::turn() {
   Output output = exchange_.step(election_, now);
   for (Message& message : output.messages) {
     peer_clocks_.stamp(message);
-    outgoing_[message.to]->send(message);
+    send(message, now);
   }
   if (output.ballot) save(*output.ballot);
   if (now >= retry_at_) save(*unsaved_);
 
-  SteadyTime next = std::min(output.wake_at, retry_at_);
-  link_refusals_.clear();
-  for (const auto& link : outgoing_) {
-    if (!link) continue;
-    next = std::min(next, link->advance(now, thread_.dialer(), login_));
-    if (!link->refusal().empty()) link_refusals_ += "; " + link->refusal();
-  }
+  const SteadyTime next = std::min({output.wake_at, retry_at_, advance_links(now)});
   // The status is published first, so that the keyspace thread finds it on waking.
   publish();
   if (news_ || output.wake_keyspace_thread) thread_.wake_node();
+  return next;
+}
+
+// Any node that can log in can ask for an answer, so the links to those not listed are limited.
+void Elector::send(const Message& message, SteadyTime now) {
+  const std::string& name = message.receiver_name();
+  const bool has_room = outgoing_.size() < 3 * kMaxMembers || outgoing_.contains(name);
+  if (message.kind != Kind::not_listed || has_room) link_to(name, now).send(message);
+}
+
+OutgoingLink& Elector::link_to(const std::string& name, SteadyTime now) {
+  auto& [link, used_at] = outgoing_[name];
+  if (!link) {
+    link = std::make_unique<OutgoingLink>(clock_, *Address::parse(name), election_.group().timeout);
+  }
+  used_at = now;
+  return *link;
+}
+
+// A link to a node that is not listed lasts only while that node keeps calling.
+SteadyTime Elector::advance_links(SteadyTime now) {
+  const Group& group = election_.group();
+  for (MemberId id = 0; id < group.size() && !group.has_removed_self(); ++id) {
+    if (id != group.self) link_to(group.members[id], now);
+  }
+  std::erase_if(outgoing_,
+                [&](const auto& named) { return now > named.second.used_at + 2 * group.timeout; });
+  SteadyTime next = kNever;
+  link_refusals_.clear();
+  for (const auto& [name, outgoing] : outgoing_) {
+    OutgoingLink& link = *outgoing.link;
+    next = std::min(next, link.advance(now, thread_.dialer(), login_));
+    if (!link.refusal().empty() && group.find(name)) link_refusals_ += "; " + link.refusal();
+  }
   return next;
 }
 

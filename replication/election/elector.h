@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -39,7 +40,16 @@ class Elector {
   Status retire(LogPosition end);
 
  private:
+  struct Outgoing {
+    std::unique_ptr<OutgoingLink> link;
+    SteadyTime used_at;
+  };
+
   SteadyTime turn();
+  void send(const election::Message& message, SteadyTime now);
+  // Returns when to call it again.
+  SteadyTime advance_links(SteadyTime now);
+  OutgoingLink& link_to(const std::string& name, SteadyTime now);
   void save(const election::Ballot& ballot);
   void publish();
 
@@ -56,7 +66,7 @@ class Elector {
   std::string login_;
   election::GroupStatus published_;
   // Links take their input without the mutex, so only the election's thread may look at them.
-  std::vector<std::unique_ptr<OutgoingLink>> outgoing_;  // By MemberId; null for this member.
+  std::map<std::string, Outgoing> outgoing_;  // By the receiver's name.
   std::list<IncomingLink> incoming_;
   std::string link_refusals_;                // As of the last turn.
   std::optional<election::Ballot> unsaved_;  // A ballot that failed to save, kept for `retry_at_`.

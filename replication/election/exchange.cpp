@@ -56,6 +56,11 @@ void Exchange::paused(std::uint64_t pause) {
   local_.paused = pause;
 }
 
+void Exchange::roster_caught_up(RosterVersion roster) {
+  const std::lock_guard lock{mutex_};
+  local_.caught_up_roster = roster;
+}
+
 void Exchange::progress(SteadyTime now) {
   const std::lock_guard lock{mutex_};
   local_.progress_at = now;

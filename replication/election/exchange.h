@@ -49,6 +49,7 @@
 //  5. In quorum mode hold every reply, to reads too, until `CommitOffset::committed` reaches it.
 //  6. While `DesiredRole::pause` is set append nothing, not even a DEL or a PING, so that the
 //     successor can catch up. Call `paused` once `appended` is up to date and no reply is held.
+//  7. Call `roster_caught_up` whenever the CommitOffset names a later roster.
 //
 // A full sync loses nothing that was committed. Its cut follows the opening entry of an elected
 // primary, so it holds all that earlier terms committed. Within one term, an old cut could take
@@ -94,6 +95,8 @@ class Exchange {
   void appended(LogPosition end);
   // Reports that writes have stopped for the handover that `DesiredRole::pause` numbers.
   void paused(std::uint64_t pause);
+  // Passes on `CommitOffset::caught_up_roster`.
+  void roster_caught_up(RosterVersion roster);
   // Reports that the keyspace thread is not stalled.
   void progress(SteadyTime now);
   void set_stall_limit(Duration limit);

@@ -6,8 +6,8 @@ namespace mayfly::election {
 
 std::vector<std::string_view> Faults::names() const {
   constexpr std::string_view kNames[] = {
-      "absent",       "recovering",    "stalled",        "no-primary",  "syncing",    "behind",
-      "cannot-write", "cannot-log-in", "other-settings", "other-users", "wrong-clock"};
+      "absent",       "recovering",    "stalled",        "no-primary",  "syncing",     "behind",
+      "cannot-write", "cannot-log-in", "other-settings", "other-users", "wrong-clock", "no-vote"};
   std::vector<std::string_view> names;
   for (std::size_t i = 0; i < std::size(kNames); ++i) {
     if (has(static_cast<Fault>(i))) names.push_back(kNames[i]);

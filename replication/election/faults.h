@@ -20,6 +20,7 @@ enum class Fault : std::uint8_t {
   other_settings,  // Its settings are not the primary's.
   other_users,     // Its users are not the primary's.
   wrong_clock,     // Its wall clock is far from the group's time.
+  no_vote,         // It is a newcomer that has yet to catch up, or it is not on the roster.
 };
 
 class Faults {

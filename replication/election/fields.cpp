@@ -43,6 +43,24 @@ std::uint64_t Fields::hex(std::string_view field) {
   return bits;
 }
 
+Roster Fields::roster() {
+  const std::string_view names = text("roster");
+  auto roster = Roster::parse(names);
+  if (roster && roster->text() == names) return std::move(*roster);
+  reject("roster", names);
+  return {};
+}
+
+void Fields::version_of(Roster& roster) {
+  roster.version = {incarnation(), term("roster's term"),
+                    static_cast<std::uint64_t>(number("roster's changes"))};
+  // At least one member has a vote.
+  const std::uint64_t everyone = (std::uint64_t{1} << roster.members.size()) - 1;
+  const std::uint64_t newcomers = hex("newcomers");
+  if (newcomers >= everyone) return reject("newcomers", fmt::format("{:x}", newcomers));
+  roster.newcomers = newcomers;
+}
+
 Status Fields::finish() const {
   if (more()) return Error{fmt::format("'{}' follows its last field", printable(words_.front()))};
   return status_;
@@ -63,6 +81,12 @@ void Fields::reject(std::string_view field, std::string_view value) {
 std::string words_of(LogPosition position) {
   return fmt::format("{} {} {}", number_of(position.term), number_of(position.offset),
                      number_of(position.identity.incarnation));
+}
+
+std::string words_of_version(const Roster& roster) {
+  const RosterVersion& version = roster.version;
+  return fmt::format("{} {} {} {:x}", number_of(version.incarnation), number_of(version.term),
+                     version.changes, roster.newcomers.to_ulong());
 }
 
 }  // namespace mayfly::election

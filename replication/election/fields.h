@@ -10,6 +10,7 @@
 #include "common/position.h"
 #include "common/resp/request.h"
 #include "common/result.h"
+#include "replication/election/roster.h"
 
 namespace mayfly::election {
 
@@ -38,6 +39,11 @@ class Fields {
     return {term("term"), Offset{number("offset")}, {.incarnation = incarnation()}};
   }
 
+  // Reads the one word that lists the members.
+  Roster roster();
+  // Reads what `words_of_version` writes into the roster.
+  void version_of(Roster& roster);
+
   template <typename Enum>
   Enum choice(std::string_view field, std::span<const std::string_view> names) {
     return static_cast<Enum>(index_in(field, names));
@@ -58,5 +64,7 @@ class Fields {
 
 // The term, the offset and the incarnation, with spaces between them.
 std::string words_of(LogPosition position);
+// The roster's incarnation, term and changes, and a bit for each newcomer in hexadecimal.
+std::string words_of_version(const Roster& roster);
 
 }  // namespace mayfly::election

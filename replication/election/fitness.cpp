@@ -20,6 +20,7 @@ Faults Election::own_faults() const {
     faults.set(Fault::other_users, has_other_users());
   }
   faults.set(Fault::wrong_clock, condition.wrong_clock);
+  faults.set(Fault::no_vote, !votes());
   return faults;
 }
 
@@ -30,6 +31,7 @@ Faults Election::faults_of(MemberId id) const {
   const Report& peer = peers_[id].report;
   Faults faults = in_contact(id) ? peer.faults : Faults{};
   faults.set(Fault::absent, !in_contact(id));
+  faults.set(Fault::no_vote, !group_.votes(id));
   faults.set(Fault::recovering,
              peer.health != Health::intact || of_another_group(peer) || of_older_incarnation(peer));
   if (peer.version == 1 && in_contact(id)) {

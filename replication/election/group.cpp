@@ -2,57 +2,37 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <utility>
 
 #include "common/text.h"
 
 namespace mayfly::election {
-namespace {
-
-constexpr std::size_t kMaxName = 300;
-
-bool is_name(std::string_view text) {
-  return !text.empty() && text.size() <= kMaxName && is_plain_word(text);
-}
-
-}  // namespace
 
 Result<Group> Group::make(std::string name, std::vector<std::string> members, std::string_view self,
                           Milliseconds timeout) {
-  if (!is_name(name)) return Error{fmt::format("'{}' cannot name a group", printable(name))};
-  if (members.empty() || members.size() > kMaxMembers) {
-    return Error{fmt::format("a group has 1 to {} members, not {}", kMaxMembers, members.size())};
+  constexpr std::size_t kMaxName = 300;
+  if (name.empty() || name.size() > kMaxName || !is_plain_word(name)) {
+    return Error{fmt::format("'{}' cannot name a group", printable(name))};
   }
+  const auto roster = Roster::make(std::move(members));
+  if (!roster) return roster.error();
   if (timeout < kMinTimeout || timeout > kMaxTimeout) {
     return Error{fmt::format("the failover timeout must be from {} to {} ms", kMinTimeout.count(),
                              kMaxTimeout.count())};
   }
-  for (std::string& member : members) {
-    if (!is_name(member)) return Error{fmt::format("'{}' cannot name a member", printable(member))};
-    member = lower_case(member);
-  }
-  std::sort(members.begin(), members.end());
-  if (const auto twin = std::adjacent_find(members.begin(), members.end()); twin != members.end()) {
-    return Error{fmt::format("the member {} is listed twice", *twin)};
-  }
-
-  Group group{.name = std::move(name), .members = std::move(members), .timeout = timeout};
-  for (const std::string& member : group.members) {
-    group.roster += group.roster.empty() ? member : " " + member;
-  }
-  const auto own_id = group.find(self);
+  const auto own_id = roster->find(self);
   if (!own_id) {
-    return Error{fmt::format("this node, {}, is not one of {}", printable(self), group.roster)};
+    return Error{fmt::format("this node, {}, is not one of {}", printable(self), roster->text())};
   }
-  group.self = *own_id;
-  return group;
+  return Group{std::move(name), *roster, roster->members, *own_id, timeout};
 }
 
-std::optional<MemberId> Group::find(std::string_view member) const {
-  for (MemberId id = 0; id < size(); ++id) {
-    if (equals_ignoring_case(members[id], member)) return id;
-  }
-  return std::nullopt;
+void Group::set_roster(Roster next) {
+  std::string own = own_name();
+  roster = std::move(next);
+  members = roster.members;
+  self = roster.find(own).value_or(members.size());
+  if (has_removed_self()) members.push_back(std::move(own));
 }
 
 }  // namespace mayfly::election

@@ -1,4 +1,4 @@
-// The fixed facts of a failover group: its name, its members, and the times that follow from them.
+// A failover group as one member has it: its name, its roster, and the times that govern it.
 #pragma once
 
 #include <chrono>
@@ -11,18 +11,15 @@
 
 #include "common/clock.h"
 #include "common/result.h"
+#include "replication/election/roster.h"
 
 namespace mayfly::election {
 
 using Duration = SteadyTime::duration;
 
-// An index into `Group::members`, the same on every member.
-using MemberId = std::size_t;
-
 // Names one run of a member's process. It is random, and never 0.
 using RunId = std::uint64_t;
 
-inline constexpr std::size_t kMaxMembers = 7;
 inline constexpr Milliseconds kMinTimeout = 20ms;
 inline constexpr Milliseconds kMaxTimeout = 10min;
 inline constexpr Milliseconds kStallLimit = 5s;
@@ -38,14 +35,20 @@ struct Group {
   static Result<Group> make(std::string name, std::vector<std::string> members,
                             std::string_view self, Milliseconds timeout = 400ms);
 
+  // It changes the ids of the members, `self` among them.
+  void set_roster(Roster next);
+
   std::size_t size() const { return members.size(); }
-  std::size_t majority() const { return size() / 2 + 1; }
+  std::size_t majority() const { return roster.majority(); }
   const std::string& own_name() const { return members[self]; }
-  std::optional<MemberId> find(std::string_view member) const;
+  std::optional<MemberId> find(std::string_view member) const { return roster.find(member); }
+  bool votes(MemberId id) const { return roster.votes(id); }
+  // Whether this member has been taken off the roster.
+  bool has_removed_self() const { return self == roster.members.size(); }
 
   std::string name;
-  std::vector<std::string> members;  // Sorted, in lower case.
-  std::string roster;                // The members, joined by spaces.
+  Roster roster;
+  std::vector<std::string> members;  // The roster's, and then this one if it has been removed.
   MemberId self = 0;
   Milliseconds timeout{};
 };

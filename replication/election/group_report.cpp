@@ -13,19 +13,30 @@ using namespace election;
 
 namespace {
 
-std::string describe(const MemberStatus& member, bool leads, SteadyTime now) {
+std::string describe(const GroupStatus& status, MemberId id, SteadyTime now) {
+  const MemberStatus& member = status.members[id];
   const Report& report = member.report;
   const auto faults = member.faults.names();
   std::string line = fmt::format(
       "name={},role={},health={},contact={:d},term={},offset={},priority={},last_heard_ms={}",
-      member.name, leads ? "master" : "slave", faults.empty() ? "whole" : faults.front(),
-      member.in_contact, number_of(report.term), number_of(report.rank.position.offset),
-      report.profile.priority,
+      member.name, status.leader == id ? "master" : "slave",
+      faults.empty() ? "whole" : faults.front(), member.in_contact, number_of(report.term),
+      number_of(report.rank.position.offset), report.profile.priority,
       member.heard_at ? count_of<Milliseconds>(now - *member.heard_at) : -1);
   if (report.profile.addresses.size() > 1) line += ",outside=" + report.profile.addresses[1].text();
   if (report.profile.http) line += ",http=" + report.profile.http->text();
-  return line + fmt::format(",recovering={:d},faults={}", member.faults.has(Fault::recovering),
-                            fmt::join(faults, "+"));
+  return line + fmt::format(",recovering={:d},faults={},votes={:d}",
+                            member.faults.has(Fault::recovering), fmt::join(faults, "+"),
+                            status.roster.votes(id));
+}
+
+void log_roster(const GroupStatus& status) {
+  std::vector<std::string> names = status.roster.members;
+  for (MemberId id = 0; id < names.size(); ++id) {
+    if (!status.roster.votes(id)) names[id] += " (no vote yet)";
+  }
+  log::notice("The group's members are now {}", fmt::to_string(fmt::join(names, ", ")));
+  if (status.removed) log::warning("This node was removed from the group, and serves nothing");
 }
 
 // Around a handover or a recovery it is usual to be stale for a moment.
@@ -56,20 +67,25 @@ void report_group(Info::Writer& out, const GroupStatus& status, SteadyTime now) 
   out.text("failover_group_id", fmt::format("{:016x}", number_of(status.identity.group)));
   out.text("failover_incarnation", std::to_string(number_of(status.identity.incarnation)));
   out.text("failover_handover", kHandovers[static_cast<int>(status.handover)]);
+  out.gauge("failover_roster_changes", status.roster.version.changes);
+  out.flag("failover_roster_settled", status.roster_settled);
+  out.flag("failover_removed", status.removed);
+  out.gauge("failover_voters", status.roster.voters());
   out.gauge("failover_members", status.members.size());
   out.gauge("failover_members_in_contact",
             std::ranges::count_if(status.members, &MemberStatus::in_contact));
   out.gauge("failover_members_healthy",
             std::ranges::count(status.members, Faults{}, &MemberStatus::faults));
   for (MemberId id = 0; id < status.members.size(); ++id) {
-    out.text(fmt::format("member{}", id), describe(status.members[id], status.leader == id, now));
+    out.text(fmt::format("member{}", id), describe(status, id, now));
   }
 }
 
 void log_changes(const GroupStatus& before, const GroupStatus& after) {
-  for (MemberId id = 0; id < before.members.size(); ++id) {
-    const MemberStatus& member = after.members[id];
-    if (member.in_contact == before.members[id].in_contact) continue;
+  if (after.roster.version.changes != before.roster.version.changes) log_roster(after);
+  for (const MemberStatus& member : after.members) {
+    const auto id = before.find(member.name);
+    if (!id || member.in_contact == before.members[*id].in_contact) continue;
     member.in_contact ? log::notice("In contact with {}", member.name)
                       : log::warning("Out of contact with {}", member.name);
   }
@@ -82,7 +98,7 @@ void log_changes(const GroupStatus& before, const GroupStatus& after) {
   if (after.handover == HandoverState::failed && before.handover != after.handover) {
     log::warning("The handover failed");
   }
-  if (after.primary && (after.primary != before.primary || after.term != before.term)) {
+  if (after.primary && (!before.primary || after.term != before.term)) {
     log::notice("The primary of term {} is {}", number_of(after.term),
                 after.members[*after.primary].name);
   }

@@ -43,8 +43,8 @@ void Election::make_way() {
   if (local_.condition.can_write || now_ < next_making_way_) return;
   for (MemberId id = 0; id < group_.size(); ++id) {
     const Faults faults = peers_[id].report.faults;
-    if (id == group_.self || faults.has(Fault::cannot_write) || faults.has(Fault::syncing) ||
-        peers_[id].report.health != Health::intact) {
+    if (id == group_.self || !group_.votes(id) || faults.has(Fault::cannot_write) ||
+        faults.has(Fault::syncing) || peers_[id].report.health != Health::intact) {
       continue;
     }
     if (hand_over({.deadline = now_ + kStallLimit})) next_making_way_ = now_ + 2 * kStallLimit;

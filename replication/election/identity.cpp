@@ -9,7 +9,6 @@
 // outranks every term before it, and a member whose log is of an older one is recovering.
 #include <algorithm>
 
-#include "common/text.h"
 #include "replication/election/election.h"
 
 namespace mayfly::election {
@@ -21,23 +20,10 @@ constexpr int kRandomBits = 20;
 
 GroupId draw_group_id(Random& random) { return GroupId{random() | 1}; }
 
-// Whether the members of `old_roster` that `group` lacks are a majority of it.
-bool leaves_out_a_majority(const std::string& old_roster, const Group& group) {
-  const auto old = split_words(old_roster).value_or(std::vector<std::string>{});
-  const auto left_out =
-      std::ranges::count_if(old, [&](const auto& name) { return !group.find(name); });
-  return static_cast<std::size_t>(left_out) > old.size() / 2;
-}
-
 }  // namespace
 
 void Election::resume_identity(const Start& start) {
-  trusted_roster_ = group_.roster;
-  if (!start.ballot || start.ballot->member != group_.own_name()) return;
-  identity_ = start.ballot->identity;
-  if (!start.ballot->roster.empty()) trusted_roster_ = start.ballot->roster;
-  former_members_could_elect_ = leaves_out_a_majority(trusted_roster_, group_);
-  former_member_heard_at_ = now_;  // Until it has listened for a while, they may be running.
+  if (start.ballot && start.ballot->member == group_.own_name()) identity_ = start.ballot->identity;
 }
 
 // Data that is not the group's keeps only its offset and whether it has keys. So it can seed a
@@ -87,6 +73,8 @@ void Election::adopt(Identity identity) {
     floor_ = recorded_floor_ = {};
     past_ends_.clear();
     for (Peer& peer : peers_) peer.reached = {};
+    // Another group's versions say nothing of which roster is the later.
+    if (identity_.has_group()) group_.roster.version = {};
   }
   identity_ = identity;
   begin_recovery();
@@ -133,7 +121,13 @@ void Election::name_upgraded_group() {
 }
 
 bool Election::has_left_a_majority_behind() const {
-  return former_members_could_elect_ && trusted_roster_ != group_.roster;
+  if (!before_edit_) return false;
+  const Roster& former = before_edit_->roster;
+  std::size_t left_out = 0;
+  for (MemberId id = 0; id < former.members.size(); ++id) {
+    if (former.votes(id) && !group_.find(former.members[id])) ++left_out;
+  }
+  return left_out >= former.majority();
 }
 
 // They keep calling, so they are heard unless the network is cut as well.

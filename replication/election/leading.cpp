@@ -25,7 +25,7 @@ void Election::follow(const Message& heartbeat) {
   if (leader.serving)
     primary_profile_ = leader.version > 1 ? std::optional{leader.profile} : std::nullopt;
 
-  leader_saw_leaving_ = heartbeat.to_run == run_ && (leader.seen_leaving >> group_.self & 1) != 0;
+  leader_saw_leaving_ = heartbeat.to_run == run_ && (leader.seen_leaving >> heartbeat.to & 1) != 0;
   if (local_.rank.position.term == term_) {
     term_ends_ = leader.term_ends;
     term_ends_for_ = term_;
@@ -59,7 +59,10 @@ void Election::become_leader(Victory victory) {
   candidacies_ = 0;
   forced_until_ = kLongAgo;
   had_lease_ = false;
-  trusted_roster_ = group_.roster;
+  trust_roster();
+  Roster own = group_.roster;
+  own.version = {identity_.incarnation, term_, own.version.changes};
+  take_roster(std::move(own));
 
   const bool makes_way =
       unfit() && !was_chosen && count_peers([&](MemberId id) { return is_fit_successor(id); }) > 0;
@@ -82,7 +85,7 @@ void Election::lead() {
     primary_profile_ = profile_;
     served_term_ = term_;
   }
-  if (group_.size() == 1) return;
+  if (other_voters() == 0) return;
 
   // Recovering members' answers count here, since they need a leader to recover from.
   const bool unanswered =
@@ -115,7 +118,7 @@ void Election::end_term(Term term, std::optional<MemberId> successor) {
 SteadyTime Election::backed_until(SteadyTime Peer::* backing) const {
   std::array<SteadyTime, kMaxMembers> until{};
   for (MemberId id = 0; id < group_.size(); ++id) {
-    until[id] = id == group_.self ? kNever : peers_[id].*backing;
+    if (group_.votes(id)) until[id] = id == group_.self ? kNever : peers_[id].*backing;
   }
   const auto last = until.end() - static_cast<std::ptrdiff_t>(group_.majority());
   std::nth_element(until.begin(), last, until.end());

@@ -24,7 +24,8 @@ OutgoingLink::OutgoingLink(const Clock& clock, Address member, Milliseconds time
     : clock_{clock}, member_{std::move(member)}, timeout_{std::max(timeout, kLeastPatience)} {}
 
 void OutgoingLink::send(const election::Message& message) {
-  if (up_ && connection_->unsent() < kMaxUnsent) {
+  const bool is_known = version_ > 1 || message.kind != election::Kind::not_listed;
+  if (up_ && is_known && connection_->unsent() < kMaxUnsent) {
     connection_->send(election::encode_message(message, version_));
   }
 }

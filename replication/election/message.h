@@ -91,6 +91,8 @@ struct Report {
   std::uint64_t seen_leaving = 0;  // A bit for each member that it knows to be shutting down.
   // From a leader: where each of the last few terms ends in its log, oldest first.
   std::vector<LogPosition> term_ends;
+  bool roster_saved = false;    // Its ballot has the message's roster.
+  bool roster_settled = false;  // It knows that no later leader can undo that roster.
 
   bool operator==(const Report&) const = default;
 };
@@ -106,6 +108,7 @@ enum class Kind : std::uint8_t {
   pre_vote,
   vote_request,
   vote,
+  not_listed,  // It answers any message from a node that the roster lacks. Since 2.
 };
 
 // The furthest that a member has reported its log to reach, and the run that did so.
@@ -128,9 +131,14 @@ struct ClockReading {
 };
 
 struct Message {
+  const std::string& sender_name() const { return roster.members[from]; }
+  const std::string& receiver_name() const {
+    return kind == Kind::not_listed ? unlisted : roster.members[to];
+  }
+
   Kind kind = Kind::report;
   std::string group;
-  std::string roster;
+  Roster roster;  // The sender's. Every MemberId in the message is an index into it.
   MemberId from = 0;
   MemberId to = 0;
   RunId to_run = 0;  // Shows that the message was made after that run of the receiver began.
@@ -140,6 +148,7 @@ struct Message {
   // Since 2.
   Reached receiver_reached;
   std::optional<ClockReading> clock;
+  std::string unlisted;  // The receiver of a `not_listed`, which has no id.
 
   bool operator==(const Message&) const = default;
 };

@@ -5,8 +5,9 @@
 // message only makes that range wider, and so can never push the group's time the wrong way.
 #pragma once
 
+#include <map>
 #include <optional>
-#include <vector>
+#include <string>
 
 #include "common/shared_clock.h"
 #include "replication/election/message.h"
@@ -15,14 +16,13 @@ namespace mayfly::election {
 
 class PeerClocks {
  public:
-  PeerClocks(const Group& group, SharedClock& clock)
-      : clock_{clock}, self_{group.self}, majority_{group.majority()}, peers_(group.size()) {}
+  // `group` must outlive it, and may change.
+  PeerClocks(const Group& group, SharedClock& clock) : group_{group}, clock_{clock} {}
 
   // Call it as the message leaves.
   void stamp(Message& message) const;
-  // The sender must be a member.
   void observe(const Message& message);
-  // Brings the clock to the median of the members' wall clocks, as far as that is known.
+  // Brings the clock to the median of the voters' wall clocks, as far as that is known.
   void steer();
 
  private:
@@ -35,10 +35,9 @@ class PeerClocks {
     std::optional<TimeRange> group_time;
   };
 
+  const Group& group_;
   SharedClock& clock_;
-  MemberId self_;
-  std::size_t majority_;
-  std::vector<Peer> peers_;  // By MemberId.
+  std::map<std::string, Peer> peers_;  // By name.
 };
 
 }  // namespace mayfly::election

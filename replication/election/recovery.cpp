@@ -23,6 +23,7 @@ bool holds_all_it_acknowledged(const Ballot& ballot, const Start& start) {
 
 void Election::resume(const Start& start) {
   resume_identity(start);
+  resume_roster(start);
   term_ = rank().position.term;
   first_promise_ = group_.timeout;
   const auto& ballot = start.ballot;
@@ -33,19 +34,19 @@ void Election::resume(const Start& start) {
     first_promise_ = std::max(first_promise_, ballot->promise);
     // A majority of an edited roster may share no member with a majority of the old one, so what
     // this member holds proves nothing to it.
-    const bool same_roster = trusted_roster_ == group_.roster;
+    const bool same_roster = !before_edit_;
     health_ = same_roster && holds_all_it_acknowledged(*ballot, start) ? Health::intact
                                                                        : Health::recovering;
     floor_ = recorded_floor_ = ballot->floor;
   }
   check_own_identity();
-  settled_at_ = group_.size() == 1 ? now_ : now_ + first_promise_;
+  settled_at_ = other_voters() == 0 ? now_ : now_ + first_promise_;
   promised_until_ = quiet_until_ = settled_at_;
   promised_term_ = term_;
 }
 
 void Election::recover() {
-  if (health_ == Health::termless && now_ >= settled_at_) {
+  if (health_ == Health::termless && now_ >= settled_at_ && !group_.has_removed_self()) {
     if (knows_enough_terms()) {
       // `term_` is by now the highest that was heard of. An earlier run may have voted in it, so
       // the vote is recorded as used.
@@ -62,7 +63,7 @@ void Election::recover() {
       end >= *recovery_target_) {
     recovery_target_.reset();
     health_ = Health::intact;
-    trusted_roster_ = group_.roster;
+    trust_roster();
   }
 }
 
@@ -99,9 +100,10 @@ bool Election::knows_enough_terms() const {
   const std::size_t witnesses = count_peers([&](MemberId id) {
     return peers_[id].term_answer.value_or(Health::termless) != Health::termless;
   });
-  const std::size_t others = group_.size() - 1;
-  if (witnesses > others / 2 || count_peers(answered) == others) return true;
-  return forced() && count_peers(answered) + 1 >= group_.majority() &&
+  // The forgotten vote may have been cast under the roster before this one, or the one after. It
+  // takes a majority of all the voters, without this one, to meet every majority of those too.
+  if (witnesses >= group_.majority() || count_peers(answered) == other_voters()) return true;
+  return forced() && count_peers(answered) + (votes() ? 1 : 0) >= group_.majority() &&
          count_peers([&](MemberId id) { return in_contact(id) && !answered(id); }) == 0;
 }
 

@@ -57,8 +57,9 @@ LogPosition Election::least_to_stand() const {
   if (forced()) return {};
   if (!hears_everyone()) return floor_;
   Rank best = rank();
-  for (const Peer& peer : peers_) {
-    if (!of_another_group(peer.report)) best = std::max(best, peer.report.rank);
+  for (MemberId id = 0; id < group_.size(); ++id) {
+    const Report& peer = peers_[id].report;
+    if (group_.votes(id) && !of_another_group(peer)) best = std::max(best, peer.rank);
   }
   return std::min(floor_, best.position);
 }

@@ -1,9 +1,17 @@
 // The member's view of its group, and in words why it has no primary.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "replication/election/election.h"
 
 namespace mayfly::election {
+
+std::optional<MemberId> GroupStatus::find(std::string_view name) const {
+  const auto found = std::ranges::find(members, name, &MemberStatus::name);
+  if (found == members.end()) return std::nullopt;
+  return static_cast<MemberId>(found - members.begin());
+}
 
 GroupStatus Election::status() const {
   GroupStatus status{.group = group_.name,
@@ -15,7 +23,11 @@ GroupStatus Election::status() const {
                      .why_no_primary = why_no_primary(),
                      .identity = identity_,
                      .stale = stale(),
-                     .may_leave = may_leave()};
+                     .may_leave = may_leave(),
+                     .roster = group_.roster,
+                     .roster_settled = roster_settled_,
+                     .removed = group_.has_removed_self(),
+                     .unlisted = is_unlisted()};
   if (status.why_no_primary.empty()) status.primary = status.leader;
   if (now_ < refused_at_ + 4 * group_.timeout) status.refusal = refusal_;
   if (!status.primary && !status.refusal.empty()) status.why_no_primary += "; " + status.refusal;
@@ -30,6 +42,12 @@ GroupStatus Election::status() const {
 }
 
 std::string Election::why_no_primary() const {
+  if (group_.has_removed_self()) {
+    return "this node was removed from the group, whose members are " + group_.roster.text();
+  }
+  if (is_unlisted()) {
+    return "this node is not a member yet, and waits for `mayflyctl member add`";
+  }
   const auto leader = live_leader();
   const Report own = report();
   const auto report_of = [&](MemberId id) -> const Report& {
@@ -44,11 +62,12 @@ std::string Election::why_no_primary() const {
   const std::string absent = names_of([&](MemberId id) { return !present(id); });
   const std::string recovering = names_of([&](MemberId id) { return present(id) && !intact(id); });
   const bool too_few_intact =
-      count_peers(intact) + (intact(group_.self) ? 1 : 0) < group_.majority();
+      count_peers(intact) + (votes() && intact(group_.self) ? 1 : 0) < group_.majority();
 
-  if (const std::size_t count = count_peers(present) + 1; count < group_.majority()) {
+  if (const std::size_t count = count_peers(present) + (votes() ? 1 : 0);
+      count < group_.majority()) {
     return fmt::format("no majority: {} of {} members in contact, {} needed; not heard from: {}",
-                       count, group_.size(), group_.majority(), absent);
+                       count, group_.roster.voters(), group_.majority(), absent);
   }
   if (leader && report_of(*leader).profile.priority == 0) {
     return fmt::format("{} has the latest data but priority 0, and is passing it on",
@@ -64,7 +83,7 @@ std::string Election::why_no_primary() const {
     return fmt::format(
         "failover-peers was edited, and members with the old list ({}) are still running: stop "
         "them",
-        trusted_roster_);
+        before_edit_->roster.text());
   }
   const std::string strangers =
       names_of([&](MemberId id) { return present(id) && of_another_group(report_of(id)); });
@@ -83,7 +102,7 @@ std::string Election::why_no_primary() const {
         "for {}, or for an operator to force an election with ELECTION FORCE",
         absent);
   }
-  if (trusted_roster_ != group_.roster && !leader && !absent.empty()) {
+  if (before_edit_ && !leader && !absent.empty()) {
     return fmt::format(
         "failover-peers was edited, so every member of the new list is needed; waiting for {}",
         absent);
@@ -115,7 +134,7 @@ std::string Election::why_no_primary() const {
 std::string Election::names_of(FunctionRef<bool(MemberId)> test) const {
   std::string names;
   for (MemberId id = 0; id < group_.size(); ++id) {
-    if (test(id)) names += (names.empty() ? "" : ", ") + group_.members[id];
+    if (group_.votes(id) && test(id)) names += (names.empty() ? "" : ", ") + group_.members[id];
   }
   return names;
 }

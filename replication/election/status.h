@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "replication/election/message.h"
@@ -27,6 +28,8 @@ struct MemberStatus {
 };
 
 struct GroupStatus {
+  std::optional<MemberId> find(std::string_view name) const;
+
   std::string group;
   MemberId self = 0;
   Term term{};
@@ -40,6 +43,10 @@ struct GroupStatus {
   Identity identity;
   bool stale = false;      // This member lacks too much to stand for election.
   bool may_leave = false;  // If it is shutting down, it need not wait for the leader any longer.
+  Roster roster;
+  bool roster_settled = false;  // No later leader can undo it, so the next change may begin.
+  bool removed = false;         // This member has been taken off the roster.
+  bool unlisted = false;  // It is a newcomer, and the group has said that it was not added yet.
 };
 
 }  // namespace mayfly::election

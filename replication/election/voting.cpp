@@ -12,14 +12,17 @@ constexpr int kMaxPatience = 8;
 
 }  // namespace
 
-bool Election::would_vote_for(const Report& candidate) const {
+bool Election::would_vote_for(const Message& request) const {
+  const Report& candidate = request.sender;
   if (role_ == RaftRole::leader || now_ < promised_until_) return false;
   if (of_another_group(candidate) || former_members_are_running()) return false;
+  // A release that knows no versions of the roster cannot be a member of one that has changed.
+  if (candidate.version > 1 && request.roster.version < group_.roster.version) return false;
   return candidate.rank >= rank() && candidate.rank.position >= least_to_stand();
 }
 
 void Election::consider_pre_vote(const Message& request) {
-  if (!would_vote_for(request.sender)) return;
+  if (!would_vote_for(request)) return;
   answer(request, Kind::pre_vote);
 
   // This member makes way for a better candidate, to avoid a split vote. It does not do so every
@@ -35,7 +38,7 @@ void Election::consider_vote(const Message& request) {
   if (role_ == RaftRole::candidate) candidacy_end_ = std::min(candidacy_end_, now_ + beat());
 
   const std::string& candidate = group_.members[request.from];
-  if (!would_vote_for(request.sender) || (!vote_.empty() && vote_ != candidate)) return;
+  if (!would_vote_for(request) || (!vote_.empty() && vote_ != candidate)) return;
   if (role_ != RaftRole::follower) become(RaftRole::follower);
   vote_ = candidate;
   // This vote may help to begin an incarnation. If the member then became intact under the old
@@ -47,7 +50,8 @@ void Election::consider_vote(const Message& request) {
 
 bool Election::may_serve(MemberId id) const {
   const Report& peer = peers_[id].report;
-  return in_contact(id) && peer.profile.priority != 0 && !peer.stalled && !peer.leaving;
+  return group_.votes(id) && in_contact(id) && peer.profile.priority != 0 && !peer.stalled &&
+         !peer.leaving;
 }
 
 // Whether that member should campaign before this one.
@@ -63,7 +67,8 @@ bool Election::is_preferred(MemberId id) const {
 
 // Members take turns, the most advanced first, so the first try is nearly always the only one.
 SteadyTime Election::time_to_campaign() const {
-  if (health_ == Health::termless || stalled() || former_members_are_running()) return kNever;
+  if (health_ == Health::termless || !votes() || stalled() || former_members_are_running())
+    return kNever;
   if (rank().position < least_to_stand()) return kNever;
   const SteadyTime free_at = std::max(quiet_until_, promised_until_);
   const auto ahead = count_peers([&](MemberId id) { return is_preferred(id); });
@@ -80,7 +85,7 @@ void Election::hold_back(Duration wait) { quiet_until_ = std::max(quiet_until_, 
 void Election::campaign() {
   if (role_ == RaftRole::follower) {
     const bool is_successor =
-        successor_ == group_.self && ended_ == term_ && health_ != Health::termless;
+        successor_ == group_.self && ended_ == term_ && health_ != Health::termless && votes();
     if (is_successor && now_ >= promised_until_) {
       become_candidate();
     } else if (now_ >= time_to_campaign()) {
@@ -118,12 +123,12 @@ Election::Victory Election::victory() const {
     return Victory::by_intact_majority;
 
   // The votes of recovering members prove only that this is the most advanced of those who voted.
-  const std::size_t votes = count_peers(backs) + 1;
-  if (votes == group_.size()) return Victory::by_last_resort;
+  const std::size_t backers = count_peers(backs) + 1;
+  if (backers == group_.roster.voters()) return Victory::by_last_resort;
   const bool all_present_voted =
       count_peers([&](MemberId id) { return in_contact(id) && !backs(id); }) == 0;
-  return forced() && votes >= group_.majority() && all_present_voted ? Victory::by_last_resort
-                                                                     : Victory::none;
+  return forced() && backers >= group_.majority() && all_present_voted ? Victory::by_last_resort
+                                                                       : Victory::none;
 }
 
 }  // namespace mayfly::election

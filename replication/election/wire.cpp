@@ -13,9 +13,9 @@ namespace {
 
 constexpr std::int64_t kLastMember = kMaxMembers - 1;
 
-constexpr std::string_view kKinds[] = {"report",    "term-query",   "term-answer",
-                                       "heartbeat", "promise",      "pre-vote-request",
-                                       "pre-vote",  "vote-request", "vote"};
+constexpr std::string_view kKinds[] = {"report",  "term-query",       "term-answer", "heartbeat",
+                                       "promise", "pre-vote-request", "pre-vote",    "vote-request",
+                                       "vote",    "not-listed"};
 constexpr std::string_view kRoles[] = {"follower", "pre-candidate", "candidate", "leader"};
 constexpr std::string_view kHealths[] = {"whole", "recovering", "termless"};
 
@@ -91,6 +91,12 @@ Status read_named_field(std::string_view name, std::string_view value, Message& 
     while (fields.more() && sender.term_ends.size() < kMaxTermEnds) {
       sender.term_ends.push_back(fields.position_with_incarnation());
     }
+  } else if (name == "roster") {
+    fields.version_of(message.roster);
+    sender.roster_saved = fields.flag("roster-saved");
+    sender.roster_settled = fields.flag("roster-settled");
+  } else if (name == "unlisted") {
+    message.unlisted = fields.word("unlisted node");
   } else if (name == "reached") {
     message.receiver_reached = {fields.hex("run"), fields.position_with_incarnation()};
   } else if (name == "http") {
@@ -128,6 +134,11 @@ void add_named_fields(const Message& message, std::vector<std::string>& words) {
   if (const auto& http = sender.profile.http) {
     add("http", fmt::format("{} {}", quote_word(http->host), http->port));
   }
+  if (message.roster.has_had_a_leader()) {
+    add("roster", fmt::format("{} {:d} {:d}", words_of_version(message.roster), sender.roster_saved,
+                              sender.roster_settled));
+  }
+  if (!message.unlisted.empty()) add("unlisted", quote_word(message.unlisted));
   if (const auto& clock = message.clock) {
     add("clock",
         fmt::format("{} {} {} {}", nanoseconds_of(clock->sent_at.time_since_epoch()),
@@ -148,7 +159,7 @@ std::string encode_message(const Message& message, int version) {
                                  std::to_string(version),
                                  std::string{kKinds[static_cast<std::size_t>(message.kind)]},
                                  message.group,
-                                 message.roster,
+                                 message.roster.text(),
                                  std::to_string(message.from),
                                  std::to_string(message.to),
                                  fmt::format("{:x}", message.to_run),
@@ -190,7 +201,7 @@ Result<Message> decode_message(Args args) {
   Fields fields{args.subspan(2)};
   Message message{.kind = fields.choice<Kind>("kind", kKinds),
                   .group = std::string{fields.word("group")},
-                  .roster = std::string{fields.text("roster")},
+                  .roster = fields.roster(),
                   .from = static_cast<MemberId>(fields.number("sender", 0, kLastMember)),
                   .to = static_cast<MemberId>(fields.number("receiver", 0, kLastMember)),
                   .to_run = fields.hex("receiver's run"),

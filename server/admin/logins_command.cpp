@@ -17,11 +17,11 @@
 namespace mayfly {
 namespace {
 
-void logins(Call& call, Session& session, Dialer& dialer, Blocking& blocking, Membership* group) {
+void logins(Call& call, Session& session, Dialer& dialer, Blocking& blocking, Membership& group) {
   constexpr auto kPatience = 1500ms;
   if (!require_joined(call, group)) return;
   const Services& services = call.services();
-  const auto trials = std::make_shared<LoginTrials>(dialer, services.clock, group->group(),
+  const auto trials = std::make_shared<LoginTrials>(dialer, services.clock, group.group(),
                                                     login_request(services.keyspace.settings()));
   const auto answer = [trials](Reply& reply, Blocking::Time time) {
     if (!trials->advance() && time == Blocking::Time::remains) return false;

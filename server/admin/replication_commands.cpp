@@ -25,9 +25,9 @@ std::optional<Address> address_arg(Call& call, std::size_t i) {
   return std::nullopt;
 }
 
-void replicaof(Call& call, Roles& roles, PlannedFailover& failover, Membership* group,
+void replicaof(Call& call, Roles& roles, PlannedFailover& failover, Membership& group,
                CommandRunner& runner, Replica& replica) {
-  if (group != nullptr) {
+  if (group.is_member()) {
     return call.reply().error(
         "ERR REPLICAOF not allowed in a failover group, which elects its primary: see FAILOVER.");
   }
@@ -106,29 +106,48 @@ std::optional<FailoverPlan> failover_plan(Call& call) {
   return std::nullopt;
 }
 
-void failover(Call& call, RoleState& state, PlannedFailover& planned, Membership* group) {
+void failover(Call& call, RoleState& state, PlannedFailover& planned, Membership& group) {
   if (call.argc() == 2 && call.arg_is(1, "abort")) {
-    if (group != nullptr && group->handing_over()) return reply_with(call, group->abort_handover());
+    if (group.handing_over()) return reply_with(call, group.abort_handover());
     if (!planned.under_way()) return call.reply().error("ERR No failover in progress.");
     planned.abort("FAILOVER ABORT");
     return call.reply().ok();
   }
   const auto plan = failover_plan(call);
   if (!plan) return;
-  if (planned.under_way() || (group != nullptr && group->handing_over())) {
+  if (planned.under_way() || (group.handing_over())) {
     return call.reply().error("ERR FAILOVER already in progress.");
   }
   if (!state.is_primary()) {
     return call.reply().error("ERR FAILOVER is not valid when server is a replica.");
   }
-  if (group != nullptr) return ask_for_handover(call, *group, *plan);
+  if (group.is_member()) return ask_for_handover(call, group, *plan);
   const Status begun = planned.begin(*plan);
   begun ? call.reply().ok() : call.reply().error(begun.error().message);
+}
+
+void found_group(Call& call, RoleState& state, PlannedFailover& planned, Roles& roles,
+                 Membership& group) {
+  const auto name = Address::parse(call.arg(2));
+  if (!name) return reply_with(call, name.error());
+  const bool stays_primary =
+      state.is_primary() && !roles.configured_primary() && !planned.under_way();
+  if (!group.is_member() && !stays_primary) {
+    return call.reply().error("ERR Only a primary can found a group: see REPLICAOF NO ONE");
+  }
+  reply_with(call, group.found(*name));
 }
 
 constexpr CommandFlags kChangesRole = kAdmin | kNoScript | kStale;
 
 constexpr Command kCommands[] = {
+    {.name = "election|found",
+     .run = inject<found_group>,
+     .arity = 3,
+     .flags = kChangesRole | kNoMulti,
+     .syntax = "host:port",
+     .summary = "Makes a lone primary the first member of a failover group, under that name.",
+     .differs = "Not in Redis."},
     {.name = "replicaof",
      .run = inject<replicaof>,
      .arity = 3,

@@ -65,11 +65,11 @@ struct FeedSource {
   const RoleState& role;
   const Replica& replica;
   const PlannedFailover& failover;
-  const Membership* group;
+  const Membership& group;
 
   // The error reply, or empty.
   std::string_view refusal(const ReplicaHello& hello) const {
-    if (!hello.member.empty() && (group == nullptr || !group->welcomes(hello))) {
+    if (!hello.member.empty() && !group.welcomes(hello)) {
       return "NOMASTERLINK This node is not the primary of that term";
     }
     if (role.is_primary()) return {};
@@ -115,19 +115,19 @@ void start_feed(Call& call, Session& session, ReplicaConnections& replicas,
 }
 
 void sync(Call& call, Session& session, ReplicaConnections& replicas, RoleState& role,
-          Replica& replica, PlannedFailover& failover, Membership* group) {
+          Replica& replica, PlannedFailover& failover, Membership& group) {
   session.state.hello.speaks_psync = false;
   start_feed(call, session, replicas, {call.services().keyspace, role, replica, failover, group},
              std::nullopt);
 }
 
 void psync(Call& call, Session& session, ReplicaConnections& replicas, RoleState& role,
-           Replica& replica, PlannedFailover& failover, Membership* group, Roles& roles,
+           Replica& replica, PlannedFailover& failover, Membership& group, Roles& roles,
            ReplicationLog& repl_log) {
   const auto next = call.integer_arg(2);
   if (!next) return;
   if (call.argc() > 3 && call.arg_is(3, "failover")) {
-    if (group != nullptr) {
+    if (group.is_member()) {
       return call.reply().error("ERR PSYNC FAILOVER can't be sent to a member of a group.");
     }
     if (role.is_primary())

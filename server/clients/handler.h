@@ -38,10 +38,10 @@ class Shutdown;
 class SnapshotQueue;
 class Tracking;
 
-// What a handler may ask for, besides its Session. The Membership is null outside a group.
+// What a handler may ask for, besides its Session.
 struct HandlerParts {
   std::tuple<AccessControl&, AccessHints&, Admission&, Blocking&, Clients&, CommandRunner&,
-             Diagnosis&, Dialer&, Digests&, Feeds&, LiveConfig&, Membership*, PartList&, Pauses&,
+             Diagnosis&, Dialer&, Digests&, Feeds&, LiveConfig&, Membership&, PartList&, Pauses&,
              Persistence&, PlannedFailover&, PubSub&, Replica&, ReplicaConnections&, ReplicaPings&,
              ReplicationLog&, Roles&, RoleState&, Shutdown&, SnapshotQueue&, Tracking&>
       all;

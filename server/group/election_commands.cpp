@@ -7,17 +7,38 @@
 namespace mayfly {
 namespace {
 
-void link(Call& call, Session& session, Membership* group) {
+void link(Call& call, Session& session, Membership& group) {
   // The caller may name the version of its messages, which each of them repeats.
   if (call.argc() > 3) return call.reply().error(kSyntaxError);
-  if (require_joined(call, group)) group->accept_link(session.take_connection());
+  if (require_joined(call, group)) group.accept_link(session.take_connection());
 }
 
-void force(Call& call, Membership* group) {
-  if (require_joined(call, group)) reply_with(call, group->force_election());
+void force(Call& call, Membership& group) {
+  if (require_joined(call, group)) reply_with(call, group.force_election());
+}
+
+template <auto kChange>
+void change_roster(Call& call, Membership& group) {
+  if (!require_joined(call, group)) return;
+  const auto name = Address::parse(call.arg(2));
+  if (!name) return reply_with(call, name.error());
+  const Status changed = (group.*kChange)(*name);
+  changed ? call.reply().ok() : call.reply().error(changed.error().message);
 }
 
 constexpr Command kCommands[] = {
+    {.name = "election|add",
+     .run = inject<change_roster<&Membership::add_member>>,
+     .arity = 3,
+     .syntax = "host:port",
+     .summary = "The primary admits a newcomer, which gets a vote once it has caught up.",
+     .differs = "Not in Redis."},
+    {.name = "election|remove",
+     .run = inject<change_roster<&Membership::remove_member>>,
+     .arity = 3,
+     .syntax = "host:port",
+     .summary = "The primary takes another member out of the group.",
+     .differs = "Not in Redis."},
     {.name = "election|link",
      .run = inject<link>,
      .arity = -2,
@@ -34,10 +55,11 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-bool require_joined(Call& call, const Membership* group) {
-  if (group != nullptr && group->joined()) return true;
-  call.reply().error(group == nullptr ? "ERR This node is in no failover group: see failover-peers"
-                                      : "LOADING Redis is loading the dataset in memory");
+bool require_joined(Call& call, const Membership& group) {
+  if (group.is_member() && group.joined()) return true;
+  call.reply().error(!group.is_member()
+                         ? "ERR This node is in no failover group: see failover-peers"
+                         : "LOADING Redis is loading the dataset in memory");
   return false;
 }
 

@@ -12,7 +12,7 @@ class Membership;
 void add_election_commands(CommandTable& table);
 
 // Replies with an error, and returns false, unless the node has joined a group.
-bool require_joined(Call& call, const Membership* group);
+bool require_joined(Call& call, const Membership& group);
 // Replies OK, or the error under the code ERR.
 void reply_with(Call& call, const Status& status);
 

@@ -4,6 +4,7 @@
 #include "common/settings/group_wide.h"
 #include "common/settings/setting.h"
 #include "common/settings/settings.h"
+#include "replication/election/ballot.h"
 
 namespace mayfly {
 
@@ -39,6 +40,31 @@ Status check_failover_settings(const Settings& settings) {
       (failover.peers.empty() || failover.outside_port == 0)) {
     return Error{"`outside-sentinel-port` needs `failover-peers` and `outside-port`"};
   }
+  return {};
+}
+
+std::uint16_t own_port(const Settings& settings) {
+  return static_cast<std::uint16_t>(settings.server.port != 0 ? settings.server.port
+                                                              : settings.tls.port);
+}
+
+Status resume_founded_group(Settings& settings, Folder& folder) {
+  FailoverSettings& failover = settings.failover;
+  if (!failover.peers.empty()) return {};
+  const auto ballot = read_ballot(folder);
+  if (!ballot) return ballot.error();
+  if (!*ballot || !(*ballot)->kept) return {};
+  const KeptRoster& kept = *(*ballot)->kept;
+  if (kept.founder_port == 0 || kept.founder_port != own_port(settings)) return {};
+  if (settings.replication.replicaof) {
+    return Error{
+        fmt::format("this node was made a member of a failover group, so remove `replicaof`. To "
+                    "have it leave the group, remove {} instead",
+                    kBallotFile)};
+  }
+  for (const std::string& member : kept.seed.members)
+    failover.peers.push_back(*Address::parse(member));
+  failover.self = (*ballot)->member;
   return {};
 }
 

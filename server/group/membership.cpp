@@ -3,6 +3,7 @@
 #include "common/info.h"
 #include "common/log.h"
 #include "common/settings/settings.h"
+#include "common/text.h"
 #include "persistence/durable_offset.h"
 #include "primary/reply_gate.h"
 #include "replica/handshake.h"
@@ -21,9 +22,10 @@ using namespace election;
 Membership::Membership(const Needs& needs)
     : Part{Phase::election},
       needs_{needs},
-      settings_{needs.keyspace.settings()},
-      clock_{needs.keyspace.clock()},
-      group_{*group_of(settings_)} {}
+      settings_{needs.settings},
+      clock_{needs.keyspace.clock()} {
+  if (!settings_.failover.peers.empty()) group_ = *group_of(settings_);
+}
 
 Membership::~Membership() = default;
 
@@ -48,6 +50,38 @@ Status Membership::join(bool from_aof) {
   log::notice("Joining the group {} as {}", group_.name, group_.own_name());
   take_status();
   return reconfigure();
+}
+
+// The ballot is written first, and here, so that a disk that refuses it leaves the node as it was.
+Status Membership::found(const Address& name) {
+  if (is_member()) return Error{"this node is in a group already"};
+  Settings founded = settings_;
+  founded.failover.peers = {name};
+  founded.failover.self = lower_case(name.text());
+  const auto group = group_of(founded);
+  if (!group) return group.error();
+  const auto old = read_ballot(needs_.folder);
+  if (!old) return old.error();
+  if (*old && (*old)->member != group->own_name()) {
+    return Error{fmt::format("{} is of the member {}: give this node a dir of its own", kBallotFile,
+                             (*old)->member)};
+  }
+  const Ballot ballot{.member = group->own_name(),
+                      .term = needs_.repl_log.state().term,
+                      .recovering = true,
+                      .kept = KeptRoster{group->roster, group->roster, own_port(settings_)}};
+  if (Status written = write_ballot(needs_.folder, ballot); !written) return written;
+
+  needs_.settings.failover = founded.failover;
+  group_ = *group;
+  founding_ = true;
+  needs_.pauses.pause(PauseReason::failover, Pause::writes);
+  return join(false);
+}
+
+void Membership::set_role(DesiredRole role) {
+  role_ = std::move(role);
+  founding_ &= !leads();
 }
 
 void Membership::retire() {
@@ -96,12 +130,12 @@ bool Membership::may_leave() const { return !joined() || exchange().status().may
 // In quorum mode a majority has all that was acknowledged. A member that has fallen silent may be
 // back, so it counts as staying.
 bool Membership::holds_the_only_copy() const {
-  if (settings_.failover.ack == ReplicationAck::quorum) return false;
+  if (!joined() || settings_.failover.ack == ReplicationAck::quorum) return false;
   if (!leads() && last_primary_ != group_.self) return false;
   bool any_stays = false;
   for (MemberId id = 0; id < status_.members.size(); ++id) {
     const MemberStatus& member = status_.members[id];
-    if (id == group_.self || !member.heard_at) continue;
+    if (id == group_.self || !group_.votes(id) || !member.heard_at) continue;
     if (member.report.rank.position >= needs_.repl_log.end()) return false;
     any_stays |= !member.report.leaving;
   }
@@ -112,7 +146,9 @@ std::optional<Offset> Membership::end_of_own_term_at_primary() const {
   const LogPosition own = needs_.repl_log.origin().position();
   if (own.identity.group != role_.identity.group) return std::nullopt;
   const GroupStatus status = exchange().status();
-  for (const LogPosition& end : status.members[role_.primary].report.term_ends) {
+  const auto primary = status.find(role_.primary);
+  if (!primary) return std::nullopt;
+  for (const LogPosition& end : status.members[*primary].report.term_ends) {
     if (end.term == own.term && end.identity.incarnation == own.identity.incarnation)
       return end.offset;
   }
@@ -138,12 +174,13 @@ Status Membership::hand_over(const FailoverPlan& plan) {
   // Writes are paused meanwhile, so the wait for a successor must have an end.
   const SteadyTime deadline =
       plan.deadline != kNever ? plan.deadline : clock_.steady() + kStallLimit;
-  HandoverRequest request{.deadline = deadline, .force = plan.force};
-  if (plan.successor) {
-    request.successor = member_at(status_, *plan.successor);
-    if (!request.successor) return Error{"the target is not a member of the group"};
-  }
-  Status begun = elector_->ask([&](Election& election) { return election.hand_over(request); });
+  Status begun = elector_->ask([&](Election& election) -> Status {
+    // Ids change with the roster, so this one is looked up between the same two steps.
+    const auto successor =
+        plan.successor ? member_at(election.status(), *plan.successor) : std::nullopt;
+    if (plan.successor && !successor) return Error{"the target is not a member of the group"};
+    return election.hand_over({successor, deadline, plan.force});
+  });
   if (!begun) return begun;
   log::notice("Handing over to {}",
               plan.successor ? plan.successor->text() : "the first member to catch up");
@@ -163,6 +200,27 @@ Status Membership::force_election() {
   return forced;
 }
 
+Status Membership::change_roster(Status (Election::*change)(std::string_view),
+                                 const Address& name) {
+  Status changed = elector_->ask([&](Election& election) -> Status {
+    if (const Status ready = election.may_change_roster(); !ready) {
+      return Error{"TRYAGAIN " + ready.error().message};
+    }
+    const Status status = (election.*change)(name.text());
+    return status ? status : Error{"ERR " + status.error().message};
+  });
+  take_status();
+  return changed;
+}
+
+Status Membership::add_member(const Address& name) {
+  return change_roster(&Election::add_member, name);
+}
+
+Status Membership::remove_member(const Address& name) {
+  return change_roster(&Election::remove_member, name);
+}
+
 Exchange& Membership::exchange() const { return elector_->exchange(); }
 
 RunId Membership::run() const { return elector_->run(); }
@@ -174,19 +232,25 @@ void Membership::update_status(SteadyTime now) {
 void Membership::take_status() {
   status_taken_at_ = clock_.steady();
   const GroupStatus before = std::exchange(status_, elector_->exchange().status());
+  if (status_.roster != group_.roster) {
+    group_.set_roster(status_.roster);
+    if (last_primary_) last_primary_ = status_.find(before.members[*last_primary_].name);
+  }
   if (status_.primary && std::exchange(last_served_, status_.term) != status_.term) ++elections_;
   log_changes(before, status_);
   // An election passes through several reasons in a moment. Only one that lasts is worth a line.
   const std::string& reason = status_.why_no_primary;
   if (reason == before.why_no_primary && std::exchange(logged_reason_, reason) != reason &&
-      !reason.empty()) {
-    log::warning("The group has no primary: {}", reason);
+      !reason.empty() && !status_.removed) {
+    status_.unlisted ? log::notice("The group has answered: {}", reason)
+                     : log::warning("The group has no primary: {}", reason);
   }
   publish_changes(needs_.pubsub, before, status_, last_primary_);
   if (status_.primary) last_primary_ = status_.primary;
 
   const std::string why =
-      !status_.primary                 ? "The group has no primary: " + status_.why_no_primary + "."
+      is_outside_roster()              ? "It serves nothing: " + status_.why_no_primary + "."
+      : !status_.primary               ? "The group has no primary: " + status_.why_no_primary + "."
       : status_.primary == group_.self ? "This node's lease has run out."
                                        : "The primary is " + group_.members[*status_.primary] + ".";
   write_refusal_ = fmt::format("{} {}", kReadOnlyReplica, why);

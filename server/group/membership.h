@@ -17,6 +17,7 @@
 namespace mayfly {
 
 namespace election {
+class Election;
 class Exchange;
 enum class Leaving : std::uint8_t;
 }  // namespace election
@@ -35,6 +36,7 @@ class SharedClock;
 class Membership final : public Part {
  public:
   struct Needs {
+    Settings& settings;  // A lone node that founds a group becomes its own `failover-peers`.
     Keyspace& keyspace;
     SharedClock& clock;
     const ReplicationLog& repl_log;
@@ -49,18 +51,27 @@ class Membership final : public Part {
   explicit Membership(const Needs& needs);
   ~Membership() override;
 
+  // False for a lone node or a plain replica. It never goes back to false.
+  bool is_member() const { return !group_.members.empty(); }
   // Call it once the node has loaded what it had stored, saying whether that was an AOF.
   Status join(bool from_aof);
   bool joined() const { return elector_ != nullptr; }
   // Call it once the last write is stored. It records a clean shutdown in the ballot.
   void retire();
+  // Makes a lone primary the one member of a new group, under that name. It keeps its clients and
+  // its replicas, and its writes wait until it has won the first term.
+  Status found(const Address& name);
+  bool is_founding() const { return founding_; }
 
+  // As of the last `update_status`.
   const election::Group& group() const { return group_; }
   // As of the last `update_status`. It has no members until the node has joined.
   const election::GroupStatus& status() const { return status_; }
   // The present primary or, while there is none, the last.
   std::optional<election::MemberId> last_primary() const { return last_primary_; }
   bool handing_over() const;
+  // Whether it was removed, or is a newcomer that has not been added. It then serves nothing.
+  bool is_outside_roster() const { return status_.removed || status_.unlisted; }
   // The errors that clients get from a member that is not serving as primary.
   std::string_view write_refusal() const { return write_refusal_; }
   std::string_view read_refusal() const { return read_refusal_; }
@@ -101,6 +112,9 @@ class Membership final : public Part {
   Status hand_over(const FailoverPlan& plan);
   Status abort_handover();
   Status force_election();
+  // The errors of these two begin with their code, which is TRYAGAIN if waiting may help.
+  Status add_member(const Address& name);
+  Status remove_member(const Address& name);
 
   // For ElectedRole. The node must have joined.
 
@@ -109,7 +123,7 @@ class Membership final : public Part {
   void wake_election() { needs_.thread.wake(); }
   // The role that the node has taken, which may be older than the one that the election wants.
   const election::DesiredRole& role() const { return role_; }
-  void set_role(election::DesiredRole role) { role_ = std::move(role); }
+  void set_role(election::DesiredRole role);
   bool leads() const { return role_.role == election::ReplicationRole::primary; }
   // Fetches the election's status if it has news, and passes that on to the log and to subscribers.
   void update_status(SteadyTime now);
@@ -120,6 +134,7 @@ class Membership final : public Part {
  private:
   election::Profile profile() const;
   void take_status();
+  Status change_roster(Status (election::Election::*change)(std::string_view), const Address& name);
 
   Needs needs_;
   const Settings& settings_;
@@ -127,6 +142,7 @@ class Membership final : public Part {
   election::Group group_;
   std::unique_ptr<Elector> elector_;
   election::DesiredRole role_;
+  bool founding_ = false;
   std::uint64_t users_digest_ = 0;
   LogPosition told_end_;  // The last that `appended` passed on.
 

@@ -29,19 +29,21 @@ std::string id_of(const MemberStatus& member) {
 // One client's question about the group.
 class Query {
  public:
-  Query(Call& call, Membership* membership)
+  Query(Call& call, Membership& membership)
       : call_{call}, membership_{membership}, side_{side_of(Session::of(call))} {}
 
   // Replies with an error unless this node is in a group, of the name in the request if it has one.
+  // A member that was removed no longer follows the group, so clients must ask another.
   bool valid() {
     if (!require_joined(call_, membership_)) return false;
-    if (call_.argc() == 2 || call_.arg(2) == status().group) return true;
+    const bool is_named = call_.argc() == 2 || call_.arg(2) == status().group;
+    if (is_named && !status().removed) return true;
     call_.reply().error("ERR No such master with that name");
     return false;
   }
 
-  Membership* membership() { return membership_; }
-  const GroupStatus& status() const { return membership_->status(); }
+  Membership& membership() { return membership_; }
+  const GroupStatus& status() const { return membership_.status(); }
   Address address(MemberId id) const { return address_of(status().members[id], side_); }
 
   void write_primary(MemberId id) {
@@ -49,17 +51,17 @@ class Query {
     write(status().group, id, address(id), status().primary ? "master" : "s_down,o_down,master",
           {{"role-reported", "master"},
            {"config-epoch", std::to_string(number_of(status().term))},
-           {"down-after-milliseconds", std::to_string(membership_->group().timeout.count())},
+           {"down-after-milliseconds", std::to_string(membership_.group().timeout.count())},
            {"num-slaves", std::to_string(others)},
            {"num-other-sentinels", std::to_string(others)},
-           {"quorum", std::to_string(membership_->group().majority())}});
+           {"quorum", std::to_string(membership_.group().majority())}});
   }
 
   void write_replica(MemberId id) {
     const MemberStatus& member = status().members[id];
     const bool in_step = status().primary && member.report.rank.position.term == status().term &&
                          member.report.health == Health::intact;
-    const auto primary = membership_->last_primary();
+    const auto primary = membership_.last_primary();
     const Address followed = primary ? address(*primary) : Address{"?", 0};
     write(address(id).text(), id, address(id),
           !member.in_contact                       ? "s_down,slave,disconnected"
@@ -126,29 +128,28 @@ class Query {
   }
 
   Call& call_;
-  Membership* membership_;
+  Membership& membership_;
   Side side_;
 };
 
-void masters(Call& call, Membership* group) {
+void masters(Call& call, Membership& group) {
   Query query{call, group};
   if (!query.valid()) return;
-  const auto primary = query.membership()->last_primary();
+  const auto primary = query.membership().last_primary();
   call.reply().array(primary ? 1 : 0);
   if (primary) query.write_primary(*primary);
 }
 
-void master(Call& call, Membership* group) {
+void master(Call& call, Membership& group) {
   Query query{call, group};
   if (!query.valid()) return;
-  if (const auto primary = query.membership()->last_primary()) return query.write_primary(*primary);
+  if (const auto primary = query.membership().last_primary()) return query.write_primary(*primary);
   call.reply().error("ERR The group has no primary: " + query.status().why_no_primary);
 }
 
-void get_master_addr_by_name(Call& call, Membership* group) {
+void get_master_addr_by_name(Call& call, Membership& group) {
   Query query{call, group};
-  const bool other_name =
-      query.membership() != nullptr && call.arg(2) != query.membership()->group().name;
+  const bool other_name = group.is_member() && call.arg(2) != query.membership().group().name;
   if (other_name) return call.reply().null_array();
   if (!query.valid()) return;
   if (!query.status().primary) return call.reply().null_array();
@@ -156,32 +157,35 @@ void get_master_addr_by_name(Call& call, Membership* group) {
   call.reply().bulks(std::array{address.host, std::to_string(address.port)});
 }
 
-void replicas(Call& call, Membership* group) {
+void replicas(Call& call, Membership& group) {
   Query query{call, group};
-  if (query.valid()) query.write_all_but(query.membership()->last_primary(), &Query::write_replica);
+  if (query.valid()) query.write_all_but(query.membership().last_primary(), &Query::write_replica);
 }
 
-void sentinels(Call& call, Membership* group) {
+void sentinels(Call& call, Membership& group) {
   Query query{call, group};
   if (query.valid()) query.write_all_but(query.status().self, &Query::write_sentinel);
 }
 
-void myid(Call& call, Membership* group) {
+void myid(Call& call, Membership& group) {
   Query query{call, group};
   if (query.valid()) call.reply().bulk(id_of(query.status().members[query.status().self]));
 }
 
-void ckquorum(Call& call, Membership* group) {
+void ckquorum(Call& call, Membership& group) {
   Query query{call, group};
   if (!query.valid()) return;
-  const auto present = std::ranges::count_if(query.status().members, &MemberStatus::in_contact);
-  const std::size_t needed = query.membership()->group().majority();
+  const auto present =
+      std::ranges::count_if(query.status().members, [](const MemberStatus& member) {
+        return member.in_contact && !member.faults.has(Fault::no_vote);
+      });
+  const std::size_t needed = query.membership().group().majority();
   const auto counts = fmt::format("{} members are in contact, and {} are needed", present, needed);
   std::cmp_less(present, needed) ? call.reply().error("NOQUORUM " + counts)
                                  : call.reply().status("OK " + counts);
 }
 
-void failover(Call& call, Session& session, AccessControl& access, Membership* group) {
+void failover(Call& call, Session& session, AccessControl& access, Membership& group) {
   if (session.endpoints().sentinel && call.settings().failover.sentinel_password.empty() &&
       access.credentials_required()) {
     return call.reply().error(
@@ -192,7 +196,7 @@ void failover(Call& call, Session& session, AccessControl& access, Membership* g
   if (const auto primary = query.status().primary; primary && primary != query.status().self) {
     return call.reply().error("ERR Send this to the primary, " + query.address(*primary).text());
   }
-  ask_for_handover(call, *group, {});
+  ask_for_handover(call, group, {});
 }
 
 constexpr Command kCommands[] = {

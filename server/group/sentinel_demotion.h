@@ -26,9 +26,10 @@ class DemotedClients final : public Part {
   SteadyTime advance(SteadyTime now) override;
 
  private:
-  enum class Stage : std::uint8_t { following, leading, awaiting_successor };
+  enum class Stage : std::uint8_t { following, leading, awaiting_successor, removed };
 
-  void close_ordinary_clients();
+  // Those that watch the group stay, unless this node is no longer in it.
+  void close_clients();
 
   const Membership& group_;
   Clients& clients_;

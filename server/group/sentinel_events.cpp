@@ -36,10 +36,11 @@ void publish_to(Side side, PubSub& pubsub, const GroupStatus& before, const Grou
     publish("+switch-master", fmt::format("{} {} {}", after.group,
                                           place(last_primary.value_or(*primary)), place(*primary)));
   }
-  for (MemberId id = 0; id < before.members.size(); ++id) {
+  for (MemberId id = 0; id < after.members.size() && !before.members.empty(); ++id) {
     const bool in_contact = after.members[id].in_contact;
-    if (switched && id != primary) publish("+slave", describe(id));
-    if (in_contact != before.members[id].in_contact) {
+    const auto old_id = before.find(after.members[id].name);
+    if ((switched || !old_id) && id != primary) publish("+slave", describe(id));
+    if (old_id && in_contact != before.members[*old_id].in_contact) {
       publish(in_contact ? "-sdown" : "+sdown", describe(id));
     }
   }

@@ -23,10 +23,10 @@ void auth(Call& call, Session& session, AccessControl& access) {
   accepted ? call.reply().ok() : call.reply().error(kWrongPassword);
 }
 
-void role(Call& call, Membership* group) {
+void role(Call& call, Membership& group) {
   call.reply().array(2);
   call.reply().bulk("sentinel");
-  call.reply().bulks(std::array{group->group().name});
+  call.reply().bulks(std::array{group.group().name});
 }
 
 // The port may be open to clients that the data is closed to, so this says nothing of the data or
@@ -56,7 +56,7 @@ std::string sentinel_section(const Session& session, const Membership& group) {
                             status.members.size() - 1, status.members.size());
 }
 
-void info(Call& call, Session& session, PartList& parts, Membership* group) {
+void info(Call& call, Session& session, PartList& parts, Membership& group) {
   const auto wanted = [&call](std::string_view section) {
     return call.argc() == 1 || std::ranges::any_of(call.args().subspan(1), [&](auto name) {
              const std::string word = lower_case(name);
@@ -64,7 +64,7 @@ void info(Call& call, Session& session, PartList& parts, Membership* group) {
            });
   };
   std::string text = wanted("server") ? server_section(session, parts) : "";
-  if (wanted("sentinel")) text += (text.empty() ? "" : "\r\n") + sentinel_section(session, *group);
+  if (wanted("sentinel")) text += (text.empty() ? "" : "\r\n") + sentinel_section(session, group);
   call.reply().verbatim(text);
 }
 

@@ -23,11 +23,12 @@ Health health_of_role(const RoleState& role, const Replica& replica, const Shutd
 }  // namespace
 
 Health health_of(const RoleState& role, const Replica& replica, const Shutdown& shutdown,
-                 const Membership* group) {
+                 const Membership& group) {
   using election::Fault;
+  if (group.is_outside_roster()) return {nothing, "not a member"};
   const Health health = health_of_role(role, replica, shutdown);
-  if (health.serves == nothing || group == nullptr || !group->joined()) return health;
-  const election::Faults faults = group->status().members[group->status().self].faults;
+  if (health.serves == nothing || !group.joined()) return health;
+  const election::Faults faults = group.status().members[group.status().self].faults;
   if (faults.none()) return health;
   // Other faults matter only at the next failover, so traffic should go on coming.
   const bool useless =

@@ -24,6 +24,6 @@ struct Health {
 
 // `group` is null outside a failover group.
 Health health_of(const RoleState& role, const Replica& replica, const Shutdown& shutdown,
-                 const Membership* group);
+                 const Membership& group);
 
 }  // namespace mayfly

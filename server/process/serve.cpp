@@ -102,6 +102,8 @@ Error serve(Config config) {
   auto folder = LocalFolder::at(settings.dir, FolderAccess::claiming);
   if (!folder) return folder.error();
   settings.dir = (*folder)->path();
+  if (auto resumed = resume_founded_group(config.settings, **folder); !resumed)
+    return resumed.error();
   if (auto claimed = claim_files(**folder, config.settings); !claimed) return claimed.error();
   if (auto settled = settle_group(config.settings); !settled) return settled.error();
   if (auto checked = check_primary_port(config.settings); !checked) return checked.error();

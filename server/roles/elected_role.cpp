@@ -41,6 +41,7 @@ SteadyTime ElectedRole::advance(SteadyTime now) {
   group_.update_status(now);
   needs_turn |= pause_for_handover();
   needs_turn |= name_the_stream();
+  report_roster();
   return needs_turn ? now : kNever;
 }
 
@@ -79,14 +80,26 @@ void ElectedRole::report_progress(SteadyTime now) {
   if (std::exchange(stall_limit_, limit) != limit) group_.exchange().set_stall_limit(limit);
 }
 
+void ElectedRole::report_roster() {
+  const RosterVersion roster = needs_.gate.caught_up_roster();
+  if (std::exchange(caught_up_roster_, roster) == roster) return;
+  group_.exchange().roster_caught_up(roster);
+  group_.wake_election();
+}
+
 bool ElectedRole::take_desired_role() {
   const DesiredRole desired = group_.exchange().desired_role();
+  // A founder is the primary already, and nobody else can win its first term.
+  const bool founds = group_.is_founding();
+  if (founds && desired.role != ReplicationRole::primary) return false;
   DesiredRole before = group_.role();
   group_.set_role(desired);
   before.lease_end = desired.lease_end;  // A renewal is no news.
   if (before == desired) return false;
 
-  if (!has_same_primary(before, desired)) {
+  if (founds) {
+    become_leader(desired.term, desired.identity);
+  } else if (!has_same_primary(before, desired)) {
     // Links, feeds and held replies belong to one term, so even a re-elected primary is demoted
     // first.
     if (before.role == ReplicationRole::primary) log::warning("No longer the primary");
@@ -109,7 +122,7 @@ void ElectedRole::become_leader(Term term, Identity identity) {
   repl_log.activate();
   needs_.roles.promote();
   open_term(repl_log, term, identity);
-  needs_.gate.start_term(group_.group(), [&group = group_] { return group.lease_end(); });
+  needs_.gate.start_term([&group = group_] { return group.lease_end(); });
   group_.appended(repl_log.end());
   group_.wake_election();
 }
@@ -127,7 +140,7 @@ bool ElectedRole::name_the_stream() {
 // once.
 bool ElectedRole::pause_for_handover() {
   const std::uint64_t handover = group_.role().pause;
-  const bool wanted = handover != 0 || group_.handing_over();
+  const bool wanted = handover != 0 || group_.handing_over() || group_.is_founding();
   wanted ? needs_.pauses.pause(PauseReason::failover, Pause::writes)
          : needs_.pauses.unpause(PauseReason::failover);
   const bool changed = std::exchange(paused_, wanted) != wanted;

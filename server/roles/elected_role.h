@@ -43,6 +43,7 @@ class ElectedRole final : public Part {
  private:
   void report_durability();
   void report_progress(SteadyTime now);
+  void report_roster();
   void become_leader(Term term, Identity identity);
   // Each of these returns whether the earlier phases have something new to act on.
   bool take_desired_role();
@@ -52,6 +53,7 @@ class ElectedRole final : public Part {
   Needs needs_;
   Membership& group_;
   election::Durability durability_ = election::Durability::none;
+  election::RosterVersion caught_up_roster_;
   Offset last_durable_{};
   std::optional<Offset> last_gate_offset_;
   SteadyTime moved_at_{};

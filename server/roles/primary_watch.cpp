@@ -21,6 +21,7 @@ PrimaryWatch::PrimaryWatch(const Needs& needs) : Part{Phase::upkeep}, needs_{nee
 PrimaryWatch::~PrimaryWatch() = default;
 
 SteadyTime PrimaryWatch::advance(SteadyTime now) {
+  if (!needs_.settings.failover.peers.empty()) return kNever;
   const Replica& replica = needs_.replica;
   if (replica.primary() != primary_) {
     members_.clear();  // The operator has chosen another primary.

@@ -10,13 +10,13 @@
 namespace mayfly {
 
 bool ReplicaSupport::may_replace(Offset cut) {
-  return needs_.group == nullptr || needs_.group->may_replace(cut);
+  return !needs_.group.is_member() || needs_.group.may_replace(cut);
 }
 
 bool ReplicaSupport::prepare_to_replace(const ReplicationState& incoming) {
   return needs_.set_aside.prepare_to_replace(
       incoming,
-      needs_.group != nullptr ? needs_.group->end_of_own_term_at_primary() : std::nullopt);
+      needs_.group.is_member() ? needs_.group.end_of_own_term_at_primary() : std::nullopt);
 }
 
 void ReplicaSupport::history_ending() {
@@ -29,7 +29,7 @@ void ReplicaSupport::history_replaced() {
   needs_.role.stage_ = RoleState::Stage::running;
   // A member whose load failed has no term. If it went on, it would vote as if it still held what
   // it has acknowledged.
-  if (needs_.group != nullptr && needs_.repl_log.state().term == Term{}) {
+  if (needs_.group.is_member() && needs_.repl_log.state().term == Term{}) {
     return needs_.stop_node(Error{"the primary's snapshot did not load"});
   }
   needs_.durable.start_over();
@@ -45,7 +45,7 @@ bool ReplicaSupport::congested() const {
 std::optional<ReplicaHost::Acknowledgement> ReplicaSupport::acknowledgement() {
   const auto& aof = needs_.persistence.state().aof;
   const auto held =
-      needs_.group != nullptr ? needs_.group->acknowledgement() : needs_.repl_log.offset();
+      needs_.group.is_member() ? needs_.group.acknowledgement() : needs_.repl_log.offset();
   if (!held) return std::nullopt;
   return Acknowledgement{*held, aof ? std::optional{aof->synced} : std::nullopt};
 }

@@ -25,7 +25,7 @@ class ReplicaSupport final : public ReplicaHost {
     SetAside& set_aside;
     DurableOffset& durable;
     Feeds& feeds;
-    Membership* group;  // Null outside a failover group.
+    Membership& group;
     std::function<void(Status)> stop_node;
   };
 

@@ -95,7 +95,7 @@ void ReplicationReport::report_loading(Info::Writer out) const {
 void ReplicationReport::reset_counters() { needs_.feeds.counters() = {}; }
 
 void ReplicationReport::report(Info& info) {
-  info.section(Section::failover).flag("failover_enabled", needs_.group != nullptr);
+  info.section(Section::failover).flag("failover_enabled", needs_.group.is_member());
   report_loading(info.section(Section::persistence));
   info.section(Section::memory).gauge("mem_replica_full_sync_buffer", needs_.replica.sync_memory());
   auto stats = info.section(Section::stats);
@@ -109,10 +109,9 @@ void ReplicationReport::report(Info& info) {
   out.text("role", primary ? "master" : "slave");
   if (!primary) report_link(out);
   report_feeds(out);
-  const Membership* group = needs_.group;
-  out.text("master_failover_state", group != nullptr && group->handing_over()
-                                        ? "failover-in-progress"
-                                        : needs_.failover.state());
+  const Membership& group = needs_.group;
+  out.text("master_failover_state",
+           group.handing_over() ? "failover-in-progress" : needs_.failover.state());
   report_stream(out);
   out.gauge("clock_skew_ms", needs_.clock.skew().count());
 }

@@ -27,7 +27,7 @@ class ReplicationReport final : public Part {
     Feeds& feeds;
     const Startup& startup;
     const PlannedFailover& failover;
-    const Membership* group;  // Null outside a failover group.
+    const Membership& group;
   };
 
   // It takes no turns. Its phase puts its fields first in their sections, where Redis has them.

@@ -18,7 +18,7 @@ using Stage = RoleState::Stage;
 
 void Roles::start() {
   state_.stage_ = Stage::running;
-  if (needs_.group != nullptr) return;
+  if (needs_.group.is_member()) return;
   if (configured_primary()) return demote(configured_primary());
   promote();
   state_.stage_ = Stage::draining;
@@ -27,12 +27,12 @@ void Roles::start() {
 // The id is new even after a restart, since what was recovered may be less than a replica has.
 void Roles::promote() {
   if (std::exchange(state_.is_primary_, true)) return;
-  state_.lacks_lease_ = needs_.group != nullptr;
+  state_.lacks_lease_ = needs_.group.is_member();
   needs_.replica.follow(std::nullopt);
   configure_primary(std::nullopt);
   if (needs_.repl_log.active()) needs_.repl_log.branch();
   // Writes outside a group are not the group's, and must not outrank those that are.
-  if (needs_.group == nullptr && needs_.repl_log.state().term != Term{}) {
+  if (!needs_.group.is_member() && needs_.repl_log.state().term != Term{}) {
     log::warning(
         "This data comes from a failover group, and this node is in none. If it joins that "
         "group again, the group's data will replace it");
@@ -63,19 +63,20 @@ void Roles::configure_primary(std::optional<Address> primary) {
 }
 
 RoleRestrictions Roles::check_restrictions(SteadyTime now) {
-  const Membership* group = needs_.group;
-  state_.lacks_lease_ = group != nullptr && !group->has_lease(now);
+  const Membership& group = needs_.group;
+  state_.lacks_lease_ = group.is_member() && !group.has_lease(now);
   if (state_.serves_as_primary()) return {};
 
   const bool streaming = needs_.replica.stage() == Replica::Stage::streaming;
   RoleRestrictions restrictions{
       .write_refusal = kReadOnlyReplica,
       .stale = !state_.is_primary() && !streaming && !needs_.settings.replication.serve_stale_data};
-  if (group == nullptr || !group->joined()) return restrictions;
-  restrictions.write_refusal = group->write_refusal();
+  if (!group.joined()) return restrictions;
+  restrictions.write_refusal = group.write_refusal();
   // What it holds may be out of date, or may be writes that the next primary will never have.
-  if (needs_.settings.failover.ack == ReplicationAck::quorum && !streaming) {
-    restrictions.read_refusal = group->read_refusal();
+  const bool in_quorum_mode = needs_.settings.failover.ack == ReplicationAck::quorum;
+  if ((in_quorum_mode && !streaming) || group.is_outside_roster()) {
+    restrictions.read_refusal = group.read_refusal();
   }
   return restrictions;
 }
@@ -96,8 +97,7 @@ SteadyTime Roles::advance_primary(SteadyTime now) {
     return now;
   }
   const SteadyTime next = may_delete ? needs_.primary.advance(now) : kNever;
-  const bool handing_over = needs_.group != nullptr && needs_.group->handing_over();
-  needs_.pings.advance(now, {.pings = may_delete, .requests = !handing_over});
+  needs_.pings.advance(now, {.pings = may_delete, .requests = !needs_.group.handing_over()});
   return next;
 }
 

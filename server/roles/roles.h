@@ -39,7 +39,7 @@ class Roles final : public Part {
     ReplicaPings& pings;
     ReplyGate& gate;
     Clients& clients;
-    Membership* group;  // Null outside a failover group.
+    Membership& group;
   };
 
   explicit Roles(const Needs& needs) : Part{Phase::role}, needs_{needs}, state_{needs.state} {}

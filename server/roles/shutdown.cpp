@@ -28,30 +28,30 @@ void Shutdown::begin(Manner manner) {
     if (!manner.now) start_handing_over();
   }
   manner_ = manner;
-  if (needs_.group != nullptr) {
+  if (needs_.group.is_member()) {
     using enum election::Leaving;
     const bool stored = !manner.now && needs_.persistence.keeps_data(manner.save);
-    needs_.group->set_leaving(stored ? with_its_data_stored : without_its_data);
+    needs_.group.set_leaving(stored ? with_its_data_stored : without_its_data);
   }
 }
 
 bool Shutdown::abort() {
   needs_.pauses.unpause(PauseReason::shutdown);
-  if (needs_.group != nullptr) needs_.group->set_leaving(election::Leaving::no);
+  needs_.group.set_leaving(election::Leaving::no);
   return std::exchange(manner_, std::nullopt).has_value();
 }
 
 void Shutdown::start_handing_over() {
   needs_.pings.ask_for_acknowledgements();
-  if (needs_.group == nullptr || !needs_.role.is_primary()) return;
-  if (const Status begun = needs_.group->hand_over({}); !begun) {
+  if (!needs_.group.is_member() || !needs_.role.is_primary()) return;
+  if (const Status begun = needs_.group.hand_over({}); !begun) {
     log::notice("Leaving without a handover: {}", begun.error().message);
   }
 }
 
 // A primary that has handed over stays until its successor has won, which may take its vote.
 bool Shutdown::replicas_have_everything() {
-  if (needs_.group != nullptr && needs_.group->handing_over()) return false;
+  if (needs_.group.handing_over()) return false;
   // With a failing AOF the gate would never catch up.
   if (!needs_.role.is_primary() || needs_.persistence.state().aof_failing) return true;
   bool level = true;
@@ -63,10 +63,10 @@ bool Shutdown::replicas_have_everything() {
 
 // A primary that stores its data may leave, since the others then wait for it to come back.
 bool Shutdown::would_lose_writes() const {
-  if (needs_.group == nullptr || manner_->now || manner_->force ||
+  if (!needs_.group.is_member() || manner_->now || manner_->force ||
       manner_->save == FinalSave::never)
     return false;
-  return !needs_.persistence.keeps_data(manner_->save) && needs_.group->holds_the_only_copy();
+  return !needs_.persistence.keeps_data(manner_->save) && needs_.group.holds_the_only_copy();
 }
 
 // Writes are paused, so a member that has a link will catch up, however long its full sync takes.
@@ -83,7 +83,7 @@ SteadyTime Shutdown::wait_for_a_successor(SteadyTime now) {
     abort();
     return now;
   }
-  if (!needs_.group->handing_over()) static_cast<void>(needs_.group->hand_over({}));
+  if (!needs_.group.handing_over()) static_cast<void>(needs_.group.hand_over({}));
   return now + 5ms;
 }
 
@@ -94,8 +94,8 @@ SteadyTime Shutdown::advance(SteadyTime now) {
     if (now < patience_end_) return now + 5ms;
     log::warning("Not all replicas caught up before the shutdown");
   }
-  if (needs_.group != nullptr && !manner_->now && !needs_.group->may_leave() &&
-      now < began_at_ + 2 * needs_.group->group().timeout) {
+  if (needs_.group.is_member() && !manner_->now && !needs_.group.may_leave() &&
+      now < began_at_ + 2 * needs_.group.group().timeout) {
     return now + 2ms;
   }
   const Status stored = needs_.persistence.finish(manner_->save);
@@ -105,14 +105,14 @@ SteadyTime Shutdown::advance(SteadyTime now) {
     abort();
     return now;
   }
-  if (needs_.group != nullptr && needs_.group->holds_the_only_copy()) {
+  if (needs_.group.holds_the_only_copy()) {
     const bool kept = stored && needs_.persistence.keeps_data(manner_->save);
     log::warning("No member has caught up with this one. {}",
                  kept ? "Start it again before you force an election"
                       : "The writes that they lack are lost");
   }
   done_ = true;
-  if (needs_.group != nullptr) needs_.group->retire();
+  needs_.group.retire();
   needs_.stop_node({});
   return kNever;
 }

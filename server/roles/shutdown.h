@@ -32,7 +32,7 @@ class Shutdown final : public Part {
     ReplicaPings& pings;
     ReplyGate& gate;
     Pauses& pauses;
-    Membership* group;  // Null outside a failover group.
+    Membership& group;
     std::function<void(Status)> stop_node;
   };
 

@@ -31,8 +31,8 @@ Status Startup::take_role(const StartupLoad& load) {
   needs_.persistence.start(load.plan(), load.keys_skipped());
   needs_.set_aside.start();
   needs_.roles.start();
-  return needs_.group != nullptr ? needs_.group->join(load.plan().generation.has_value())
-                                 : Status{};
+  return needs_.group.is_member() ? needs_.group.join(load.plan().generation.has_value())
+                                  : Status{};
 }
 
 }  // namespace mayfly

@@ -24,7 +24,7 @@ class Startup final : public Part {
     Persistence& persistence;
     SetAside& set_aside;
     Roles& roles;
-    Membership* group;  // Null outside a failover group.
+    Membership& group;
     std::function<void(Status)> stop_node;
   };
 

@@ -70,7 +70,7 @@ Seeds election_seeds() {
     const std::string encoded =
         election::encode_message({.kind = kind,
                                   .group = "mayfly",
-                                  .roster = "a:1,b:1,c:1",
+                                  .roster = *election::Roster::parse("a:1 b:1 c:1"),
                                   .to = 1,
                                   .sender = {.run = 7,
                                              .term = Term{3},

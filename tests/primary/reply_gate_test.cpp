@@ -17,6 +17,8 @@ using election::Durability;
 class Gate : public testing::Test {
  protected:
   static constexpr Term kTerm{5};
+  static constexpr election::RunId kRunOfB = 1;
+  static constexpr election::RunId kRunOfC = 2;
 
   Gate() {
     repl_log.activate();
@@ -49,17 +51,19 @@ class Gate : public testing::Test {
     settings.failover.ack = ack;
     repl_log.append(term_entry(kTerm));
     repl_log.set_term(kTerm);
-    gate.start_term(group, [this] { return lease_end; });
+    gate.start_term([this] { return lease_end; });
     desired = {.role = election::ReplicationRole::primary,
                .term = kTerm,
-               .counted = {0, 1, 1},
+               .counted = {0, kRunOfB, kRunOfC},
+               .majority = 2,
                .recorded = recorded};
     gate.apply(desired);
     gate.open();
     return repl_log.offset();
   }
   void acknowledge(std::string member, Offset offset, Term term = kTerm) {
-    gate.acknowledged({.member = std::move(member), .run = 1, .term = term}, offset);
+    const election::RunId run = member == "b:1" ? kRunOfB : member == "c:1" ? kRunOfC : 9;
+    gate.acknowledged({.member = std::move(member), .run = run, .term = term}, offset);
   }
 
   Settings settings;
@@ -70,7 +74,6 @@ class Gate : public testing::Test {
   StorageState storage;
   DurableOffset durable{settings.persistence, repl_log, storage};
   ReplyGate gate{settings.failover, clock, repl_log, durable};
-  election::Group group = *election::Group::make("group", {"a:1", "b:1", "c:1"}, "a:1");
   election::DesiredRole desired;
   SteadyTime lease_end = kNever;
   Outbox outbox;
@@ -159,7 +162,7 @@ TEST_F(Gate, InQuorumModeHoldsReadsAndPushesThatCouldShowAnUncommittedWrite) {
 
 TEST_F(Gate, CountsNoOutsiderNoOtherTermAndNoRecoveringMember) {
   lead(ReplicationAck::quorum);
-  desired.counted = {0, 1, 0};
+  desired.counted = {0, kRunOfB, 0};
   gate.apply(desired);
   const Offset end = write("+OK");
   acknowledge("", end);
@@ -168,7 +171,7 @@ TEST_F(Gate, CountsNoOutsiderNoOtherTermAndNoRecoveringMember) {
   acknowledge("c:1", end);
   EXPECT_EQ(turn(), "");
 
-  desired.counted = {0, 1, 1};
+  desired.counted = {0, kRunOfB, kRunOfC};
   gate.apply(desired);
   EXPECT_EQ(turn(), "+OK");
 }

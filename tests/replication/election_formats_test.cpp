@@ -22,7 +22,7 @@ constexpr char kVersionOne[] =
 Message sample_message() {
   return {Kind::heartbeat,
           "mayfly",
-          "a:1 b:1 c:1",
+          *Roster::parse("a:1 b:1 c:1"),
           1,
           2,
           0xff,
@@ -64,6 +64,9 @@ Message sample_of_version_two() {
   sender.profile.settings = 0xc1;
   sender.profile.users = 0xc2;
   message.receiver_reached = {0xfe, {Term{5}, Offset{80}}};
+  message.roster.version = {Incarnation{3}, Term{7}, 2};
+  message.roster.newcomers = 1;
+  sender.roster_saved = true;
   message.clock = {SteadyTime{6us}, SteadyTime{4us}, 9us, std::nullopt};
   return message;
 }
@@ -83,7 +86,8 @@ TEST(ElectionWire, ReadsVersionTwoAndPassesOverFieldsOfLaterReleases) {
   auto words = *split_words(
       "ELECTION 2 heartbeat mayfly 'a:1 b:1 c:1' 1 2 ff 5000 ab 9 7 leader whole 7 1234 1 400 0 0 "
       "1 0 6 1 100 2 inside 6379 ::1 7001 identity 'beef 3 2' loss '7 1200 2 6 900 1' "
-      "fitness '20 1 1 c1 c2' reached 'fe 5 80 0' clock '6000 4000 9000 -1'");
+      "fitness '20 1 1 c1 c2' reached 'fe 5 80 0' roster '3 7 2 1 1 0' "
+      "clock '6000 4000 9000 -1'");
   EXPECT_EQ(words_of_request(encode_message(sample_of_version_two())), words);
   words.insert(words.end(), {"novelty", "some words"});
   const auto message = decode(words);
@@ -95,10 +99,11 @@ TEST(ElectionWire, ReadsVersionTwoAndPassesOverFieldsOfLaterReleases) {
 }
 
 TEST(ElectionWire, EveryKindSurvivesTheTrip) {
-  for (int kind = 0; kind <= static_cast<int>(Kind::vote); ++kind) {
+  for (int kind = 0; kind <= static_cast<int>(Kind::not_listed); ++kind) {
     Message message = sample_message();
     message.kind = static_cast<Kind>(kind);
     message.sender.run = UINT64_MAX;
+    if (message.kind == Kind::not_listed) message.unlisted = "d:1";
     message.sender.stalled = (kind & 1) != 0;
     message.sender.forced = (kind & 2) != 0;
     message.sender.cut_off = (kind & 4) != 0;
@@ -125,10 +130,9 @@ TEST(ElectionWire, BadInputIsAnErrorThatNamesTheField) {
   EXPECT_THAT(error_with(17, "0"), HasSubstr("its timeout cannot be"));
   EXPECT_THAT(error_with(22, "8"), HasSubstr("its ended term cannot be"));
 
-  constexpr std::size_t kRoster = 4;  // Any text, which the election compares with its own.
   constexpr std::size_t kFixedWords = 25;
   for (std::size_t i = 0; i < words.size(); ++i) {
-    EXPECT_EQ(error_with(i, "-2 \r\n").empty(), i == kRoster) << i;
+    EXPECT_NE(error_with(i, "-2 \r\n"), "") << i;
     const bool complete = i >= kFixedWords && (i - kFixedWords) % 2 == 0;
     EXPECT_EQ(static_cast<bool>(decode({words.data(), words.data() + i})), complete) << i;
   }
@@ -159,7 +163,9 @@ TEST(Ballot, MatchesTheFixtureOfVersionOne) {
 TEST(Ballot, MatchesTheFixtureOfVersionTwo) {
   Ballot sample = sample_ballot();
   sample.identity = {GroupId{0xbeef}, Incarnation{3}};
-  sample.roster = "a:1 b:1 c:1";
+  sample.kept = {*Roster::parse("a:1"), *Roster::parse("a:1 b:1 c:1"), 6379};
+  sample.kept->roster.version = {Incarnation{3}, Term{7}, 3};
+  sample.kept->roster.newcomers = 4;
   sample.floor = {Term{7}, Offset{2000}, {.incarnation = Incarnation{3}}};
   std::stringstream fixture;
   fixture << std::ifstream{MAYFLY_FIXTURES "/election-v2.ballot"}.rdbuf();

@@ -205,7 +205,8 @@ void SimulatedGroup::apply_role(MemberId id) {
   if (desired_role.role != member.applied.role || desired_role.term != member.applied.term)
     member.commit.reset();
   if (desired_role.role == ReplicationRole::replica && desired_role != member.applied) {
-    transmit(id, desired_role.primary, Thread::keyspace, [this, primary = desired_role.primary] {
+    const MemberId primary = *member.election->group().find(desired_role.primary);
+    transmit(id, primary, Thread::keyspace, [this, primary] {
       if (members_[primary].commit) feed(primary);
     });
   }
@@ -215,7 +216,7 @@ void SimulatedGroup::apply_role(MemberId id) {
   if (!member.commit) {
     identities_[desired_role.term] = desired_role.identity;
     append(id);
-    member.commit.emplace(member.election->group(), end_of(member.log));
+    member.commit.emplace(end_of(member.log));
   }
   if (desired_role.pause != 0) {
     member.exchange->paused(desired_role.pause);
@@ -251,10 +252,11 @@ void SimulatedGroup::apply(MemberId id, MemberId from, Term term, const Log& log
   if (!starts_with(log, member.log) && !member.exchange->may_replace(term, end_of(log))) return;
   member.log = log;
   if (!member.exchange->acknowledge(term, end_of(log))) return;
-  const LinkIdentity link{id, member.election->run(), term};
+  const std::string name = member.election->group().own_name();
+  const RunId run = member.election->run();
   transmit(id, from, Thread::keyspace, [=, this, offset = end_of(log).offset] {
     if (!members_[from].commit) return;
-    members_[from].commit->acknowledged(link, offset);
+    members_[from].commit->acknowledged({name, run, term}, offset);
     note_commit(from);
   });
 }

@@ -91,6 +91,20 @@ struct Solo {
   Ballot ballot;
 };
 
+TEST(Vote, NoneIsGrantedToACandidateWithAnEarlierRoster) {
+  Solo solo;
+  solo.wait(1s);
+  Message news = solo.message(Kind::report, 2, 3);
+  news.roster.version = {.term = Term{3}, .changes = 2};
+  solo.hear(news);
+
+  Message request = solo.message(Kind::vote_request, 1, 4);
+  request.roster.version.changes = 1;
+  solo.hear(request);
+  EXPECT_FALSE(solo.said(Kind::vote));
+  EXPECT_TRUE(solo.votes_for(1, 4));
+}
+
 TEST(Vote, NoneIsGrantedForOneTimeoutAfterAStartOrAHeartbeat) {
   Solo solo;
   solo.wait(399ms);
@@ -305,7 +319,8 @@ TEST(Membership, StrangersAreRefusedAndNamedInTheStatus) {
   EXPECT_THAT(refusal([](Message& m) { m.from = 3; }), HasSubstr("not in the list"));
   EXPECT_THAT(refusal([](Message& m) { m.from = 0; }), HasSubstr("claims to be n0:1"));
   EXPECT_THAT(refusal([](Message& m) { m.to = 2; }), HasSubstr("at the address of n2:1"));
-  EXPECT_THAT(refusal([](Message& m) { m.roster = "a b"; }), HasSubstr("lists the members 'a b'"));
+  EXPECT_THAT(refusal([](Message& m) { m.roster = *Roster::parse("a:1 b:1"); }),
+              HasSubstr("lists the members 'a:1 b:1'"));
   EXPECT_THAT(refusal([](Message& m) { m.group = "x\r\n"; }), HasSubstr("group 'x\\x0"));
   solo.step();
   EXPECT_EQ(solo.election.status().term, Term{3});
@@ -314,7 +329,7 @@ TEST(Membership, StrangersAreRefusedAndNamedInTheStatus) {
 
 TEST(Membership, TheListIsCheckedAndItsOrderAndCaseIgnored) {
   const auto group = Group::make("g", {"B:1", "a:1"}, "b:1");
-  EXPECT_EQ(group->roster, "a:1 b:1");
+  EXPECT_EQ(group->roster.text(), "a:1 b:1");
   EXPECT_EQ(group->self, 1U);
   EXPECT_FALSE(Group::make("g", {"a:1", "A:1"}, "a:1"));
   EXPECT_FALSE(Group::make("g", {"a:1"}, "b:1"));
@@ -324,21 +339,45 @@ TEST(Membership, TheListIsCheckedAndItsOrderAndCaseIgnored) {
 }
 
 TEST(CommitOffset, CountsRecoveredMembersOfThisTermFromTheOpeningEntry) {
-  CommitOffset commit{test_group(3, 0), at(4, 100)};
-  commit.apply({.role = ReplicationRole::primary, .term = Term{4}, .counted = {0, 11, 0}});
+  CommitOffset commit{at(4, 100)};
+  commit.apply(
+      {.role = ReplicationRole::primary, .term = Term{4}, .counted = {0, 11, 0}, .majority = 2});
   commit.held_locally(Offset{300});
-  commit.acknowledged({1, 11, Term{4}}, Offset{99});
-  commit.acknowledged({1, 11, Term{3}}, Offset{200});
-  commit.acknowledged({2, 12, Term{4}}, Offset{250});
-  commit.acknowledged({6, 16, Term{4}}, Offset{200});
+  commit.acknowledged({"n1:1", 11, Term{4}}, Offset{99});
+  commit.acknowledged({"n1:1", 11, Term{3}}, Offset{200});
+  commit.acknowledged({"n2:1", 12, Term{4}}, Offset{250});
+  commit.acknowledged({"n6:1", 16, Term{4}}, Offset{200});
   EXPECT_EQ(commit.committed(), std::nullopt);
 
-  commit.acknowledged({1, 11, Term{4}}, Offset{100});
+  commit.acknowledged({"n1:1", 11, Term{4}}, Offset{100});
   EXPECT_EQ(commit.committed(), Offset{100});
-  commit.acknowledged({1, 77, Term{4}}, Offset{300});
+  commit.acknowledged({"n1:1", 77, Term{4}}, Offset{300});
   EXPECT_EQ(commit.committed(), Offset{100});
-  commit.apply({.role = ReplicationRole::primary, .term = Term{4}, .counted = {0, 11, 12}});
+  commit.apply(
+      {.role = ReplicationRole::primary, .term = Term{4}, .counted = {0, 11, 12}, .majority = 2});
   EXPECT_EQ(commit.committed(), Offset{250});
+}
+
+TEST(CommitOffset, ARosterHasCaughtUpOnceItsMajorityHoldsWhatWasCommittedBeforeIt) {
+  DesiredRole role{.role = ReplicationRole::primary,
+                   .term = Term{4},
+                   .counted = {0, 11, 12},
+                   .roster = {.term = Term{4}},
+                   .majority = 2};
+  CommitOffset commit{at(4, 100)};
+  commit.apply(role);
+  commit.held_locally(Offset{300});
+  commit.acknowledged({"b:1", 11, Term{4}}, Offset{300});
+  commit.acknowledged({"c:1", 12, Term{4}}, Offset{200});
+  EXPECT_EQ(commit.caught_up_roster(), role.roster);
+
+  role.counted = {0, 12};
+  role.roster.changes = 1;
+  commit.apply(role);
+  EXPECT_EQ(commit.committed(), Offset{300});
+  EXPECT_NE(commit.caught_up_roster(), role.roster);
+  commit.acknowledged({"c:1", 12, Term{4}}, Offset{300});
+  EXPECT_EQ(commit.caught_up_roster(), role.roster);
 }
 
 }  // namespace

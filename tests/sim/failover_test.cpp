@@ -12,6 +12,7 @@
 #include "tests/sim/group_faults.h"
 #include "tests/sim/history.h"
 #include "tests/sim/seeds.h"
+#include "tests/support/members.h"
 #include "tests/support/replies.h"
 
 namespace mayfly {
@@ -22,14 +23,15 @@ struct Coverage {
   std::uint64_t acknowledged = 0;
   std::uint64_t reads = 0;
   std::uint64_t lost_within_bound = 0;
+  std::uint64_t roster_changes = 0;  // Before the faults ended.
   FaultCoverage faults;
 };
 
 class Simulation {
  public:
-  Simulation(std::uint64_t seed, Coverage& coverage)
+  Simulation(std::uint64_t seed, const GroupSetup& setup, Coverage& coverage)
       : coverage_{coverage},
-        setup_{seed},
+        setup_{setup},
         cluster_{{.members = setup_.members, .flags = setup_.flags(), .seed = seed}},
         timeline_{cluster_.timeline()},
         random_{timeline_.random()},
@@ -43,6 +45,8 @@ class Simulation {
     constexpr int kRounds = 16;
     cluster_.leader()->run("SET lasting x EX 1800");
     cluster_.advance(50ms);
+    for (int i = 0; i < setup_.spares; ++i)
+      cluster_.add_newcomer({&cluster_.machine(0), &cluster_.machine(1)});
     if (setup_.begins_with_force) faults_.force_an_election();
     timeline_.after_each_event([this] { watch(); });
     cluster_.network().conditions = {.lag = timeline_.up_to(10ms), .split_chance = 0.1};
@@ -54,6 +58,8 @@ class Simulation {
         cluster_.advance(timeline_.up_to(random_.chance(0.5) ? 10ms : 400ms));
       }
     }
+    if (Machine* primary = cluster_.leader())
+      coverage_.roster_changes += status_of(*primary).roster.version.changes;
     finish();
   }
 
@@ -181,7 +187,9 @@ class Simulation {
 TEST(Simulation, EachTermHasOnePrimaryAndQuorumHistoriesAreLinearizable) {
   constexpr std::uint64_t kSeeds = 300;
   Coverage coverage;
-  if (!for_each_seed(kSeeds, [&](std::uint64_t seed) { Simulation{seed, coverage}.run(); })) return;
+  if (!for_each_seed(
+          kSeeds, [&](std::uint64_t seed) { Simulation{seed, GroupSetup{seed}, coverage}.run(); }))
+    return;
   EXPECT_GT(coverage.terms, 2 * kSeeds);
   EXPECT_GT(coverage.acknowledged, 5 * kSeeds);
   EXPECT_GT(coverage.reads, 3 * kSeeds);
@@ -192,6 +200,20 @@ TEST(Simulation, EachTermHasOnePrimaryAndQuorumHistoriesAreLinearizable) {
   EXPECT_GT(coverage.faults.stops_after_an_acknowledgement, kSeeds / 10);
   EXPECT_GT(coverage.faults.foreign_disks, kSeeds / 10);
   EXPECT_GT(coverage.faults.forced_elections, kSeeds / 10);
+}
+
+TEST(Simulation, TheSameHoldsWhileMembersChange) {
+  constexpr std::uint64_t kSeeds = 100;
+  Coverage coverage;
+  const auto simulate = [&](std::uint64_t seed) {
+    Simulation{seed, GroupSetup::with_member_changes(seed), coverage}.run();
+  };
+  if (!for_each_seed(kSeeds, simulate)) return;
+  EXPECT_GT(coverage.terms, 2 * kSeeds);
+  EXPECT_GT(coverage.acknowledged, 5 * kSeeds);
+  EXPECT_GT(coverage.roster_changes, 3 * kSeeds);
+  EXPECT_GT(coverage.faults.faults_in_a_change, kSeeds);
+  EXPECT_GT(coverage.faults.amnesias, kSeeds / 2);
 }
 
 TEST(AppendHistory, FindsLostWritesAndStaleReads) {

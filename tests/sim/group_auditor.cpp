@@ -28,21 +28,24 @@ void GroupAuditor::inspect_primary(Cluster& cluster, Machine& machine) {
   if (!is_new) return;
   led_[&machine].insert(reign);
 
+  const election::Roster roster = status_of(machine).roster;
   std::size_t recorded = 0;
   for (std::size_t i = 0; i < cluster.size(); ++i) {
     Machine& voter = cluster.machine(i);
+    const auto id = roster.find(voter.address().text());
+    if (!id || !roster.votes(*id)) continue;
     const auto ballot = election::read_ballot(voter.folder());
     if (excused_.contains(&voter) || (ballot && *ballot && (*ballot)->term >= stream.term))
       ++recorded;
   }
-  if (recorded <= cluster.size() / 2) {
+  if (recorded < roster.majority()) {
     violated("term {} began before a majority had saved it", number_of(stream.term));
   }
 }
 
 // A member that starts intact must hold all that it acknowledged before.
 void GroupAuditor::inspect_acknowledgements(Machine& machine) {
-  const Membership& group = *machine.node().components().group;
+  const Membership& group = machine.node().components().group;
   Acknowledged& acknowledged = acknowledged_[&machine];
   const LogPosition end = reported_end_of(machine);
   if (std::exchange(acknowledged.run, group.run()) != group.run()) {

@@ -1,6 +1,9 @@
 #include "tests/sim/group_faults.h"
 
+#include <utility>
+
 #include "replica/replica.h"
+#include "server/group/membership.h"
 #include "server/node.h"
 #include "server/roles/role_state.h"
 #include "server/roles/shutdown.h"
@@ -37,6 +40,7 @@ Machine& GroupFaults::any_primary() {
 }
 
 void GroupFaults::inject() {
+  if (setup_.spares > 0 && random_.chance(0.45)) return change_members();
   Machine& machine = random_.chance(0.4) ? any_primary() : any();
   const auto draw = random_.below(40);
   if (draw < 9) return disturb_network(machine);
@@ -48,7 +52,7 @@ void GroupFaults::inject() {
   if (draw == 25) return stop_in_a_load(any());
   if (draw == 26) return stop_after_a_vote();
   if (draw == 27) return stop_after_an_acknowledgement();
-  draw < 30 ? cluster_.heal() : mend();
+  draw < 30 ? cluster_.heal() : revive();
 }
 
 void GroupFaults::disturb_network(Machine& machine) {
@@ -226,7 +230,42 @@ void GroupFaults::force_an_election() {
   cluster_.advance(100ms);
 }
 
+// Changes come in bursts, as fast as the primary will take them, and a fault may follow at once.
+void GroupFaults::change_members() {
+  if (random_.chance(0.5)) {
+    revive();
+    static_cast<void>(cluster_.run_until([this] { return cluster_.leader() != nullptr; }, 1s));
+  }
+  Machine& primary = any_primary();
+  if (random_.chance(0.3)) cluster_.cut_one_way(primary, any());
+  for (auto left = 1 + random_.below(4); left > 0 && has_joined(primary); --left) {
+    const election::Roster roster = status_of(primary).roster;
+    const std::string name = any().address().text();
+    const auto member = roster.find(name);
+    const bool can_go =
+        member && (!roster.votes(*member) || std::cmp_greater(roster.voters(), setup_.members));
+    if (member && !can_go) continue;
+    // It is not sent as a command, which could be delayed until it took the voters below three.
+    Membership& group = primary.node().components().group;
+    const Address address = *Address::parse(name);
+    static_cast<void>(member ? group.remove_member(address) : group.add_member(address));
+    hooks_.write(primary);
+    cluster_.advance(timeline_.up_to(random_.chance(0.4) ? 2ms : 250ms));
+  }
+  if (!has_joined(primary) || status_of(primary).roster_settled || random_.chance(0.4)) return;
+  ++coverage_.faults_in_a_change;
+  random_.chance(0.5) ? cluster_.cut_link(primary) : crash(random_.chance(0.6) ? primary : any());
+}
+
 void GroupFaults::mend() {
+  revive();
+  Machine* primary = cluster_.leader();
+  for (std::size_t i = 0; i < cluster_.size() && primary != nullptr && setup_.spares > 0; ++i) {
+    tell(*primary, "ELECTION ADD " + cluster_.machine(i).address().text());
+  }
+}
+
+void GroupFaults::revive() {
   for (std::size_t i = 0; i < cluster_.size(); ++i) {
     Machine& machine = cluster_.machine(i);
     machine.set_disk_full(false);
@@ -245,7 +284,9 @@ bool GroupFaults::may_lose_data(Machine& machine) {
            other->node().repl_log().state().id == primary->node().repl_log().state().id &&
            status_of(*other).primary.has_value();
   });
-  if (!amnesiacs_.contains(&machine) && amnesiacs_.size() >= cluster_.size() / 2) return false;
+  if (!amnesiacs_.contains(&machine) &&
+      std::cmp_greater_equal(amnesiacs_.size(), setup_.members / 2))
+    return false;
   amnesiacs_.insert(&machine);
   ++coverage_.amnesias;
   hooks_.lost_data(machine);

@@ -21,6 +21,7 @@ struct FaultCoverage {
   std::uint64_t stops_after_an_acknowledgement = 0;
   std::uint64_t foreign_disks = 0;
   std::uint64_t forced_elections = 0;
+  std::uint64_t faults_in_a_change = 0;
 };
 
 class GroupFaults {
@@ -36,7 +37,7 @@ class GroupFaults {
   void inject();
   // Leaves a member frozen that holds later terms, and more data, than those that were forced.
   void force_an_election();
-  // Starts, thaws and reconnects every member, and ends the refusals and disk errors.
+  // Starts, thaws, reconnects and adds every machine, and ends the refusals and disk errors.
   void mend();
 
   Machine& any();
@@ -53,6 +54,8 @@ class GroupFaults {
   void stop_in_a_load(Machine& machine);
   void stop_after_a_vote();
   void stop_after_an_acknowledgement();
+  void change_members();
+  void revive();
 
   // Returns false, and changes nothing, if too many members have lost data already.
   bool may_lose_data(Machine& machine);

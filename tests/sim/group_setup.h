@@ -24,6 +24,15 @@ struct GroupSetup {
         storage{static_cast<Storage>(seed % 3)},
         begins_with_force{members == 3 && seed % 7 == 0} {}
 
+  // Three members and two more machines, any of which may be added or removed.
+  static GroupSetup with_member_changes(std::uint64_t seed) {
+    GroupSetup setup{seed};
+    setup.members = 3;
+    setup.spares = 2;
+    setup.begins_with_force = false;
+    return setup;
+  }
+
   std::string flags() const {
     constexpr std::string_view kStorage[] = {"no --save '3600 1'", "yes",
                                              "yes --appendfsync always"};
@@ -32,7 +41,8 @@ struct GroupSetup {
         quorum ? "quorum" : "async", kMaxLoss.count(), kStorage[static_cast<int>(storage)]);
   }
 
-  int members;
+  int members;  // At first, and at the least.
+  int spares = 0;
   bool quorum;
   Storage storage;
   bool begins_with_force;

@@ -66,6 +66,13 @@ Machine& Cluster::add(std::string_view flags) {
   return *machines_.back();
 }
 
+Machine& Cluster::add_newcomer(std::initializer_list<const Machine*> members) {
+  const std::string own = address_of(size()).text();
+  std::string peers = own;
+  for (const Machine* member : members) peers += ' ' + member->address().text();
+  return add(fmt::format("--failover-peers '{}' --failover-self {}", peers, own));
+}
+
 void Cluster::advance(Duration by) {
   timeline_.run_until([] { return false; }, timeline_.now() + by);
 }

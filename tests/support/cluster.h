@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
 #include <string>
 #include <vector>
@@ -33,6 +34,8 @@ class Cluster {
   std::size_t size() const { return machines_.size(); }
   // Starts one more, with the cluster's flags and then these.
   Machine& add(std::string_view flags = {});
+  // Starts one more, whose `failover-peers` names itself and those machines.
+  Machine& add_newcomer(std::initializer_list<const Machine*> members);
 
   // Of a group: the member that holds the lease, if any, and whether all others are in step with
   // it.

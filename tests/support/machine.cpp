@@ -10,6 +10,7 @@
 #include "common/settings/config.h"
 #include "common/text.h"
 #include "replication/replication_log.h"
+#include "server/group/group_settings.h"
 #include "server/node.h"
 #include "tests/disks/memory_folder.h"
 #include "tests/disks/memory_store.h"
@@ -129,6 +130,10 @@ void Machine::start(std::string_view more_flags) {
   flags_.append(" ").append(more_flags);
   Config config = config_of(address_, flags_);
   failure_.clear();
+  if (const Status resumed = resume_founded_group(config.settings, *folder_); !resumed) {
+    failure_ = resumed.error().message;
+    return;
+  }
   if (client_) client_->close();
   process_ = std::make_unique<Process>(*this);
   serve_workers(process_->loop.get());

@@ -11,14 +11,11 @@
 namespace mayfly {
 namespace {
 
-const Membership& membership_of(Machine& machine) { return *machine.node().components().group; }
+const Membership& membership_of(Machine& machine) { return machine.node().components().group; }
 
 }  // namespace
 
-bool has_joined(Machine& machine) {
-  return machine.running() && machine.node().components().group != nullptr &&
-         membership_of(machine).joined();
-}
+bool has_joined(Machine& machine) { return machine.running() && membership_of(machine).joined(); }
 
 election::GroupStatus status_of(Machine& machine) {
   return membership_of(machine).exchange().status();

@@ -1,0 +1,85 @@
+"""`mayflyctl member`, on real processes."""
+
+import pytest
+
+from integration.harness.ctl import Exit, ctl, ctl_json
+from integration.harness.group import Group
+from integration.harness.server import reserved_port
+from integration.harness.talk import Error, do, expect
+from integration.harness.waiting import eventually
+
+FLAGS = ("--failover-timeout", 1000, "--appendonly", "yes")
+
+
+def name_of(server):
+    return f"127.0.0.1:{server.port}"
+
+
+def newcomer(lab, member, *flags):
+    port = lab.enter_context(reserved_port())
+    peers = f"127.0.0.1:{port} {name_of(member)}"
+    return lab.server(*FLAGS, "--failover-peers", peers, *flags, port=port)
+
+
+@pytest.mark.quick
+def test_a_lone_node_becomes_a_group_and_is_then_replaced(lab):
+    lone = lab.server(*FLAGS)
+    client = lab.connect(lone)
+    client("SET", "k", "v")
+    second, third, fourth = (newcomer(lab, lone) for _ in range(3))
+    assert "It takes three" in ctl("member", "add", lone, second)
+    ctl("member", "add", second, third)
+    assert client("INCR", "n") == 1
+
+    lone.kill()
+    lone.start()
+    assert lone.stat("failover", "failover_voters") == 3
+    ctl("member", "replace", third, lone, fourth)
+    staying = sorted(map(name_of, (second, third, fourth)))
+    assert ctl_json("member", "add", fourth, second)["members"] == staying
+    eventually(
+        lambda: lab.connect(fourth)("MGET", "k", "n") == [b"v", b"1"],
+        "the last newcomer lacks keys",
+    )
+
+
+def test_a_dead_member_and_the_primary_are_removed(lab):
+    group = Group(lab, "--appendonly", "yes", size=5)
+    primary = group.primary()
+    dead, *rest = group.others(primary)
+    do(primary.client, "SET k v")
+    dead.kill()
+    ctl("member", "remove", rest[0], dead)
+    assert "has handed over" in ctl("member", "remove", primary, primary)
+    expect(group.primary(rest).client, ("GET k", b"v"))
+    assert len(ctl_json("status", rest[0])["nodes"]) == 3
+    dead.start()
+    for removed in (dead, primary):
+        eventually(
+            lambda node=removed: lab.connect(node).info("failover")["failover_removed"] == "1",
+            "it has not heard of its removal",
+        )
+        expect(lab.connect(removed), ("GET k", Error("MASTERDOWN")))
+
+
+def test_slips_are_refused_with_their_cause(lab):
+    group = Group(lab, "--appendonly", "yes")
+    member = group.primary()
+
+    def refusal(*words, code=Exit.REFUSED):
+        return ctl("member", *words, code=code)
+
+    assert "failover-peers" in refusal("add", member, lab.server())
+    assert "another group" in refusal("add", member, Group(lab, size=1).members[0])
+    assert "failover-group" in refusal(
+        "add", member, newcomer(lab, member, "--failover-group", "x")
+    )
+    assert "is not a member" in refusal("remove", member, lab.server(), code=Exit.FAILED)
+
+    port = lab.enter_context(reserved_port())
+    misnamed = ("--failover-peers", f"127.0.0.1:{port} {name_of(member)}")
+    elsewhere = lab.server(*FLAGS, *misnamed, "--failover-self", f"127.0.0.1:{port}")
+    said = refusal("add", member, elsewhere, "--timeout", "1", code=Exit.FAILED)
+    assert "cannot log in to it" in said
+    assert "taken off the roster again" in said
+    assert member.stat("failover", "failover_members") == 3
