@@ -50,6 +50,13 @@ def test_planned_work_loses_nothing_in_async_mode(name):
     assert reigns(run) >= 2
 
 
+def test_every_first_member_is_replaced_with_nothing_lost():
+    _, run = passing_run("replace-all", "--ack", "quorum", *PATIENT)
+    assert run["lost_writes"] == 0
+    assert sum("is removed" in event["event"] for event in run["timeline"]) == 3
+    assert reigns(run) >= 2
+
+
 def test_what_a_cut_off_async_primary_acknowledges_is_counted_as_lost():
     report, run = passing_run("partition", *PATIENT)
     assert 0 < run["lost_writes"] < run["acknowledged_writes"]

@@ -55,10 +55,7 @@ def test_a_dead_member_and_the_primary_are_removed(lab):
     assert len(ctl_json("status", rest[0])["nodes"]) == 3
     dead.start()
     for removed in (dead, primary):
-        eventually(
-            lambda node=removed: lab.connect(node).info("failover")["failover_removed"] == "1",
-            "it has not heard of its removal",
-        )
+        eventually(lambda node=removed: "was removed" in node.log(), "it has not heard")
         expect(lab.connect(removed), ("GET k", Error("MASTERDOWN")))
 
 

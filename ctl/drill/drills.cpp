@@ -13,6 +13,7 @@ namespace {
 
 constexpr Milliseconds kFailoverLimit = 1500ms;
 constexpr Milliseconds kHandoverLimit = 100ms;
+constexpr Milliseconds kRosterChangeLimit = 300ms;
 // Long enough for a lease to run out, and for a deposed primary to acknowledge a write if it would.
 constexpr Milliseconds kTimeToMisbehave = 1s;
 
@@ -88,8 +89,14 @@ void rolling_restart(Exercise& run) {
   }
 }
 
-Status status_of(const Outcome& outcome) {
-  return outcome.ok() ? Status{} : Error{outcome.message};
+// Nodes 0 to 2 are the first members, and the rest are newcomers.
+void replace_all(Exercise& run) {
+  run.add_member(3);
+  run.add_member(4);
+  for (std::size_t first = 0; first < 3; ++first) {
+    run.add_member(5 + first);
+    run.remove_member(first);
+  }
 }
 
 void restore(Exercise& run) {
@@ -133,6 +140,11 @@ constexpr Drill kDrills[] = {
      rolling_restart,
      {true, kFailoverLimit},
      "Each node in turn is shut down and started, the primary last."},
+    {.name = "replace-all",
+     .script = replace_all,
+     .terms = {true, kRosterChangeLimit},
+     .summary = "The group grows to five, and then each of its first members is replaced.",
+     .newcomers = 5},
     {"restore",
      restore,
      {true, std::nullopt},

@@ -1,6 +1,7 @@
 // The drills: what each does to the group, and what it expects of it.
 #pragma once
 
+#include <cstddef>
 #include <span>
 #include <string_view>
 
@@ -16,6 +17,7 @@ struct Drill {
   Terms terms;  // With async replication and the default `failover-timeout`.
   std::string_view summary;
   bool isolates = false;
+  std::size_t newcomers = 0;  // How many it needs. Compose has none.
 };
 
 std::span<const Drill> drills();

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "ctl/cli/interrupt.h"
+#include "ctl/members/roster_editor.h"
 #include "ctl/verify/comparison.h"
 
 namespace mayfly::ctl::drill {
@@ -56,9 +57,16 @@ Result<std::vector<bool>> absences(NodeConnection& node, const std::vector<std::
 
 }  // namespace
 
+Status status_of(const Outcome& outcome) {
+  return outcome.ok() ? Status{} : Error{outcome.message};
+}
+
 Exercise::Exercise(Stage& stage)
     : stage_{stage}, prefix_{fmt::format("mayfly-drill:{:08x}:", std::random_device{}())} {
-  for (const Stage::Node& node : stage.nodes()) history_.nodes.push_back(node.name);
+  for (const Stage::Node& node : stage.nodes()) {
+    if (!node.newcomer) members_.insert(history_.nodes.size());
+    history_.nodes.push_back(node.name);
+  }
 }
 
 Result<History> Exercise::run(Stage& stage, Script script) {
@@ -69,6 +77,9 @@ Result<History> Exercise::run(Stage& stage, Script script) {
   if (it.failed()) return history.completed.error();
 
   Load& load = it.load_.emplace(stage.nodes(), it.prefix_);
+  for (std::size_t i = 0; i < history.nodes.size(); ++i) {
+    if (!it.members_.contains(i)) load.member_leaves(i);
+  }
   const auto await_writes = [&] {
     const Moment from = load.now();
     it.await([&]() -> Status {
@@ -97,7 +108,7 @@ Result<History> Exercise::run(Stage& stage, Script script) {
 
 std::vector<std::size_t> Exercise::replicas() const {
   std::vector<std::size_t> others;
-  for (std::size_t i = 0; i < history_.nodes.size(); ++i) {
+  for (const std::size_t i : members_) {
     if (i != primary_) others.push_back(i);
   }
   return others;
@@ -112,6 +123,21 @@ void Exercise::inflict(Action action, std::size_t node) {
     if (mends) load_->member_returns(node);
     return applied;
   });
+}
+
+void Exercise::add_member(std::size_t node) {
+  step(history_.nodes[node] + " is added to the group",
+       [&] { return status_of(RosterEditor{target(*members_.begin())}.add(target(node))); });
+  members_.insert(node);
+  load_->member_returns(node);
+}
+
+void Exercise::remove_member(std::size_t node) {
+  load_->member_leaves(node);
+  members_.erase(node);
+  step(history_.nodes[node] + " is removed from the group",
+       [&] { return status_of(RosterEditor{target(*members_.begin())}.remove(target(node))); });
+  inflict(Action::stop, node);
 }
 
 void Exercise::step(std::string text, FunctionRef<Status()> work) {
@@ -143,7 +169,7 @@ void Exercise::await_recovery() {
 
 Status Exercise::check_recovered() {
   std::vector<std::size_t> primaries;
-  for (std::size_t i = 0; i < history_.nodes.size(); ++i) {
+  for (const std::size_t i : members_) {
     const auto reply = ask(target(i), {"INFO", "replication", "failover"});
     if (!reply) return reply.error();
     const NodeInfo info{reply->text};

@@ -2,15 +2,19 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "common/function_ref.h"
+#include "ctl/cli/tool.h"
 #include "ctl/drill/history.h"
 #include "ctl/drill/load.h"
 #include "ctl/drill/stage.h"
 
 namespace mayfly::ctl::drill {
+
+Status status_of(const Outcome& outcome);
 
 // Once a step has failed the rest do nothing, so a script needs no error handling.
 class Exercise {
@@ -28,6 +32,9 @@ class Exercise {
   const Target& target(std::size_t node) const { return stage_.nodes()[node].target; }
 
   void inflict(Action action, std::size_t node);
+  // These change the roster as `mayflyctl member` does. A member that is removed is then stopped.
+  void add_member(std::size_t node);
+  void remove_member(std::size_t node);
   // Puts `text` on the timeline, and runs the step that it describes.
   void step(std::string text, FunctionRef<Status()> work);
   // No majority can talk between these two calls, so that time does not count as downtime.
@@ -54,6 +61,7 @@ class Exercise {
   Stage& stage_;
   std::string prefix_;
   History history_;
+  std::set<std::size_t> members_;
   std::size_t primary_ = 0;
   std::optional<Load> load_;
 };

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <deque>
 #include <fstream>
+#include <span>
 
 #include "ctl/drill/credentials.h"
 #include "ctl/drill/relays.h"
@@ -14,10 +15,13 @@
 namespace mayfly::ctl::drill {
 namespace {
 
+constexpr std::size_t kMembers = 3;
+
 class LocalStage final : public Stage {
  public:
   Status start(const LocalPlan& plan) {
-    auto group = LocalGroup::create({.wiring = GroupPlan::Wiring::none,
+    auto group = LocalGroup::create({.size = kMembers + plan.newcomers,
+                                     .wiring = GroupPlan::Wiring::none,
                                      .settings = {"--appendonly", "yes", "--save", ""},
                                      .access = {.tls = plan.secure}});
     if (!group) return group.error();
@@ -31,7 +35,8 @@ class LocalStage final : public Stage {
       if (!port) return port.error();
       add_settings(i, {plan.secure ? "--tls-primary-port" : "--primary-port",
                        std::to_string(port->number())});
-      nodes_.push_back({fmt::format("node-{}", i + 1), group_->node(i).target, port->number()});
+      nodes_.push_back(
+          {fmt::format("node-{}", i + 1), group_->node(i).target, port->number(), i >= kMembers});
       primary_ports_.push_back(std::move(*port));
       ports.push_back(nodes_[i].target.address.port);
     }
@@ -41,13 +46,19 @@ class LocalStage final : public Stage {
       relays_ = std::move(*relays);
       ports = relays_->ports();
     }
-    const std::string peers = fmt::format("127.0.0.1:{}", fmt::join(ports, " 127.0.0.1:"));
+    const std::string members =
+        fmt::format("127.0.0.1:{}", fmt::join(std::span{ports}.first(kMembers), " 127.0.0.1:"));
     for (std::size_t i = 0; i < group_->size(); ++i) {
-      add_settings(
-          i, {"--failover-peers", peers, "--failover-self", fmt::format("127.0.0.1:{}", ports[i])});
+      const std::string self = fmt::format("127.0.0.1:{}", ports[i]);
+      const std::string peers = i < kMembers ? members : fmt::format("{} {}", members, self);
+      add_settings(i, {"--failover-peers", peers, "--failover-self", self});
       add_settings(i, plan.settings);
     }
-    return group_->start_all();
+    if (plan.newcomers == 0) return group_->start_all();
+    for (std::size_t i = 0; i < group_->size(); ++i) {
+      if (Status started = group_->start(i); !started) return started;
+    }
+    return {};
   }
 
   const std::vector<Node>& nodes() const override { return nodes_; }

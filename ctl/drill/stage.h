@@ -31,6 +31,7 @@ class Stage {
     std::string name;
     Target target;
     std::optional<std::uint16_t> primary_port{};  // It is reached as `target` is.
+    bool newcomer = false;  // It runs from the start, but is not a member until it is added.
   };
 
   virtual ~Stage() = default;
@@ -49,9 +50,10 @@ struct LocalPlan {
   std::vector<std::string> settings;
   bool secure = false;   // With a password and mutual TLS, both made for the occasion.
   bool relayed = false;  // The nodes reach each other through relays, which `isolate` needs.
+  std::size_t newcomers = 0;
 };
 
-// Three new processes on loopback.
+// A group of three new processes on loopback, and its newcomers.
 Result<std::unique_ptr<Stage>> local_stage(const LocalPlan& plan);
 // The running containers of docker-compose.yml under that project name.
 Result<std::unique_ptr<Stage>> compose_stage(const std::string& project, const Access& access);

@@ -18,7 +18,9 @@ class RosterEditor {
   using Narrator = std::function<void(const std::string&)>;
 
   // `node` is any member, or a lone node, which `add` makes into a group.
-  RosterEditor(Target node, Narrator say) : known_{std::move(node)}, say_{std::move(say)} {}
+  explicit RosterEditor(
+      Target node, Narrator say = [](const std::string&) {})
+      : known_{std::move(node)}, say_{std::move(say)} {}
 
   // Returns once the newcomer has a vote.
   Outcome add(const Target& newcomer);

@@ -58,6 +58,11 @@ class DrillTool final : public Tool {
     Report report{SystemClock{}.now(), compose_ ? "compose" : "local", "", secure_};
     for (const Drill& drill : drills()) {
       if (name_ != "all" && name_ != drill.name) continue;
+      if (compose_ && drill.newcomers > 0) {
+        if (name_ == "all") continue;
+        return {Exit::usage,
+                {name_ + " starts nodes of its own, and so cannot run with --compose"}};
+      }
       console.line("{}: {}\n", drill.name, drill.summary);
       Series series{&drill};
       while (std::ssize(series.runs) < runs_) {
@@ -92,7 +97,7 @@ class DrillTool final : public Tool {
     if (compose_) {
       return compose_stage(project_.empty() ? default_compose_project() : project_, access_);
     }
-    LocalPlan plan{settings_, secure_, drill.isolates};
+    LocalPlan plan{settings_, secure_, drill.isolates, drill.newcomers};
     if (!ack_.empty()) plan.settings.insert(plan.settings.end(), {"--replication-ack", ack_});
     return local_stage(plan);
   }

@@ -38,9 +38,8 @@ const std::optional<Address>& PrimaryPort::primary() const { return needs_.repli
 
 RelayCredentials PrimaryPort::credentials() const {
   const ReplicationSettings& own = needs_.settings.replication;
-  const bool is_member = needs_.group != nullptr && needs_.group->joined();
-  return {is_member ? needs_.group->run() : 0, own.masterauth.empty() ? "" : own.masteruser,
-          own.masterauth};
+  return {needs_.group.joined() ? needs_.group.run() : 0,
+          own.masterauth.empty() ? "" : own.masteruser, own.masterauth};
 }
 
 bool PrimaryPort::should_relay(const Endpoints& client) {
@@ -107,8 +106,7 @@ bool PrimaryPort::may_replicate(const Session& relay, const RelayCredentials& cr
 // With only `requirepass`, every client has a replica's password, so that alone proves too little.
 bool PrimaryPort::is_replica(const Session& relay, std::uint64_t run) const {
   if (run != 0) {
-    return needs_.group != nullptr &&
-           std::ranges::any_of(needs_.group->status().members,
+    return std::ranges::any_of(needs_.group.status().members,
                                [run](const auto& member) { return member.report.run == run; });
   }
   return needs_.replicas.has_non_member_at(relay.endpoints().remote.host);

@@ -27,7 +27,7 @@ class PrimaryPort final : public Part, public PrimaryPortHost {
     const RoleState& role;
     Roles& roles;
     const Replica& replica;
-    const Membership* group;  // Null outside a failover group.
+    const Membership& group;
     AccessControl& access;
     Clients& clients;
     ReplicaConnections& replicas;

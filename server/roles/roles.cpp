@@ -64,7 +64,8 @@ void Roles::configure_primary(std::optional<Address> primary) {
 
 RoleRestrictions Roles::check_restrictions(SteadyTime now) {
   const Membership& group = needs_.group;
-  state_.lacks_lease_ = group.is_member() && !group.has_lease(now);
+  // A founder has no rival, and its writes are paused until it has the lease.
+  state_.lacks_lease_ = group.is_member() && !group.is_founding() && !group.has_lease(now);
   if (state_.serves_as_primary()) return {};
 
   const bool streaming = needs_.replica.stage() == Replica::Stage::streaming;
