@@ -91,7 +91,10 @@ def writing(*clients):
 
 
 class Tap:
-    """Relays to a server, until a client sends `word`. That request waits for `release`."""
+    """Relays to a server, until a client sends `word`. That request waits for `release`.
+
+    On the way it turns the word "genuine" into "forgery".
+    """
 
     def __init__(self, lab, server, word):
         self.caught, self.release = threading.Event(), threading.Event()
@@ -125,7 +128,7 @@ class Tap:
                     self.release.wait()
                     if self.dropping:
                         break
-                sink.sendall(data)
+                sink.sendall(data.replace(b"genuine", b"forgery"))
             sink.shutdown(socket.SHUT_RDWR)
 
 
@@ -326,16 +329,16 @@ def test_a_copy_that_outgrows_its_node_is_not_evicted_from(lab, tmp_path):
 
 
 def test_verification_names_a_key_that_differs(lab, peer):
-    old = lab.server("--hll-sparse-max-bytes", 0, binary=peer("redis"))
+    old = lab.server(binary=peer("redis"))
     new = lab.server()
     tap = Tap(lab, new, b"ASYNC")
     with ThreadPoolExecutor() as pool:
         migrating = pool.submit(ctl, "migrate", old, tap.address, code=Exit.FAILED)
         assert tap.caught.wait(PATIENCE)
-        # The two servers now give this command different outcomes.
-        old.client("PFADD", "visitors", "a")
+        # Redis alone stores the count in the HyperLogLog, which is no difference.
+        do(old.client, "SET text genuine", "PFADD visitors a", "PFCOUNT visitors")
         tap.release.set()
-        assert "differs from the original in 1 key: visitors in db 0" in migrating.result()
+        assert "differs from the original in 1 key: text in db 0" in migrating.result()
     assert old.client("SET", "k", "v") == "OK"
 
 
@@ -368,7 +371,7 @@ def test_an_interruption_leaves_the_old_server_taking_writes(lab, peer, side, wo
     do(old.client, *KEYS)
     tap = Tap(lab, old if side == "FROM" else new, word)
     ends = (tap.address, new) if side == "FROM" else (old, tap.address)
-    process = start(lab, *ends, "--cutover-timeout", 600)
+    process = start(lab, *ends, "--cutover-timeout", 1000)
     assert tap.caught.wait(PATIENCE)
     process.send_signal(blow)
     assert process.wait(PATIENCE) == (Exit.INTERRUPTED if blow == signal.SIGINT else -blow)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "commands/hyperloglog/sketch.h"
 #include "ctl/backup/comparison.h"
 #include "store/record_digests.h"
 #include "store/types/stream_parts.h"
@@ -12,14 +13,21 @@ namespace mayfly::ctl {
 namespace {
 
 // Drops what Redis changes in a stream without telling its replicas: the times and counts of
-// deliveries and reads, consumers that hold nothing, and IDMP's memory of messages.
+// deliveries and reads, consumers that hold nothing, and IDMP's memory of messages. A
+// HyperLogLog goes on as its registers, since Redis also caches a count in it and mayfly does not.
 class ReplicatedParts final : public RecordSink {
  public:
   explicit ReplicatedParts(RecordSink& next) : next_{next} {}
 
-  void begin(const RecordHeader& header) override { next_.begin(header); }
+  void begin(const RecordHeader& header) override {
+    holding_ = header.type == ValueType::string;
+    string_.clear();
+    next_.begin(header);
+  }
+
   void add(const Element& element) override {
     using namespace stream_part;
+    if (holding_) return hold(element.name);
     if (element.stream == nullptr) return next_.add(element);
     StreamPart part = *element.stream;
     if (auto* pending = std::get_if<Pending>(&part.held)) *pending = {pending->id, 0, 0};
@@ -31,10 +39,34 @@ class ReplicatedParts final : public RecordSink {
     }
     next_.add({.stream = &part});
   }
-  Status end() override { return next_.end(); }
+
+  Status end() override {
+    using enum hyperloglog::Form;
+    if (!holding_) return next_.end();
+    if (const auto form = hyperloglog::form_of(string_); form == dense || form == sparse) {
+      hyperloglog::Registers registers;
+      registers.merge(string_);
+      string_.assign(registers.ranks().begin(), registers.ranks().end());
+    }
+    next_.add({.name = string_});
+    return next_.end();
+  }
 
  private:
+  // A string is held back for as long as it is short enough to be a HyperLogLog.
+  void hold(std::string_view piece) {
+    holding_ = string_.size() + piece.size() <= 2 * hyperloglog::kRegisters;
+    if (holding_) {
+      string_ += piece;
+    } else {
+      next_.add({.name = string_});
+      next_.add({.name = piece});
+    }
+  }
+
   RecordSink& next_;
+  bool holding_ = false;
+  std::string string_;
 };
 
 struct Summed {
