@@ -293,6 +293,17 @@ TEST(RocksJournalFormat, TheCommittedFixtureStillReads) {
   EXPECT_EQ((*journal)->current()->written_at, UnixTime{1'800'000'003s});
 }
 
+TEST(RocksJournalFormat, TheFixtureWithAFlushSaysWhichGenerationHoldsIt) {
+  const auto journal =
+      Journal::open(rocks_journal_store(MAYFLY_FIXTURES "/aof/format-3", JournalAccess::read_only));
+  ASSERT_OK(journal);
+  ASSERT_EQ((*journal)->generations().size(), 2U);
+  const Generation& kept = (*journal)->generations().front();
+  EXPECT_EQ(kept.flushed_at, kept.written_at);
+  EXPECT_THAT(contents(**journal, kept.id), testing::HasSubstr("FLUSHALL"));
+  EXPECT_FALSE((*journal)->current()->flushed_at);
+}
+
 TEST(RocksJournalFormat, AMembersFixturesKeepTheirGroupsIdentity) {
   const LogPosition end{
       Term{1}, Offset{127}, {GroupId{0xd79ac818262b55c3}, Incarnation{1886090812084439}}};
