@@ -205,7 +205,7 @@ def test_only_a_member_or_a_replica_is_believed(lab):
         client = lab.connect(primary)
         with pytest.raises(ReplyError, match=r"TRYAGAIN .* does not know it"):
             greet(client, run=run)
-        assert client.input.read() == b""
+        assert b"192.0.2.7" not in client("CLIENT", "INFO")
 
     # From a replica's address a greeting is believed, and the client that it names is judged.
     lab.replica(primary)

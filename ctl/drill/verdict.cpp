@@ -46,7 +46,10 @@ Promise one_address_promise(const History& history, const Terms& terms, Moment d
     writes += client.writes.size();
     lost += std::ranges::count_if(client.writes, &Write::lost);
   }
-  const bool in_time = !terms.longest_downtime || downtime < *terms.longest_downtime;
+  // Such a client has to connect again over two hops, each perhaps with a TLS handshake.
+  constexpr Milliseconds kToReconnect = 200ms;
+  const auto limit = terms.longest_downtime;
+  const bool in_time = !limit || downtime < *limit + kToReconnect;
   return {"one-address", writes > 0 && in_time && (lost == 0 || !terms.lossless),
           fmt::format("a live member's primary-port stopped for {:.0f} ms; {} lost of {}",
                       in_ms(downtime), lost, counted(writes, "write"))};

@@ -118,6 +118,7 @@ class Relay::Client {
   // Requests that the old primary has not answered may have run, so they cannot be sent again.
   void primary_changed(SteadyTime now) {
     if (holding()) {
+      drop_greeting();
       wait("the primary changed", 0ms);
       back_off_ = 0ms;
     } else if (stage_ == Stage::relaying) {
@@ -171,7 +172,7 @@ class Relay::Client {
     } else if (stage_ == Stage::waiting && now >= retry_.expiry()) {
       greet();
     }
-    if (primary_) primary_->wake();
+    if (stage_ == Stage::greeting) primary_->wake();
   }
 
   std::string no_primary() const {
@@ -179,13 +180,16 @@ class Relay::Client {
   }
 
   void greet() {
+    if (!primary_ || primary_end_->ended()) {
+      drop_greeting();
+      primary_end_.emplace(to_client_, to_primary_, [this] { touch(); });
+      primary_ = dial(loop(), thread_.route_.primary->host, thread_.addresses_,
+                      thread_.relay_.needs_.tls.client_context(), *primary_end_);
+    }
     const Endpoints& client = arrival_.endpoints;
-    to_primary_.append(Greeting{client.remote, client.local, client.is_local, arrival_.security,
-                                thread_.route_.credentials}
-                           .encode());
-    primary_end_.emplace(to_client_, to_primary_, [this] { touch(); });
-    primary_ = dial(loop(), thread_.route_.primary->host, thread_.addresses_,
-                    thread_.relay_.needs_.tls.client_context(), *primary_end_);
+    const Greeting greeting{client.remote, client.local, client.is_local, arrival_.security,
+                            thread_.route_.credentials};
+    to_primary_.append(greeting.encode());
     obstacle_ = "the primary does not answer";
     stage_ = Stage::greeting;
   }
@@ -198,12 +202,13 @@ class Relay::Client {
       return try_again("the primary cannot be reached: " +
                        primary_end_->broken().value_or("it closed the connection"));
     }
-    const auto answer = GreetingAnswer::decode(to_client_.view().substr(0, end));
+    const auto line = to_client_.view().substr(0, end);
+    const auto answer = GreetingAnswer::decode(line);
     if (answer.kind == GreetingAnswer::Kind::refused) return turn_away(answer.text, now);
+    to_client_.consume(std::min(line.size() + 2, to_client_.size()));
     if (answer.kind == GreetingAnswer::Kind::try_again) return try_again(answer.text);
     if (primary_end_->ended()) return try_again("the primary closed the connection");
     if (gave_up()) return turn_away(no_primary(), now);
-    to_client_.consume(end + 2);
     primary_end_->take_count();
     primary_->keep_alive(thread_.route_.keepalive);
     ++thread_.counters_.relayed;
@@ -216,8 +221,8 @@ class Relay::Client {
     wait(std::move(obstacle), back_off_);
   }
 
+  // A connection that is still open is kept for the next greeting, which saves a TLS handshake.
   void wait(std::string obstacle, Milliseconds delay) {
-    drop_greeting();
     stage_ = Stage::waiting;
     kept_waiting_ = true;
     obstacle_ = std::move(obstacle);

@@ -3,8 +3,8 @@
 // The greeting is the first request on a connection to the data port. It is not a command, so it
 // needs no right of its own, waits for no pause or script, and is kept out of MONITOR and the slow
 // log. A server that does not know it answers as it does to any unknown command. The primary
-// answers with one line: +OK, -TRYAGAIN if the relay should go on holding its client, or an error
-// that is meant for the client.
+// answers with one line: +OK, -TRYAGAIN if the relay should go on holding its client and greet
+// again, or an error that is meant for the client.
 #pragma once
 
 #include <cstdint>

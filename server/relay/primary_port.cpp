@@ -71,7 +71,6 @@ std::optional<std::size_t> PrimaryPort::take_greeting(Session& session, std::str
     session.reply.ok();
   } else if (error.starts_with("TRYAGAIN")) {
     session.reply.error(error);
-    session.end_after_reply();
   } else {
     session.turn_away(error);
   }
