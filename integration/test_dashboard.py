@@ -45,6 +45,8 @@ def test_it_follows_a_failover(lab, browser):
     expect(named(page, "primary")).to_have_text(f"127.0.0.1:{old.port}")
     expect(named(page, "replica")).to_have_count(2)
     eventually(lambda: sites[1].status()["history"][-1]["primary"], "no reading names a primary")
+    primaries = {reading["primary"] for reading in sites[1].status()["history"]}
+    assert primaries <= {"", *(f"127.0.0.1:{member.port}" for member in (old, *others))}
 
     old.kill()
     expect(named(page, "unreachable")).to_have_text(f"127.0.0.1:{old.port}")
@@ -87,7 +89,8 @@ def test_a_change_of_role_is_marked_and_a_refusal_is_not_taken_for_a_death(lab, 
     primary = lab.server()
     client = lab.replica(primary, *site.flags).client
     page = visit(lab, browser, site)
-    eventually(lambda: site.status()["history"][-1]["primary"].endswith(f":{primary.port}"), "none")
+    name = f"127.0.0.1:{primary.port}"
+    eventually(lambda: site.status()["history"][-1]["primary"] == name, "no reading names it")
     client("REPLICAOF", "NO", "ONE")
     expect(page.locator("#traffic line.mark")).to_have_count(1)
     client("ACL", "SETUSER", "default", "-info")

@@ -8,13 +8,15 @@
 namespace mayfly {
 namespace {
 
+// While a node loads its data, a member has no `failover_primary`, and a replica's port is 0.
 std::string primary_in(const Info& info) {
-  if (const auto* elected = info.find("failover_primary")) return elected->value;
-  const auto* host = info.find("master_host");
-  const auto* port = info.find("master_port");
-  if (host != nullptr && port != nullptr) return host->value + ":" + port->value;
-  // A member names no primary while it loads its data.
-  return info.number("failover_enabled") == 0 ? "self" : "";
+  const auto text = [&](std::string_view name) {
+    const Info::Field* field = info.find(name);
+    return field != nullptr ? field->value : "";
+  };
+  if (info.number("failover_enabled") != 0) return text("failover_primary");
+  if (text("role") == "master") return "self";
+  return info.number("master_port") != 0 ? text("master_host") + ":" + text("master_port") : "";
 }
 
 }  // namespace

@@ -72,7 +72,7 @@ function showOutage(state, headline, reason) {
   document.body.classList.add("stale");
   const name = status ? ownName(status.info) : location.host;
   document.title = `${state} · ${name} · mayfly`;
-  const old = status ? ` All below is as it was at ${clock(status.time_ms)}.` : "";
+  const old = status ? ` The figures are those of ${clock(status.time_ms)}.` : "";
   const links = status ? linksToOthers(status.info) : [];
   showState(
     state,
