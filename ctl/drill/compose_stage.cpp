@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
-#include <cstdlib>
 #include <fstream>
 #include <map>
 #include <sstream>
@@ -97,8 +95,10 @@ class ComposeStage final : public Stage {
       case Action::wipe:
         break;
     }
-    return run({{"run", "--rm", "--network=none", "--volumes-from", it.id, it.image, "find",
-                 "/data", "-mindepth", "1", "-delete"}});
+    // Settings and users stay, or the member would come back with a password that was rotated away.
+    return run(
+        {{"run", "--rm", "--network=none", "--volumes-from", it.id, it.image, "find", "/data",
+          "-mindepth", "1", "!", "-regex", R"(/data/\(mayfly\.conf.*\|[^/]*\.acl\))", "-delete"}});
   }
 
   std::string log(std::size_t node) override {
@@ -155,15 +155,6 @@ Result<std::unique_ptr<Stage>> compose_stage(const std::string& project, const A
   auto stage = std::make_unique<ComposeStage>(*folder);
   if (const Status found = stage->find(project, access); !found) return found.error();
   return std::unique_ptr<Stage>{std::move(stage)};
-}
-
-std::string default_compose_project() {
-  const char* given = std::getenv("COMPOSE_PROJECT_NAME");
-  std::error_code ignored;
-  std::string name =
-      lower_case(given != nullptr ? given : fs::current_path(ignored).filename().string());
-  std::erase_if(name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-' && c != '_'; });
-  return name;
 }
 
 }  // namespace mayfly::ctl::drill

@@ -58,7 +58,4 @@ Result<std::unique_ptr<Stage>> local_stage(const LocalPlan& plan);
 // The running containers of docker-compose.yml under that project name.
 Result<std::unique_ptr<Stage>> compose_stage(const std::string& project, const Access& access);
 
-// The project name that Compose would use: COMPOSE_PROJECT_NAME, or else the current folder's name.
-std::string default_compose_project();
-
 }  // namespace mayfly::ctl::drill

@@ -1,5 +1,6 @@
 // mayflyctl drill: breaks a failover group under load, and checks what it promises.
 
+#include <algorithm>
 #include <boost/json/value.hpp>
 #include <cerrno>
 #include <cstring>
@@ -8,6 +9,7 @@
 #include "common/text.h"
 #include "ctl/cli/interrupt.h"
 #include "ctl/cli/tool.h"
+#include "ctl/drill/compose_variables.h"
 #include "ctl/drill/exercise.h"
 #include "ctl/drill/report.h"
 
@@ -15,6 +17,29 @@ namespace mayfly::ctl {
 namespace {
 
 using namespace drill;
+
+// The drills that delete a member's files.
+constexpr std::string_view kWipingDrills[] = {"restart-empty", "restore"};
+
+// Whether the node has a key that no drill wrote. Drills write only to database 0.
+Result<bool> holds_users_keys(const Target& target) {
+  auto node = NodeConnection::open(target);
+  if (!node) return node.error();
+  const auto info = node->info("keyspace");
+  if (!info) return info.error();
+  if (std::ranges::any_of(info->databases(), [](const auto& db) { return db != "0"; })) return true;
+  std::string cursor = "0";
+  do {
+    const auto page = node->ask({"SCAN", cursor, "COUNT", "1000"});
+    if (!page) return page.error();
+    if (page->items.size() != 2) return node->failure("its reply to SCAN is not a page of keys");
+    for (const ReplyValue& key : page->items[1].items) {
+      if (!key.text.starts_with("mayfly-drill:")) return true;
+    }
+    cursor = page->items[0].text;
+  } while (cursor != "0");
+  return false;
+}
 
 class DrillTool final : public Tool {
  public:
@@ -31,7 +56,8 @@ class DrillTool final : public Tool {
         .choices = {"async", "quorum"};
     options.flag("--secure", secure_, "Gives a local group a password and mutual TLS.");
     options.flag("--compose", compose_,
-                 "Runs on docker-compose.yml's containers, and kills and wipes them for real.");
+                 "Runs on docker-compose.yml's containers, and kills them for real. Reads ./.env.");
+    options.flag("--wipe", wipe_, "Lets a drill delete their files though they hold keys.");
     options.text("--project", "NAME", project_, "Their compose project, if not this folder's.");
     options.integer("--max-downtime", max_downtime_, 0, 3'600'000,
                     "The milliseconds for which writes may stop, in any drill; 0 for no limit.");
@@ -53,6 +79,11 @@ class DrillTool final : public Tool {
                "--secure and all after --"}};
     }
     if (!compose_ && !project_.empty()) return {Exit::usage, {"--project needs --compose"}};
+    if (!compose_ && wipe_) return {Exit::usage, {"--wipe needs --compose"}};
+    if (compose_) {
+      if (const Status read = take_compose_variables(); !read) return read.error();
+      if (Outcome safe = check_for_keys(); !safe.ok()) return safe;
+    }
     if (!page_.empty() && !std::ofstream{page_, std::ios::app}) return cannot_write();
 
     Report report{SystemClock{}.now(), compose_ ? "compose" : "local", "", secure_};
@@ -93,10 +124,35 @@ class DrillTool final : public Tool {
     return {fmt::format("cannot write {}: {}", shown(page_), std::strerror(errno))};
   }
 
-  Result<std::unique_ptr<Stage>> make_stage(const Drill& drill) const {
-    if (compose_) {
-      return compose_stage(project_.empty() ? default_compose_project() : project_, access_);
+  Status take_compose_variables() {
+    const auto variables = ComposeVariables::read(".env");
+    if (!variables) return variables.error();
+    if (project_.empty()) project_ = variables->project();
+    if (access_.user.empty()) access_.user = variables->value_of("MAYFLY_USER");
+    if (access_.password.empty()) access_.password = variables->value_of("MAYFLY_PASSWORD");
+    return {};
+  }
+
+  // It comes before the first drill, so that a refusal of `all` has broken nothing.
+  Outcome check_for_keys() const {
+    if (wipe_ || (name_ != "all" && std::ranges::count(kWipingDrills, name_) == 0)) return Exit::ok;
+    const auto stage = compose_stage(project_, access_);
+    if (!stage) return Error{"the drill could not begin: " + stage.error().message};
+    for (const Stage::Node& node : (*stage)->nodes()) {
+      const auto holds = holds_users_keys(node.target);
+      if (!holds)
+        return Error{"cannot tell whether the group holds keys: " + holds.error().message};
+      if (!*holds) continue;
+      return {Exit::refused,
+              {fmt::format("{} holds keys, and `drill {}` deletes members' files: take a backup, "
+                           "and add --wipe",
+                           node.name, name_)}};
     }
+    return Exit::ok;
+  }
+
+  Result<std::unique_ptr<Stage>> make_stage(const Drill& drill) const {
+    if (compose_) return compose_stage(project_, access_);
     LocalPlan plan{settings_, secure_, drill.isolates, drill.newcomers};
     if (!ack_.empty()) plan.settings.insert(plan.settings.end(), {"--replication-ack", ack_});
     return local_stage(plan);
@@ -138,6 +194,7 @@ class DrillTool final : public Tool {
   std::string ack_;
   bool secure_ = false;
   bool compose_ = false;
+  bool wipe_ = false;
   std::string project_;
   std::int64_t max_downtime_ = -1;
   std::string page_;
