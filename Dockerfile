@@ -8,7 +8,7 @@ COPY deploy/docker/install-packages /usr/local/sbin/
 COPY scripts/packages/runtime.txt /tmp/
 RUN install-packages /tmp/runtime.txt openssl redis-tools \
  && useradd --uid 6379 --user-group --home-dir /data --shell /usr/sbin/nologin mayfly \
- && install -d -o mayfly -g mayfly /data
+ && install -d -o mayfly -g mayfly /data /backups
 
 FROM runtime AS build
 # build/release/bin, to take the programs from there and compile nothing.
@@ -24,7 +24,8 @@ RUN if [ -z "$PREBUILT" ]; then \
  && cd "${PREBUILT:-/build/bin}" && install -D -t /programs mayfly-server mayflyctl
 
 FROM runtime AS image
-COPY deploy/docker/mayfly-start deploy/docker/mayfly-ready deploy/docker/set-password /usr/local/bin/
+COPY deploy/docker/mayfly-start deploy/docker/apply-variables deploy/docker/set-password \
+     deploy/docker/mayfly-ready deploy/docker/backup-ready /usr/local/bin/
 COPY --from=build /programs/ /usr/local/bin/
 USER 6379:6379
 WORKDIR /data

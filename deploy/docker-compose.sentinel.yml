@@ -18,9 +18,12 @@ x-node: &node
     args:
       BASE: ${MAYFLY_BASE:-debian:bookworm-slim}
       PREBUILT: ${MAYFLY_PREBUILT:-}
-  command: >-
-    --appendonly yes --protected-mode no
-    --maxmemory ${MAYFLY_MAXMEMORY:-512mb} --maxmemory-policy allkeys-adaptive
+  command: --protected-mode no
+  environment: &node-environment
+    <<: *environment
+    MAYFLY_APPENDONLY: ${MAYFLY_APPENDONLY:-yes}
+    MAYFLY_MAXMEMORY: ${MAYFLY_MAXMEMORY:-512mb}
+    MAYFLY_POLICY: ${MAYFLY_POLICY:-allkeys-adaptive}
   mem_limit: ${MAYFLY_MEMORY_LIMIT:-1g}
   stop_grace_period: 30s
 
@@ -36,7 +39,7 @@ x-sentinel: &sentinel
 services:
   mayfly-1:
     <<: *node
-    environment: {<<: *environment, MAYFLY_FIRST_PRIMARY: ""}
+    environment: {<<: *node-environment, MAYFLY_FIRST_PRIMARY: ""}
     networks: {default: {ipv4_address: "${MAYFLY_SUBNET:-172.29.79}.11"}}
     volumes: ["data-1:/data"]
   mayfly-2:

@@ -3,27 +3,37 @@
 The image is compiled from source unless MAYFLY_PREBUILT is build/release/bin.
 """
 
+import copy
 import json
 import secrets
+import shlex
+import shutil
+import ssl
 import subprocess
 import threading
 import time
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 
 import pytest
 import redis
 
 from integration.harness import programs
-from integration.harness.client import Client
-from integration.harness.containers import Project, docker
+from integration.harness.client import Client, ReplyError
+from integration.harness.containers import Project, docker, output, succeeds
+from integration.harness.defaults import documented_defaults, server_defaults
+from integration.harness.recipes import follow_recipe
+from integration.harness.rotation import Traffic
 from integration.harness.server import reserved_port
+from integration.harness.tls import Authority
 from integration.harness.waiting import eventually
 
 pytestmark = [pytest.mark.containers, pytest.mark.timeout(2400)]  # The first one compiles.
 
 PASSWORD = 'a "quoted" $word, it\'s #1 \\'
+OPTIONS = {"password": PASSWORD, "socket_timeout": 2, "socket_connect_timeout": 2}
 MEMBERS = ["mayfly-1", "mayfly-2", "mayfly-3"]
 SENTINELS = ["sentinel-1", "sentinel-2", "sentinel-3"]
 PATIENCE = 120
@@ -39,17 +49,22 @@ def redis_cli(project, service, *words):
     return docker(*inside, "redis-cli", *words).split()
 
 
-@pytest.fixture(scope="module")
-def group(base_image):
+@contextmanager
+def started(*overrides, **variables):
     with ExitStack() as stack:
-        names = [f"MAYFLY_{kind}_{n}" for kind in ("PORT", "HTTP_PORT") for n in (1, 2, 3)]
+        kinds = ("PORT", "PRIMARY_PORT", "HTTP_PORT")
+        names = [f"MAYFLY_{kind}_{n}" for kind in kinds for n in (1, 2, 3)]
         ports = {name: stack.enter_context(reserved_port()) for name in names}
-        variables = {"MAYFLY_BASE": base_image, "MAYFLY_PASSWORD": PASSWORD, "MAYFLY_ACK": "quorum"}
-        project = stack.enter_context(
-            Project(programs.TOP / "docker-compose.yml", **ports, **variables)
-        )
+        files = [programs.TOP / name for name in ("docker-compose.yml", *overrides)]
+        project = stack.enter_context(Project(*files, **ports, **variables))
         project("up", "--build", "--detach")
         await_health(project)
+        yield project
+
+
+@pytest.fixture(scope="module")
+def group(base_image):
+    with started(MAYFLY_BASE=base_image, MAYFLY_PASSWORD=PASSWORD, MAYFLY_ACK="quorum") as project:
         yield project
 
 
@@ -61,9 +76,8 @@ def host_address(group, service, port=6380):
 @pytest.fixture
 def cache(group):
     """redis-py on the host, which finds the primary for itself."""
-    options = {"password": PASSWORD, "socket_timeout": 2, "socket_connect_timeout": 2}
     addresses = [host_address(group, service) for service in MEMBERS]
-    sentinel = redis.Sentinel(addresses, sentinel_kwargs=options, **options)
+    sentinel = redis.Sentinel(addresses, sentinel_kwargs=OPTIONS, **OPTIONS)
     with sentinel.master_for("mayfly") as client:
         yield client
 
@@ -98,13 +112,39 @@ def writing(cache):
     keys.append(store(cache, secrets.token_hex(8)))
 
 
-def drill(group, name):
+def drill(group, name, *options):
     command = [programs.CTL, "drill", name, "--compose", "--project", group.name, "--json"]
-    command += ["--password", PASSWORD, "--max-downtime", "0"]
+    command += ["--password", PASSWORD, "--max-downtime", "0", *options]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     report = json.loads(done.stdout)
     assert done.returncode == 0, json.dumps(report, indent=1)
     return report["drills"][0]["runs"][0]
+
+
+def follow_docs(project, words, **variables):
+    """Runs the first shell commands after those words in docs/docker.md."""
+    text = (programs.TOP / "docs/docker.md").read_text().split(words)[1]
+    script = text.split("```sh\n")[1].split("```")[0]
+    script = script.replace(
+        "docker compose exec", "docker compose exec -T"
+    )  # There is no terminal.
+    script = script.replace("docker compose", shlex.join(project.command))
+    output("sh", "-euc", script, env=project.env | variables)
+
+
+def await_readiness(project):
+    """Sooner than the health checks would say so."""
+
+    def ready(service):
+        return succeeds("docker", "exec", project.container(service), "mayfly-ready")
+
+    eventually(lambda: all(map(ready, MEMBERS)), "a member is not ready", PATIENCE, every=0.2)
+
+
+def traffic_on(project, connect):
+    """Through one member's primary port, and on each member's own."""
+    ports = [host_address(project, service)[1] for service in MEMBERS]
+    return Traffic(connect, host_address(project, "mayfly-1", 6381)[1], ports)
 
 
 def test_members_are_confined(group):
@@ -132,18 +172,68 @@ def test_clients_inside_and_outside_find_the_same_primary(group, cache):
     assert cache.connection_pool.get_master_address() == host_address(group, host)
 
 
+def test_the_table_has_the_defaults_of_compose(group, cache):
+    defaults = server_defaults()
+    found = {name: value for name, value in cache.config_get().items() if name in defaults}
+    own = {"failover-self", "failover-peers", "outside-address", "http-announce-address"}
+    own.add("maxclients")  # It is lowered to suit the engine's limit on open files.
+    given = {"requirepass": PASSWORD, "masterauth": PASSWORD, "replication-ack": "quorum"}
+    documented = defaults | documented_defaults("Compose")
+    assert found == documented | given | {name: found[name] for name in own}
+
+
+def test_dashboards_link_to_the_hosts_ports(group, cache):
+    info = cache.info("failover")
+    links = [info[f"member{n}"]["http"] for n in range(3)]
+    assert links == [docker("port", group.container(service), 8080) for service in MEMBERS]
+
+
 @pytest.mark.parametrize("name", ["kill", "partition"])
 def test_redis_py_writes_through_a_fault_and_loses_nothing(group, cache, name):
-    with writing(cache) as keys:
+    primary = cache.info("failover")["failover_primary"]
+    survivor = next(service for service in MEMBERS if not primary.startswith(service))
+    one_address = redis.Redis(*host_address(group, survivor, 6381), **OPTIONS)
+    with one_address, writing(cache) as keys, writing(one_address) as relayed_keys:
         run = drill(group, name)
     assert run["lost_writes"] == 0
+    assert cache.mget(relayed_keys) == relayed_keys
     assert cache.mget(keys) == keys
     assert sum("acknowledges writes" in event["event"] for event in run["timeline"]) >= 2
 
 
+def test_a_drill_reads_the_env_file_and_will_not_wipe_keys(group, cache, tmp_path):
+    def attempt(name):
+        command = [programs.CTL, "drill", name, "--compose"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+
+    quoted = PASSWORD.replace("\\", "\\\\").replace('"', '\\"')
+    (tmp_path / ".env").write_text(
+        f"\ufeff# A comment\r\n\r\nNAME='{group.name}'\r\nCOMPOSE_PROJECT_NAME=${{NAME}} # Ours\r\n"
+        f'export MAYFLY_PASSWORD="{quoted}"\r\n'
+    )
+    key = store(cache, "precious")
+    term = cache.info("failover")["failover_term"]
+    for name in ("restart-empty", "restore", "all"):
+        refusal = attempt(name)
+        assert refusal.returncode == 5, refusal.stderr
+        assert "--wipe" in refusal.stderr
+    assert cache.get(key) == key
+    assert cache.info("failover")["failover_term"] == term
+
+
+def test_a_flush_is_undone_and_a_backup_restored(group, cache):
+    keys = [store(cache, f"before-flush:{i}") for i in range(100)]
+    follow_docs(group, "Take one now")
+    for recipe in ("Undo a FLUSHALL", "Restore the latest"):
+        cache.flushall()
+        eventually(lambda: redis_cli(group, "mayfly-1", "DBSIZE") == ["0"], "no flush arrived")
+        follow_docs(group, recipe)
+        assert cache.mget(keys) == keys
+
+
 def test_a_restore_brings_back_what_redis_py_wrote(group, cache):
     keys = [store(cache, f"before-restore:{i}") for i in range(100)]
-    drill(group, "restore")
+    drill(group, "restore", "--wipe")
     keys.append(store(cache, "after-restore"))
     assert cache.mget(keys) == keys
 
@@ -157,6 +247,98 @@ def test_data_outlives_down_and_up(group, cache):
         await_health(group)
     assert cache.mget(keys) == keys
     assert cache.pexpiretime(kept) == deadline
+
+
+def test_one_flag_leaves_the_image_healthy(group):
+    image = docker("inspect", "-f", "{{.Image}}", group.container("mayfly-1"))
+    container = docker("run", "--detach", "--network=none", image, "--http-port=9000")
+    try:
+        eventually(lambda: succeeds("docker", "exec", container, "mayfly-ready"), "not ready")
+        assert "0.0.0.0" in docker("exec", container, "redis-cli", "CONFIG", "GET", "bind")
+    finally:
+        docker("rm", "--force", "--volumes", container)
+
+
+def logged_in(password, port):
+    with ExitStack() as stack:
+        client = stack.enter_context(Client(port))
+        client("AUTH", password)
+        stack.pop_all()
+        return client
+
+
+def test_a_rotated_password_and_a_changed_setting_outlive_their_containers(group, tmp_path):
+    new = "n3w 'pass\" $word"
+    node = docker("port", group.container("mayfly-2"), 6380)
+    variables = {"NODE": node, "MAYFLY_PASSWORD": PASSWORD, "NEW": new}
+    follow_docs(group, "### Changing a setting")
+    with traffic_on(group, partial(logged_in, PASSWORD)) as traffic:
+        follow_recipe("operations.md", "1. Accept both passwords", tmp_path, variables)
+        follow_docs(group, "### Rotating a password", MAYFLY_PASSWORD=new)
+        traffic.go_on(partial(logged_in, new))
+        follow_recipe("operations.md", "2. Drop the old password", tmp_path, variables)
+        traffic.go_on()
+    follow_docs(group, "Take one now")
+
+    # The variables are still the old ones.
+    group("up", "--detach", "--force-recreate", *MEMBERS)
+    docker("restart", group.container("mayfly-3"))
+    await_readiness(group)
+    for service in MEMBERS:
+        port = host_address(group, service)[1]
+        with logged_in(new, port) as client:
+            assert client("CONFIG", "GET", "maxmemory-policy")[1] == b"noeviction"
+        with pytest.raises(ReplyError, match="WRONGPASS"):
+            logged_in(PASSWORD, port)
+        assert "Keeping 'maxmemory-policy noeviction'" in docker("logs", group.container(service))
+
+    # Other tests share the group.
+    before = (
+        "requirepass",
+        PASSWORD,
+        "masterauth",
+        PASSWORD,
+        "maxmemory-policy",
+        "allkeys-adaptive",
+    )
+    output(programs.CTL, "config", "set", node, *before, "--password", new)
+    group("up", "--detach", "backup")
+
+
+def authority_for_compose(folder):
+    authority = Authority(folder)
+    names = ",".join(["IP:127.0.0.1", *(f"DNS:{service}" for service in MEMBERS)])
+    issuer = ("-CA", authority.ca, "-CAkey", folder / "ca.key")
+    request = ("-subj", "/CN=node", "-key", authority.key, "-out", authority.cert)
+    output("openssl", "req", "-x509", *issuer, *request, "-addext", f"subjectAltName={names}")
+    folder.chmod(0o755)
+    authority.key.chmod(0o644)
+    return authority
+
+
+def test_a_group_with_tls_is_healthy_and_its_certificates_rotate(base_image, tmp_path):
+    old, new = (authority_for_compose(tmp_path / name) for name in ("old", "new"))
+    live = shutil.copytree(old.ca.parent, tmp_path / "live")
+    trusting_both = copy.copy(old)
+    trusting_both.ca = tmp_path / "both.crt"
+    trusting_both.ca.write_text(old.ca.read_text() + new.ca.read_text())
+    variables = {"MAYFLY_BASE": base_image, "MAYFLY_TLS_DIR": live, "MAYFLY_POLICY": "volatile-lru"}
+    with started("deploy/docker-compose.tls.yml", **variables) as project:
+        node = host_address(project, "mayfly-1")[1]
+        places = {"NODE": f"127.0.0.1:{node}", "TLS": live, "NEW": new.ca.parent}
+        step = partial(follow_recipe, "operations.md", folder=tmp_path, variables=places)
+        with traffic_on(project, partial(old.connect, shows=old)) as traffic:
+            step("1. Trust both authorities")
+            traffic.go_on(partial(trusting_both.connect, shows=old))
+            step("2. Show the new certificate")
+            traffic.go_on(partial(new.connect, shows=new))
+            step("3. Drop the old authority")
+            traffic.go_on()
+        with new.connect(node, new) as client:
+            assert client("CONFIG", "GET", "maxmemory-policy")[1] == b"volatile-lru"
+            assert client("CONFIG", "GET", "replication-ack")[1] == b"async"
+        with pytest.raises(ssl.SSLCertVerificationError):
+            old.connect(node, old)
 
 
 def test_stock_sentinel_replaces_a_killed_primary(base_image):

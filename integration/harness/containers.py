@@ -60,15 +60,15 @@ def compose_program() -> list[str]:
 
 
 class Project:
-    """A compose file under a name of its own. Leaving a `with` block removes all that it made."""
+    """Compose files under a name of their own. Leaving a `with` block removes what they made."""
 
-    def __init__(self, file: Path, **variables: object) -> None:
+    def __init__(self, *files: Path, **variables: object) -> None:
         self.name = f"mayfly-test-{secrets.token_hex(4)}"
-        self._file = file
-        self._env = os.environ | {name: str(value) for name, value in variables.items()}
+        self.command = [*compose_program(), *(f"--file={file}" for file in files), "-p", self.name]
+        self.env = os.environ | {name: str(value) for name, value in variables.items()}
 
     def __call__(self, *words: object) -> str:
-        return output(*compose_program(), "-f", self._file, "-p", self.name, *words, env=self._env)
+        return output(*self.command, *words, env=self.env)
 
     def container(self, service: str) -> str:
         labels = (f"project={self.name}", f"service={service}", "oneoff=False")
