@@ -20,6 +20,7 @@ namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
 constexpr const char* kOutsidePort = "6380/tcp";
+constexpr const char* kPrimaryPort = "6381/tcp";
 constexpr Milliseconds kDockerPatience = 120s;
 
 class ComposeStage final : public Stage {
@@ -51,11 +52,13 @@ class ComposeStage final : public Stage {
     }
     std::ranges::sort(containers_, {}, &Container::service);
     for (const Container& container : containers_) {
-      const auto published = docker({"port", container.id, kOutsidePort});
-      if (!published) return published.error();
-      const auto target = Target::parse(published->substr(0, published->find('\n')), access);
+      const auto target = published(container, kOutsidePort, access);
       if (!target) return target.error();
       nodes_.push_back({container.service, *target});
+      // An older compose file does not publish this one.
+      if (const auto relayed = published(container, kPrimaryPort, access)) {
+        nodes_.back().primary_port = relayed->address.port;
+      }
     }
     island_ = fmt::format("{}-{}", project, lower_case(folder_.filename().string()));
     return {};
@@ -114,6 +117,12 @@ class ComposeStage final : public Stage {
     std::string image;
     std::string network;
   };
+
+  Result<Target> published(const Container& container, const char* port, const Access& access) {
+    const auto addresses = docker({"port", container.id, port});
+    if (!addresses) return addresses.error();
+    return Target::parse(addresses->substr(0, addresses->find('\n')), access);
+  }
 
   Status run(const std::vector<Words>& commands) {
     for (const Words& command : commands) {

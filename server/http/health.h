@@ -22,7 +22,6 @@ struct Health {
   bool ready() const { return serves != Serves::nothing && !has_fault; }
 };
 
-// `group` is null outside a failover group.
 Health health_of(const RoleState& role, const Replica& replica, const Shutdown& shutdown,
                  const Membership& group);
 

@@ -35,7 +35,8 @@ function members({ failover }) {
       return { name, http, role: "unreachable", detail };
     }
     if (member === primary) return { name, http, role: "primary", detail: at(offset) };
-    const role = String(member.recovering) === "1" ? "recovering" : primary ? "replica" : "waiting";
+    const usual = String(member.recovering) === "1" ? "recovering" : primary ? "replica" : "waiting";
+    const role = member.votes === 0 ? "no vote yet" : usual;
     return { name, http, role, detail: primary ? lag(primary.offset - offset) : at(offset) };
   });
 }
