@@ -22,6 +22,11 @@ mayfly_layer(server PUBLIC mayfly_primary mayfly_replica
              PRIVATE Boost::json OpenSSL::SSL PkgConfig::systemd)
 mayfly_layer(ctl PUBLIC mayfly_server Boost::json
              PRIVATE absl::time CLI11::CLI11 OpenSSL::SSL PkgConfig::zlib PkgConfig::libzstd)
+# Most of mayflyctl waits for nodes, and compiles in half the time with little optimisation. These
+# folders have the loops over keys and requests.
+file(GLOB_RECURSE waiting_sources CONFIGURE_DEPENDS ctl/*.cpp)
+list(FILTER waiting_sources EXCLUDE REGEX "/ctl/(backup|migration|simulation)/[^/]+$")
+set_source_files_properties(${waiting_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Og>)
 # A type that the digest left out would pass VERIFY whatever it held, so that must not compile.
 set_source_files_properties(store/record_digests.cpp PROPERTIES COMPILE_OPTIONS -Werror=switch)
 target_compile_definitions(mayfly_common PRIVATE MAYFLY_VERSION="${PROJECT_VERSION}")

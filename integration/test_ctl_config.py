@@ -119,7 +119,7 @@ def test_a_member_that_was_down_is_named_and_catches_up(lab, tmp_path):
 
     words = ("maxmemory", "1gb", "replication-ack", "quorum", "slowlog-log-slower-than", "-1")
     assert f"Missed: {address(absent)}." in ctl("config", "set", second, *words, code=Exit.FAILED)
-    rules = ("on", ">pw", "~a:*", "+@all", "(~b:* +get)", "--", "-@dangerous")
+    rules = ("on", ">pw", "~a:*", "+@all", "(~b:* +get)", "-hset", "-@dangerous")
     ctl("acl", second, "setuser", "ann", *rules, code=Exit.FAILED)
     ctl("acl", second, "DELUSER", "gone", code=Exit.FAILED)
     assert setting(outsider, "maxmemory") == str(2**30)
@@ -224,7 +224,7 @@ def test_an_edit_that_would_cut_off_a_replica_needs_force(lab, tmp_path):
     for words in (
         ("config", "set", primary, "requirepass", "hunter2"),
         ("acl", primary, "SETUSER", "default", "off"),
-        ("acl", primary, "SETUSER", "default", "--", "-psync"),
+        ("acl", primary, "SETUSER", "default", "-psync"),
     ):
         text = ctl(*words, code=Exit.REFUSED)
         assert f"{address(replica)} could not log in" in text and "hunter2" not in text
@@ -320,15 +320,15 @@ def test_rotate_a_password(lab, tmp_path):
 def test_a_member_that_missed_a_new_password_catches_up(lab, tmp_path, old):
     primary, _, absent = members = group(lab, tmp_path, old)
     absent.kill()
-    words = ("requirepass", "new", "masterauth", "new", "--password", old)
+    words = ("requirepass", "[n,w]", "masterauth", "[n,w]", "--password", old)
     ctl("config", "set", primary, *words, code=Exit.FAILED)
     absent.start()
-    login = {"MAYFLY_PASSWORD": "new"}
+    login = {"MAYFLY_PASSWORD": "[n,w]"}
     assert f"Missed: {address(absent)}" in ctl(
         "config", "sync", primary, env=login, code=Exit.FAILED
     )
     ctl("config", "sync", absent, env=login | {"MAYFLY_OLD_PASSWORD": old})
-    whole(members, "new")
+    whole(members, "[n,w]")
 
 
 def tls_group(lab, folder):

@@ -5,7 +5,7 @@ import pytest
 from integration.harness.ctl import Exit, ctl, ctl_json
 from integration.harness.group import Group
 from integration.harness.server import reserved_port
-from integration.harness.talk import Error, do, expect
+from integration.harness.talk import Error, ask, do, expect
 from integration.harness.waiting import eventually
 
 FLAGS = ("--failover-timeout", 1000, "--appendonly", "yes")
@@ -19,6 +19,13 @@ def newcomer(lab, member, *flags):
     port = lab.enter_context(reserved_port())
     peers = f"127.0.0.1:{port} {name_of(member)}"
     return lab.server(*FLAGS, "--failover-peers", peers, *flags, port=port)
+
+
+def refuses_reads(lab, node):
+    try:
+        return ask(lab.connect(node), ["GET k"]) == [Error("MASTERDOWN")]
+    except ConnectionError:  # It has just heard of its removal.
+        return False
 
 
 @pytest.mark.quick
@@ -55,8 +62,7 @@ def test_a_dead_member_and_the_primary_are_removed(lab):
     assert len(ctl_json("status", rest[0])["nodes"]) == 3
     dead.start()
     for removed in (dead, primary):
-        eventually(lambda node=removed: "was removed" in node.log(), "it has not heard")
-        expect(lab.connect(removed), ("GET k", Error("MASTERDOWN")))
+        eventually(lambda node=removed: refuses_reads(lab, node), "a removed member serves")
 
 
 def test_slips_are_refused_with_their_cause(lab):

@@ -68,7 +68,8 @@ void add_failover_settings(SettingTable& table, FailoverSettings& failover) {
   table.add({.name = "failover-peers",
              .value = addresses(failover.peers),
              .change = Change::at_start,
-             .summary = "All the members of the group, this one included; the same on each."});
+             .summary = "The group's first members, this one included; for a newcomer, itself and "
+                        "some members."});
   table.add(
       {.name = "failover-self",
        .value = optional_address(failover.self),

@@ -27,11 +27,10 @@ void add_tls_settings(SettingTable& table, TlsSettings& tls) {
              .value = yes_no(tls.replication),
              .change = Change::at_start,
              .summary = "Whether the node uses TLS to reach its primary and the other members."});
-  table.add(
-      {.name = "tls-cert-file",
-       .value = text(tls.cert_file),
-       .summary =
-           "The node's certificate and its chain, in PEM. Any CONFIG SET reads the files again."});
+  table.add({.name = "tls-cert-file",
+             .value = text(tls.cert_file),
+             .summary = "The node's certificate and its chain, in PEM. Setting any `tls-` setting "
+                        "reads the files again."});
   table.add({.name = "tls-key-file", .value = text(tls.key_file), .summary = "Its private key."});
   table.add({.name = "tls-key-file-pass",
              .value = text(tls.key_file_pass),

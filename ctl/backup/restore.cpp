@@ -6,7 +6,7 @@
 #include "common/numbers.h"
 #include "common/text.h"
 #include "ctl/backup/footprint.h"
-#include "ctl/backup/live_keys.h"
+#include "ctl/backup/key_sender.h"
 #include "ctl/backup/redis_aof_file.h"
 #include "ctl/backup/transfer.h"
 #include "ctl/backup/undo_copy.h"

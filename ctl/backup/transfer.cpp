@@ -4,7 +4,6 @@
 
 #include "common/numbers.h"
 #include "ctl/backup/key_sender.h"
-#include "ctl/backup/live_keys.h"
 #include "ctl/cli/interrupt.h"
 
 namespace mayfly::ctl {
@@ -93,16 +92,11 @@ class Attempt {
   }
 
   Outcome send_keys() {
-    if (plan_.missing_only) {
-      MissingKeySender sender{node_};
-      Outcome outcome = send_through(sender);
-      result_.keys = sender.missing();
-      result_.kept = sender.present();
-      return outcome;
-    }
-    KeySender sender{node_};
+    using enum KeySender::LiveKeys;
+    KeySender sender{node_, plan_.missing_only ? keep : overwrite};
     Outcome outcome = send_through(sender);
     result_.keys = sender.accepted();
+    result_.kept = sender.present();
     return outcome;
   }
 

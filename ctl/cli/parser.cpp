@@ -10,10 +10,19 @@
 namespace mayfly::ctl {
 namespace {
 
+// CLI11 would take a rule such as -@dangerous for an option, and split a password such as [a,b].
+// A null in front, which no argument can hold, makes it take either as one plain word.
+void shield(std::string& word) {
+  const bool has_one_dash = word.starts_with('-') && !word.starts_with("--") && word != "-h";
+  if (has_one_dash || word.starts_with('[')) word.insert(0, 1, '\0');
+}
+
+bool is_list(const Option& option) { return option.repeats && option.is_positional(); }
+
 void add_to(CLI::App& app, const Option& option) {
   const auto set = [&option](const CLI::results_t& values) {
     for (const std::string& value : values) {
-      const Status status = option.set(value);
+      const Status status = option.set(value.substr(value.starts_with('\0') ? 1 : 0));
       if (!status) throw CLI::ValidationError{option.name, status.error().message};
     }
     return true;
@@ -25,6 +34,7 @@ void add_to(CLI::App& app, const Option& option) {
   CLI::Option* added = app.add_option(option.name, CLI::callback_t{set}, option.help);
   added->type_name(option.value_name)->required(option.required);
   if (option.repeats) added->take_all();
+  if (is_list(option)) added->allow_extra_args();
   if (!option.choices.empty()) added->transform(CLI::IsMember{option.choices, CLI::ignore_case});
 }
 
@@ -42,6 +52,7 @@ std::optional<Outcome> parse_arguments(const ToolRow& tool, const Options& optio
     options.rest()->assign(dashes + 1, arguments.end());
     arguments.erase(dashes, arguments.end());
   }
+  if (std::ranges::any_of(options.list(), is_list)) std::ranges::for_each(arguments, shield);
   std::ranges::reverse(arguments);  // CLI11 takes them from the back.
   try {
     app.parse(arguments);

@@ -24,8 +24,10 @@ constexpr FaultAdvice kAdvice[] = {
     {"cannot-log-in", "could not log in to a new primary",
      "Set masteruser and masterauth to a user who may run ELECTION, REPLCONF and PSYNC. Renew its "
      "certificate if that has expired."},
-    {"other-settings", "its settings are not the primary's", "Give all members the same settings."},
-    {"other-users", "its users are not the primary's", "Give all members the same users."},
+    {"other-settings", "its settings are not the primary's",
+     "See `mayflyctl config diff` and `config sync`."},
+    {"other-users", "its users are not the primary's",
+     "See `mayflyctl config diff` and `config sync`."},
     {"wrong-clock", "its clock is far from the group's",
      "Turn on NTP, as with `timedatectl set-ntp true`."},
     {"no-vote", "has no vote",

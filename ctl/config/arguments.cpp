@@ -32,15 +32,7 @@ Outcome GroupArguments::run(FunctionRef<Outcome(Rollout&)> work) const {
 }
 
 void TrailingWords::declare(Options& options, const std::string& name, const std::string& help) {
-  // The parser gives a positional argument one word, so each word has a place of its own.
-  constexpr int kPlaces = 12;
-  for (int i = 1; i <= kPlaces; ++i) {
-    options.add(
-        {fmt::format("{}{}", name, i), "", i == 1 ? help : "", [this](const std::string& word) {
-           words_.push_back(word);
-           return Status{};
-         }});
-  }
+  options.texts(name, "", words_, help);
   options.rest(after_dashes_);
   options.flag("--stdin", from_stdin_, "Reads more arguments from standard input, one a line.");
 }

@@ -29,7 +29,7 @@ class GroupArguments {
   bool force_ = false;
 };
 
-// The words that end a command line. Those after a bare "--" may start with a dash, and --stdin
+// The words that end a command line. Those after a bare "--" may look like options, and --stdin
 // adds more, so that a password need not be on the command line.
 class TrailingWords {
  public:

@@ -19,25 +19,30 @@ const Observation& model_of(Group group) {
 }
 
 Verdict group_of_two(const Observation& node, Group /*group*/) {
-  if (node.info.integer("failover_members") != 2) return {};
+  if (node.info.integer("failover_voters")
+          .value_or(node.info.integer("failover_members").value_or(0)) != 2)
+    return {};
   return Finding{"The group has two members, so stopping either one stops all writes.",
-                 "Add a third member.", "failover-peers"};
+                 "Add a third member, with `mayflyctl member add`.", "failover-peers"};
 }
 
 Verdict settings_differ(const Observation& node, Group group) {
   const auto differences = differing_settings(node.setup, model_of(group).setup);
   if (differences.empty()) return {};
-  return Finding{fmt::format("Its settings differ from those of {}: {}.", model_of(group).node,
-                             fmt::join(differences, "; ")),
-                 "Give all members the same settings, with CONFIG SET and in their files."};
+  return Finding{
+      fmt::format("Its settings differ from those of {}: {}.", model_of(group).node,
+                  fmt::join(differences, "; ")),
+      "Give all members the same settings: `mayflyctl config diff`, and then `config sync`."};
 }
 
 Verdict users_differ(const Observation& node, Group group) {
   const auto differences = differing_users(node.setup, model_of(group).setup);
   if (differences.empty()) return {};
-  return Finding{fmt::format("Its users differ from those of {}: {}.", model_of(group).node,
-                             fmt::join(differences, "; ")),
-                 "Run each ACL command on every member, or give all the same aclfile.", "aclfile"};
+  return Finding{
+      fmt::format("Its users differ from those of {}: {}.", model_of(group).node,
+                  fmt::join(differences, "; ")),
+      "Give all members the same users: `mayflyctl config diff`, and then `config sync`.",
+      "aclfile"};
 }
 
 // A member that is down has a finding of its own.

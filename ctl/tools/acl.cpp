@@ -15,12 +15,10 @@ class Acl final : public Tool {
     options.positional("ACTION", action_, "The subcommand of ACL.").choices = {"setuser",
                                                                                "deluser"};
     options.positional("USER", user_, "The user's name.");
-    rules_.declare(
-        options, "RULE",
-        "Its rules, or more users to remove. Put -- before any that starts with a dash.");
+    rules_.declare(options, "RULE", "Its rules, or more users to remove.");
     group_.declare_force(options);
     options.examples(
-        "mayflyctl acl cache-1:6379 SETUSER shop on '~shop:*' +@all -- -@dangerous\n"
+        "mayflyctl acl cache-1:6379 SETUSER shop on '~shop:*' +@all -@dangerous\n"
         "printf '>%s\\n' \"$PASSWORD\" | mayflyctl acl cache-1:6379 SETUSER shop --stdin\n"
         "mayflyctl acl cache-1:6379 DELUSER shop");
   }

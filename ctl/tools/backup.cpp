@@ -11,7 +11,6 @@
 namespace mayfly::ctl {
 namespace {
 
-constexpr int kMostNamedNodes = 9;
 // After a failure the wait doubles between these, unless `--every` is shorter.
 constexpr Milliseconds kFirstRetry = 1s;
 constexpr Milliseconds kSlowestRetry = 10min;
@@ -30,13 +29,10 @@ void tell_nodes(const BackupSources& sources) {
 class BackupTool final : public Tool {
  public:
   void declare(Options& options) override {
-    // The words fill these from the left, and the last one given is the folder.
-    options.texts("NODE", "", words_, "Any node of the group: HOST:PORT or a redis:// URL.")
+    options
+        .texts("NODE", "", words_,
+               "Nodes of the group, in case one is down; and last DIR, the folder for its backups.")
         .required = true;
-    for (int i = 2; i <= kMostNamedNodes; ++i) {
-      options.texts(fmt::format("NODE{}", i), "", words_, "Another, in case those are down.");
-    }
-    options.texts("DIR", "", words_, "The folder for this group's backups. It comes last.");
     options.integer("--keep-last", rule_.last, 1, INT32_MAX, "Keeps this many latest backups.");
     options.integer("--keep-daily", rule_.daily, 0, INT32_MAX,
                     "And the last one of this many days.");
