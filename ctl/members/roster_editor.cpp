@@ -42,14 +42,17 @@ Result<std::string> setting_of(const Target& node, std::string_view name) {
 }
 
 // The other members will call a lone node what the newcomer's `failover-peers` does.
-std::optional<std::string> founder_name(const Address& typed, const NodeInfo& newcomer) {
-  std::vector<std::string> others;
+std::optional<std::string> founder_name(const Target& lone, const NodeInfo& own,
+                                        const NodeInfo& newcomer) {
   for (const NodeInfo& line : member_lines(newcomer)) {
-    const std::string_view name = line.text("name");
-    if (equals_ignoring_case(name, typed.text())) return std::string{name};
-    if (name != newcomer.text("failover_self")) others.emplace_back(name);
+    const auto address = Address::parse(line.text("name"));
+    if (!address) continue;
+    Target listed{*address, lone.access};
+    listed.access.timeout = std::min(listed.access.timeout, kLongestSearch);
+    const auto info = info_of(listed, "server");
+    if (info && info->text("run_id") == own.text("run_id")) return std::string{line.text("name")};
   }
-  return others.size() == 1 ? std::optional{others.front()} : std::nullopt;
+  return std::nullopt;
 }
 
 // What a newcomer is busy with, or nothing if it is not getting the primary's data.
@@ -185,11 +188,10 @@ Outcome RosterEditor::found_group(const Target& newcomer, const NodeInfo& info) 
   if (primary_info_.text("server_name") != "mayfly") {
     return refusal(at + " is not mayfly: see `mayflyctl migrate`");
   }
-  const auto name = founder_name(primary().address, info);
+  const auto name = founder_name(primary(), primary_info_, info);
   if (!name) {
-    return refusal(
-        fmt::format("the failover-peers of {} does not name {}: give NODE as it is there",
-                    newcomer.address.text(), at));
+    return refusal(fmt::format("the failover-peers of {} has no name that leads from here to {}",
+                               newcomer.address.text(), at));
   }
   const auto login = setting_of(primary(), "masterauth");
   const auto theirs = setting_of(newcomer, "masterauth");
@@ -202,6 +204,9 @@ Outcome RosterEditor::found_group(const Target& newcomer, const NodeInfo& info) 
   if (const auto founded = ask(primary(), {"ELECTION", "FOUND", *name}); !founded)
     return founded.error();
   say_(fmt::format("{} is now the first member of a group, as {}.", at, printable(*name)));
+  say_(
+      "Give it the group's failover-peers too: without them, it would start alone if it lost its "
+      "dir.");
   return Exit::ok;
 }
 
@@ -320,10 +325,16 @@ Outcome RosterEditor::remove_by_name(const std::string& name) {
 Outcome RosterEditor::replace(const Target& member, const Target& newcomer) {
   if (const Status found = await_primary(); !found) return found.error();
   if (members().empty()) return Error{primary().address.text() + " is in no failover group"};
-  const auto name = name_of(member);
-  if (!name) return name.error();
   const auto info = info_of(newcomer);
   if (!info) return info.error();
+  const auto name = name_of(member);
+  if (!name) {
+    // An earlier try may have got as far as the removal.
+    const bool removed_first = members().size() + 1 == election::kMaxMembers;
+    if (!removed_first && !line_of(info->text("failover_self"))) return name.error();
+    say_(name.error().message + ".");
+    return add(newcomer);
+  }
   if (info->text("failover_self") == *name) {
     return refusal("an empty node with a member's own name takes its place by itself");
   }

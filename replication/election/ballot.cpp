@@ -33,6 +33,8 @@ std::string encode_ballot(const Ballot& ballot) {
   if (const auto& kept = ballot.kept) {
     line += fmt::format(" {} {} {} {}", quote_word(kept->seed.text()), kept->founder_port,
                         quote_word(kept->roster.text()), words_of_version(kept->roster));
+    line += fmt::format(" {}", kept->past_lists.size());
+    for (const std::uint64_t digest : kept->past_lists) line += fmt::format(" {:x}", digest);
   }
   if (ballot.stopped_at) line += " " + words_of(*ballot.stopped_at);
   return fmt::format("{}\n{}\n", line, checksum(line));
@@ -69,6 +71,9 @@ Result<Ballot> decode_ballot(std::string_view bytes) {
       kept.founder_port = static_cast<std::uint16_t>(fields.number("port", 0, UINT16_MAX));
       kept.roster = fields.roster();
       fields.version_of(kept.roster);
+      for (auto left = fields.number("number of past lists", 0, kMaxPastLists); left > 0; --left) {
+        kept.past_lists.push_back(fields.hex("past list"));
+      }
     }
     if (fields.more()) ballot.stopped_at = fields.position_with_incarnation();
   } else if (fields.more()) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "common/clock.h"
 #include "common/folder.h"
@@ -21,6 +22,8 @@ enum class Durability : std::uint8_t {
   machine,  // Writes are synced first, so they survive a reboot too.
 };
 
+inline constexpr std::size_t kMaxPastLists = 32;
+
 // What `failover-peers` said, and what the roster has become since.
 struct KeptRoster {
   Roster seed;
@@ -28,6 +31,9 @@ struct KeptRoster {
   // Of a lone node that was made a group, and so has no `failover-peers`: the port that it had.
   // That tells it from another lone node in the same folder. It is 0 for any other member.
   std::uint16_t founder_port = 0;
+  // Digests of the last few lists that the roster has been, oldest first. An operator may have put
+  // any of them into `failover-peers`, and not yet the next.
+  std::vector<std::uint64_t> past_lists;
 
   bool operator==(const KeptRoster&) const = default;
 };

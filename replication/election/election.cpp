@@ -244,16 +244,17 @@ Report Election::report() const {
 }
 
 Ballot Election::ballot() const {
-  return {.member = group_.own_name(),
-          .term = term_,
-          .vote = vote_,
-          .recovering = health_ != Health::intact,
-          .durability = local_.durability,
-          .boot_id = boot_id_,
-          .promise = now_ < settled_at_ ? first_promise_ : group_.timeout,
-          .identity = identity_,
-          .kept = before_edit_.value_or(KeptRoster{seed_, group_.roster, founder_port_}),
-          .floor = recorded_floor_};
+  return {
+      .member = group_.own_name(),
+      .term = term_,
+      .vote = vote_,
+      .recovering = health_ != Health::intact,
+      .durability = local_.durability,
+      .boot_id = boot_id_,
+      .promise = now_ < settled_at_ ? first_promise_ : group_.timeout,
+      .identity = identity_,
+      .kept = before_edit_.value_or(KeptRoster{seed_, group_.roster, founder_port_, past_lists_}),
+      .floor = recorded_floor_};
 }
 
 std::optional<Ballot> Election::final_ballot(LogPosition end) const {

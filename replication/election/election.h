@@ -294,6 +294,7 @@ class Election {
 
   Roster seed_;  // From `failover-peers`.
   std::uint16_t founder_port_ = 0;
+  std::vector<std::uint64_t> past_lists_;  // See KeptRoster.
   // What the ballot had before `failover-peers` was edited, until this member is intact again.
   std::optional<KeptRoster> before_edit_;
   SteadyTime former_member_heard_at_ = kLongAgo;

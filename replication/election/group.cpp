@@ -10,7 +10,6 @@ namespace mayfly::election {
 
 Result<Group> Group::make(std::string name, std::vector<std::string> members, std::string_view self,
                           Milliseconds timeout) {
-  constexpr std::size_t kMaxName = 300;
   if (name.empty() || name.size() > kMaxName || !is_plain_word(name)) {
     return Error{fmt::format("'{}' cannot name a group", printable(name))};
   }

@@ -13,18 +13,26 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/hash.h"
 #include "common/text.h"
 #include "replication/election/election.h"
 
 namespace mayfly::election {
+namespace {
 
-// `failover-peers` only seeds the roster. Any other list than the seed or the roster is an edit,
-// which starts the group afresh with that list.
+std::uint64_t digest_of_list(const Roster& roster) { return hash_bytes(roster.text(), 0); }
+
+}  // namespace
+
+// `failover-peers` only seeds the roster. A list that was never this member's seed or roster is an
+// edit, which starts the group afresh with that list.
 void Election::resume_roster(const Start& start) {
   if (!start.ballot || start.ballot->member != group_.own_name() || !start.ballot->kept) return;
   const KeptRoster& kept = *start.ballot->kept;
-  if (seed_.members == kept.seed.members || seed_.members == kept.roster.members) {
+  if (seed_.members == kept.seed.members || seed_.members == kept.roster.members ||
+      std::ranges::count(kept.past_lists, digest_of_list(seed_)) > 0) {
     founder_port_ = kept.founder_port;
+    past_lists_ = kept.past_lists;
     take_roster(kept.roster);
   } else {
     before_edit_ = kept;
@@ -125,6 +133,11 @@ void Election::take_roster(Roster roster) {
       group_.members == before.members && group_.roster.newcomers == before.roster.newcomers) {
     return;
   }
+
+  const std::uint64_t past = digest_of_list(before.roster);
+  std::erase(past_lists_, past);
+  if (past_lists_.size() == kMaxPastLists) past_lists_.erase(past_lists_.begin());
+  past_lists_.push_back(past);
 
   std::vector<Peer> peers(group_.size());
   for (MemberId id = 0; id < group_.size(); ++id) {

@@ -40,7 +40,8 @@ void Election::resume(const Start& start) {
     floor_ = recorded_floor_ = ballot->floor;
   }
   check_own_identity();
-  settled_at_ = other_voters() == 0 ? now_ : now_ + first_promise_;
+  // A member that lists only itself and has no ballot may have lost its files after the group grew.
+  settled_at_ = other_voters() == 0 && health_ != Health::termless ? now_ : now_ + first_promise_;
   promised_until_ = quiet_until_ = settled_at_;
   promised_term_ = term_;
 }

@@ -11,8 +11,6 @@
 namespace mayfly::election {
 namespace {
 
-constexpr std::size_t kMaxName = 300;
-
 // Makes `next`, which has only its names, the version after `roster`.
 Roster succeeding(const Roster& roster, Roster next) {
   next.version = roster.version;

@@ -19,6 +19,7 @@ namespace mayfly::election {
 using MemberId = std::size_t;
 
 inline constexpr std::size_t kMaxMembers = 7;
+inline constexpr std::size_t kMaxName = 300;  // Of a member or a group.
 
 // Each leader takes the roster over into its own term. So a change that an earlier leader did not
 // get to a majority is outranked, as an uncommitted entry is in Raft.

@@ -115,7 +115,7 @@ void failover(Call& call, RoleState& state, PlannedFailover& planned, Membership
   }
   const auto plan = failover_plan(call);
   if (!plan) return;
-  if (planned.under_way() || (group.handing_over())) {
+  if (planned.under_way() || group.handing_over()) {
     return call.reply().error("ERR FAILOVER already in progress.");
   }
   if (!state.is_primary()) {

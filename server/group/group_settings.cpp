@@ -43,6 +43,13 @@ Status check_failover_settings(const Settings& settings) {
   return {};
 }
 
+std::vector<Address> addresses_of(const Roster& roster) {
+  std::vector<Address> addresses;
+  addresses.reserve(roster.members.size());
+  for (const std::string& member : roster.members) addresses.push_back(*Address::parse(member));
+  return addresses;
+}
+
 std::uint16_t own_port(const Settings& settings) {
   return static_cast<std::uint16_t>(settings.server.port != 0 ? settings.server.port
                                                               : settings.tls.port);
@@ -62,8 +69,7 @@ Status resume_founded_group(Settings& settings, Folder& folder) {
                     "have it leave the group, remove {} instead",
                     kBallotFile)};
   }
-  for (const std::string& member : kept.seed.members)
-    failover.peers.push_back(*Address::parse(member));
+  failover.peers = addresses_of(kept.seed);
   failover.self = (*ballot)->member;
   return {};
 }

@@ -11,6 +11,7 @@ struct Settings;
 
 // Refuses settings that would silently do nothing for want of another.
 Status check_failover_settings(const Settings& settings);
+std::vector<Address> addresses_of(const election::Roster& roster);
 // The port by which a ballot knows the node that founded its group.
 std::uint16_t own_port(const Settings& settings);
 // A lone node that founded a group has no `failover-peers` when it starts again. This gives it the

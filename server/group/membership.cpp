@@ -55,6 +55,9 @@ Status Membership::join(bool from_aof) {
 // The ballot is written first, and here, so that a disk that refuses it leaves the node as it was.
 Status Membership::found(const Address& name) {
   if (is_member()) return Error{"this node is in a group already"};
+  if (settings_.replication.priority == 0) {
+    return Error{"with `replica-priority 0` this node could never be the group's primary"};
+  }
   Settings founded = settings_;
   founded.failover.peers = {name};
   founded.failover.self = lower_case(name.text());
@@ -234,6 +237,7 @@ void Membership::take_status() {
   const GroupStatus before = std::exchange(status_, elector_->exchange().status());
   if (status_.roster != group_.roster) {
     group_.set_roster(status_.roster);
+    if (!status_.removed) needs_.settings.failover.peers = addresses_of(status_.roster);
     if (last_primary_) last_primary_ = status_.find(before.members[*last_primary_].name);
   }
   if (status_.primary && std::exchange(last_served_, status_.term) != status_.term) ++elections_;

@@ -36,7 +36,7 @@ class SharedClock;
 class Membership final : public Part {
  public:
   struct Needs {
-    Settings& settings;  // A lone node that founds a group becomes its own `failover-peers`.
+    Settings& settings;  // `failover-peers` follows the roster, for CONFIG GET and REWRITE.
     Keyspace& keyspace;
     SharedClock& clock;
     const ReplicationLog& repl_log;

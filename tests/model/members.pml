@@ -3,12 +3,12 @@
  * leader, and that no committed entry is lost. Run it with scripts/model. election.pml has leases,
  * last resorts and force, for a roster that stays the same.
  *
- * Any two nodes may exchange any message at any time, or never, which covers partitions and crashes.
+ * Any two nodes may exchange a message at any time, or never, which covers partitions and crashes.
  * With -DAMNESIA, one node may lose its data and its ballot, and start again with the first roster.
  *
  * A log is a set of bits, two for each term: the opening entry and a write. So a greater number is
- * a more advanced log. One write in all is enough to show a loss. A newcomer with no vote counts for nothing, and so is a node outside the
- * roster here. It may get its vote before it is level, which the real one may not.
+ * a more advanced log. One write in all is enough to show a loss. A newcomer with no vote counts
+ * for nothing, and so is outside the roster here. It may get its vote before it is level.
  */
 
 #define N 4
@@ -91,7 +91,9 @@ inline hear(n, p) {
        if                                                                                         \
        :: set == chosen ->                                                                        \
             j = term[me] + 1;                                                                     \
-            for (i : 0 .. N - 1) { if :: (set & BIT(i)) != 0 -> step_down(i); term[i] = j :: else fi }; \
+            for (i : 0 .. N - 1) {                                                                \
+              if :: (set & BIT(i)) != 0 -> step_down(i); term[i] = j :: else fi                   \
+            };                                                                                    \
             assert((led & BIT(j)) == 0);                                                          \
             assert(HOLDS(log[me], committed & (OPENING(j) - 1)));                                 \
             led = led | BIT(j);                                                                   \

@@ -163,7 +163,7 @@ TEST(Ballot, MatchesTheFixtureOfVersionOne) {
 TEST(Ballot, MatchesTheFixtureOfVersionTwo) {
   Ballot sample = sample_ballot();
   sample.identity = {GroupId{0xbeef}, Incarnation{3}};
-  sample.kept = {*Roster::parse("a:1"), *Roster::parse("a:1 b:1 c:1"), 6379};
+  sample.kept = {*Roster::parse("a:1"), *Roster::parse("a:1 b:1 c:1"), 6379, {0xd1, 0xd2}};
   sample.kept->roster.version = {Incarnation{3}, Term{7}, 3};
   sample.kept->roster.newcomers = 4;
   sample.floor = {Term{7}, Offset{2000}, {.incarnation = Incarnation{3}}};

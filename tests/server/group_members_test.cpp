@@ -2,6 +2,8 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include "replication/election/ballot.h"
+#include "tests/disks/memory_folder.h"
 #include "tests/support/members.h"
 #include "tests/support/replies.h"
 #include "tests/support/trio.h"
@@ -189,6 +191,55 @@ TEST(Members, FlagsThatNameThePresentRosterAreNoEdit) {
   EXPECT_THAT(group.await_primary().run("SET k v"), IsOk());
 }
 
+TEST(Members, FlagsThatNameAnEarlierRosterAreNoEdit) {
+  Trio group{kSafe};
+  auto& [cluster, first, second, third] = group;
+  Machine& fourth = add_fourth(group);
+  const std::string four = first.run("CONFIG GET failover-peers").items.at(1).text;
+  EXPECT_EQ(four, status_of(first).roster.text());
+  ASSERT_THAT(change(first, "REMOVE", third), IsOk());
+  ASSERT_TRUE(settles_with(cluster, first, 3));
+  cluster.advance(1s);
+  third.kill();
+  for (Machine* member : {&first, &second, &fourth}) {
+    cluster.restart(*member, fmt::format("--failover-peers '{}'", four));
+  }
+  EXPECT_THAT(group.await_primary().run("SET k v"), IsOk());
+}
+
+TEST(Members, AFounderThatListsOnlyItselfAndLostItsFilesHearsTheGroupFirst) {
+  Cluster cluster{{.members = 1, .flags = kSafe}};
+  Machine& founder = cluster.machine(0);
+  founder.run("SET k v");
+  for (const std::size_t voters : {2U, 3U}) {
+    ASSERT_THAT(change(founder, "ADD", cluster.add_newcomer({&founder})), IsOk());
+    ASSERT_TRUE(settles_with(cluster, founder, voters));
+  }
+  founder.kill();
+  founder.wipe_disk();
+  cluster.cut_link(founder);
+  cluster.restart(founder);
+  cluster.advance(200ms);
+  cluster.heal();
+  ASSERT_TRUE(cluster.run_until([&] { return cluster.has_settled_group(); }));
+  EXPECT_EQ(founder.run("GET k").text, "v");
+}
+
+TEST(Members, ASurvivorWithoutItsBallotStartsAfreshWithItsData) {
+  Cluster cluster{{.members = 1, .flags = kSafe}};
+  Machine& survivor = cluster.machine(0);
+  Machine& lost = cluster.add_newcomer({&survivor});
+  ASSERT_THAT(change(survivor, "ADD", lost), IsOk());
+  ASSERT_TRUE(settles_with(cluster, survivor, 2));
+  ASSERT_THAT(survivor.run("SET k v"), IsOk());
+  lost.kill();
+  survivor.kill();
+  ASSERT_TRUE(survivor.folder().remove(election::kBallotFile));
+  cluster.restart(survivor);
+  ASSERT_TRUE(cluster.run_until([&] { return cluster.leader() != nullptr; }));
+  EXPECT_EQ(survivor.run("GET k").text, "v");
+}
+
 TEST(Members, ALoneNodeFoundsAGroupAndKeepsItsClientsAndReplicas) {
   Cluster cluster{{.replicas = 1, .flags = "--appendonly yes"}};
   Machine& founder = cluster.primary();
@@ -220,9 +271,11 @@ TEST(Members, ALoneNodeFoundsAGroupAndKeepsItsClientsAndReplicas) {
   EXPECT_EQ(founder.number("failover_voters"), 3);
 }
 
-TEST(Members, ANodeThatCannotWriteItsBallotStaysAlone) {
-  Cluster cluster;
+TEST(Members, ANodeThatCouldNotLeadOrWriteItsBallotStaysAlone) {
+  Cluster cluster{{.flags = "--replica-priority 0"}};
   Machine& lone = cluster.primary();
+  EXPECT_THAT(change(lone, "FOUND", lone).text, HasSubstr("replica-priority 0"));
+  lone.run("CONFIG SET replica-priority 100");
   lone.set_disk_full(true);
   EXPECT_THAT(change(lone, "FOUND", lone), IsError("ERR"));
   EXPECT_THAT(lone.run("SET k v"), IsOk());
