@@ -66,5 +66,6 @@ def test_a_pipe_gets_the_snapshot_or_nothing(lab, node):
     piped("restore", "-", target, data=packed.stdout)
     piped("diff", target, "-", data=plain.stdout)
     piped("diff", "-", "-", code=Exit.USAGE)
+    assert b"give -" in piped("inspect", "/dev/stdin", code=Exit.FAILED).stderr
     node.kill()
     assert piped("snapshot", node, "-", "--json", code=Exit.FAILED).stdout == b""

@@ -2,6 +2,7 @@
 
 import pytest
 
+from integration.harness.ctl import Exit, ctl
 from integration.harness.files import AOF, await_aof_rewrite, rewrite_aof
 from integration.harness.keyspace import contents
 from integration.harness.recipes import follow_recipe
@@ -20,12 +21,17 @@ def recipe(tmp_path):
     return follow
 
 
-def test_back_up_and_restore(lab, recipe):
+def test_back_up_and_restore(lab, recipe, tmp_path):
     primary, replica = lab.pair()
     do(primary.client, *KEYS)
     wanted = contents(primary.client)
     recipe("Back up", primary)
     do(primary.client, "DEL text", "RPUSH list c", "SET stray v")
+    recipe("Restore", primary)
+    assert contents(primary.client) == wanted
+
+    do(primary.client, "FLUSHALL")
+    ctl("backup", primary, tmp_path / "backups", code=Exit.FOUND)
     recipe("Restore", primary)
     assert contents(primary.client) == wanted
     agree(primary, replica)

@@ -57,7 +57,8 @@ BackupSources::BackupSources(const std::vector<Target>& named) {
     const auto topology = discover(seed.target);
     if (!topology) continue;
     std::ranges::for_each(topology->nodes, add);
-    break;
+    // A newcomer, or a member that was removed or cut off, may not know the whole group.
+    if (topology->primary() != nullptr) break;
   }
   std::ranges::stable_sort(nodes_, {}, is_primary);
 }

@@ -28,6 +28,9 @@ struct Place {
 // Follows links, so that a new file replaces what a link points to, and not the link.
 Result<Place> place_of(const std::string& path) {
   std::error_code error;
+  if (fs::is_fifo(path, error)) {
+    return Error{fmt::format("{} is a pipe: give - in its place, and redirect", shown(path))};
+  }
   fs::path resolved = fs::absolute(path, error);
   if (!error) resolved = fs::weakly_canonical(resolved, error);
   if (error) return Error{fmt::format("cannot use {}: {}", shown(path), error.message())};
