@@ -4,6 +4,7 @@ import shutil
 import ssl
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 
 import pytest
@@ -223,6 +224,7 @@ def test_an_edit_that_would_cut_off_a_replica_needs_force(lab, tmp_path):
     primary, replica = pair_with_files(lab, tmp_path)
     for words in (
         ("config", "set", primary, "requirepass", "hunter2"),
+        ("config", "set", primary, "masterauth", "hunter2"),
         ("acl", primary, "SETUSER", "default", "off"),
         ("acl", primary, "SETUSER", "default", "-psync"),
     ):
@@ -231,8 +233,35 @@ def test_an_edit_that_would_cut_off_a_replica_needs_force(lab, tmp_path):
     ctl("acl", primary, "SETUSER", "ops", "on", ">pw", "+info", "+config", "+acl", "+sentinel")
     ops = {"MAYFLY_USER": "ops", "MAYFLY_PASSWORD": "pw"}
     assert "as another" in ctl("acl", primary, "DELUSER", "ops", env=ops, code=Exit.REFUSED)
+    assert "as ops" in ctl("acl", primary, "SETUSER", "ops", "-@admin", env=ops, code=Exit.REFUSED)
     ctl("config", "set", primary, "requirepass", "hunter2", "--force", env=ops)
     assert setting(replica, "requirepass", "hunter2") == "hunter2"
+
+    ctl("config", "set", primary, "masterauth", "hunter2", env=ops)
+    ctl("config", "set", primary, "requirepass", "", env=ops, code=Exit.REFUSED)
+    ctl("config", "set", primary, "requirepass", "", "masterauth", "", env=ops)
+
+
+def test_a_newcomer_leads_to_the_whole_group_and_a_removed_member_is_refused(lab, tmp_path):
+    members = group(lab, tmp_path)
+    port = lab.enter_context(reserved_port())
+    text = f"failover-peers 127.0.0.1:{port} {address(members[1])}\nfailover-timeout 1000\n"
+    newcomer = with_file(lab, tmp_path, text=text, port=port)
+    report = ctl_json("config", "set", newcomer, "hz", 20)
+    assert results(report) == dict.fromkeys(map(address, (*members, newcomer)), "changed")
+
+    removed = members.pop()
+    ctl("member", "remove", members[0], removed)
+
+    def knows_it():
+        with suppress(ConnectionError):  # It closes its clients as it hears.
+            return info(removed)["failover_removed"] == "1"
+
+    eventually(knows_it, "it did not hear of its removal")
+    restart(removed)
+    assert "name a member" in ctl("config", "set", removed, "hz", 30, code=Exit.FAILED)
+    whole(members)
+    assert ctl_json("backup", removed, members[0], tmp_path / "backups")["role"] == "replica"
 
 
 def test_sync_of_a_plain_pair(lab, tmp_path):
@@ -270,6 +299,8 @@ def test_arguments_from_standard_input_and_values_of_many_words(lab, tmp_path):
     assert node.client("ACL", "LIST")[0].endswith(b"a" * 64 + b" resetchannels +@all -get")
     assert setting(node, "latency-tracking-info-percentiles") == "50 90"
     assert setting(node, "busy-reply-threshold") == "7"
+    said = ctl("acl", node, "SETUSER", "ann", "hunter2", code=Exit.FAILED)
+    assert "no rule" in said and "hunter2" not in said
     node.client("AUTH", "ann", NEW)
 
 
@@ -284,6 +315,9 @@ def test_arguments_from_standard_input_and_values_of_many_words(lab, tmp_path):
         ("config set NODE port 1", "only at start"),
         ("config set NODE slave-priority 0", "each node's own"),
         ("config set NODE requirepass my hunter2", "put quotes"),
+        ("config set NODE hunter2", "name and value"),
+        ("config set requirepass hunter2", "give a node"),
+        ("acl NODE SETUSER >hunter2 on", "user's name"),
         ("config sync NODE --skip nothing", "unknown setting"),
         ("acl NODE LIST ann", "setuser"),
         ("acl NODE SETUSER ann >", "no password"),

@@ -32,6 +32,17 @@ std::vector<Difference> touched_by(const Edit& edit, std::vector<Difference> all
   return all;
 }
 
+// A node quotes a word that is no rule, and the likeliest such word is a password with no '>'.
+std::string without_mistyped_rule(const std::string& refusal) {
+  const bool quotes_it = refusal.starts_with("ERR Error in ACL SETUSER modifier '") &&
+                         refusal.ends_with("': Syntax error");
+  if (!quotes_it) return refusal;
+  return "a word is no rule of ACL SETUSER. It is not shown, in case it is a password that lacks "
+         "its '>'";
+}
+
+bool hears_a_primary(const NodeInfo& info) { return info.integer("failover_has_primary") == 1; }
+
 // INFO gives a member's link by an address that may work only inside the group's network. So a
 // primary's replicas are dialled only if there are more of them than its members account for.
 bool has_unknown_replicas(const ManagedNode& node, const std::vector<ManagedNode>& nodes) {
@@ -110,7 +121,8 @@ Result<std::string> ManagedNode::send(const Edit& edit) {
   for (std::size_t left = edit.acl.size() + (edit.settings.empty() ? 0 : 1); left > 0; --left) {
     const auto reply = connection_->receive();
     if (!reply) return reply.error();
-    if (reply->is_error() && refusal.empty()) refusal = printable(reply->text, 1000);
+    if (!reply->is_error() || !refusal.empty()) continue;
+    refusal = printable(without_mistyped_rule(reply->text), 1000);
   }
   return refusal;
 }
@@ -193,6 +205,13 @@ Result<std::vector<ManagedNode>> find_nodes(const Target& seed,
     }
   }
   if (!topology) return topology.error();
+  const auto own = std::ranges::find(topology->nodes, seed.address,
+                                     [](const auto& node) { return node.target.address; });
+  const NodeInfo seed_info = own != topology->nodes.end() && own->info ? *own->info : NodeInfo{};
+  if (seed_info.integer("failover_removed") == 1) {
+    return Error{printable(seed.address.text()) +
+                 " has been removed from its group: name a member"};
+  }
 
   std::vector<ManagedNode> nodes;
   std::set<Address> tried;
@@ -203,12 +222,22 @@ Result<std::vector<ManagedNode>> find_nodes(const Target& seed,
     if (node.reached() && !run_ids.emplace(node.info().text("run_id")).second) return;
     nodes.push_back(std::move(node));
   };
-  for (const Topology::Node& node : topology->nodes) {
-    if (node.info || old_password) {
-      add(node.target.address);
-    } else if (tried.insert(node.target.address).second) {
-      nodes.emplace_back(node.target, node.info.error());
+  // The primary is read last, so that it lists every member that has said that it is linked.
+  const auto add_all = [&](Topology& found) {
+    if (found.primary() != nullptr) std::ranges::rotate(found.nodes, found.nodes.begin() + 1);
+    for (const Topology::Node& node : found.nodes) {
+      if (node.info || old_password) {
+        add(node.target.address);
+      } else if (tried.insert(node.target.address).second) {
+        nodes.emplace_back(node.target, node.info.error());
+      }
     }
+  };
+  add_all(*topology);
+  // A newcomer knows only some of the members, and so may one that has been cut off.
+  const auto informed = std::ranges::find_if(nodes, hears_a_primary, &ManagedNode::info);
+  if (!hears_a_primary(seed_info) && informed != nodes.end()) {
+    if (auto group = discover({informed->address(), seed.access})) add_all(*group);
   }
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     if (!has_unknown_replicas(nodes[i], nodes)) continue;

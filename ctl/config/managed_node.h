@@ -60,7 +60,7 @@ class ManagedNode {
 };
 
 // The members of the seed's group, or a primary and its replicas, with any replicas that follow
-// those. The primary comes first. It fails only if the seed does not answer.
+// those. The primary comes first. It fails only if the seed does not answer, or has been removed.
 Result<std::vector<ManagedNode>> find_nodes(const Target& seed,
                                             const std::optional<std::string>& old_password);
 

@@ -254,15 +254,22 @@ Status Rollout::check_logins() {
                       "Nothing was changed. Log in as another",
                       printable(node.user()))};
     }
-    if (checks_ == Checks::off || (!node.is_member() && node.info().is_primary())) continue;
+    if (checks_ == Checks::off) continue;
+    if (may_manage(node.setup(), node.user()) && !may_manage(after, node.user())) {
+      return Error{fmt::format(
+          "mayflyctl is logged in as {}, which would lose the rights to save this change or to "
+          "take it back. Nothing was changed. Log in as another, or give --force",
+          node.user().empty() ? "default" : printable(node.user()))};
+    }
+    if (!node.is_member() && node.info().is_primary()) continue;
     const Follower kind = node.is_member() ? Follower::member : Follower::replica;
     for (const Entry* host : nodes) {
       if (host == follower || !admits(host->node.setup(), node.setup(), kind)) continue;
       if (admits(predict(host->node.setup(), host->edit), after, kind)) continue;
       return Error{fmt::format(
           "after this, {} could not log in to {} and follow it, with its masteruser and "
-          "masterauth. Nothing was changed. Change those first or in the same command, or give "
-          "--force",
+          "masterauth. Nothing was changed. A first password, or its removal, needs requirepass "
+          "and masterauth in one `config set`; otherwise change the login first. Or give --force",
           name_of(node), name_of(host->node))};
     }
   }

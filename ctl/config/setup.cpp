@@ -64,6 +64,11 @@ std::string without_passwords(std::string_view line) {
   return rest;
 }
 
+bool may_run(const User& user, std::initializer_list<std::string_view> words) {
+  const Args request{words.begin(), words.size()};
+  return !user.check(*all_commands().resolve(request), request);
+}
+
 // A node that has --save as a flag and in its rewritten file starts with each point twice.
 std::string distinct_save_points(std::string_view text) {
   const auto words = split_at_spaces(text);
@@ -221,13 +226,19 @@ bool admits(const Setup& primary, const Setup& follower, Follower kind) {
   const std::string password = follower.setting("masterauth");
   // With no password it sends no AUTH, and so stays the default user.
   const User user = user_of(primary, name.empty() || password.empty() ? kDefault : name);
-  const auto may_run = [&](std::initializer_list<std::string_view> words) {
-    const Args request{words.begin(), words.size()};
-    return !user.check(*all_commands().resolve(request), request);
-  };
+  // AUTH with no user's name is an error where the default user needs no password.
+  if (name.empty() && !password.empty() && user.needs_no_password()) return false;
   return (password.empty() ? user.is_open() : user.accepts(password_hash(password))) &&
-         may_run({"replconf", "ack", "0"}) && may_run({"psync", "?", "-1"}) &&
-         (kind == Follower::replica || may_run({"election", "link", "2"}));
+         may_run(user, {"replconf", "ack", "0"}) && may_run(user, {"psync", "?", "-1"}) &&
+         (kind == Follower::replica || may_run(user, {"election", "link", "2"}));
+}
+
+bool may_manage(const Setup& setup, const std::string& name) {
+  const User user = user_of(setup, name.empty() ? kDefault : name);
+  const bool may_save = setup.setting("aclfile").empty() ? may_run(user, {"config", "rewrite"})
+                                                         : may_run(user, {"acl", "save"});
+  return may_save && may_run(user, {"info"}) && may_run(user, {"config", "get", "*"}) &&
+         may_run(user, {"acl", "list"}) && may_run(user, {"acl", "setuser", "name"});
 }
 
 }  // namespace mayfly::ctl

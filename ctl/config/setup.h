@@ -72,4 +72,8 @@ Setup predict(Setup setup, const Edit& edit);
 enum class Follower : std::uint8_t { replica, member };
 bool admits(const Setup& primary, const Setup& follower, Follower kind);
 
+// Whether the user has the rights to read the setup, and to change and save users. An empty name
+// stands for the default user.
+bool may_manage(const Setup& setup, const std::string& name);
+
 }  // namespace mayfly::ctl

@@ -31,6 +31,10 @@ class Acl final : public Tool {
     if (request->front() == "SETUSER" && std::ranges::count(*request, ">") > 0) {
       return {Exit::usage, {"the rule '>' has no password after it"}};
     }
+    // Such a user's name would put the password in ACL LIST and in the nodes' files.
+    if (request->front() == "SETUSER" && user_.starts_with('>')) {
+      return {Exit::usage, {"give the user's name before its rules"}};
+    }
     const Edit edit{.acl = {*request}};
     if (request->front() == "DELUSER" && edit.users().contains("default")) {
       return {Exit::usage, {"the default user cannot be removed; use SETUSER default off"}};

@@ -28,6 +28,10 @@ Status check_setting(const Setting& row, const std::string& value) {
 
 // Names and values alternate. A value such as that of `save` may run on until the next name.
 Result<Edit> parse_settings(Words words) {
+  // If NODE or the setting's name was forgotten, the one word that is left may be a password.
+  if (words.size() == 1 && find_setting(words[0]) == nullptr) {
+    return Error{"give a node, and then a setting's name and value"};
+  }
   Edit edit;
   for (bool after_secret = false; !words.empty();) {
     const Setting* row = find_setting(words[0]);
