@@ -27,8 +27,8 @@ std::vector<std::string> passwords_in(const Edit& edit, const std::string& login
   return passwords;
 }
 
-std::vector<Difference> touched_by(const Edit& edit, std::vector<Difference> all) {
-  std::erase_if(all, [&](const Difference& each) { return !edit.touches(each); });
+std::vector<SetupDifference> touched_by(const Edit& edit, std::vector<SetupDifference> all) {
+  std::erase_if(all, [&](const SetupDifference& each) { return !edit.touches(each); });
   return all;
 }
 

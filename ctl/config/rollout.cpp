@@ -19,8 +19,9 @@ std::string reason_in(const Error& error, const ManagedNode& node) {
   return error.message.substr(error.message.starts_with(prefix) ? prefix.size() : 0);
 }
 
-bool is_compared(const Difference& difference, const ManagedNode& node, const ManagedNode& model) {
-  if (difference.kind == Difference::Kind::user) return true;
+bool is_compared(const SetupDifference& difference, const ManagedNode& node,
+                 const ManagedNode& model) {
+  if (difference.kind == SetupDifference::Kind::user) return true;
   const std::string& name = difference.name;
   if (is_for_members(name) && !(node.is_member() && model.is_member())) return false;
   // A primary outside a group logs in nowhere, so it need not have what its replicas log in with.
@@ -80,11 +81,11 @@ Status check_connections(ManagedNode& node, const std::map<std::string, std::str
   return {};
 }
 
-json::object json_of(const Difference& difference) {
+json::object json_of(const SetupDifference& difference) {
   const auto shown_value = [&](const std::optional<std::string>& value) {
     return difference.is_secret() ? json::value{} : json::value(*value);
   };
-  return {{"kind", difference.kind == Difference::Kind::user ? "user" : "setting"},
+  return {{"kind", difference.kind == SetupDifference::Kind::user ? "user" : "setting"},
           {"name", difference.name},
           {"value", shown_value(difference.has)},
           {"wanted", shown_value(difference.wanted)},
@@ -200,7 +201,7 @@ Outcome Rollout::sync(const std::optional<Address>& from, const std::set<std::st
   for (Entry* entry : reachable()) {
     apply(*entry);
     if (entry->state == State::refused || entry->state == State::missed) continue;
-    if (std::ranges::any_of(entry->differences, &Difference::needs_restart)) {
+    if (std::ranges::any_of(entry->differences, &SetupDifference::needs_restart)) {
       entry->end(State::differs, "it has all but the settings that need a restart");
     }
     const bool has_config_file = !entry->node.info().text("config_file").empty();
@@ -232,9 +233,9 @@ Result<Rollout::Entry*> Rollout::find_differences(const std::optional<Address>& 
   }
   for (Entry* entry : reachable()) {
     entry->differences = differences(entry->node.setup(), model->node.setup());
-    std::erase_if(entry->differences, [&](const Difference& each) {
+    std::erase_if(entry->differences, [&](const SetupDifference& each) {
       return !is_compared(each, entry->node, model->node) ||
-             (each.kind == Difference::Kind::setting && skipped.contains(each.name));
+             (each.kind == SetupDifference::Kind::setting && skipped.contains(each.name));
     });
     entry->state = entry->differences.empty() ? State::equal : State::differs;
   }
@@ -341,7 +342,7 @@ Outcome Rollout::report(Console& console, std::string_view success) const {
     const std::string_view state = kStates[static_cast<int>(entry.state)];
     std::vector<std::string> details;
     json::array differences;
-    for (const Difference& difference : entry.differences) {
+    for (const SetupDifference& difference : entry.differences) {
       details.push_back(entry.state == State::changed ? "mended: " + difference.text()
                                                       : difference.text());
       differences.push_back(json_of(difference));

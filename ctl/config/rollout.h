@@ -48,7 +48,7 @@ class Rollout {
     ManagedNode node;
     State state = State::unchanged;
     Edit edit{};
-    std::vector<Difference> differences{};
+    std::vector<SetupDifference> differences{};
     std::vector<std::string> notes{};
     bool saved = true;  // False if a restart would lose any of the edit.
 

@@ -13,7 +13,7 @@
 namespace mayfly::ctl {
 namespace {
 
-using Kind = Difference::Kind;
+using Kind = SetupDifference::Kind;
 
 const std::string kRequirepass = "requirepass";
 const std::string kDefault{kDefaultUser};
@@ -129,13 +129,13 @@ Result<Setup> read_setup(NodeConnection& connection) {
   return setup;
 }
 
-bool Difference::is_secret() const { return kind == Kind::user || find_setting(name)->secret; }
+bool SetupDifference::is_secret() const { return kind == Kind::user || find_setting(name)->secret; }
 
-bool Difference::needs_restart() const {
+bool SetupDifference::needs_restart() const {
   return kind == Kind::setting && find_setting(name)->change != Change::any_time;
 }
 
-std::string Difference::text() const {
+std::string SetupDifference::text() const {
   if (kind == Kind::setting) {
     if (is_secret()) return name + " differs";
     return fmt::format("{} is '{}', not '{}'", name, printable(*has), printable(*wanted));
@@ -147,8 +147,8 @@ std::string Difference::text() const {
   return user + (same_rules ? " has other passwords" : " has other rules");
 }
 
-std::vector<Difference> differences(const Setup& node, const Setup& model) {
-  std::vector<Difference> found;
+std::vector<SetupDifference> differences(const Setup& node, const Setup& model) {
+  std::vector<SetupDifference> found;
   for (const auto& [name, value] : node.settings) {
     const auto wanted = model.settings.find(name);
     if (wanted == model.settings.end() || wanted->second == value) continue;
@@ -176,15 +176,15 @@ std::set<std::string> Edit::users() const {
 }
 
 // Letting the default user in with no password clears `requirepass`.
-bool Edit::touches(const Difference& difference) const {
+bool Edit::touches(const SetupDifference& difference) const {
   if (difference.kind == Kind::user) return users().contains(difference.name);
   return settings.contains(difference.name) ||
          (difference.name == kRequirepass && users().contains(kDefault));
 }
 
-Edit edit_toward(const Setup& model, const std::vector<Difference>& differences) {
+Edit edit_toward(const Setup& model, const std::vector<SetupDifference>& differences) {
   Edit edit;
-  for (const Difference& difference : differences) {
+  for (const SetupDifference& difference : differences) {
     if (difference.kind == Kind::user) {
       edit.acl.push_back(difference.wanted ? request_to_copy(difference.name, *difference.wanted)
                                            : std::vector<std::string>{"DELUSER", difference.name});

@@ -34,7 +34,7 @@ struct Setup {
 
 Result<Setup> read_setup(NodeConnection& connection);
 
-struct Difference {
+struct SetupDifference {
   enum class Kind : std::uint8_t { setting, user };
 
   Kind kind;
@@ -49,7 +49,7 @@ struct Difference {
 };
 
 // A setting that only one of them knows, as during an upgrade, is no difference.
-std::vector<Difference> differences(const Setup& node, const Setup& model);
+std::vector<SetupDifference> differences(const Setup& node, const Setup& model);
 
 struct Edit {
   std::map<std::string, std::string> settings{};  // Set first, and all at once.
@@ -58,11 +58,11 @@ struct Edit {
   bool empty() const { return settings.empty() && acl.empty(); }
   // The users that it may alter. `requirepass` alters the default user.
   std::set<std::string> users() const;
-  bool touches(const Difference& difference) const;
+  bool touches(const SetupDifference& difference) const;
 };
 
 // The edit that removes those differences from `model`, but for any that need a restart.
-Edit edit_toward(const Setup& model, const std::vector<Difference>& differences);
+Edit edit_toward(const Setup& model, const std::vector<SetupDifference>& differences);
 
 // What a node would hold after the edit. A rule that it would refuse is taken to do nothing.
 Setup predict(Setup setup, const Edit& edit);
