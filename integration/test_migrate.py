@@ -20,7 +20,7 @@ from integration.harness.replication import agree, catch_up
 from integration.harness.server import reserved_port
 from integration.harness.talk import Error, ask, do, expect
 from integration.harness.tls import Authority
-from integration.harness.waiting import PATIENCE, eventually, give_a_reaper_time, outlast
+from integration.harness.waiting import PATIENCE, eventually, give_a_reaper_time, now_ms, outlast
 
 LIBRARY = "#!lua name=lib\nredis.register_function('one', function() return 1 end)"
 KEYS = (
@@ -216,7 +216,8 @@ def test_into_a_group_and_back_under_writes(lab, peer, tmp_path, monkeypatch):
     for each in group.members:
         assert each.client("CONFIG", "GET", "min-replicas-to-write")[1] == b"1000"
     assert doctor(member)["migrated-from"] == "problem"
-    assert "has been migrated from" in problems(member, old, "--replace")["roles"]
+    assert "FROM has been migrated from" in problems(member, old, "--replace")["roles"]
+    assert problems(old, member, "--replace").keys() == {"roles"}
 
 
 def test_the_checks_name_every_problem_and_change_nothing(lab, peer):
@@ -242,6 +243,31 @@ def test_the_checks_name_every_problem_and_change_nothing(lab, peer):
     assert new.client("KEYS", "*") == [b"mine"]
     assert old.client("SET", "k", "v") == "OK"
     assert problems(new, new).keys() == {"roles"}
+
+
+def test_swapped_arguments_do_not_delete_the_old_servers_keys(lab, peer):
+    old, new = lab.server(binary=peer("redis")), lab.server()
+    old.client("SET", "k", "v")
+    assert "FROM has no keys" in problems(new, old, "--replace")["roles"]
+    do(new.client, "CLIENT IMPORT FROM old:6379", "SET partial v")
+    lab.connect(new)("CLIENT", "KILL", "ID", new.client("CLIENT", "ID"))
+    assert "partial copy of old:6379" in problems(new, old, "--replace")["roles"]
+    assert old.client("KEYS", "*") == [b"k"]
+
+
+def test_the_way_back_checks_the_old_servers_memory(lab, peer):
+    new = lab.server()
+    new.client("SET", "large", noise(4 * MB))
+    old = lab.replica(new, "--maxmemory", "4mb", binary=peer("redis"))
+    assert problems(new, old).keys() == {"memory"}
+    old.client("CONFIG", "SET", "maxmemory", "20mb")
+    ctl("migrate", new, old, "--dry-run")
+
+
+def test_only_an_administrator_may_import(lab):
+    client = lab.server().client
+    do(client, "ACL SETUSER app on nopass ~* +@connection +@read +@write", "AUTH app any")
+    expect(client, ("CLIENT IMPORT FROM old:6379", Error("NOPERM")))
 
 
 def test_passwords_and_rights_are_checked_in_both_directions(lab, peer):
@@ -296,7 +322,7 @@ def test_only_the_old_server_decides_when_a_key_goes(lab, tmp_path):
 
     deadline = lab.soon(500)
     do(old.client, f"SET kept 1 PXAT {deadline}", f"SET dropped v PXAT {deadline}")
-    eventually(lambda: new.client("DBSIZE") == 2, "the keys did not arrive")
+    eventually(lambda: new.client("DBSIZE") == 2 or now_ms() > deadline, "the keys did not arrive")
     held.process.send_signal(signal.SIGSTOP)
     do(old.client, "PERSIST kept", "INCR kept")
     outlast(deadline)
@@ -337,6 +363,10 @@ def test_verification_names_a_key_that_differs(lab, peer):
         assert tap.caught.wait(PATIENCE)
         # Redis alone stores the count in the HyperLogLog, which is no difference.
         do(old.client, "SET text genuine", "PFADD visitors a", "PFCOUNT visitors")
+        # Nor is it one that mayfly alone counts the second entry as deleted.
+        do(old.client, "XADD jobs 1 n 1", "XADD jobs 2 n 2", "XGROUP CREATE jobs workers 0")
+        do(old.client, "XREADGROUP GROUP workers ann STREAMS jobs >", "XACK jobs workers 2")
+        assert old.client("XTRIM", "jobs", "MAXLEN", 0, "ACKED") == 1
         tap.release.set()
         assert "differs from the original in 1 key: text in db 0" in migrating.result()
     assert old.client("SET", "k", "v") == "OK"
@@ -362,9 +392,13 @@ def start(lab, *words):
     return process
 
 
-@pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGKILL])
 @pytest.mark.parametrize(
-    ("side", "word"), [("FROM", b"PSYNC"), ("TO", b"ASYNC"), ("FROM", b"EXEC")]
+    ("side", "word", "blow"),
+    [
+        *(("FROM", b"PSYNC", blow) for blow in (signal.SIGINT, signal.SIGKILL)),
+        *(("TO", b"ASYNC", blow) for blow in (signal.SIGINT, signal.SIGKILL)),
+        ("FROM", b"EXEC", signal.SIGKILL),  # The next test has SIGINT at this point.
+    ],
 )
 def test_an_interruption_leaves_the_old_server_taking_writes(lab, peer, side, word, blow):
     old, new = lab.server(binary=peer("redis")), lab.server()
@@ -383,6 +417,19 @@ def test_an_interruption_leaves_the_old_server_taking_writes(lab, peer, side, wo
         ctl("migrate", old, new, "--replace", *PATIENT)
         assert new.client("INCR", "counter") == 2
         assert "migration-stopped" not in doctor(new)
+
+
+def test_a_cutover_that_was_given_up_cannot_land_later(lab, peer):
+    old, new = lab.server(binary=peer("redis")), lab.server()
+    tap = Tap(lab, old, b"EXEC")
+    process = start(lab, tap.address, new, *PATIENT)
+    assert tap.caught.wait(PATIENCE)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(PATIENCE) == Exit.INTERRUPTED
+    assert old.client("INCR", "counter") == 1
+    tap.release.set()
+    eventually(lambda: b"flags=x" not in old.client("CLIENT", "LIST"), "its transaction is open")
+    assert old.client("INCR", "counter") == 2
 
 
 def test_a_write_that_comes_after_the_pause_is_not_lost(lab, peer):

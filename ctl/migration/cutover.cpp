@@ -54,6 +54,9 @@ class Cutover {
         timeout_{timeout} {}
 
   Result<Milliseconds> run() {
+    const auto id = old_.ask({"CLIENT", "ID"});
+    if (!id) return id.error();
+    client_id_ = id->integer;
     for (int pauses = 0; pauses < kMostPauses; ++pauses) {
       if (const Status near = draw_near(); !near) return near.error();
       const SteadyTime start = steady_now();
@@ -110,6 +113,8 @@ class Cutover {
     const bool may_have_retired = static_cast<bool>(status);
     if (status) status = retire();
     if (status) return status;
+    // The transaction may still be on its way, and must not land once writes have gone on.
+    static_cast<void>(tidy_up({{"CLIENT", "KILL", "ID", std::to_string(client_id_)}}));
     if (const Status undone = may_have_retired ? tidy_up(retirement_.undo) : Status{}; !undone) {
       return Error{fmt::format("{}; FROM may be refusing writes, and that could not be undone: {}",
                                status.error().message, undone.error().message)};
@@ -139,6 +144,7 @@ class Cutover {
 
   const Target& target_;
   NodeConnection old_;
+  std::int64_t client_id_ = 0;  // Of `old_`.
   const Retirement& retirement_;
   Successor& successor_;
   Milliseconds timeout_;

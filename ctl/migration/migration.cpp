@@ -128,8 +128,7 @@ class Migration {
 
   // The snapshot that is checked is the one that is then copied, to spare FROM a fork.
   Status check() {
-    preflight_.check_roles();
-    if (!preflight_.passed()) return {};
+    if (Status checked = preflight_.check_roles(); !checked || !preflight_.passed()) return checked;
     if (Status checked = preflight_.check_servers(); !checked) return checked;
     if (!preflight_.imports()) return {};
     return take_snapshot();

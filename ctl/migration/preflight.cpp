@@ -145,13 +145,14 @@ void Preflight::warn(std::string_view check, std::string what) {
   objections_.push_back({check, false, std::move(what)});
 }
 
-void Preflight::check_roles() {
+Status Preflight::check_roles() {
   const auto primary_of = [](const MigrationEnd& replica) {
     return printable(
         fmt::format("{}:{}", replica.info.text("master_host"), replica.info.text("master_port")));
   };
   if (from_.info.text("run_id") == to_.info.text("run_id")) {
-    return object("roles", "FROM and TO are the same server or group.");
+    object("roles", "FROM and TO are the same server or group.");
+    return {};
   }
   if (!from_.is_mayfly() && !to_.is_mayfly()) object("roles", "Neither FROM nor TO is mayfly.");
   if (!from_.info.is_primary()) {
@@ -178,6 +179,46 @@ void Preflight::check_roles() {
   if (imports() && to_.info.text("import_state").empty()) {
     object("roles", "TO runs a release of mayfly that cannot import. Upgrade it first.");
   }
+  if (passed()) check_direction();
+  return passed() ? check_not_retired() : Status{};
+}
+
+// With FROM and TO swapped, --replace would delete the only whole copy.
+void Preflight::check_direction() {
+  if (to_follows() || to_.info.total("keys") == 0) return;
+  if (from_.info.total("keys") == 0) {
+    object("roles",
+           "FROM has no keys and TO has some, so they may be the wrong way round. If they are not, "
+           "send TO FLUSHALL first.");
+  } else if (from_.info.text("import_state") == "abandoned") {
+    object("roles", fmt::format("FROM holds a partial copy of {}, so FROM and TO may be the wrong "
+                                "way round. If they are not, send FROM CLIENT IMPORT OFF first.",
+                                printable(from_.info.text("import_source"))));
+  }
+}
+
+Status Preflight::check_not_retired() {
+  for (const MigrationEnd* end : {&from_, &to_}) {
+    auto node = NodeConnection::open(end->target);
+    const auto least = node ? setting_of(*node, "min-replicas-to-write") : node.error();
+    if (!least) return least.error();
+    if (parse_integer(*least) < kRetiredMinReplicas) continue;
+    object("roles", fmt::format("{} has been migrated from, and refuses writes. To use it again, "
+                                "set min-replicas-to-write 0 on each of its nodes.",
+                                end == &from_ ? "FROM" : "TO"));
+  }
+  return {};
+}
+
+// A replica pays no heed to its `maxmemory` until it is promoted.
+void Preflight::check_room_of_follower() {
+  const std::int64_t limit = to_.info.integer("maxmemory").value_or(0);
+  const std::int64_t used = to_.info.integer("used_memory").value_or(0) -
+                            to_.info.integer("mem_not_counted_for_evict").value_or(0);
+  if (limit == 0 || used <= limit) return;
+  object("memory", fmt::format("TO uses {} as a replica, and its maxmemory is {}.",
+                               human_bytes(static_cast<std::size_t>(used)),
+                               human_bytes(static_cast<std::size_t>(limit))));
 }
 
 Status Preflight::check_servers() {
@@ -185,6 +226,7 @@ Status Preflight::check_servers() {
   if (!from) return from.error();
   auto to = NodeConnection::open(to_.target);
   if (!to) return to.error();
+  if (to_follows()) check_room_of_follower();
   for (const auto check :
        {&Preflight::check_occupancy, &Preflight::check_modules, &Preflight::check_commands,
         &Preflight::check_users, &Preflight::check_rights, &Preflight::check_following}) {
@@ -203,22 +245,12 @@ Status Preflight::check_occupancy(NodeConnection& from, NodeConnection& to) {
     plan_.replace ? warn("empty", held + ", which will be deleted.")
                   : object("empty", held + ". --replace deletes all that it holds.");
   }
-  for (NodeConnection* node : {&from, &to}) {
-    const std::string_view name = node == &from ? "FROM" : "TO";
-    const auto least = setting_of(*node, "min-replicas-to-write");
-    if (!least) return least.error();
-    if (parse_integer(*least) >= kRetiredMinReplicas) {
-      object("roles", fmt::format("{} has been migrated from, and refuses writes. To use it again, "
-                                  "set min-replicas-to-write 0 on each of its nodes.",
-                                  name));
-    }
-    const auto watchers = node->call({"PUBSUB", "NUMSUB", "__sentinel__:hello"});
-    if (!watchers) return watchers.error();
-    if (node == &from && watchers->items.size() == 2 && watchers->items[1].integer > 0) {
-      object("sentinel",
-             "Sentinel watches FROM, and would take the cutover for a failure. Send SENTINEL "
-             "REMOVE to each Sentinel first.");
-    }
+  const auto watchers = from.call({"PUBSUB", "NUMSUB", "__sentinel__:hello"});
+  if (!watchers) return watchers.error();
+  if (watchers->items.size() == 2 && watchers->items[1].integer > 0) {
+    object("sentinel",
+           "Sentinel watches FROM, and would take the cutover for a failure. Send SENTINEL REMOVE "
+           "to each Sentinel first.");
   }
   return {};
 }

@@ -38,7 +38,7 @@ class Preflight {
   Result<Retirement> enlistment() const;
 
   // Whether these two can be migrated between at all. The other checks assume so.
-  void check_roles();
+  Status check_roles();
   Status check_servers();
   // Gives the snapshot's metadata.
   Result<RdbMetadata> check_data(const SnapshotFile& snapshot, Attend attend);
@@ -51,6 +51,9 @@ class Preflight {
   void object(std::string_view check, std::string what);
   void warn(std::string_view check, std::string what);
 
+  void check_direction();
+  void check_room_of_follower();
+  Status check_not_retired();
   Status check_occupancy(NodeConnection& from, NodeConnection& to);
   Status check_modules(NodeConnection& from, NodeConnection& to);
   Status check_commands(NodeConnection& from, NodeConnection& to);

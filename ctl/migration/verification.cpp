@@ -13,7 +13,8 @@ namespace mayfly::ctl {
 namespace {
 
 // Drops what Redis changes in a stream without telling its replicas: the times and counts of
-// deliveries and reads, consumers that hold nothing, and IDMP's memory of messages. A
+// deliveries and reads, consumers that hold nothing, and IDMP's memory of messages. It also
+// drops the greatest deleted id, which only mayfly moves when a trim with ACKED leaves holes. A
 // HyperLogLog goes on as its registers, since Redis also caches a count in it and mayfly does not.
 class ReplicatedParts final : public RecordSink {
  public:
@@ -30,6 +31,7 @@ class ReplicatedParts final : public RecordSink {
     if (holding_) return hold(element.name);
     if (element.stream == nullptr) return next_.add(element);
     StreamPart part = *element.stream;
+    if (auto* summary = std::get_if<Summary>(&part.held)) summary->counters.max_deleted_id = {};
     if (auto* pending = std::get_if<Pending>(&part.held)) *pending = {pending->id, 0, 0};
     if (auto* group = std::get_if<Group>(&part.held)) group->progress.entries_read.reset();
     const auto* consumer = std::get_if<Consumer>(&part.held);

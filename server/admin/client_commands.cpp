@@ -235,6 +235,8 @@ constexpr Command kCommands[] = {
      .run = inject<client_import>,
      .arity = -3,
      .flags = kAdmin | kNoScript | kNoMulti,
+     // It lifts `maxmemory` for its client, so `+@connection` must not grant it.
+     .categories = acl_category("admin"),
      .syntax = "FROM source|OFF",
      .summary = "Until OFF or its end, only this connection writes, and no key expires or is "
                 "evicted.",
