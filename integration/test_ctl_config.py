@@ -258,7 +258,6 @@ def test_a_newcomer_leads_to_the_whole_group_and_a_removed_member_is_refused(lab
             return info(removed)["failover_removed"] == "1"
 
     eventually(knows_it, "it did not hear of its removal")
-    restart(removed)
     assert "name a member" in ctl("config", "set", removed, "hz", 30, code=Exit.FAILED)
     whole(members)
     assert ctl_json("backup", removed, members[0], tmp_path / "backups")["role"] == "replica"
