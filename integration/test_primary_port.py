@@ -13,6 +13,7 @@ import pytest
 
 from integration.harness import programs
 from integration.harness.client import Client, ReplyError, encode
+from integration.harness.ctl import ctl
 from integration.harness.group import Group
 from integration.harness.server import reserved_port
 from integration.harness.tls import Authority
@@ -103,7 +104,7 @@ def test_a_client_is_held_for_a_while_and_one_that_gave_up_is_not_served_late(la
     with pytest.raises(ReplyError, match=r"MASTERDOWN .* cannot be reached"):
         dial(lab, port)("PING")
     assert node.stat("stats", "total_relay_failures") == 1
-    assert f"to 127.0.0.1:{nobody}: MASTERDOWN" in node.log()
+    eventually(lambda: f"to 127.0.0.1:{nobody}: MASTERDOWN" in node.log(), "nothing is logged")
 
     patient, hasty = dial(lab, port), dial(lab, port)
     patient.send("INCR", "n")
@@ -116,6 +117,42 @@ def test_a_client_is_held_for_a_while_and_one_that_gave_up_is_not_served_late(la
 
     assert patient("REPLICAOF", "127.0.0.1", nobody) == "OK"
     eventually(patient.hung_up, "a demoted node kept its client")
+
+
+def test_a_node_outside_the_roster_turns_clients_away_without_holding_them(lab):
+    member, own, port = Group(lab, size=1).primary(), free_port(lab), free_port(lab)
+    name = f"127.0.0.1:{own}"
+    flags = ("--failover-peers", f"{name} 127.0.0.1:{member.port}", "--failover-timeout", 1000)
+    newcomer = lab.server(*flags, "--primary-port", port, port=own)
+    with pytest.raises(ReplyError, match=r"MASTERDOWN .* yet to be added"):
+        dial(lab, port)("PING")
+
+    ctl("member", "add", member, newcomer)
+    client = dial(lab, port)
+    assert serving_port(client) == member.port
+    ctl("member", "remove", member, newcomer)
+    eventually(client.hung_up, "a removed member kept its client")
+    with pytest.raises(ReplyError, match=r"MASTERDOWN .* was removed"):
+        dial(lab, port)("PING")
+
+
+def test_a_node_that_follows_its_own_primary_port_does_not_relay_in_a_circle(lab):
+    port = free_port(lab)
+    node = lab.server("--primary-port", port, "--replicaof", "127.0.0.1", port)
+    with pytest.raises(ReplyError, match="its own primary-port"):
+        dial(lab, port)("PING")
+    assert node.stat("stats", "rejected_connections") == 0
+
+
+def test_a_check_that_only_connects_does_not_reach_the_primary(lab):
+    _, replica, port = relaying_pair(lab)
+    with replica.held():
+        for _ in range(5):
+            socket.create_connection(("127.0.0.1", port)).close()
+    assert dial(lab, port)("PING") == "PONG"
+    await_stat(replica, "relayed_clients", 1)
+    assert replica.stat("stats", "total_relayed_connections") == 1
+    assert replica.stat("stats", "total_relay_failures") == 0
 
 
 @pytest.mark.parametrize("threads", [1, 2])

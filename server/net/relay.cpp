@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 #include <poll.h>
+#include <sys/socket.h>
 
+#include <algorithm>
 #include <atomic>
 #include <map>
 
@@ -33,9 +35,15 @@ bool has_hung_up(int descriptor) {
   return poll(&asked, 1, 0) > 0;
 }
 
+bool has_sent_anything(int descriptor) {
+  char first = 0;
+  return recv(descriptor, &first, 1, MSG_PEEK | MSG_DONTWAIT) > 0;
+}
+
 // What the relay's thread knows of where clients are to go.
 struct Route {
   bool here = false;
+  bool outside_roster = false;
   std::optional<Address> primary;
   RelayCredentials credentials;
   std::chrono::seconds keepalive{};
@@ -151,14 +159,39 @@ class Relay::Client {
   // requests must not run after those. One that was never kept waiting may have closed just its
   // half.
   bool gave_up() const { return kept_waiting_ && has_hung_up(arrival_.transport.descriptor); }
+  // A load balancer's check does this, and is not worth a connection to the primary.
+  bool left_without_a_word() const {
+    const int descriptor = arrival_.transport.descriptor;
+    return has_hung_up(descriptor) && !has_sent_anything(descriptor);
+  }
+  // Each connection to the primary would then arrive as another client to relay, without end.
+  bool leads_back_here() const {
+    return std::ranges::any_of(thread_.addresses_, [this](const auto& primary) {
+      const Address& dialled = arrival_.endpoints.local;
+      return primary.port() == dialled.port && primary.address().to_string() == dialled.host;
+    });
+  }
 
   void hold(SteadyTime now) {
     const Route& route = thread_.route_;
+    if (left_without_a_word()) {
+      drop_greeting();
+      open_client();
+      return begin_ending(now);
+    }
     if (gave_up()) return turn_away(no_primary(), now);
     if (route.here) {
       --thread_.counters_.held;
       stage_ = Stage::finished;
       return;
+    }
+    // No election will mend these two, so the client had better try another address at once.
+    if (route.outside_roster) {
+      return turn_away("MASTERDOWN This node was removed from its group, or has yet to be added.",
+                       now);
+    }
+    if (leads_back_here()) {
+      return turn_away("MASTERDOWN This node's replicaof names its own primary-port.", now);
     }
     if (now >= arrival_.hold_until) {
       thread_.wants_lookup_ = true;
@@ -406,11 +439,15 @@ void Relay::route(const Arrival& arrival) {
 void Relay::update_thread() {
   const PrimaryPort& port = needs_.port;
   const bool reconfigured = std::exchange(reconfigured_, false);
-  if (!reconfigured && told_serves_ == port.serves() && told_primary_ == port.primary()) return;
+  if (!reconfigured && told_serves_ == port.serves() && told_primary_ == port.primary() &&
+      told_outside_roster_ == port.is_outside_roster()) {
+    return;
+  }
   told_serves_ = port.serves();
+  told_outside_roster_ = port.is_outside_roster();
   told_primary_ = port.primary();
-  thread_->set_route(
-      {told_serves_, told_primary_, port.credentials(), needs_.settings.server.tcp_keepalive});
+  thread_->set_route({told_serves_, told_outside_roster_, told_primary_, port.credentials(),
+                      needs_.settings.server.tcp_keepalive});
 }
 
 SteadyTime Relay::advance(SteadyTime /*now*/) {

@@ -51,6 +51,7 @@ class Relay final : public Part {
 
   Needs needs_;
   bool told_serves_ = false;
+  bool told_outside_roster_ = false;
   std::optional<Address> told_primary_;
   bool reconfigured_ = true;
   std::unique_ptr<Counters> counters_;

@@ -36,6 +36,8 @@ bool PrimaryPort::still_serves() {
 
 const std::optional<Address>& PrimaryPort::primary() const { return needs_.replica.primary(); }
 
+bool PrimaryPort::is_outside_roster() const { return needs_.group.is_outside_roster(); }
+
 RelayCredentials PrimaryPort::credentials() const {
   const ReplicationSettings& own = needs_.settings.replication;
   return {needs_.group.joined() ? needs_.group.run() : 0,

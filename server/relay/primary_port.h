@@ -39,6 +39,8 @@ class PrimaryPort final : public Part, public PrimaryPortHost {
   bool serves() const;
   // The node that it follows, if any.
   const std::optional<Address>& primary() const;
+  // Whether it was removed from its group, or is a newcomer that has not been added.
+  bool is_outside_roster() const;
   RelayCredentials credentials() const;
   // False for a new client that is to get a session here, if only to be turned away.
   bool should_relay(const Endpoints& client);
