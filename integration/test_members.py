@@ -1,5 +1,8 @@
 """`mayflyctl member`, on real processes."""
 
+import socket
+import subprocess
+
 import pytest
 
 from integration.harness.ctl import Exit, ctl, ctl_json
@@ -50,6 +53,22 @@ def test_a_lone_node_becomes_a_group_and_is_then_replaced(lab):
     )
 
 
+def test_a_newcomer_that_is_still_starting_is_waited_for(lab):
+    lone = lab.server(*FLAGS)
+    second = newcomer(lab, lone)
+    second.kill()
+    # The harness would wait until it is ready, as an operator's script may not.
+    process = lab.enter_context(subprocess.Popen(second.command, stdout=subprocess.DEVNULL))
+    lab.callback(process.kill)
+
+    def listens():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", second.port)) == 0
+
+    eventually(listens, "the newcomer does not listen", every=0.001)
+    assert "has a vote" in ctl("member", "add", lone, second)
+
+
 def test_a_dead_member_and_the_primary_are_removed(lab):
     group = Group(lab, "--appendonly", "yes", size=5)
     primary = group.primary()
@@ -58,15 +77,22 @@ def test_a_dead_member_and_the_primary_are_removed(lab):
     dead.kill()
     ctl("member", "remove", rest[0], dead)
     assert "has handed over" in ctl("member", "remove", primary, primary)
-    expect(group.primary(rest).client, ("GET k", b"v"))
-    assert len(ctl_json("status", rest[0])["nodes"]) == 3
+    successor = group.primary(rest)
+    expect(successor.client, ("GET k", b"v"))
+    assert successor.stat("failover", "failover_members") == 3
+    eventually(
+        lambda: successor.stat("failover", "failover_members_healthy") == 3, "a member is unwell"
+    )
     dead.start()
     for removed in (dead, primary):
         eventually(lambda node=removed: refuses_reads(lab, node), "a removed member serves")
 
 
 def test_slips_are_refused_with_their_cause(lab):
-    group = Group(lab, "--appendonly", "yes")
+    relay_ports = [lab.enter_context(reserved_port()) for _ in range(3)]
+    group = Group(
+        lab, "--appendonly", "yes", own_flags=[("--primary-port", p) for p in relay_ports]
+    )
     member = group.primary()
 
     def refusal(*words, code=Exit.REFUSED):
@@ -78,6 +104,19 @@ def test_slips_are_refused_with_their_cause(lab):
         "add", member, newcomer(lab, member, "--failover-group", "x")
     )
     assert "is not a member" in refusal("remove", member, lab.server(), code=Exit.FAILED)
+
+    waiting = newcomer(lab, member)
+    eventually(
+        lambda: "member add" in waiting.client.info("failover")["failover_why_no_primary"],
+        "the newcomer has not heard from the group",
+    )
+    assert "name it last" in refusal("add", waiting, member)
+    assert "name it last" in refusal("replace", member, waiting, group.others(member)[0])
+
+    # The primary answers at these, and must not be taken for the member that was meant.
+    for relay in (f"127.0.0.1:{port}" for port in relay_ports):
+        assert "primary-port" in refusal("remove", member, relay, code=Exit.FAILED)
+        assert "primary-port" in refusal("add", member, relay)
 
     port = lab.enter_context(reserved_port())
     misnamed = ("--failover-peers", f"127.0.0.1:{port} {name_of(member)}")

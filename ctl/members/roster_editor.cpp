@@ -62,6 +62,35 @@ std::string_view activity_of(const NodeInfo& newcomer) {
   return newcomer.text("master_link_status") == "up" ? "is catching up" : "";
 }
 
+// A node answers before it has taken its seat in the election, and says nothing of it until then.
+Result<NodeInfo> info_once_started(const Target& node) {
+  Result<NodeInfo> info = info_of(node);
+  const auto is_starting = [&] {
+    return info && info->integer("loading") == 1 && !info->integer("failover_voters");
+  };
+  if (!is_starting()) return info;
+  const auto has_started = [&] {
+    info = info_of(node);
+    return !is_starting();
+  };
+  if (wait_until(has_started, node.access.timeout, kPoll)) return info;
+  return Error{node.address.text() + " is still loading its data"};
+}
+
+// The primary answers on every member's `primary-port`, so such an address does not name a member.
+Status check_is_own_port(const Target& node, const NodeInfo& info) {
+  if (info.integer("primary_port_clients").value_or(0) == 0) return {};
+  const auto self = Address::parse(info.text("failover_self"));
+  if (!self || self->port == node.address.port) return {};
+  for (const NodeInfo& line : member_lines(info)) {
+    if (line.text("outside") == node.address.text()) return {};
+  }
+  return Error{fmt::format(
+      "the primary, {}, answers at {}, as it does at any primary-port. Name the node as "
+      "failover-peers does",
+      self->text(), node.address.text())};
+}
+
 }  // namespace
 
 std::vector<std::string> RosterEditor::members() const {
@@ -84,9 +113,10 @@ Result<std::string> RosterEditor::name_of(const Target& member) const {
       return std::string{line.text("name")};
     }
   }
-  const auto info = info_of(member, "failover");
+  const auto info = info_of(member);
   if (info && info->text("failover_group_id") == primary_info_.text("failover_group_id") &&
       line_of(info->text("failover_self"))) {
+    if (const Status own = check_is_own_port(member, *info); !own) return own.error();
     return std::string{info->text("failover_self")};
   }
   return Error{fmt::format("{} is not a member: they are {}", typed, fmt::join(members(), ", "))};
@@ -151,6 +181,9 @@ Outcome RosterEditor::check_newcomer(const Target& newcomer, const NodeInfo& inf
                    " cannot join: start it, with this release, and with a failover-peers "
                    "that names itself and some members");
   }
+  if (const Status own = check_is_own_port(newcomer, info); !own) {
+    return {Exit::refused, own.error()};
+  }
   const bool was_ours = has_group_id(info) &&
                         info.text("failover_group_id") == primary_info_.text("failover_group_id");
   if (was_ours || line_of(info.text("failover_self"))) return Exit::ok;
@@ -183,6 +216,20 @@ Outcome RosterEditor::check_newcomer(const Target& newcomer, const NodeInfo& inf
   return Exit::ok;
 }
 
+// With the two the wrong way round there is nothing to add, which must not pass for success.
+Outcome RosterEditor::check_order(const Target& other, const NodeInfo& newcomer) const {
+  if (!line_of(newcomer.text("failover_self"))) return Exit::ok;
+  Target asked = other;
+  asked.access.timeout = std::min(asked.access.timeout, kLongestSearch);
+  const auto info = info_of(asked, "failover");
+  if (!info || !info->integer("failover_voters") || has_group_id(*info) ||
+      line_of(info->text("failover_self"))) {
+    return Exit::ok;
+  }
+  return refusal(fmt::format("{} is a member already, and {} waits to be added: name it last",
+                             printable(newcomer.text("failover_self")), other.address.text()));
+}
+
 Outcome RosterEditor::found_group(const Target& newcomer, const NodeInfo& info) {
   const std::string at = primary().address.text();
   if (primary_info_.text("server_name") != "mayfly") {
@@ -212,9 +259,10 @@ Outcome RosterEditor::found_group(const Target& newcomer, const NodeInfo& info) 
 
 Outcome RosterEditor::add(const Target& newcomer) {
   if (const Status found = await_primary(); !found) return found.error();
-  const auto info = info_of(newcomer);
+  const auto info = info_once_started(newcomer);
   if (!info) return info.error();
   if (Outcome checked = check_newcomer(newcomer, *info); !checked.ok()) return checked;
+  if (Outcome checked = check_order(known_.front(), *info); !checked.ok()) return checked;
   if (members().empty()) {
     if (Outcome founded = found_group(newcomer, *info); !founded.ok()) return founded;
   }
@@ -325,10 +373,11 @@ Outcome RosterEditor::remove_by_name(const std::string& name) {
 Outcome RosterEditor::replace(const Target& member, const Target& newcomer) {
   if (const Status found = await_primary(); !found) return found.error();
   if (members().empty()) return Error{primary().address.text() + " is in no failover group"};
-  const auto info = info_of(newcomer);
+  const auto info = info_once_started(newcomer);
   if (!info) return info.error();
   const auto name = name_of(member);
   if (!name) {
+    if (Outcome checked = check_order(member, *info); !checked.ok()) return checked;
     // An earlier try may have got as far as the removal.
     const bool removed_first = members().size() + 1 == election::kMaxMembers;
     if (!removed_first && !line_of(info->text("failover_self"))) return name.error();

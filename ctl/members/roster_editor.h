@@ -40,6 +40,7 @@ class RosterEditor {
   Result<std::string> name_of(const Target& member) const;
 
   Outcome check_newcomer(const Target& newcomer, const NodeInfo& info);
+  Outcome check_order(const Target& other, const NodeInfo& newcomer) const;
   Outcome found_group(const Target& newcomer, const NodeInfo& info);
   Outcome await_vote(const Target& newcomer, const std::string& name);
   Error why_it_does_not_follow(const Target& newcomer, const std::string& name) const;
