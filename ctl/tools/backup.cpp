@@ -1,4 +1,6 @@
 // `backup`: a dated snapshot from a replica, in a folder that is pruned by a rule.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <boost/json/value.hpp>
 #include <climits>
