@@ -452,6 +452,7 @@ def test_a_write_after_the_pause_undoes_the_way_back(lab, peer):
     do(new.client, "CLIENT UNPAUSE", "SET late v")
     tap.release.set()
     assert process.wait(PATIENCE) == Exit.FAILED
+    assert "Following" not in new.log(), "a full sync could have dropped the late write"
     assert new.client("SET", "later", "v") == "OK"
     agree(new, old)
     assert old.client("GET", "late") == b"v"

@@ -1,5 +1,7 @@
 #include "ctl/migration/cutover.h"
 
+#include <algorithm>
+#include <iterator>
 #include <optional>
 
 #include "common/numbers.h"
@@ -112,7 +114,11 @@ class Cutover {
     Status status = successor_.prepare();
     const bool may_have_retired = static_cast<bool>(status);
     if (status) status = retire();
-    if (status) return status;
+    if (status) {
+      // If this fails, the old server still refuses writes, and is reported as not following.
+      if (!retirement_.afterwards.empty()) static_cast<void>(tidy_up(retirement_.afterwards));
+      return status;
+    }
     // The transaction may still be on its way, and must not land once writes have gone on.
     static_cast<void>(tidy_up({{"CLIENT", "KILL", "ID", std::to_string(client_id_)}}));
     if (const Status undone = may_have_retired ? tidy_up(retirement_.undo) : Status{}; !undone) {
@@ -188,6 +194,15 @@ Result<Retirement> retire_by_following(const Target& server, const Target& leade
   retirement->steps.push_back(
       {"REPLICAOF", leader.address.host, std::to_string(leader.address.port)});
   retirement->undo.push_back({"REPLICAOF", "NO", "ONE"});
+  return retirement;
+}
+
+Result<Retirement> retire_and_then_follow(const Target& server, const Target& leader) {
+  const auto following = retire_by_following(server, leader);
+  auto retirement = following ? retire_by_refusing(server) : following;
+  if (!retirement) return retirement;
+  retirement->afterwards = following->steps;
+  std::ranges::copy(retirement->undo, std::back_inserter(retirement->afterwards));
   return retirement;
 }
 

@@ -32,12 +32,16 @@ class Successor {
 struct Retirement {
   std::vector<CommandWords> steps;
   std::vector<CommandWords> undo;
+  std::vector<CommandWords> afterwards;  // For when the successor has taken over.
 };
 
 // How another server is to log in to `leader`: as its members do, or else as this program does.
 Result<Access> follower_access(const MigrationEnd& leader);
 // Makes `server` a replica of the node that it reaches at `leader`.
 Result<Retirement> retire_by_following(const Target& server, const Target& leader);
+// The same, but it only refuses writes until the leader has taken over. As a replica it could load
+// the leader's snapshot, and so lose a late write, before the cutover is undone.
+Result<Retirement> retire_and_then_follow(const Target& server, const Target& leader);
 // Leaves `server` a primary, which a member of a group may have to be.
 Result<Retirement> retire_by_refusing(const Target& server);
 

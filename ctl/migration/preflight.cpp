@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 
@@ -125,7 +126,8 @@ Result<Retirement> Preflight::retirement() const {
   if (!from_will_follow()) return retire_by_refusing(from_.target);
   const auto access = follower_access(to_);
   if (!access) return access.error();
-  return retire_by_following(from_.target, {plan_.announce.value_or(to_.target.address), *access});
+  return retire_and_then_follow(from_.target,
+                                {plan_.announce.value_or(to_.target.address), *access});
 }
 
 Result<Retirement> Preflight::enlistment() const {
@@ -341,6 +343,7 @@ Status Preflight::check_users(NodeConnection& from, NodeConnection& to) {
 Status Preflight::check_rights(NodeConnection& /*from*/, NodeConnection& to) {
   auto retiring = retirement();
   if (!retiring) return retiring.error();
+  std::ranges::copy(retiring->afterwards, std::back_inserter(retiring->steps));
   retiring->steps.push_back({"CLIENT", "PAUSE", "1", "WRITE"});
   retiring->steps.push_back({"CLIENT", "UNPAUSE"});
   Status allowed = rehearse(from_.target, retiring->steps);
