@@ -21,13 +21,14 @@ x-member: &member
   <<: *common
   labels:
     mayfly.member: "yes" # How `mayflyctl drill --compose` finds it.
-  # These are not flags, which would override what `mayflyctl config set` has saved.
+  # The first five are not flags, which would override what `mayflyctl config set` has saved.
   environment:
     MAYFLY_PASSWORD: ${MAYFLY_PASSWORD:-}
     MAYFLY_ACK: ${MAYFLY_ACK:-async}
     MAYFLY_APPENDONLY: ${MAYFLY_APPENDONLY:-yes}
     MAYFLY_MAXMEMORY: ${MAYFLY_MAXMEMORY:-512mb}
     MAYFLY_POLICY: ${MAYFLY_POLICY:-allkeys-adaptive}
+    MAYFLY_FLAGS: ${MAYFLY_FLAGS:-} # These do override it.
   stop_grace_period: 30s
 
 services:

@@ -9,6 +9,7 @@ x-member: &member
     MAYFLY_FLAGS: >-
       --port 0 --tls-port 6379 --primary-port 0 --tls-primary-port 6381 --tls-replication yes
       --tls-ca-cert-file /tls/ca.crt --tls-cert-file /tls/node.crt --tls-key-file /tls/node.key
+      ${MAYFLY_FLAGS:-}
   volumes: &certificates
     - ${MAYFLY_TLS_DIR:-./tls}:/tls:ro
 
