@@ -92,21 +92,15 @@ class Attempt {
   }
 
   Outcome send_keys() {
-    using enum KeySender::LiveKeys;
-    KeySender sender{node_, plan_.missing_only ? keep : overwrite};
-    Outcome outcome = send_through(sender);
-    result_.keys = sender.accepted();
-    result_.kept = sender.present();
-    return outcome;
-  }
-
-  template <typename Sender>
-  Outcome send_through(Sender& sender) {
     const auto rule = selection_rule(node_, plan_);
     if (!rule) return rule.error();
+    using enum KeySender::LiveKeys;
+    KeySender sender{node_, plan_.missing_only ? keep : overwrite};
     Selection selection{*rule, sender};
     Outcome outcome = plan_.file->read(selection, plan_.activity).outcome;
     if (const Status sent = sender.finish(); !sent) outcome = sent.error();
+    result_.keys = sender.accepted();
+    result_.kept = sender.present();
     result_.expired = selection.expired();
     result_.unmatched = selection.unmatched();
     return outcome;

@@ -133,8 +133,11 @@ constexpr Drill kDrills[] = {
      "The primary is cut off from its replicas, but not from its clients.", true},
     {"stalled-replicas", stalled_replicas, kUnplanned,
      "The replicas freeze; the primary goes on, and is killed before they wake."},
-    {"restart-empty", restart_empty, kUnplanned,
-     "The primary is killed, and is back at once with no data."},
+    {.name = "restart-empty",
+     .script = restart_empty,
+     .terms = kUnplanned,
+     .summary = "The primary is killed, and is back at once with no data.",
+     .wipes = true},
     {"handover", handover, {true, kHandoverLimit}, "The primary hands its role to a replica."},
     {"rolling-restart",
      rolling_restart,
@@ -145,10 +148,12 @@ constexpr Drill kDrills[] = {
      .terms = {true, kRosterChangeLimit},
      .summary = "The group grows to five, and then each of its first members is replaced.",
      .newcomers = 5},
-    {"restore",
-     restore,
-     {true, std::nullopt},
-     "A snapshot is taken, every node's data is destroyed, and the snapshot is restored."},
+    {.name = "restore",
+     .script = restore,
+     .terms = {true, std::nullopt},
+     .summary =
+         "A snapshot is taken, every node's data is destroyed, and the snapshot is restored.",
+     .wipes = true},
 };
 
 }  // namespace

@@ -17,6 +17,7 @@ struct Drill {
   Terms terms;  // With async replication and the default `failover-timeout`.
   std::string_view summary;
   bool isolates = false;
+  bool wipes = false;         // Whether it deletes a member's files.
   std::size_t newcomers = 0;  // How many it needs. Compose has none.
 };
 

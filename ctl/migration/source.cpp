@@ -1,78 +1,20 @@
 #include "ctl/migration/source.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <random>
 
 #include "common/numbers.h"
 #include "common/text.h"
+#include "ctl/backup/sync_reply.h"
 #include "ctl/cli/interrupt.h"
 #include "ctl/migration/plan.h"
-#include "persistence/files/local_folder.h"
 
 namespace mayfly::ctl {
 namespace {
 
-constexpr std::string_view kMarkPrefix = "$EOF:";
-constexpr std::size_t kMarkSize = 40;
-constexpr std::size_t kLongestLine = 4096;
 constexpr std::uint64_t kSpoolFileSize = std::uint64_t{64} << 20;
 constexpr std::int64_t kLargestTake = 256 << 10;
 constexpr Milliseconds kPollInterval = 50ms;
-
-Result<std::unique_ptr<Folder>> temporary_folder() {
-  std::error_code error;
-  const auto path = std::filesystem::temp_directory_path(error);
-  if (error) return Error{"there is no folder for temporary files: " + error.message()};
-  auto folder = LocalFolder::at(path, FolderAccess::shared);
-  if (!folder) return folder.error();
-  return std::unique_ptr<Folder>{std::move(*folder)};
-}
-
-Status read_more(NodeConnection& link, Attend attend) {
-  if (interrupted()) return Error{"interrupted"};
-  const Status attended = attend();
-  return attended ? link.read_more() : attended;
-}
-
-// Until the snapshot is ready, a server sends bare newlines to show that it is alive.
-Result<std::string> read_line(NodeConnection& link, Attend attend) {
-  ByteBuffer& input = link.input();
-  for (Status status = link.flush();; status = read_more(link, attend)) {
-    if (!status) return status.error();
-    while (input.view().starts_with('\n')) input.consume(1);
-    const auto end = std::min(input.view().find("\r\n"), kLongestLine);
-    if (end + 2 > input.size()) continue;
-    std::string line{input.view().substr(0, end)};
-    input.consume(end + 2);
-    return line;
-  }
-}
-
-// The snapshot has either its size before it, or the same random mark before and after it. What
-// follows it is left in the link's input.
-Status receive_snapshot(NodeConnection& link, File& file, Attend attend) {
-  const auto line = read_line(link, attend);
-  if (!line) return line.error();
-  const bool marked =
-      line->starts_with(kMarkPrefix) && line->size() == kMarkPrefix.size() + kMarkSize;
-  const std::string mark = marked ? line->substr(kMarkPrefix.size()) : "";
-  const std::int64_t size = line->starts_with('$') ? parse_integer(line->substr(1)).value_or(0) : 0;
-  if (!marked && size <= 0) return link.failure("no snapshot: " + *line);
-
-  Progress progress{"Receiving", static_cast<std::uint64_t>(size)};
-  while (true) {
-    const std::string_view bytes = link.input().view();
-    std::size_t end = marked ? bytes.find(mark) : static_cast<std::size_t>(size) - file.size();
-    const bool complete = end <= bytes.size();
-    if (!complete) end = bytes.size() - std::min(bytes.size(), mark.size());
-    if (Status written = file.append(bytes.substr(0, end)); !written) return written;
-    link.input().consume(end + (complete ? mark.size() : 0));
-    if (complete) return {};
-    progress.show(file.size());
-    if (Status read = read_more(link, attend); !read) return read;
-  }
-}
 
 // Passes records on, and calls `attend` every few of their elements.
 class AttendedSink final : public RecordSink {
@@ -101,9 +43,7 @@ class AttendedSink final : public RecordSink {
 }  // namespace
 
 Result<FullSync> FullSync::take(const Target& server, Attend attend) {
-  const auto folder = temporary_folder();
-  if (!folder) return folder.error();
-  const auto file = (*folder)->create_scratch();
+  const auto file = scratch_file();
   if (!file) return file.error();
   auto link = NodeConnection::open(server);
   if (!link) return link.error();
@@ -114,31 +54,38 @@ Result<FullSync> FullSync::take(const Target& server, Attend attend) {
   // Valkey sends fields' TTLs only to a replica of its version 9. Redis refuses the option.
   if (const auto told = link->call({"REPLCONF", "version", "9.0.0"}); !told) return told.error();
   link->send({"PSYNC", "?", "-1"});
-  const auto answer = read_line(*link, attend);
+  const auto read_more = [&]() -> Status {
+    if (interrupted()) return Error{"interrupted"};
+    const Status attended = attend();
+    return attended ? link->read_more() : attended;
+  };
+  const auto answer = read_sync_line(*link, read_more);
   if (!answer) return answer.error();
   const auto words = split_words(*answer).value_or(std::vector<std::string>{});
   const auto offset = words.size() == 3 ? parse_integer(words[2]) : std::nullopt;
   if (!offset || words[0] != "+FULLRESYNC") return link->failure("PSYNC failed: " + *answer);
-  if (const Status got = receive_snapshot(*link, **file, attend); !got) return got.error();
+  const auto announcement = read_sync_line(*link, read_more);
+  if (!announcement) return announcement.error();
+  const auto store = [&](std::string_view bytes) { return (*file)->append(bytes); };
+  if (const Status got = receive_snapshot(*link, *announcement, store, read_more); !got) {
+    return got.error();
+  }
   return FullSync{std::move(*link), std::move(name), words[1], *offset,
                   SnapshotFile{*file, "the snapshot of " + printable(server.address.text())}};
 }
 
-SourceStream::SourceStream(FullSync& sync, NodeConnection control, std::unique_ptr<Folder> folder)
+SourceStream::SourceStream(FullSync& sync, NodeConnection control)
     : link_{std::move(sync.link)},
       control_{std::move(control)},
       name_{sync.name},
       history_{sync.history},
-      folder_{std::move(folder)},
       taken_{sync.offset},
       received_{sync.offset} {}
 
 Result<SourceStream> SourceStream::open(const Target& server, FullSync& sync) {
   auto control = NodeConnection::open(server);
   if (!control) return control.error();
-  auto folder = temporary_folder();
-  if (!folder) return folder.error();
-  return SourceStream{sync, std::move(*control), std::move(*folder)};
+  return SourceStream{sync, std::move(*control)};
 }
 
 Status SourceStream::poll() {
@@ -186,7 +133,7 @@ Status SourceStream::receive_until(std::int64_t offset) {
       if (Status read = link_.read_more(); !read) return read;
     }
     if (spool_.empty() || spool_.back()->size() >= kSpoolFileSize) {
-      const auto file = folder_->create_scratch();
+      const auto file = scratch_file();
       if (!file) return file.error();
       spool_.push_back(*file);
     }

@@ -48,7 +48,7 @@ class SourceStream {
   std::int64_t received() const { return received_; }
 
  private:
-  SourceStream(FullSync& sync, NodeConnection control, std::unique_ptr<Folder> folder);
+  SourceStream(FullSync& sync, NodeConnection control);
 
   Status poll_once();
   Status receive_until(std::int64_t offset);
@@ -58,7 +58,6 @@ class SourceStream {
   NodeConnection control_;
   std::string name_;
   std::string history_;
-  std::unique_ptr<Folder> folder_;
   std::deque<std::shared_ptr<File>> spool_;
   std::uint64_t taken_of_first_ = 0;
   std::int64_t taken_;

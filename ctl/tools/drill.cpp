@@ -18,9 +18,6 @@ namespace {
 
 using namespace drill;
 
-// The drills that delete a member's files.
-constexpr std::string_view kWipingDrills[] = {"restart-empty", "restore"};
-
 // Whether the node has a key that no drill wrote. Drills write only to database 0.
 Result<bool> holds_users_keys(const Target& target) {
   auto node = NodeConnection::open(target);
@@ -135,7 +132,10 @@ class DrillTool final : public Tool {
 
   // It comes before the first drill, so that a refusal of `all` has broken nothing.
   Outcome check_for_keys() const {
-    if (wipe_ || (name_ != "all" && std::ranges::count(kWipingDrills, name_) == 0)) return Exit::ok;
+    const auto will_wipe = [&](const Drill& drill) {
+      return drill.wipes && (name_ == "all" || name_ == drill.name);
+    };
+    if (wipe_ || std::ranges::none_of(drills(), will_wipe)) return Exit::ok;
     const auto stage = compose_stage(project_, access_);
     if (!stage) return Error{"the drill could not begin: " + stage.error().message};
     for (const Stage::Node& node : (*stage)->nodes()) {

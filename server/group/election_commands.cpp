@@ -56,7 +56,7 @@ constexpr Command kCommands[] = {
 }  // namespace
 
 bool require_joined(Call& call, const Membership& group) {
-  if (group.is_member() && group.joined()) return true;
+  if (group.joined()) return true;
   call.reply().error(!group.is_member()
                          ? "ERR This node is in no failover group: see failover-peers"
                          : "LOADING Redis is loading the dataset in memory");

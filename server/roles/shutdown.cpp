@@ -94,7 +94,7 @@ SteadyTime Shutdown::advance(SteadyTime now) {
     if (now < patience_end_) return now + 5ms;
     log::warning("Not all replicas caught up before the shutdown");
   }
-  if (needs_.group.is_member() && !manner_->now && !needs_.group.may_leave() &&
+  if (!manner_->now && !needs_.group.may_leave() &&
       now < began_at_ + 2 * needs_.group.group().timeout) {
     return now + 2ms;
   }
