@@ -1,5 +1,4 @@
 import functools
-import re
 
 import pytest
 
@@ -10,8 +9,6 @@ from integration.harness.cluster import shared_cluster  # noqa: E402
 from integration.harness.lab import Lab  # noqa: E402
 from integration.harness.waiting import TooSlow  # noqa: E402
 
-SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|runtime error:")
-
 
 @pytest.fixture
 def lab():
@@ -19,10 +16,8 @@ def lab():
     with Lab() as lab:
         yield lab
         for server in lab.servers:
-            log = server.log()
-            print(f"--- log of the server on port {server.port}\n{log[-3000:]}")
-            assert not server.crashed(), f"exit status {server.process.returncode}"
-            assert not SANITIZER_REPORT.search(log), log
+            print(f"--- log of the server on port {server.port}\n{server.log()[-3000:]}")
+        lab.assert_no_crash()
 
 
 @pytest.fixture(scope="module")

@@ -113,9 +113,8 @@ def test_edits_keep_the_deadline_and_overwrites_clear_it(lab):
     for command in (*keeping, *clearing):
         key = command.format("_").replace(" ", "")
         do(primary.client, f"SET {key} 1 PXAT {deadline}", command.format(key))
-        assert primary.client("PEXPIRETIME", key) == deadline if command in keeping else -1, (
-            f"deadline after {command}"
-        )
+        wanted = deadline if command in keeping else -1
+        assert primary.client("PEXPIRETIME", key) == wanted, f"deadline after {command}"
     agree(primary, replica)
 
 

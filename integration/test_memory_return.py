@@ -4,7 +4,7 @@ import pytest
 
 from integration.harness import programs, skips
 from integration.harness.keyspace import MB
-from integration.harness.talk import ask
+from integration.harness.talk import do
 from integration.harness.waiting import eventually
 
 pytestmark = skips.by_design(programs.SANITIZED, "the allocator is not ours")
@@ -21,7 +21,7 @@ def grown(server, count, size):
     empty = server.resident_bytes()
     for start in range(0, count, 1000):
         numbers = range(start, start + 1000)
-        ask(server.client, [("MSET", *(word for n in numbers for word in (n, value(n, size))))])
+        do(server.client, ("MSET", *(word for n in numbers for word in (n, value(n, size)))))
     full = server.resident_bytes()
     return lambda: (server.resident_bytes() - empty) / (full - empty)
 
@@ -57,9 +57,9 @@ def test_values_outside_the_entry_heap_are_packed_too(lab, kind):
     for start in range(0, count, 1000):
         numbers = range(start, start + 1000)
         if kind == "strings":
-            ask(server.client, [("SET", n, value(n, 8000)) for n in numbers])
+            do(server.client, *(("SET", n, value(n, 8000)) for n in numbers))
         else:
-            ask(server.client, [("HSET", n, 1, value(n, 3000), 2, "v" * 3000) for n in numbers])
+            do(server.client, *(("HSET", n, 1, value(n, 3000), 2, "v" * 3000) for n in numbers))
     full = server.resident_bytes() - empty
     server.client("DEL", *(n for n in range(count) if n % 10))
     eventually(lambda: server.resident_bytes() - empty < 0.4 * full, "the memory did not go back")

@@ -261,5 +261,4 @@ def shared_cluster(*flags: object, **options: Any) -> Iterator[Cluster]:
     """A `Cluster` with a lab of its own, for a fixture that a module's tests share."""
     with Lab() as lab:
         yield Cluster(lab, *flags, **options)
-        for server in lab.servers:
-            assert not server.crashed(), server.log()
+        lab.assert_no_crash()

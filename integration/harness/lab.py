@@ -1,6 +1,7 @@
 """Owns the servers and connections of one test."""
 
 import os
+import re
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from integration.harness.files import await_save
 from integration.harness.replication import catch_up
 from integration.harness.server import Server
 from integration.harness.waiting import PATIENCE, now_ms
+
+_SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|runtime error:")
 
 
 class Lab(ExitStack):
@@ -51,7 +54,15 @@ class Lab(ExitStack):
         """A deadline for the set-up to beat, further off each time that the test starts over."""
         return now_ms() + milliseconds * self._slowness
 
+    def assert_no_crash(self) -> None:
+        """Fails if a server has crashed, or a sanitizer has reported on one."""
+        for server in self.servers:
+            log = server.log()
+            assert not server.crashed(), f"exit status {server.process.returncode}:\n{log[-3000:]}"
+            assert not _SANITIZER_REPORT.search(log), log
+
     def start_over(self) -> None:
+        self.assert_no_crash()  # Closing deletes the logs.
         self.close()
         self.servers.clear()
         self._slowness *= 3
