@@ -1,5 +1,8 @@
 """CLIENT TRACKING on a running node."""
 
+from integration.harness.talk import do
+from integration.harness.waiting import outlast
+
 
 def track(lab, server, *options):
     client = lab.connect(server)
@@ -11,15 +14,17 @@ def track(lab, server, *options):
 def test_a_fields_deadline_invalidates_on_a_node_that_may_not_delete(lab):
     server = lab.server()
     reader = track(lab, server)
-    for command in (
+    deadline = lab.soon(200)
+    do(
+        server.client,
         "MULTI",
         "HSET h brief 1 lasting 2",
-        "HPEXPIRE h 200 FIELDS 1 brief",
+        f"HPEXPIREAT h {deadline} FIELDS 1 brief",
         "CLIENT PAUSE 600000 WRITE",
         "EXEC",
-    ):
-        server.client(*command.split())
+    )
     assert reader("HGET", "h", "lasting") == b"2"
+    outlast(deadline)
     assert reader.read() == [b"invalidate", [b"h"]]
     server.client("CLIENT", "UNPAUSE")
 
