@@ -6,7 +6,7 @@ import pytest
 
 from integration.harness.client import ReplyError, encode
 from integration.harness.group import Group
-from integration.harness.talk import Error, ask, do, expect
+from integration.harness.talk import Error, ask, do, expect, pairs
 from integration.harness.waiting import eventually
 
 SECRET = "tell-nobody-7f3a"
@@ -34,9 +34,9 @@ def is_closed(client):
 
 
 def denials(server):
-    entries = (dict(zip(e[::2], e[1::2], strict=True)) for e in server.client("ACL", "LOG"))
-    fields = (b"reason", b"context", b"object", b"username")
-    return [(*(entry[field].decode() for field in fields), entry[b"count"]) for entry in entries]
+    entries = (pairs(entry) for entry in server.client("ACL", "LOG"))
+    fields = ("reason", "context", "object", "username")
+    return [(*(entry[field].decode() for field in fields), entry["count"]) for entry in entries]
 
 
 @pytest.mark.quick
@@ -141,7 +141,7 @@ def test_rights_are_checked_again_when_a_queued_or_blocked_command_runs(lab):
     blocked = log_in(lab, server, "ann", "")
     do(queued, "MULTI", "SET mine 1", "SET theirs 1")
     blocked.send("BLPOP", "jobs", 0)
-    eventually(lambda: server.stat("clients", "blocked_clients") == 1, "BLPOP did not block")
+    server.await_blocked_clients(1)
     do(server.client, "ACL SETUSER ann resetkeys ~mine", "RPUSH jobs one")
     with pytest.raises(ReplyError, match="NOPERM"):
         blocked.read()

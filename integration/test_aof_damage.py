@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from integration.harness.ctl import Exit, command, ctl, ctl_json, ctl_lines
-from integration.harness.files import AOF, await_aof_rewrite, rewrite_aof, stop
+from integration.harness.files import AOF, await_aof_rewrite, files_in, rewrite_aof, stop
 from integration.harness.group import Group
 
 KEYS = 100
@@ -26,10 +26,6 @@ def killed_after_writes(lab):
     write(server)
     server.kill()
     return server
-
-
-def files(folder):
-    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
 def holder(server, marker=b"key-050"):
@@ -68,10 +64,10 @@ def damage(server, kind="zeroed header"):
 
 
 def refusal(server):
-    before, seen = files(server.folder), len(server.log())
+    before, seen = files_in(server.folder), len(server.log())
     with pytest.raises(RuntimeError):
         server.start()
-    assert files(server.folder) == before
+    assert files_in(server.folder) == before
     message = server.log()[seen:]
     assert "mayflyctl aof repair" in message
     return message
@@ -83,12 +79,12 @@ def test_damage_to_synced_writes_stops_the_start_until_it_is_repaired(lab, kind)
     log, at = damage(server, kind)
     assert re.search(rf"{log.name} .* at byte {at}\b", refusal(server))
 
-    damaged = files(log.parent)
+    damaged = files_in(log.parent)
     report = ctl_json("aof", "repair", server.folder)
     assert report["repaired"]
     assert not report["recovering"]
     assert log.name in report["damage"]
-    assert files(Path(report["copy"])) == damaged
+    assert files_in(Path(report["copy"])) == damaged
     assert (report["lost_bytes"] > 0) == (kind != "cut short")
 
     server.start()
@@ -121,11 +117,11 @@ def test_a_zeroed_page_that_was_not_synced_only_warns(lab, tmp_path):
     log, at = damage(server, "zeroed page")
     warning = f"The {log.stat().st_size - at} bytes from there on are dropped"
 
-    before = files(server.folder)
+    before = files_in(server.folder)
     assert warning in ctl("aof", "show", server.folder)
     assert warning in ctl("aof", "export", server.folder, tmp_path / "export.rdb")
     assert "not damaged" in ctl("aof", "repair", server.folder)
-    assert files(server.folder) == before
+    assert files_in(server.folder) == before
 
     server.start()
     assert server.client("DBSIZE") == 50
@@ -138,9 +134,9 @@ def test_repair_leaves_a_running_or_sound_aof_alone(lab):
     assert "in use" in ctl("aof", "repair", server.folder, code=Exit.REFUSED)
     assert "in use" in ctl("aof", "repair", server.folder / "appendonlydir", code=Exit.REFUSED)
     stop(server)
-    before = files(server.folder)
+    before = files_in(server.folder)
     assert ctl_json("aof", "repair", server.folder) == {"repaired": False}
-    assert files(server.folder) == before
+    assert files_in(server.folder) == before
 
 
 def test_repair_changes_nothing_when_no_base_is_whole(lab):
@@ -151,9 +147,9 @@ def test_repair_changes_nothing_when_no_base_is_whole(lab):
     table = max(server.folder.rglob("*.sst"), key=lambda path: path.stat().st_size)
     overwrite(table, 100, b"damage")
     assert f"{table.name} offset" in refusal(server)
-    before = files(server.folder)
+    before = files_in(server.folder)
     assert "move its folder away" in ctl("aof", "repair", server.folder, code=Exit.DAMAGED)
-    assert files(server.folder) == before
+    assert files_in(server.folder) == before
     (server.folder / "appendonlydir").rename(server.folder / "damaged")
     server.start()
     assert server.client("DBSIZE") == 0

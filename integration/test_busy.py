@@ -87,7 +87,7 @@ def test_a_waiter_that_left_first_is_not_handed_an_element(lab, threads):
     server = lab.server("--io-threads", threads)
     waiter = lab.connect(server)
     send(waiter, ["BLPOP queue 0"])
-    eventually(lambda: server.stat("clients", "blocked_clients") == 1, "nobody blocked")
+    server.await_blocked_clients(1)
     with server.held():
         waiter.close()
         send(server.client, ["RPUSH queue job"])

@@ -1,7 +1,6 @@
 """Runs the recipes of docs/caching.md as they are written, and the tools on namespaces."""
 
 import runpy
-import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -159,8 +158,7 @@ def test_a_cache_beside_a_job_queue(lab, tmp_path):
     assert server.client("TTL", "lock:report") > 2900
 
     command = "-m celery -A tasks worker --pool solo --without-mingle --without-gossip"
-    worker = lab.enter_context(subprocess.Popen([sys.executable, *command.split()], cwd=tmp_path))
-    lab.callback(worker.kill)
+    lab.spawn([sys.executable, *command.split()], cwd=tmp_path)
     assert len(jobs) > 20
     assert {job.get(timeout=120) for job in jobs} == {500_000}
 

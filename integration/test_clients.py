@@ -185,10 +185,7 @@ def test_celery_as_broker_and_for_results(setting, lab):
     add = tasks["add"]
     lab.callback(tasks["app"].close)
     command = "-m celery -A tasks worker --pool solo --without-mingle --without-gossip"
-    worker = lab.enter_context(
-        subprocess.Popen([sys.executable, *command.split()], cwd=setting.folder)
-    )
-    lab.callback(worker.kill)
+    lab.spawn([sys.executable, *command.split()], cwd=setting.folder)
 
     def sums():
         return [result.get(timeout=120) for result in [add.delay(n, n) for n in range(5)]]

@@ -72,12 +72,7 @@ def large_dump(folder: Path) -> Path:
 
 
 def start(lab: Lab, *words: object) -> subprocess.Popen[str]:
-    tool = subprocess.Popen(
-        command(*words), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    )
-    lab.enter_context(tool)
-    lab.callback(tool.kill)
-    return tool
+    return lab.spawn(command(*words), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
 
 @contextmanager

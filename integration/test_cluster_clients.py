@@ -1,6 +1,5 @@
 """The cluster clients of docs/clients.md, with their default settings, write through faults."""
 
-import subprocess
 import sys
 
 from integration.harness.cluster import Cluster, slot_of
@@ -42,9 +41,7 @@ class Writer:
     def __init__(self, lab, example, *command):
         self.name, self._output = example.stem, example.with_suffix(".out")
         with self._output.open("wb") as output:
-            process = subprocess.Popen([*command, example, self.name], stdout=output)
-        self.process = lab.enter_context(process)
-        lab.callback(process.kill)
+            self.process = lab.spawn([*command, example, self.name], stdout=output)
 
     def complaints(self):
         lines = self._output.read_text().split("\n")[:-1]

@@ -26,7 +26,8 @@ from integration.harness.keyspace import contents
 from integration.harness.lab import Lab
 from integration.harness.migration import Held, problems
 from integration.harness.recipes import follow_recipe
-from integration.harness.server import Server, reserved_port
+from integration.harness.replication import await_link
+from integration.harness.server import Server
 from integration.harness.talk import Error, ask, do, expect
 from integration.harness.waiting import eventually
 
@@ -38,7 +39,7 @@ class RedisCluster:
     """Three primaries of Redis or Valkey with even slots, and a replica of the first."""
 
     def __init__(self, lab: Lab, binary: str) -> None:
-        buses = [lab.enter_context(reserved_port()) for _ in range(4)]
+        buses = [lab.reserve_port() for _ in range(4)]
         flags = ("--cluster-enabled", "yes", "--cluster-node-timeout", 5000)
         self.nodes = [lab.server(*flags, "--cluster-port", bus, binary=binary) for bus in buses]
         *self.primaries, self.replica = self.nodes
@@ -63,10 +64,7 @@ class RedisCluster:
 
         eventually(lambda: all(map(is_up, self.nodes)) and agree(), "the cluster did not form")
         self.replica.client("CLUSTER", "REPLICATE", self.primaries[0].client("CLUSTER", "MYID"))
-        eventually(
-            lambda: self.replica.client.info("replication").get("master_link_status") == "up",
-            "the replica did not follow",
-        )
+        await_link(self.replica, "up")
 
 
 @pytest.fixture(scope="module")

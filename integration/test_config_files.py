@@ -12,11 +12,11 @@ import pytest
 from integration.harness import programs
 from integration.harness.client import Client, ReplyError
 from integration.harness.files import AOF, stop
+from integration.harness.refusals import refusal
 from integration.harness.replication import catch_up
 from integration.harness.server import reserved_port
 from integration.harness.talk import Error, ask, do, expect
 from integration.harness.waiting import PATIENCE, eventually
-from integration.test_start_and_stop import refusal
 
 DEBIANS_FILE = Path("/etc/redis/redis.conf")
 

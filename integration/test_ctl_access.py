@@ -152,7 +152,7 @@ def test_tls_checks_the_certificate_and_its_name(lab, tmp_path):
     request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
     names = "subjectAltName=IP:127.0.0.1,DNS:cache.test"
     subprocess.run([*request.split(), "-addext", names, "-out", cert, "-keyout", key], check=True)
-    port = lab.enter_context(reserved_port())
+    port = lab.reserve_port()
     files = ("--tls-cert-file", cert, "--tls-key-file", key, "--tls-ca-cert-file", cert)
     node = lab.server("--tls-port", port, *files)
     node.client("SET", "a", 1)

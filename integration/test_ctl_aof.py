@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from integration.harness.ctl import Exit, ctl, ctl_json, ctl_lines
-from integration.harness.files import AOF, await_aof_rewrite, rewrite_aof
+from integration.harness.files import AOF, await_aof_rewrite, files_in, rewrite_aof
 from integration.harness.keyspace import contents, fill
 from integration.harness.talk import do, expect
 from integration.harness.waiting import HOUR_MS, eventually, now_ms, outlast
@@ -92,11 +92,7 @@ def test_export_reaches_any_moment_in_the_history_and_changes_nothing(lab, file)
         moments.append(quiet_moment())
         rewrite_aof(server)
     server.kill()
-
-    def files():
-        return {path: path.read_bytes() for path in server.folder.rglob("*") if path.is_file()}
-
-    untouched = files()
+    untouched = files_in(server.folder)
     assert exported_keys(server, file, "--at", moments[0]) == ["a"]
     date = datetime.fromtimestamp(moments[1] / 1000, UTC).isoformat()
     assert exported_keys(server, file, "--at", date) == ["a", "b"]
@@ -104,7 +100,7 @@ def test_export_reaches_any_moment_in_the_history_and_changes_nothing(lab, file)
         exported_keys(server, file, "--at", "0s ago") == exported_keys(server, file) == list("abc")
     )
     assert [entry["command"][1] for entry in entries(server)] == list("abc")
-    assert files() == untouched
+    assert files_in(server.folder) == untouched
 
 
 def test_what_is_logged_during_a_rewrite_is_shown_once(lab):

@@ -13,6 +13,7 @@ from integration.harness.ctl import Exit, command, ctl, ctl_json
 from integration.harness.files import AOF, await_aof_rewrite
 from integration.harness.group import Group
 from integration.harness.keyspace import contents, fill
+from integration.harness.replication import await_link
 from integration.harness.server import reserved_port
 from integration.harness.talk import do
 from integration.harness.waiting import PATIENCE, eventually, now_ms
@@ -86,10 +87,7 @@ def test_a_replica_that_is_not_in_step_is_passed_over(lab, peer, tmp_path):
 
     primary.kill()
     do(replica.client, "CLIENT UNPAUSE")
-    eventually(
-        lambda: replica.client.info("replication")["master_link_status"] == "down",
-        "the link stays up",
-    )
+    await_link(replica, "down")
     before = names(tmp_path)
     assert "no link" in ctl("backup", replica, tmp_path, *ONLY_ONE, code=Exit.FAILED)
     assert names(tmp_path) == before

@@ -3,7 +3,6 @@
 import json
 import signal
 import subprocess
-from contextlib import ExitStack, suppress
 
 import pytest
 
@@ -11,7 +10,6 @@ from integration.harness.client import Client, ReplyError
 from integration.harness.cluster import SLOTS, Cluster, ClusterClient, sharded_groups, slot_of
 from integration.harness.ctl import Exit, command, ctl, ctl_json
 from integration.harness.group import Group
-from integration.harness.server import reserved_port
 from integration.harness.waiting import eventually
 
 LIBRARY = "#!lua name=lib\nredis.register_function('echo', function(keys, args) return args[1] end)"
@@ -139,7 +137,7 @@ def test_rebalance_gives_up_with_the_targets_reason(lab):
 def test_create_adopts_a_group_that_serves(lab, tmp_path):
     config = tmp_path / "mayfly.conf"
     config.write_text("cluster-mode single\n")
-    port = lab.enter_context(reserved_port())
+    port = lab.reserve_port()
     live = lab.server("--failover-peers", f"127.0.0.1:{port}", port=port, config=config)
     empty = sharded_groups(lab, 1)[0].primary()
     client = lab.enter_context(ClusterClient([port]))
@@ -164,7 +162,7 @@ def test_bad_input_changes_nothing(lab, cluster, tmp_path):
     single = Group(lab, "--cluster-mode", "single", size=1).primary()
     modes = [("--cluster-mode", "sharded"), ()]
     mixed = Group(lab, size=2, own_flags=modes, timeout_ms=400).members
-    nobody = f"127.0.0.1:{lab.enter_context(reserved_port())}"
+    nobody = f"127.0.0.1:{lab.reserve_port()}"
     before = record_of(cluster)
 
     def create(*nodes, code=Exit.REFUSED, store=tmp_path / "record.json"):
@@ -266,32 +264,20 @@ def test_a_shard_whose_members_were_all_replaced_is_found_by_the_others(lab):
     cluster = Cluster(lab, shards=2)
     backup = record_of(cluster)
     (member,) = backup["shards"][1]["members"]
-    gone = f"127.0.0.1:{lab.enter_context(reserved_port())}"
+    gone = f"127.0.0.1:{lab.reserve_port()}"
     cluster.record_file.write_text(json.dumps(backup).replace(member, gone))
     cluster.ctl("move", 0, member)
     assert record_of(cluster)["shards"][1]["members"] == [member]
 
 
-def free_ports(lab, count):
-    """The first of that many in a row."""
-    while True:
-        with suppress(OSError, OverflowError), ExitStack() as ports:
-            first = ports.enter_context(reserved_port())
-            for port in range(first + 1, first + count):
-                ports.enter_context(reserved_port(port))
-            lab.push(ports.pop_all())
-            return first
-
-
 def test_up_runs_a_cluster_again_from_the_same_folder(lab, tmp_path):
-    port = free_ports(lab, 2)
+    port = lab.reserve_ports_in_a_row(2)[0]
     place = ("--replicas", 0, "--port", port, "--http-port", 0, "--dir", tmp_path)
     keys = [f"key:{number}" for number in range(20)]
 
     def up():
         words = command("up", "--shards", 2, *place, "--json", "--", "--requirepass", "pw")
-        process = lab.enter_context(subprocess.Popen(words, stdout=subprocess.PIPE, text=True))
-        lab.callback(process.kill)
+        process = lab.spawn(words, stdout=subprocess.PIPE, text=True)
         return process, json.loads(process.stdout.readline())
 
     process, started = up()

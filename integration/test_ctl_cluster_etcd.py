@@ -11,7 +11,6 @@ import pytest
 from integration.harness.cluster import SLOTS, Cluster, sharded_groups
 from integration.harness.ctl import Exit, ctl
 from integration.harness.etcd import Etcd
-from integration.harness.server import reserved_port
 from integration.harness.tls import Authority
 from integration.harness.waiting import eventually
 
@@ -102,7 +101,7 @@ def test_without_etcd_a_cluster_serves_fails_over_and_finishes_a_move(lab, etcd_
 def test_a_write_whose_answer_is_lost_is_made_once(lab, etcd_program):
     etcd = Etcd(lab, etcd_program)
     relay = Relay(lab, etcd, lambda request: b"/txn" in request)
-    dead = f"127.0.0.1:{lab.enter_context(reserved_port())}"
+    dead = f"127.0.0.1:{lab.reserve_port()}"
     cluster = Cluster(lab, shards=1, spares=1, store=f"etcd://{dead},{relay.endpoint}/mayfly")
     assert record_in(etcd)["version"] == 1
 

@@ -12,11 +12,11 @@ import pytest
 from integration.harness.client import Client, ReplyError
 from integration.harness.ctl import Exit, command, ctl, ctl_json
 from integration.harness.recipes import follow_recipe
-from integration.harness.replication import agree
+from integration.harness.replication import agree, await_link
 from integration.harness.rotation import Traffic
 from integration.harness.server import reserved_port
 from integration.harness.talk import do
-from integration.harness.tls import Authority
+from integration.harness.tls import Authority, tls_client
 from integration.harness.waiting import PATIENCE, eventually
 
 NEW = """n3w "pass' #word"""
@@ -76,7 +76,7 @@ def whole(members, password=""):
 
 def group(lab, folder, password="", texts=("", "", ""), tls=None):
     """A group with config files. With `tls`, the members go by ports that speak it."""
-    ports = [lab.enter_context(reserved_port()) for _ in texts]
+    ports = [lab.reserve_port() for _ in texts]
     shared = f"failover-peers {' '.join(f'127.0.0.1:{port}' for port in ports)}\n"
     shared += f'failover-timeout 1000\nrequirepass "{password}"\nmasterauth "{password}"\n'
     members = [
@@ -179,7 +179,7 @@ def test_save_points_from_a_flag_are_no_difference(lab, tmp_path):
         at = node.command.index("--save")
         del node.command[at : at + 2]
     nodes[1].restart()
-    eventually(lambda: nodes[1].client.info("replication")["master_link_status"] == "up", "no link")
+    await_link(nodes[1], "up")
     assert setting(nodes[1], "save") == "3600 1 3600 1"
     ctl("config", "diff", nodes[1])
     ctl("config", "sync", nodes[1])
@@ -235,7 +235,7 @@ def test_an_edit_that_would_cut_off_a_replica_needs_force(lab, tmp_path):
 
 def test_a_newcomer_leads_to_the_whole_group_and_a_removed_member_is_refused(lab, tmp_path):
     members = group(lab, tmp_path)
-    port = lab.enter_context(reserved_port())
+    port = lab.reserve_port()
     text = f"failover-peers 127.0.0.1:{port} {members[1].address}\nfailover-timeout 1000\n"
     newcomer = with_file(lab, tmp_path, text=text, port=port)
     report = ctl_json("config", "set", newcomer, "hz", 20)
@@ -366,11 +366,7 @@ def tls_group(lab, folder):
 def connect_trusting(authorities, shows, port):
     context = ssl.create_default_context(cadata="".join(authorities))
     context.load_cert_chain(shows / "node.crt", shows / "node.key")
-    client = Client(port, PATIENCE)
-    client.input.close()
-    client.socket = context.wrap_socket(client.socket, server_hostname="127.0.0.1")
-    client.input = client.socket.makefile("rb")
-    return client
+    return tls_client(port, context)
 
 
 def test_rotate_a_certificate_and_its_authority(lab, tmp_path):

@@ -3,7 +3,6 @@
 from integration.harness.cluster import SLOTS, Cluster, ClusterClient, sharded_groups
 from integration.harness.ctl import Exit, ctl, ctl_json
 from integration.harness.group import Group
-from integration.harness.server import reserved_port
 from integration.harness.tls import Authority
 
 
@@ -27,7 +26,7 @@ def test_apply_adds_drains_and_removes_and_otherwise_moves_nothing(lab):
 
     node = third.primary()
     assert "named twice" in cluster.ctl("apply", node, node, code=Exit.USAGE)
-    cluster.ctl("apply", f"127.0.0.1:{lab.enter_context(reserved_port())}", code=Exit.FAILED)
+    cluster.ctl("apply", f"127.0.0.1:{lab.reserve_port()}", code=Exit.FAILED)
     assert len(cluster.slots_of(third)) == SLOTS
 
 
@@ -69,7 +68,7 @@ def test_sync_goes_by_a_node_outside_the_group(lab, tmp_path):
 
 def test_the_environment_can_give_the_options_of_tls(lab, tmp_path):
     tls = Authority(tmp_path)
-    port = lab.enter_context(reserved_port())
+    port = lab.reserve_port()
     lab.server("--tls-port", port, *tls.flags())
     files = {"MAYFLY_CACERT": tls.ca, "MAYFLY_CERT": tls.cert, "MAYFLY_KEY": tls.key}
     env = {name: str(file) for name, file in files.items()}

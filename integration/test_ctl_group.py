@@ -15,7 +15,6 @@ from integration.harness import programs
 from integration.harness.client import Client
 from integration.harness.ctl import Exit, command, ctl, ctl_json
 from integration.harness.replication import agree, catch_up
-from integration.harness.server import reserved_port
 from integration.harness.waiting import PATIENCE, eventually
 
 # So that a busy machine starts no election of its own.
@@ -26,8 +25,7 @@ def up(lab, tmp_path, *options):
     """The process, once it is ready, and its nodes. Temporary folders go in `tmp_path`."""
     words = command("up", "--json", *options)
     env = os.environ | {"TMPDIR": str(tmp_path)}
-    process = lab.enter_context(subprocess.Popen(words, stdout=subprocess.PIPE, env=env))
-    lab.callback(process.kill)
+    process = lab.spawn(words, stdout=subprocess.PIPE, env=env)
     return process, json.loads(process.stdout.readline())["nodes"]
 
 
@@ -99,7 +97,7 @@ def test_status_says_why_a_group_has_no_primary(lab, tmp_path):
 
 
 def test_nodes_do_not_outlive_a_killed_up_and_dir_keeps_their_data(lab, tmp_path):
-    port = lab.enter_context(reserved_port())
+    port = lab.reserve_port()
     options = ("--replicas", 0, "--port", port, "--dir", tmp_path / "data")
     process, (node,) = up(lab, tmp_path, *options)
     connect(lab, node)("SET", "kept", 1)
@@ -157,15 +155,14 @@ def test_status_and_failover_without_a_group(lab, program):
 
 
 def test_status_lists_a_group_that_has_never_had_a_primary(lab):
-    ports = [lab.enter_context(reserved_port()) for _ in range(3)]
+    ports = [lab.reserve_port() for _ in range(3)]
     names = [f"127.0.0.1:{port}" for port in ports]
     lab.server("--failover-peers", " ".join(names), port=ports[0])
-    done = subprocess.run(command("status", "--json", names[0]), capture_output=True)
-    status = json.loads(done.stdout)
-    assert (done.returncode, status["group"], status["primary"]) == (1, "mayfly", None)
+    status = ctl_json("status", names[0], code=Exit.FOUND)
+    assert (status["group"], status["primary"]) == ("mayfly", None)
     assert {node["address"] for node in status["nodes"]} == set(names)
 
 
 def test_up_refuses_more_replicas_than_a_group_can_have():
     done = subprocess.run(command("up", "--port", 0, "--replicas", 7), capture_output=True)
-    assert (done.returncode, b"--replicas" in done.stderr) == (2, True)
+    assert (done.returncode, b"--replicas" in done.stderr) == (Exit.USAGE, True)

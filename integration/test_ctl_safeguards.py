@@ -3,10 +3,10 @@
 import pytest
 
 from integration.harness.ctl import Exit, ctl, ctl_json
-from integration.harness.replication import catch_up
+from integration.harness.replication import await_link, catch_up
 from integration.harness.server import reserved_port
 from integration.harness.talk import do, expect
-from integration.harness.waiting import eventually, outlast
+from integration.harness.waiting import outlast
 
 
 @pytest.fixture
@@ -28,10 +28,7 @@ def test_a_replica_that_is_cut_off_gives_its_data_with_a_warning(lab, file):
     catch_up(primary, replica)
     assert ctl_json("snapshot", replica, file)["stale"] is False
     primary.kill()
-    eventually(
-        lambda: replica.client.info("replication")["master_link_status"] == "down",
-        "the link stays up",
-    )
+    await_link(replica, "down")
     saved = ctl_json("snapshot", replica, file, code=Exit.FOUND)
     assert (saved["keys"], saved["stale"]) == (1, True)
 

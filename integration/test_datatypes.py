@@ -150,7 +150,7 @@ def test_demotion_cancels_blocked_and_queued_writes(lab):
     blocked, queued = lab.connect(demoted), lab.connect(demoted)
     send(blocked, ["BLPOP l 0"])
     do(queued, "MULTI", "SET stray v")
-    eventually(lambda: demoted.stat("clients", "blocked_clients") == 1, "BLPOP did not block")
+    demoted.await_blocked_clients(1)
     demoted.client("REPLICAOF", "127.0.0.1", primary.port)
     catch_up(primary, demoted)
     do(primary.client, "RPUSH l a b")

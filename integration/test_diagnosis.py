@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from integration.harness.client import ReplyError, encode
-from integration.harness.talk import pairs
+from integration.harness.client import ReplyError
+from integration.harness.talk import do, pairs
 from integration.harness.waiting import eventually
 
 
@@ -56,7 +56,7 @@ def test_a_blocked_command_counts_once(lab):
     server = lab.server()
     waiter = lab.connect(server)
     waiter.send("BLPOP", "queue", 0)
-    eventually(lambda: server.stat("clients", "blocked_clients") == 1, "it did not block")
+    server.await_blocked_clients(1)
     server.client("RPUSH", "queue", "x")
     assert waiter.read() == [b"queue", b"x"]
     assert stat(server.client, "commandstats", "cmdstat_blpop")["calls"] == 1
@@ -182,10 +182,7 @@ def test_memory_stats_agree_with_info(lab):
 
 def test_the_survey_finds_large_keys_hot_keys_and_a_wave_of_expiry(lab):
     client = lab.server().client
-    writes = [encode("SET", f"k{i}", "v", "EX", 600 if i < 3000 else i) for i in range(5000)]
-    client.socket.sendall(b"".join(writes))
-    for _ in writes:
-        client.read()
+    do(client, *(("SET", f"k{i}", "v", "EX", 600 if i < 3000 else i) for i in range(5000)))
     client("RPUSH", "long", *range(5000))
     survey = {}
 

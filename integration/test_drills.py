@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from integration.harness import programs
+from integration.harness.ctl import Exit, command
 from integration.harness.waiting import eventually
 
 UNPLANNED = ["kill", "freeze", "partition", "stalled-replicas", "restart-empty"]
@@ -17,8 +18,7 @@ PATIENT = ("--", "--failover-timeout", 1500)
 
 
 def mayflyctl(*words):
-    command = [programs.CTL, *map(str, words)]
-    return subprocess.run(command, capture_output=True, text=True, check=False)
+    return subprocess.run(command(*words), capture_output=True, text=True, check=False)
 
 
 def passing_run(name, *flags):
@@ -86,7 +86,7 @@ def test_a_group_with_a_password_and_mutual_tls_survives_a_kill():
 def test_a_broken_promise_fails_the_command_and_shows_in_the_report(tmp_path):
     page = tmp_path / "report.html"
     done = mayflyctl("drill", "kill", "--runs", 2, "--max-downtime", 1, "--report", page)
-    assert done.returncode == 1
+    assert done.returncode == Exit.FOUND
     assert done.stdout.count("BROKEN  downtime") == 2
     assert "The log of node-1 ends" in done.stdout
     assert "a promise was broken" in page.read_text()
@@ -96,11 +96,11 @@ def test_a_broken_promise_fails_the_command_and_shows_in_the_report(tmp_path):
 @pytest.mark.parametrize(
     ("words", "code", "complaint"),
     [
-        (["earthquake"], 2, "earthquake"),
-        (["kill", "--compose", "--ack", "quorum"], 2, "its own settings"),
-        (["reshard", "--compose"], 2, "nodes of its own"),
-        (["kill", "--report", "/dev/null/report.html"], 3, "cannot write"),
-        (["kill", "--", "--maxmemory", "plenty"], 3, "maxmemory"),
+        (["earthquake"], Exit.USAGE, "earthquake"),
+        (["kill", "--compose", "--ack", "quorum"], Exit.USAGE, "its own settings"),
+        (["reshard", "--compose"], Exit.USAGE, "nodes of its own"),
+        (["kill", "--report", "/dev/null/report.html"], Exit.FAILED, "cannot write"),
+        (["kill", "--", "--maxmemory", "plenty"], Exit.FAILED, "maxmemory"),
     ],
 )
 def test_a_drill_that_cannot_begin_says_why(words, code, complaint):
@@ -116,5 +116,5 @@ def test_an_interrupted_drill_leaves_nothing_behind(tmp_path):
             eventually(lambda: any(tmp_path.glob("*/*.log")), "no node started")
         finally:
             drill.send_signal(signal.SIGINT)
-    assert drill.returncode == 130
+    assert drill.returncode == Exit.INTERRUPTED
     assert not any(tmp_path.iterdir())

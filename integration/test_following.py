@@ -1,27 +1,20 @@
 """How clients follow a failover: closed connections, the Sentinel port, and full members."""
 
-from pathlib import Path
-
 import pytest
 
-from integration.harness.client import Client
+from integration.harness import programs
 from integration.harness.group import Group
 from integration.harness.keyspace import MB, noise
-from integration.harness.server import reserved_port
-from integration.harness.talk import Error, do, expect, send
+from integration.harness.talk import Error, do, expect, pairs, send
 from integration.harness.tls import Authority
-from integration.harness.waiting import PATIENCE, eventually
+from integration.harness.waiting import eventually
 
 FULL = b"-ERR max number of clients reached\r\n"
 WHO_LEADS = ("SENTINEL", "get-master-addr-by-name", "mayfly")
 
 
 def reserve(lab, count):
-    return [lab.enter_context(reserved_port()) for _ in range(count)]
-
-
-def connect(lab, port):
-    return lab.enter_context(Client(port, PATIENCE))
+    return [lab.reserve_port() for _ in range(count)]
 
 
 def group_of_one(lab, *flags):
@@ -40,7 +33,7 @@ def test_a_handover_closes_all_but_those_who_watch_or_asked_for_it(lab):
     old = group.primary()
     heir = group.others(old)[0]
     idle, slow, events, named, pattern, asker = (lab.connect(old) for _ in range(6))
-    sentinel = connect(lab, ports[group.members.index(old)])
+    sentinel = lab.connect(ports[group.members.index(old)])
     value = noise(6 * MB)
     do(slow, ("SET", "k", value))
     slow.send("GET", "k")
@@ -74,7 +67,7 @@ def test_a_client_that_came_back_before_there_was_a_successor_is_closed_again(la
 
 def test_the_sentinel_port_is_a_sentinel_and_nothing_else(lab):
     member, port = group_of_one(lab)
-    client = connect(lab, port)
+    client = lab.connect(port)
     eventually(lambda: client(*WHO_LEADS), "it names no primary")
     assert client.info("server")["redis_mode"] == "sentinel"
     assert member.client.info("server")["redis_mode"] == "standalone"
@@ -99,12 +92,12 @@ def test_the_sentinel_port_carries_only_sentinels_channels(lab):
     group = Group(lab, "--notify-keyspace-events", "KEA", own_flags=own)
     old = group.primary()
     port = ports[group.members.index(old)]
-    listener, client = connect(lab, port), connect(lab, port)
+    listener, client = lab.connect(port), lab.connect(port)
     listener("PSUBSCRIBE", "*")
     expect(old.client, ("SET k v", "OK"), ("PUBLISH +switch-master forged", 0))
 
     def ports_in(entries):
-        return {int(dict(zip(e[::2], e[1::2], strict=True))[b"port"]) for e in entries}
+        return {int(pairs(entry)["port"]) for entry in entries}
 
     others = {member.port for member in group.others(old)}
     assert ports_in(client("SENTINEL", "REPLICAS", "mayfly")) == others
@@ -117,7 +110,7 @@ def test_the_sentinel_port_carries_only_sentinels_channels(lab):
 
 def test_the_sentinel_port_has_its_own_password_or_none(lab):
     member, port = group_of_one(lab, "--requirepass", "data")
-    client = connect(lab, port)
+    client = lab.connect(port)
     expect(
         client,
         ("SENTINEL CKQUORUM mayfly", "OK 1 members are in contact, and 1 are needed"),
@@ -128,7 +121,7 @@ def test_the_sentinel_port_has_its_own_password_or_none(lab):
     do(member.client, "AUTH data", "CONFIG SET sentinel-password own", "ACL SETUSER default -ping")
     expect(client, ("PING", "PONG"))
     expect(
-        connect(lab, port),
+        lab.connect(port),
         ("PING", Error("NOAUTH")),
         ("AUTH data", Error("WRONGPASS")),
         ("HELLO 2 AUTH admin own", Error("WRONGPASS")),
@@ -175,7 +168,7 @@ def test_members_link_to_a_full_node_and_clients_do_not(lab):
 
 
 def test_the_example_user_in_the_docs_can_follow_a_failover(lab):
-    page = (Path(__file__).parents[1] / "docs/operations.md").read_text()
+    page = (programs.TOP / "docs/operations.md").read_text()
     rules = next(line for line in page.splitlines() if line.startswith("user shop ")).split()[2:]
     member, _ = group_of_one(lab)
     do(member.client, ("ACL", "SETUSER", "shop", *rules), "AUTH shop PASSWORD")

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from integration.harness.ctl import Exit, ctl, ctl_json, findings
 from integration.harness.group import Group
-from integration.harness.server import reserved_port
 from integration.harness.tls import Authority
 from integration.harness.waiting import eventually
 from integration.harness.web import watched_group
@@ -48,9 +47,7 @@ def test_doctor_objects_to_a_group_of_two(lab):
 
 def test_doctor_reads_a_certificates_dates(lab, tmp_path, monkeypatch):
     authority = Authority(tmp_path)
-    server = lab.server(
-        *SIZED, "--tls-port", lab.enter_context(reserved_port()), *authority.flags()
-    )
+    server = lab.server(*SIZED, "--tls-port", lab.reserve_port(), *authority.flags())
     assert "expires at" in findings(server, code=Exit.OK)["certificate-dates"]["what"]
 
     with monkeypatch.context() as patch:

@@ -8,7 +8,6 @@ import pytest
 
 from integration.harness.client import Client, encode
 from integration.harness.keyspace import MB
-from integration.harness.server import reserved_port
 from integration.harness.tls import Authority
 from integration.harness.waiting import PATIENCE, eventually
 from integration.harness.web import Site
@@ -70,7 +69,7 @@ def test_on_the_plain_port(lab, threads, password):
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize("handshake", [False, True])
 def test_on_the_tls_port(lab, tmp_path, threads, handshake):
-    authority, port = Authority(tmp_path / "own"), lab.enter_context(reserved_port())
+    authority, port = Authority(tmp_path / "own"), lab.reserve_port()
     server = lab.server("--io-threads", threads, "--tls-port", port, *authority.flags())
     server.client("SET", "large", "v" * MB)
 

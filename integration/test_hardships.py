@@ -88,7 +88,7 @@ def test_a_clock_that_jumps_moves_deadlines_but_no_timeout_or_election(lab, tmp_
     term = primary.stat("failover", "failover_term")
     waiter = lab.connect(primary)
     send(waiter, ["BLPOP queue 600"])
-    eventually(lambda: primary.stat("clients", "blocked_clients") == 1, "nobody blocked")
+    primary.await_blocked_clients(1)
     do(primary.client, f"SET brief v PX {HOUR_MS // 2}", f"SET long v PX {2 * HOUR_MS}")
 
     set_clock("+1h")

@@ -7,7 +7,6 @@ import ssl
 import pytest
 
 from integration.harness import programs
-from integration.harness.server import reserved_port
 from integration.harness.tls import Authority
 from integration.harness.waiting import PATIENCE, eventually
 from integration.harness.web import Site, basic, watched_group
@@ -60,7 +59,7 @@ def test_a_primary_without_its_lease_is_not_offered(lab):
 
 def test_tls_demands_a_certificate_for_all_but_health_checks(lab, tmp_path):
     authority, stranger = Authority(tmp_path / "own"), Authority(tmp_path / "other")
-    site, _ = serve(lab, "--tls-port", lab.enter_context(reserved_port()), *authority.flags())
+    site, _ = serve(lab, "--tls-port", lab.reserve_port(), *authority.flags())
 
     def ask(route, shows=None):
         context = ssl.create_default_context(cafile=authority.ca)

@@ -169,10 +169,10 @@ def test_a_blocked_client_that_leaves_behind_a_long_pipeline_takes_no_element(la
     server = lab.server("--client-read-ahead", "1kb")
     client = lab.connect(server)
     send(client, ["BLPOP list 0"])
-    eventually(lambda: server.stat("clients", "blocked_clients") == 1, "it did not block")
+    server.await_blocked_clients(1)
     send(client, [("ECHO", noise(MB))])
     client.socket.shutdown(socket.SHUT_RDWR)
-    eventually(lambda: server.stat("clients", "blocked_clients") == 0, "it stayed blocked")
+    server.await_blocked_clients(0)
     expect(server.client, ("RPUSH list v", 1), ("LLEN list", 1))
 
 

@@ -7,7 +7,6 @@ import pytest
 
 from integration.harness.ctl import Exit, ctl, ctl_json
 from integration.harness.group import Group
-from integration.harness.server import reserved_port
 from integration.harness.talk import Error, ask, do, expect
 from integration.harness.waiting import eventually
 
@@ -15,7 +14,7 @@ FLAGS = ("--failover-timeout", 1000, "--appendonly", "yes")
 
 
 def newcomer(lab, member, *flags):
-    port = lab.enter_context(reserved_port())
+    port = lab.reserve_port()
     peers = f"127.0.0.1:{port} {member.address}"
     return lab.server(*FLAGS, "--failover-peers", peers, *flags, port=port)
 
@@ -53,8 +52,7 @@ def test_a_newcomer_that_is_still_starting_is_waited_for(lab):
     second = newcomer(lab, lone)
     second.kill()
     # The harness would wait until it is ready, as an operator's script may not.
-    process = lab.enter_context(subprocess.Popen(second.command, stdout=subprocess.DEVNULL))
-    lab.callback(process.kill)
+    lab.spawn(second.command, stdout=subprocess.DEVNULL)
 
     def listens():
         with socket.socket() as probe:
@@ -84,7 +82,7 @@ def test_a_dead_member_and_the_primary_are_removed(lab):
 
 
 def test_slips_are_refused_with_their_cause(lab):
-    relay_ports = [lab.enter_context(reserved_port()) for _ in range(3)]
+    relay_ports = [lab.reserve_port() for _ in range(3)]
     group = Group(
         lab, "--appendonly", "yes", own_flags=[("--primary-port", p) for p in relay_ports]
     )
@@ -113,7 +111,7 @@ def test_slips_are_refused_with_their_cause(lab):
         assert "primary-port" in refusal("remove", member, relay, code=Exit.FAILED)
         assert "primary-port" in refusal("add", member, relay)
 
-    port = lab.enter_context(reserved_port())
+    port = lab.reserve_port()
     misnamed = ("--failover-peers", f"127.0.0.1:{port} {member.address}")
     elsewhere = lab.server(*FLAGS, *misnamed, "--failover-self", f"127.0.0.1:{port}")
     said = refusal("add", member, elsewhere, "--timeout", "1", code=Exit.FAILED)

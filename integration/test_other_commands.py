@@ -9,7 +9,7 @@ from integration.harness import programs
 from integration.harness.keyspace import contents
 from integration.harness.replication import agree
 from integration.harness.talk import Error, do, expect
-from integration.harness.waiting import PATIENCE, eventually
+from integration.harness.waiting import PATIENCE
 
 # The fields of Redis 7.4's INFO that mayfly lacks. docs/monitoring.md says why.
 ABSENT_FIELDS = re.compile(
@@ -135,7 +135,7 @@ def test_migrate_to_a_frozen_server_holds_up_only_its_own_keys(lab):
     mover = lab.connect(source)
     with target.held():
         mover.send("MIGRATE", "127.0.0.1", target.port, "moving", 0, 60_000)
-        eventually(lambda: source.stat("clients", "blocked_clients") == 1, "MIGRATE did not wait")
+        source.await_blocked_clients(1)
         expect(source.client, ("INCR staying", 2), ("GET moving", b"1"))
     assert mover.read() == "OK"
     assert (source.client("GET", "moving"), target.client("GET", "moving")) == (None, b"1")

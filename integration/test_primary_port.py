@@ -16,29 +16,21 @@ from integration.harness.client import Client, ReplyError, encode
 from integration.harness.ctl import ctl
 from integration.harness.group import Group
 from integration.harness.keyspace import MB
-from integration.harness.server import reserved_port
+from integration.harness.replication import await_link
 from integration.harness.tls import Authority
 from integration.harness.waiting import PATIENCE, eventually
 from integration.harness.web import Site
 
 
-def free_port(lab):
-    return lab.enter_context(reserved_port())
-
-
-def dial(lab, port):
-    return lab.enter_context(Client(port, PATIENCE))
-
-
 def relaying_pair(lab, *flags):
     """A primary, a plain replica of it, and the replica's primary port."""
-    port = free_port(lab)
+    port = lab.reserve_port()
     primary = lab.server(*flags)
     return primary, lab.replica(primary, "--primary-port", port), port
 
 
 def group_with_ports(lab, sites=(), **options):
-    ports = [free_port(lab) for _ in range(3)]
+    ports = [lab.reserve_port() for _ in range(3)]
     own = [
         ("--primary-port", port, *(sites[i].flags if sites else ())) for i, port in enumerate(ports)
     ]
@@ -63,7 +55,7 @@ def greet(client, *, place="local", run=0, password=""):
 def test_every_member_leads_to_the_primary_through_a_handover_and_a_crash(lab):
     group, port_of = group_with_ports(lab)
     first = group.primary()
-    clients = [dial(lab, port) for port in port_of.values()]
+    clients = [lab.connect(port) for port in port_of.values()]
     assert [client("INCR", "n") for client in clients] == [1, 2, 3]
     assert first.stat("clients", "primary_port_clients") == 3
     for client in clients:
@@ -75,7 +67,7 @@ def test_every_member_leads_to_the_primary_through_a_handover_and_a_crash(lab):
     first.client("CLIENT", "PAUSE", 60_000, "WRITE")
     for client in clients:
         client.send("INCR", "n")
-    await_stat(first, "blocked_clients", 3)
+    first.await_blocked_clients(3)
     first.client("FAILOVER")
     for client in clients:
         with pytest.raises(ConnectionError):
@@ -85,10 +77,10 @@ def test_every_member_leads_to_the_primary_through_a_handover_and_a_crash(lab):
     # One of the two that hold their clients is elected, and has to take its own back.
     second = group.settle()
     survivors = group.others(second)
-    subscriber = dial(lab, port_of[survivors[0]])
+    subscriber = lab.connect(port_of[survivors[0]])
     subscriber("SUBSCRIBE", "news")
     with second.held():
-        held = [dial(lab, port_of[member]) for member in survivors]
+        held = [lab.connect(port_of[member]) for member in survivors]
         assert [client("INCR", "n") for client in held] == [4, 5]
         third = group.primary(survivors)
         assert [serving_port(client) for client in held] == [third.port] * 2
@@ -98,14 +90,14 @@ def test_every_member_leads_to_the_primary_through_a_handover_and_a_crash(lab):
 
 
 def test_a_client_is_held_for_a_while_and_one_that_gave_up_is_not_served_late(lab):
-    port, nobody = free_port(lab), free_port(lab)
+    port, nobody = lab.reserve_port(), lab.reserve_port()
     node = lab.server("--primary-port", port, "--replicaof", "127.0.0.1", nobody)
     with pytest.raises(ReplyError, match=r"MASTERDOWN .* cannot be reached"):
-        dial(lab, port)("PING")
+        lab.connect(port)("PING")
     assert node.stat("stats", "total_relay_failures") == 1
     eventually(lambda: f"to 127.0.0.1:{nobody}: MASTERDOWN" in node.log(), "nothing is logged")
 
-    patient, hasty = dial(lab, port), dial(lab, port)
+    patient, hasty = lab.connect(port), lab.connect(port)
     patient.send("INCR", "n")
     hasty.send("SET", "abandoned", 1)
     await_stat(node, "relayed_clients_held", 2)
@@ -119,27 +111,27 @@ def test_a_client_is_held_for_a_while_and_one_that_gave_up_is_not_served_late(la
 
 
 def test_a_node_outside_the_roster_turns_clients_away_without_holding_them(lab):
-    member, own, port = Group(lab, size=1).primary(), free_port(lab), free_port(lab)
+    member, own, port = Group(lab, size=1).primary(), lab.reserve_port(), lab.reserve_port()
     name = f"127.0.0.1:{own}"
     flags = ("--failover-peers", f"{name} 127.0.0.1:{member.port}", "--failover-timeout", 1000)
     newcomer = lab.server(*flags, "--primary-port", port, port=own)
     with pytest.raises(ReplyError, match=r"MASTERDOWN .* yet to be added"):
-        dial(lab, port)("PING")
+        lab.connect(port)("PING")
 
     ctl("member", "add", member, newcomer)
-    client = dial(lab, port)
+    client = lab.connect(port)
     assert serving_port(client) == member.port
     ctl("member", "remove", member, newcomer)
     eventually(client.hung_up, "a removed member kept its client")
     with pytest.raises(ReplyError, match=r"MASTERDOWN .* was removed"):
-        dial(lab, port)("PING")
+        lab.connect(port)("PING")
 
 
 def test_a_node_that_follows_its_own_primary_port_does_not_relay_in_a_circle(lab):
-    port = free_port(lab)
+    port = lab.reserve_port()
     node = lab.server("--primary-port", port, "--replicaof", "127.0.0.1", port)
     with pytest.raises(ReplyError, match="its own primary-port"):
-        dial(lab, port)("PING")
+        lab.connect(port)("PING")
     assert node.stat("stats", "rejected_connections") == 0
 
 
@@ -148,7 +140,7 @@ def test_a_check_that_only_connects_does_not_reach_the_primary(lab):
     with replica.held():
         for _ in range(5):
             socket.create_connection(("127.0.0.1", port)).close()
-    assert dial(lab, port)("PING") == "PONG"
+    assert lab.connect(port)("PING") == "PONG"
     await_stat(replica, "relayed_clients", 1)
     assert replica.stat("stats", "total_relayed_connections") == 1
     assert replica.stat("stats", "total_relay_failures") == 0
@@ -157,7 +149,7 @@ def test_a_check_that_only_connects_does_not_reach_the_primary(lab):
 @pytest.mark.parametrize("threads", [1, 2])
 def test_large_values_and_long_pipelines_pass_through_small_buffers(lab, threads):
     primary, replica, port = relaying_pair(lab, "--io-threads", threads)
-    client, value = dial(lab, port), os.urandom(MB) * 100
+    client, value = lab.connect(port), os.urandom(MB) * 100
     client("SET", "large", value)
     client.send("GET", "large")
     eventually(
@@ -175,7 +167,7 @@ def test_large_values_and_long_pipelines_pass_through_small_buffers(lab, threads
 
 def test_a_primary_that_does_not_read_holds_the_writer_back(lab):
     primary, replica, port = relaying_pair(lab)
-    client = dial(lab, port)
+    client = lab.connect(port)
     client("PING")
     writer = threading.Thread(target=client.send, args=("ECHO", b"x" * 64 * MB))
     with primary.held():
@@ -191,15 +183,15 @@ def test_a_primary_that_does_not_read_holds_the_writer_back(lab):
 @pytest.mark.quick
 def test_subscribers_blocked_clients_and_hanging_up_work_as_on_the_data_port(lab):
     primary, replica, port = relaying_pair(lab)
-    subscriber, waiter, leaver, brief = (dial(lab, port) for _ in range(4))
+    subscriber, waiter, leaver, brief = (lab.connect(port) for _ in range(4))
     subscriber("SUBSCRIBE", "news")
     assert primary.client("PUBLISH", "news", "hello") == 1
     assert subscriber.read() == [b"message", b"news", b"hello"]
 
     leaver.send("BLPOP", "jobs", 0)
-    await_stat(primary, "blocked_clients", 1)
+    primary.await_blocked_clients(1)
     leaver.close()
-    await_stat(primary, "blocked_clients", 0)
+    primary.await_blocked_clients(0)
     waiter.send("BLPOP", "jobs", 0)
     primary.client("RPUSH", "jobs", "one")
     assert waiter.read() == [b"jobs", b"one"]
@@ -221,10 +213,10 @@ def test_the_client_logs_in_for_itself(lab):
     primary.client("ACL", "SETUSER", "copier", "on", ">secret", "+psync", "+replconf", "+ping")
     primary.client("CONFIG", "SET", "requirepass", "hunter2")
     with pytest.raises(ReplyError, match=r"DENIED .* masterauth"):
-        dial(lab, port)("PING")
+        lab.connect(port)("PING")
 
     replica.client("CONFIG", "SET", "masteruser", "copier", "masterauth", "secret")
-    client = dial(lab, port)
+    client = lab.connect(port)
     with pytest.raises(ReplyError, match="NOAUTH"):
         client("PING")
     with pytest.raises(ReplyError, match="WRONGPASS"):
@@ -258,18 +250,17 @@ def test_only_a_member_or_a_replica_is_believed(lab):
 
 def test_tls_judges_the_real_client(lab, tmp_path):
     authority = Authority(tmp_path)
-    data, plain, secure = (free_port(lab) for _ in range(3))
+    data, plain, secure = (lab.reserve_port() for _ in range(3))
     # The harness needs a plain port, so this primary, which has none, is started by hand.
     flags = ("--port", 0, "--tls-port", data, "--bind", "127.0.0.1", "--dir", tmp_path)
     command = [programs.SERVER, *map(str, (*flags, *authority.flags()))]
-    primary = lab.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL))
-    lab.callback(primary.kill)
+    lab.spawn(command, stdout=subprocess.DEVNULL)
     replica = lab.server(
         *authority.flags(),
         *("--tls-replication", "yes", "--replicaof", "127.0.0.1", data),
         *("--primary-port", plain, "--tls-primary-port", secure),
     )
-    eventually(lambda: replica.client.info("replication")["master_link_status"] == "up", "no link")
+    await_link(replica, "up")
 
     with authority.connect(secure, shows=authority) as client:
         value = os.urandom(3 * MB)
@@ -277,7 +268,7 @@ def test_tls_judges_the_real_client(lab, tmp_path):
     with pytest.raises(OSError), authority.connect(secure, shows=None) as client:
         client("PING")
     with pytest.raises(ReplyError, match=r"DENIED .* TLS and a certificate"):
-        dial(lab, plain)("PING")
+        lab.connect(plain)("PING")
     replica.client("CONFIG", "SET", "tls-auth-clients", "no")
     with pytest.raises(ReplyError, match="DENIED"), authority.connect(secure, shows=None) as client:
         client("PING")
@@ -286,9 +277,9 @@ def test_tls_judges_the_real_client(lab, tmp_path):
 
 
 def test_a_relayed_client_counts_against_maxclients_on_both_nodes(lab):
-    site, port, primary = Site(lab), free_port(lab), lab.server()
+    site, port, primary = Site(lab), lab.reserve_port(), lab.server()
     replica = lab.replica(primary, "--primary-port", port, *site.flags)
-    dial(lab, port)("PING")
+    lab.connect(port)("PING")
     metrics = site.metrics()
     assert (metrics["mayfly_relayed_clients"], metrics["mayfly_relayed_connections_total"]) == (
         1,
@@ -299,9 +290,9 @@ def test_a_relayed_client_counts_against_maxclients_on_both_nodes(lab):
         node.client("CONFIG", "SET", "maxclients", limit)
         for full in (port, node.port):
             with pytest.raises(ReplyError, match="max number of clients"):
-                dial(lab, full).read()
+                lab.connect(full).read()
         node.client("CONFIG", "SET", "maxclients", 100)
-    assert dial(lab, port)("PING") == "PONG"
+    assert lab.connect(port)("PING") == "PONG"
 
 
 @pytest.mark.parametrize(
@@ -313,12 +304,12 @@ def test_a_relayed_client_counts_against_maxclients_on_both_nodes(lab):
     ids=lambda other: other[0],
 )
 def test_a_primary_that_takes_no_relayed_clients_gives_a_clear_error(lab, peer, other):
-    primary, port = lab.server("--requirepass", "secret", binary=peer(*other)), free_port(lab)
+    primary, port = lab.server("--requirepass", "secret", binary=peer(*other)), lab.reserve_port()
     replica = lab.server(
         "--replicaof", "127.0.0.1", primary.port, "--masterauth", "secret", "--primary-port", port
     )
     with pytest.raises(ReplyError, match="takes no relayed clients") as refusal:
-        dial(lab, port)("PING")
+        lab.connect(port)("PING")
     assert "secret" not in str(refusal.value) + replica.log()
 
 
@@ -327,13 +318,12 @@ def test_the_documented_haproxy_configuration_follows_the_primary(lab, tmp_path)
     sites = [Site(lab) for _ in range(3)]
     group, port_of = group_with_ports(lab, sites)
     page = (programs.TOP / "docs/clients.md").read_text()
-    text, port = re.search(r"^```\n(defaults\n.*?)^```", page, re.M | re.S)[1], free_port(lab)
+    text, port = re.search(r"^```\n(defaults\n.*?)^```", page, re.M | re.S)[1], lab.reserve_port()
     text = text.replace(":6379", f"127.0.0.1:{port}")
     for number, (own, site) in enumerate(zip(port_of.values(), sites, strict=True), 1):
         text = text.replace(f"10.0.0.{number}:6381 port 9121", f"127.0.0.1:{own} port {site.port}")
     (tmp_path / "haproxy.cfg").write_text(text)
-    process = lab.enter_context(subprocess.Popen([haproxy, "-db", "-f", tmp_path / "haproxy.cfg"]))
-    lab.callback(process.kill)
+    lab.spawn([haproxy, "-db", "-f", tmp_path / "haproxy.cfg"])
 
     def reaches_without_a_relay(primary):
         """An error reply fails the test, and a closed connection is only a reason to try again."""
@@ -355,7 +345,6 @@ def test_the_documented_haproxy_configuration_follows_the_primary(lab, tmp_path)
 
 def test_up_opens_a_primary_port_on_every_node(lab, tmp_path):
     command = [programs.CTL, "up", "--json", "--port", "0", "--replicas", "1", "--dir", tmp_path]
-    process = lab.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
-    lab.callback(process.kill)
+    process = lab.spawn(command, stdout=subprocess.PIPE)
     nodes = json.loads(process.stdout.readline())["nodes"]
-    assert [dial(lab, node["primary_port"])("INCR", "n") for node in nodes] == [1, 2]
+    assert [lab.connect(node["primary_port"])("INCR", "n") for node in nodes] == [1, 2]

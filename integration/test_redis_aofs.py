@@ -7,19 +7,15 @@ import pytest
 
 from integration.harness.client import encode
 from integration.harness.ctl import Exit, ctl, ctl_json
-from integration.harness.files import AOF, await_aof_rewrite, rewrite_aof
+from integration.harness.files import AOF, await_aof_rewrite, files_in, rewrite_aof
 from integration.harness.keyspace import contents
+from integration.harness.refusals import refusal_to_start
 from integration.harness.talk import do, expect
 from integration.harness.waiting import now_ms
-from integration.test_storage import refusal_to_start
 
 SET = encode("SELECT", 0) + encode("SET", "k", "logged")
 MANIFEST = "appendonlydir/appendonly.aof.manifest"
 LIBRARY = "#!lua name=one\nredis.register_function('one', function() return 1 end)"
-
-
-def files_in(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def stopped_with(lab, files, *flags):
@@ -54,7 +50,7 @@ def test_a_real_aof_is_loaded_once_and_left_alone(lab, peer, tmp_path, name, pre
     expect(ours.client, ("FCALL one 0", 1), ("INCR n", 2), ("MOVE n 3", 1))
     ours.restart()
     expect(ours.client, ("GET n", None), ("SELECT 3", "OK"), ("MGET n far", [b"2", b"v"]))
-    assert all(path.read_bytes() == content for path, content in before.items())
+    assert all((ours.folder / path).read_bytes() == content for path, content in before.items())
 
     # The same as one file, which is how Redis wrote it before version 7.
     single = tmp_path / "appendonly.aof"

@@ -5,7 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 
 import pexpect
 import pytest
@@ -13,7 +13,6 @@ import pytest
 from integration.harness import programs
 from integration.harness.client import Client
 from integration.harness.ctl import Exit
-from integration.harness.server import reserved_port
 from integration.harness.waiting import PATIENCE, eventually
 
 RUN = str(programs.TOP / "scripts/run")
@@ -21,18 +20,8 @@ ALREADY_BUILT = os.environ | {"MAYFLY_BIN": str(programs.BIN)}
 
 
 @pytest.fixture
-def ports():
-    """Three ports in a row."""
-    for _ in range(100):
-        with ExitStack() as stack:
-            first = stack.enter_context(reserved_port())
-            try:
-                rest = [stack.enter_context(reserved_port(first + i)) for i in (1, 2)]
-            except OSError:
-                continue
-            yield [first, *rest]
-            return
-    pytest.fail("found no three free ports in a row")
+def ports(lab):
+    return lab.reserve_ports_in_a_row(3)
 
 
 def is_listening(port):

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from integration.harness import programs
+from integration.harness.ctl import Exit
 
 
 def run(text, *flags):
@@ -130,17 +131,17 @@ def test_it_says_when_it_stops_at_the_limit():
 @pytest.mark.parametrize(
     ("trace", "flags", "code", "cause"),
     [
-        ("", [], 3, "no reads"),
-        ("0,a,1,5,1,get,0\n0,a,1,5,1,fetch,0\n", [], 3, "line 2"),
-        ("0,a,1,5,1,fetch,0\n0,a,1,5,1,get,0\n", [], 3, "line 1: the operation 'fetch'"),
-        ("1;a\n2;b\n3;a\n", [], 3, "no header names one `key`"),
-        ("time;key\n1,5;a\n", [], 3, "line 2: the time '1,5'"),
-        ("a\n", ["--format", "monitor"], 3, "line 1"),
-        ("7zXZ\0\0\n", [], 3, "compressed"),
-        ("a\n", ["--policy", "best"], 2, "allkeys-adaptive"),
-        ("a\n", ["--memory", "1000000gb"], 2, "--memory"),
-        ("a\n", ["--set", "maxmemory=1mb"], 2, "--memory"),
-        ("a\n", ["--svg", "/nonexistent/plot.svg"], 3, "cannot write"),
+        ("", [], Exit.FAILED, "no reads"),
+        ("0,a,1,5,1,get,0\n0,a,1,5,1,fetch,0\n", [], Exit.FAILED, "line 2"),
+        ("0,a,1,5,1,fetch,0\n0,a,1,5,1,get,0\n", [], Exit.FAILED, "line 1: the operation 'fetch'"),
+        ("1;a\n2;b\n3;a\n", [], Exit.FAILED, "no header names one `key`"),
+        ("time;key\n1,5;a\n", [], Exit.FAILED, "line 2: the time '1,5'"),
+        ("a\n", ["--format", "monitor"], Exit.FAILED, "line 1"),
+        ("7zXZ\0\0\n", [], Exit.FAILED, "compressed"),
+        ("a\n", ["--policy", "best"], Exit.USAGE, "allkeys-adaptive"),
+        ("a\n", ["--memory", "1000000gb"], Exit.USAGE, "--memory"),
+        ("a\n", ["--set", "maxmemory=1mb"], Exit.USAGE, "--memory"),
+        ("a\n", ["--svg", "/nonexistent/plot.svg"], Exit.FAILED, "cannot write"),
     ],
 )
 def test_bad_input_names_its_cause(trace, flags, code, cause):

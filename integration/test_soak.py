@@ -22,6 +22,7 @@ from integration.harness.ctl import ctl
 from integration.harness.files import await_aof_rewrite, rewrite_aof
 from integration.harness.group import Group
 from integration.harness.keyspace import MB, fill
+from integration.harness.replication import await_link
 from integration.harness.server import Server
 from integration.harness.talk import Error, ask, do
 from integration.harness.waiting import PATIENCE, eventually
@@ -162,11 +163,7 @@ def sync_anew(member):
     member.kill()
     shutil.rmtree(member.folder / "appendonlydir")
     member.start()
-    eventually(
-        lambda: member.client.info("replication").get("master_link_status") == "up",
-        "the full sync did not end",
-        120,
-    )
+    await_link(member, "up", seconds=120)
 
 
 @pytest.mark.timeout(SECONDS + 300)

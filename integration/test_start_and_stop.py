@@ -1,27 +1,13 @@
 """Reading the configuration, refusing a bad one, and stopping cleanly."""
 
 import signal
-import subprocess
 
 import pytest
 
-from integration.harness import programs
-from integration.harness.server import reserved_port
+from integration.harness.refusals import refusal
 from integration.harness.waiting import PATIENCE, eventually
 
 pytestmark = pytest.mark.quick
-
-
-def refusal(folder, *arguments):
-    """What a server says as it refuses to start."""
-    with reserved_port() as port:
-        own_port = [] if "--port" in arguments else ["--port", port]
-        command = [programs.SERVER, *arguments, *own_port, "--bind", "127.0.0.1"]
-        result = subprocess.run(
-            list(map(str, command)), cwd=folder, capture_output=True, text=True, timeout=PATIENCE
-        )
-    assert result.returncode > 0
-    return result.stdout + result.stderr
 
 
 def test_flags_override_the_file_and_its_includes(lab, tmp_path):
@@ -85,7 +71,7 @@ def test_stops_cleanly_with_clients_and_a_replica_attached(lab, how):
     primary, replica = lab.pair()
     blocked = lab.connect(primary)
     blocked.send("BLPOP", "queue", 0)
-    eventually(lambda: primary.stat("clients", "blocked_clients") == 1, "BLPOP did not block")
+    primary.await_blocked_clients(1)
     primary.client("SET", "last", "word")
     for server in (primary, replica):
         if how.startswith("SIG"):

@@ -1,26 +1,16 @@
 """What a real process does with its folder: at start, at shutdown, and when the disk refuses."""
 
 import resource
-import subprocess
 from contextlib import contextmanager
 
 import pytest
 
 from integration.harness.files import AOF, await_aof_rewrite, await_save, restart_from, stop
 from integration.harness.keyspace import contents, fill, noise
+from integration.harness.refusals import refusal_to_start
 from integration.harness.replication import agree
-from integration.harness.server import reserved_port
 from integration.harness.talk import Error, ask, do, expect, send
-from integration.harness.waiting import PATIENCE, eventually
-
-
-def refusal_to_start(server, *flags):
-    """What it prints, when started once more in the same folder."""
-    with reserved_port() as port:
-        command = [*server.command, "--port", str(port), *flags]
-        result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
-    assert result.returncode == 1
-    return result.stderr
+from integration.harness.waiting import eventually
 
 
 @contextmanager

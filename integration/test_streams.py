@@ -1,7 +1,6 @@
 """Streams across processes: with Redis and Valkey, mayflyctl, and the libraries that use them."""
 
 import asyncio
-import subprocess
 import sys
 
 import pytest
@@ -107,8 +106,7 @@ def test_rq_retries_a_job_until_it_succeeds_and_keeps_its_result(lab, tmp_path):
         url = f"redis://127.0.0.1:{server.port}"
         command = [sys.executable, "-m", "rq.cli", "worker", "--url", url]
         # The worker is killed, since RQ can take a minute to stop the thread of its subscription.
-        worker = lab.enter_context(subprocess.Popen(command, cwd=tmp_path))
-        lab.callback(worker.kill)
+        lab.spawn(command, cwd=tmp_path)
         eventually(lambda: job.get_status() == "finished", "the job did not finish")
         assert job.return_value() == 3
         assert connection.get("runs") == b"3"

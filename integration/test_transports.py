@@ -14,7 +14,6 @@ from integration.harness import programs
 from integration.harness.client import Client, ReplyError, encode
 from integration.harness.group import Group
 from integration.harness.replication import agree
-from integration.harness.server import reserved_port
 from integration.harness.talk import ask, do, expect
 from integration.harness.tls import Authority
 from integration.harness.waiting import PATIENCE, eventually
@@ -29,7 +28,7 @@ def authority(tmp_path_factory):
 
 
 def tls_server(lab, authority, *flags, **options):
-    port = lab.enter_context(reserved_port())
+    port = lab.reserve_port()
     return lab.server("--tls-port", port, *authority.flags(), *flags, **options), port
 
 
@@ -98,7 +97,7 @@ def test_the_images_health_check_works_with_and_without_tls(lab, authority, tls)
     server = lab.server(*site.flags, *authority.flags(), "--http-tls", tls)
     command = [programs.TOP / "deploy/docker/mayfly-ready", str(site.port)]
     assert subprocess.run(command, timeout=PATIENCE).returncode == 0
-    server.client("REPLICAOF", "127.0.0.1", lab.enter_context(reserved_port()))
+    server.client("REPLICAOF", "127.0.0.1", lab.reserve_port())
     assert subprocess.run(command, timeout=PATIENCE).returncode == 1
 
 
@@ -114,7 +113,7 @@ def test_a_replica_syncs_over_tls_only_from_a_primary_that_it_trusts(lab, author
 @pytest.mark.quick
 @either_threading
 def test_a_group_elects_over_tls_with_a_password(lab, authority, threads):
-    ports = [lab.enter_context(reserved_port()) for _ in range(3)]
+    ports = [lab.reserve_port() for _ in range(3)]
     flags = ["--failover-peers", " ".join(f"localhost:{port}" for port in ports)]
     flags += ["--tls-replication", "yes", "--replication-ack", "quorum", "--io-threads", threads]
     flags += ["--requirepass", "secret", "--masterauth", "secret", "--failover-timeout", 1000]

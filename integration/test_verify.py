@@ -1,21 +1,14 @@
 """mayflyctl verify."""
 
-import json
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from integration.harness import programs
+from integration.harness.ctl import Exit, ctl_json
 from integration.harness.replication import catch_up
 from integration.harness.waiting import eventually
-
-
-def verify(server, *flags):
-    command = [programs.CTL, "verify", server.address, "--json", *map(str, flags)]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    return done.returncode, json.loads(done.stdout)
 
 
 def results(report):
@@ -41,8 +34,8 @@ def test_replicas_are_equal_under_writes_expiry_and_snapshots(lab):
         digests = set()
         for node in (primary, replica) * 3:
             node.client("BGSAVE", "SCHEDULE")
-            code, report = verify(node)
-            assert (code, results(report)) == (0, [("primary", ""), ("equal", ""), ("equal", "")])
+            report = ctl_json("verify", node)
+            assert results(report) == [("primary", ""), ("equal", ""), ("equal", "")]
             digests.add(report["nodes"][0]["digest"])
     finally:
         stop.set()
@@ -64,8 +57,8 @@ def test_a_replica_that_differs_by_one_value_is_named_with_its_database(lab):
     replica.start()
     catch_up(primary, replica)
 
-    code, report = verify(primary)
-    assert (code, report["equal"]) == (1, False)
+    report = ctl_json("verify", primary, code=Exit.FOUND)
+    assert report["equal"] is False
     assert results(report) == [("primary", ""), ("differs", "db3")]
 
 
@@ -73,12 +66,11 @@ def test_a_replica_that_cannot_be_compared_is_not_called_equal(lab):
     primary, frozen = lab.pair()
     lab.replica(primary, binary=programs.redis())
     with frozen.held():
-        code, report = verify(primary, "--timeout", 2)
-    assert (code, report["equal"]) == (3, False)
+        report = ctl_json("verify", primary, "--timeout", 2, code=Exit.FAILED)
+    assert report["equal"] is False
     assert [result for result, _ in results(report)] == ["primary", "unknown", "unknown"]
 
 
 def test_a_lone_primary_has_nothing_to_verify(lab):
-    code, report = verify(lab.server())
-    assert code == 3
+    report = ctl_json("verify", lab.server(), code=Exit.FAILED)
     assert "no replica" in report["error"]

@@ -175,12 +175,7 @@ class Cluster:
     def start(self, verb: str, *words: object) -> subprocess.Popen[str]:
         """Starts a verb in the background, with both of its outputs in one pipe."""
         line = command("cluster", verb, *words, "--store", self.store)
-        process = subprocess.Popen(
-            line, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-        )
-        self._lab.enter_context(process)
-        self._lab.callback(process.kill)
-        return process
+        return self._lab.spawn(line, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
     def connect(self) -> ClusterClient:
         """Another client, as for another thread."""

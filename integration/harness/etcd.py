@@ -5,7 +5,6 @@ import tempfile
 from pathlib import Path
 
 from integration.harness.lab import Lab
-from integration.harness.server import reserved_port
 from integration.harness.tls import Authority
 from integration.harness.waiting import eventually
 
@@ -16,7 +15,7 @@ class Etcd:
     def __init__(self, lab: Lab, binary: str, tls: Authority | None = None) -> None:
         self._lab = lab
         self._folder = Path(lab.enter_context(tempfile.TemporaryDirectory(prefix="mayfly-")))
-        self.port, peer_port = (lab.enter_context(reserved_port()) for _ in range(2))
+        self.port, peer_port = (lab.reserve_port() for _ in range(2))
         self.endpoint = f"127.0.0.1:{self.port}"
         url = f"{'https' if tls else 'http'}://{self.endpoint}"
         peer_url = f"http://127.0.0.1:{peer_port}"

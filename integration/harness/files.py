@@ -11,6 +11,11 @@ from integration.harness.waiting import PATIENCE, eventually
 AOF = ("--appendonly", "yes", "--appendfsync", "always")
 
 
+def files_in(folder: Path) -> dict[Path, bytes]:
+    """What each file under it holds, by its path from there."""
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
 def files_hold(server: Server, marker: bytes) -> bool:
     for folder, _, names in os.walk(server.folder):
         for name in names:

@@ -8,7 +8,7 @@ from integration.harness import programs
 from integration.harness.client import ReplyError
 from integration.harness.lab import Lab
 from integration.harness.replication import catch_up
-from integration.harness.server import Server, reserved_port
+from integration.harness.server import Server
 from integration.harness.waiting import eventually
 
 # A member may be in step though a test has given it other settings or users.
@@ -31,7 +31,7 @@ class Group:
         own_flags: Sequence[Sequence[object]] = (),
         binary: str = programs.SERVER,
     ) -> None:
-        ports = [lab.enter_context(reserved_port()) for _ in range(size)]
+        ports = [lab.reserve_port() for _ in range(size)]
         self.addresses = [("127.0.0.1", port) for port in ports]
         peers = " ".join(f"127.0.0.1:{port}" for port in ports)
         flags = ("--failover-peers", peers, "--failover-timeout", timeout_ms, *flags)

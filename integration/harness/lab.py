@@ -1,15 +1,18 @@
-"""Owns the servers and connections of one test."""
+"""Owns the servers, processes, ports and connections of one test."""
 
 import os
 import re
-from contextlib import ExitStack
+import subprocess
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Any
 
 from integration.harness import programs
 from integration.harness.client import Client
 from integration.harness.files import await_save
 from integration.harness.replication import catch_up
-from integration.harness.server import Server
+from integration.harness.server import Server, reserved_port
 from integration.harness.waiting import PATIENCE, now_ms
 
 _SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|runtime error:")
@@ -47,8 +50,29 @@ class Lab(ExitStack):
         primary = self.server(*primary_flags)
         return primary, self.replica(primary)
 
-    def connect(self, server: Server) -> Client:
-        return self.enter_context(Client(server.port, PATIENCE))
+    def connect(self, to: Server | int) -> Client:
+        """A new connection to a server, or to a port."""
+        return self.enter_context(Client(to if isinstance(to, int) else to.port, PATIENCE))
+
+    def spawn(self, command: Sequence[object], **options: Any) -> subprocess.Popen[Any]:
+        """Starts any program in the background, with the options of `Popen`."""
+        process: subprocess.Popen[Any] = subprocess.Popen(list(map(str, command)), **options)
+        self.enter_context(process)
+        self.callback(process.kill)  # This runs first, since leaving a `Popen` waits for its end.
+        return process
+
+    def reserve_port(self) -> int:
+        return self.enter_context(reserved_port())
+
+    def reserve_ports_in_a_row(self, count: int) -> range:
+        for _ in range(100):
+            with suppress(OSError, OverflowError), ExitStack() as attempt:
+                first = attempt.enter_context(reserved_port())
+                for port in range(first + 1, first + count):
+                    attempt.enter_context(reserved_port(port))
+                self.push(attempt.pop_all())
+                return range(first, first + count)
+        raise OSError(f"found no {count} free ports in a row")
 
     def soon(self, milliseconds: int) -> int:
         """A deadline for the set-up to beat, further off each time that the test starts over."""

@@ -3,9 +3,8 @@
 import subprocess
 from pathlib import Path
 
-from integration.harness.ctl import Exit, command, ctl_json
+from integration.harness.ctl import Exit, command, ctl_json, ending
 from integration.harness.lab import Lab
-from integration.harness.waiting import PATIENCE
 
 
 class Held:
@@ -13,14 +12,12 @@ class Held:
 
     def __init__(self, lab: Lab, folder: Path, *words: object) -> None:
         self.go = folder / "go"
-        self.process = subprocess.Popen(
+        self.process = lab.spawn(
             command("migrate", *words, "--wait-for", self.go),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
         )
-        lab.enter_context(self.process)
-        lab.callback(self.process.kill)
         self.await_line("Keeping in step")
 
     def await_line(self, start: str) -> None:
@@ -32,9 +29,7 @@ class Held:
         raise AssertionError("".join(lines))
 
     def end(self, code: Exit) -> str:
-        output = self.process.communicate(timeout=3 * PATIENCE)[0]
-        assert self.process.returncode == code, output
-        return output
+        return ending(self.process, code)
 
     def cut_over(self, code: Exit = Exit.OK) -> str:
         self.go.touch()

@@ -3,7 +3,16 @@
 from integration.harness.client import ReplyError
 from integration.harness.keyspace import contents
 from integration.harness.server import Server
-from integration.harness.waiting import eventually
+from integration.harness.waiting import PATIENCE, eventually
+
+
+def await_link(replica: Server, status: str, seconds: float = PATIENCE) -> None:
+    """Waits until its link to its primary is "up" or "down"."""
+    eventually(
+        lambda: replica.client.info("replication").get("master_link_status") == status,
+        f"the link to the primary is not {status}",
+        seconds,
+    )
 
 
 def catch_up(primary: Server, *replicas: Server) -> None:

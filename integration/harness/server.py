@@ -127,6 +127,12 @@ class Server:
     def stat(self, section: str, field: str) -> int:
         return int(self.client.info(section)[field])
 
+    def await_blocked_clients(self, count: int) -> None:
+        eventually(
+            lambda: self.stat("clients", "blocked_clients") == count,
+            f"blocked_clients is not {count}",
+        )
+
     def setting(self, name: str) -> str:
         return bytes.decode(self.client("CONFIG", "GET", name)[1])
 

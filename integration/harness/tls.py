@@ -8,6 +8,14 @@ from integration.harness.client import Client
 from integration.harness.waiting import PATIENCE
 
 
+def tls_client(port: int, context: ssl.SSLContext) -> Client:
+    client = Client(port, PATIENCE)
+    client.input.close()
+    client.socket = context.wrap_socket(client.socket, server_hostname="127.0.0.1")
+    client.input = client.socket.makefile("rb")
+    return client
+
+
 class Authority:
     """It issues one certificate, for the loopback address, which servers and clients both show."""
 
@@ -33,8 +41,4 @@ class Authority:
         context = ssl.create_default_context(cafile=self.ca)
         if shows is not None:
             context.load_cert_chain(shows.cert, shows.key)
-        client = Client(port, PATIENCE)
-        client.input.close()
-        client.socket = context.wrap_socket(client.socket, server_hostname="127.0.0.1")
-        client.input = client.socket.makefile("rb")
-        return client
+        return tls_client(port, context)

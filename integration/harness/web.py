@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from integration.harness.ctl import ctl
 from integration.harness.group import Group
 from integration.harness.lab import Lab
-from integration.harness.server import Server, reserved_port
+from integration.harness.server import Server
 from integration.harness.waiting import PATIENCE
 
 
@@ -29,7 +29,7 @@ class Site:
     """Reserves a port. Start a server with `flags`."""
 
     def __init__(self, lab: Lab) -> None:
-        self.port = lab.enter_context(reserved_port())
+        self.port = lab.reserve_port()
         self.flags = ("--http-port", self.port, "--http-bind", "127.0.0.1")
         self.url = f"http://127.0.0.1:{self.port}/"
 
