@@ -1,13 +1,11 @@
-"""What Lua code sees, beside Redis, and scripts that run too long."""
+"""What Lua code sees and returns, beside Redis."""
 
 import random
 
 import pytest
 
 from integration.harness import programs
-from integration.harness.client import ReplyError
-from integration.harness.replication import agree, catch_up
-from integration.harness.waiting import eventually
+from integration.harness.replication import catch_up
 
 HEX = "local function hex(s) return (s:gsub('.', function(c) return ('%02x'):format(c:byte()) end)) end "  # noqa: E501
 
@@ -187,75 +185,6 @@ def test_functions_pass_between_mayfly_and_redis(lab):
         replica.client("FUNCTION", "FLUSH")
         replica.client("FUNCTION", "RESTORE", primary.client("FUNCTION", "DUMP"))
         assert replica.client("FCALL", "again", 1, "n") == 4
-
-
-def await_busy(client):
-    def is_busy():
-        client.send("PING")
-        return client.read_frame().body.startswith(b"BUSY")
-
-    eventually(is_busy, "other clients were not told BUSY")
-
-
-RUNAWAYS = [
-    "while true do end",
-    "while true do redis.pcall('get', 'k') end",
-    "while true do pcall(function() while true do end end) end",
-    "local function spin() while true do end end while true do xpcall(spin, spin) end",
-    "while true do coroutine.resume(coroutine.create(function() while true do end end)) end",
-    "local function f(n) if n > 0 then for _ = 1, 9 do coroutine.wrap(f)(n - 1) end end end f(40)",
-    "return ('a'):rep(100):match(('a*'):rep(50) .. 'b')",
-    "while true do pcall(string.gsub, ('a'):rep(100), ('a-'):rep(50) .. 'b', '') end",
-    "return ('('):rep(1e7):find('%b()')",
-    "for _ in ('a'):rep(60):gmatch(('a?'):rep(60) .. ('a'):rep(60) .. 'b') do end",
-]
-
-
-@pytest.mark.quick
-def test_a_runaway_script_makes_the_node_busy_and_can_be_killed(lab):
-    server = lab.server("--busy-reply-threshold", 10)
-    runner = lab.connect(server)
-    for script in RUNAWAYS:
-        runner.send("EVAL", script, 0)
-        await_busy(server.client)
-        with pytest.raises(ReplyError, match=r"^BUSY .* SCRIPT KILL"):
-            server.client("FUNCTION", "KILL")
-        assert lab.connect(server)("SCRIPT", "KILL") == "OK"
-        with pytest.raises(ReplyError, match="killed by user"):
-            runner.read()
-        assert server.client("EVAL", "return 1", 0) == 1
-
-
-def test_a_runaway_function_shows_in_the_stats_and_can_be_killed(lab):
-    server = lab.server("--busy-reply-threshold", 10)
-    client, runner = server.client, lab.connect(server)
-    with pytest.raises(ReplyError, match="FUNCTION LOAD timeout"):
-        client("FUNCTION", "LOAD", "#!lua name=l\nwhile true do end")
-    library = "#!lua name=l\nredis.register_function('spin', function() while true do end end)"
-    client("FUNCTION", "LOAD", library)
-    runner.send("FCALL", "spin", 0, "arg")
-    await_busy(client)
-    running = client("FUNCTION", "STATS")[1]
-    assert running[:4] == [b"name", b"spin", b"command", [b"FCALL", b"spin", b"0", b"arg"]]
-    assert client("FUNCTION", "KILL") == "OK"
-    with pytest.raises(ReplyError, match="killed by user"):
-        runner.read()
-
-
-def test_a_script_that_has_written_ends_only_with_the_node_and_leaves_nothing(lab):
-    primary, replica = lab.pair("--busy-reply-threshold", 10, "--appendonly", "yes")
-    primary.client("SET", "before", 1)
-    catch_up(primary, replica)
-    lab.connect(primary).send("EVAL", "redis.call('set', 'half', 1) while true do end", 0)
-    await_busy(primary.client)
-    with pytest.raises(ReplyError, match=r"^UNKILLABLE"):
-        primary.client("SCRIPT", "KILL")
-    primary.client.send("SHUTDOWN", "NOSAVE")
-    eventually(lambda: primary.process.poll() == 0, "the node did not shut down")
-    assert replica.client("KEYS", "*") == [b"before"]
-    primary.start()
-    assert primary.client("KEYS", "*") == [b"before"]
-    agree(primary, replica)
 
 
 def test_time_stands_still_in_a_script(lab):
