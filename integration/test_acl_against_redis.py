@@ -82,9 +82,7 @@ def test_every_command_needs_the_same_rights_to_its_keys(clients):
             count = arity if arity > 0 else 3 - arity
             request = [*words, *shape[: count - len(words)]]
             if name == "bitfield":
-                request[2:] = ["SET" if shape[0] == "1" else "GET", "u8", 0, 1][
-                    : 4 - (shape[0] != "1")
-                ]
+                request[2:] = ["SET", "u8", 0, 1] if shape[0] == "1" else ["GET", "u8", 0]
             for number in range(len(patterns)):
                 same(clients, "ACL", "DRYRUN", number, *request, context=patterns[number])
                 checked += 1

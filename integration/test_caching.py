@@ -106,7 +106,7 @@ def test_cache_aside_hands_over_at_once_if_computing_fails(lab):
     assert recipe_for_cache_aside()(client, "k", lambda: 1 / 0) == b"ending"
 
 
-def test_cluster_clients_route_the_new_commands(cluster):
+def test_cluster_clients_route_leases_and_delmatch(cluster):
     with redis.RedisCluster("127.0.0.1", cluster.seed.port) as client:
         cached = recipe_for_cache_aside()
         for value in (b"computed", b"unused"):

@@ -44,13 +44,6 @@ def test_replica_scan_and_keys_hide_expired(lab):
         expect(replica, ("KEYS *", [b"live"]), ("KEYS gone:1", []))
 
 
-def test_replica_randomkey_ends_when_all_keys_expired(lab):
-    """RANDOMKEY answers, rather than spinning, on a replica that holds only expired keys."""
-    with replica_with_expired_keys(lab, DOOMED_STRINGS) as replica:
-        do(replica, "RANDOMKEY")
-        expect(replica, ("PING", "PONG"))
-
-
 def test_replica_holds_expired_keys_until_the_del(lab):
     """A replica whose primary is silent hides expired keys, even after reads of them, but removes
     none.
@@ -62,9 +55,9 @@ def test_replica_holds_expired_keys_until_the_del(lab):
 
 
 def test_replica_randomkey_hides_expired(lab):
-    """RANDOMKEY gives nil on a replica that holds only expired keys."""
+    """RANDOMKEY gives nil, rather than spinning, on a replica that holds only expired keys."""
     with replica_with_expired_keys(lab, DOOMED_STRINGS) as replica:
-        expect(replica, ("RANDOMKEY", None))
+        expect(replica, ("RANDOMKEY", None), ("PING", "PONG"))
 
 
 def test_lag_does_not_stretch_a_ttl(lab):

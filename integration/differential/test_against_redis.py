@@ -127,5 +127,6 @@ def test_every_data_command_has_a_rule(lab):
     marks = {"write", "readonly", "pubsub", "@transaction"}
     data_commands = {row[0].decode() for row in table if marks.intersection(row[2] + row[6])}
     assert {"get", "set", "publish", "watch"} <= data_commands
-    tested_apart = {"lolwut", "migrate"}  # In test_other_commands.py.
+    # LOLWUT is in tests/server/small_commands_test.cpp, and MIGRATE in test_other_commands.py.
+    tested_apart = {"lolwut", "migrate"}
     assert data_commands & shared - {rule.name for rule in EVERY_RULE} == tested_apart
