@@ -1,7 +1,7 @@
+// What commands add to the stream, and how they wake blocked clients and break a WATCH.
 #include <fmt/core.h>
 
 #include <string>
-#include <vector>
 
 #include "tests/support/cluster.h"
 #include "tests/support/replies.h"
@@ -14,12 +14,6 @@ using testing::IsEmpty;
 
 class Commands : public testing::Test {
  protected:
-  // What the command alone adds to the stream.
-  std::vector<std::string> effects_of(std::string_view line) {
-    node.take_stream();
-    node.run(line);
-    return node.take_stream();
-  }
   std::int64_t in(std::int64_t ms) { return unix_ms(node.clock().now()) + ms; }
   void block(Client& client, std::string_view line) {
     client.send(line);
@@ -32,21 +26,24 @@ class Commands : public testing::Test {
 
 TEST_F(Commands, LogDeadlinesAsAbsoluteTimes) {
   node.run("SET k v");
-  EXPECT_THAT(effects_of("SETEX k 2 v"), ElementsAre(fmt::format("SET k v PXAT {}", in(2000))));
-  EXPECT_THAT(effects_of("EXPIRE k 3 GT"), ElementsAre(fmt::format("PEXPIREAT k {}", in(3000))));
-  EXPECT_THAT(effects_of("GETEX k PX 7"), ElementsAre(fmt::format("PEXPIREAT k {}", in(7))));
-  EXPECT_THAT(effects_of("EXPIRE k -1"), ElementsAre("DEL k"));
+  EXPECT_THAT(node.effects_of("SETEX k 2 v"),
+              ElementsAre(fmt::format("SET k v PXAT {}", in(2000))));
+  EXPECT_THAT(node.effects_of("EXPIRE k 3 GT"),
+              ElementsAre(fmt::format("PEXPIREAT k {}", in(3000))));
+  EXPECT_THAT(node.effects_of("GETEX k PX 7"), ElementsAre(fmt::format("PEXPIREAT k {}", in(7))));
+  EXPECT_THAT(node.effects_of("EXPIRE k -1"), ElementsAre("DEL k"));
 }
 
 TEST_F(Commands, LogNothingForAWriteThatChangesNothing) {
   for (const char* line :
        {"SADD s a", "ZADD z 1 a", "HSET h f v", "RPUSH l a", "SETBIT b 0 1", "PFADD p a"}) {
-    EXPECT_THAT(effects_of(line), testing::Contains(line));
+    EXPECT_THAT(node.effects_of(line), testing::Contains(line));
   }
   for (const char* line : {"SADD s a", "SREM s b", "ZADD z 1 a", "ZREM z b", "HDEL h g",
                            "HGETDEL h FIELDS 1 g", "HEXPIRE h 1 XX FIELDS 1 f", "LREM l 0 b",
-                           "SETBIT b 0 1", "BITFIELD b SET u1 0 1", "PFADD p a"}) {
-    EXPECT_THAT(effects_of(line), IsEmpty()) << line;
+                           "SETBIT b 0 1", "BITFIELD b SET u1 0 1", "PFADD p a", "PFCOUNT p",
+                           "DEL absent", "INCR s", "SETNX s v", "LPOP absent", "PERSIST s"}) {
+    EXPECT_THAT(node.effects_of(line), IsEmpty()) << line;
   }
 }
 
@@ -54,16 +51,7 @@ TEST_F(Commands, LogTheOutcomeOfWhatIsRandomOrRounded) {
   node.run("SADD s a b c");
   const std::string popped = node.run("SPOP s").text;
   EXPECT_THAT(node.take_stream(), testing::Contains("SREM s " + popped));
-  EXPECT_THAT(effects_of("INCRBYFLOAT f 0.5"), ElementsAre("SET f 0.5 KEEPTTL"));
-}
-
-TEST_F(Commands, LogNothingIfTheyChangeNothing) {
-  node.run("SADD s a");
-  node.run("PFADD p a");
-  for (const auto* line : {"SADD s a", "SREM s b", "DEL absent", "INCR s", "SETNX s v",
-                           "LPOP absent", "PERSIST s", "PFADD p a", "PFCOUNT p"}) {
-    EXPECT_THAT(effects_of(line), IsEmpty()) << line;
-  }
+  EXPECT_THAT(node.effects_of("INCRBYFLOAT f 0.5"), ElementsAre("SET f 0.5 KEEPTTL"));
 }
 
 TEST_F(Commands, LogTheDelOfAnExpiredKeyBeforeTheirOwnEffect) {
@@ -71,7 +59,7 @@ TEST_F(Commands, LogTheDelOfAnExpiredKeyBeforeTheirOwnEffect) {
   cluster.advance(10ms);
   EXPECT_THAT(node.run("PTTL n"), IsInteger(0));
   cluster.advance(1ms);
-  EXPECT_THAT(effects_of("INCR n"), ElementsAre("DEL n", "INCR n"));
+  EXPECT_THAT(node.effects_of("INCR n"), ElementsAre("DEL n", "INCR n"));
 }
 
 TEST_F(Commands, LogTheDelOfAnExpiredDestinationBeforeTheOutcome) {
@@ -81,7 +69,7 @@ TEST_F(Commands, LogTheDelOfAnExpiredDestinationBeforeTheOutcome) {
        {"BITOP DIFF to a b", "ZUNIONSTORE to 1 z AGGREGATE COUNT", "SORT z ALPHA STORE to"}) {
     node.run("SET to old PX 10");
     cluster.advance(20ms);
-    EXPECT_EQ(effects_of(line).at(0), "DEL to") << line;
+    EXPECT_EQ(node.effects_of(line).at(0), "DEL to") << line;
     cluster.settle();
     EXPECT_THAT(cluster.replica(0).run("EXISTS to"), IsInteger(1)) << line;
   }
@@ -116,7 +104,7 @@ TEST_F(Commands, ServeBlockedClientsInTheOrderThatTheyCame) {
   block(second, "BLMOVE queue done LEFT LEFT 0");
   block(third, "BLPOP queue 0");
   node.run("SET selects_the_database v");
-  EXPECT_THAT(effects_of("RPUSH queue a b"),
+  EXPECT_THAT(node.effects_of("RPUSH queue a b"),
               ElementsAre("RPUSH queue a b", "RPOP queue", "LMOVE queue done LEFT LEFT"));
   EXPECT_THAT(first.await(), IsStrings({"queue", "b"}));
   EXPECT_THAT(second.await(), IsBulk("a"));

@@ -52,7 +52,8 @@ TEST_P(FieldExpiry, ThePrimaryReapsOnTimeAndLogsHdel) {
   EXPECT_EQ(primary.number("expired_subkeys"), 0);
   cluster.advance(2ms);
   EXPECT_EQ(primary.number("expired_subkeys"), GetParam());
-  EXPECT_THAT(primary.take_stream(), testing::Each(StartsWith("HDEL h brief")));
+  EXPECT_THAT(primary.take_stream(), testing::AllOf(testing::Not(testing::IsEmpty()),
+                                                    testing::Each(StartsWith("HDEL h brief"))));
   EXPECT_THAT(replica.info("db0"), testing::EndsWith("subexpiry=0"));
   EXPECT_THAT(replica.run("HKEYS h"), IsStrings({"lasting"}));
 }
@@ -112,7 +113,7 @@ TEST_P(FieldExpiry, DeadlinesFollowACopyARenameAndARestore) {
 
 TEST_P(FieldExpiry, APromotedReplicaReapsWhatAFullSyncGaveIt) {
   Machine& late = cluster.add("--replicaof " + primary.host_and_port());
-  ASSERT_TRUE(cluster.run_until([&] { return Cluster::in_step(late, primary); }));
+  ASSERT_TRUE(cluster.catches_up(late, primary));
   late.run("REPLICAOF NO ONE");
   cluster.advance(200ms);
   EXPECT_EQ(late.number("expired_subkeys"), GetParam());

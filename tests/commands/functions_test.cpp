@@ -33,7 +33,7 @@ TEST(Functions, ReachReplicasByTheStreamAndByAFullSync) {
   cluster.advance(1s);
   EXPECT_THAT(load(late, library("own", "g", 2)), IsBulk("own"));
   late.run("REPLICAOF " + cluster.primary().host_and_port());
-  ASSERT_TRUE(cluster.run_until([&] { return Cluster::in_step(late, cluster.primary()); }));
+  ASSERT_TRUE(cluster.catches_up(late, cluster.primary()));
   EXPECT_THAT(late.run("FCALL f 0"), IsInteger(1));
   EXPECT_THAT(late.run("FCALL g 0"), IsError("ERR Function not found"));
 
@@ -80,11 +80,11 @@ TEST(Functions, AFailedLoadOrRestoreChangesNothing) {
   EXPECT_THAT(node.run({"FUNCTION", "RESTORE", payload, "REPLACE"}), IsError("ERR Function g"));
   EXPECT_THAT(node.run({"FUNCTION", "RESTORE", payload.substr(1), "FLUSH"}), IsError("ERR DUMP"));
   EXPECT_THAT(node.run("FCALL f 0"), IsInteger(1));
-  EXPECT_THAT(node.run("FCALL fresh 0"), IsError());
+  EXPECT_THAT(node.run("FCALL fresh 0"), IsError("ERR Function not found"));
 
   EXPECT_THAT(node.run({"FUNCTION", "RESTORE", payload, "FLUSH"}), IsOk());
   EXPECT_THAT(node.run("FCALL g 0"), IsInteger(8));
-  EXPECT_THAT(node.run("FCALL f 0"), IsError());
+  EXPECT_THAT(node.run("FCALL f 0"), IsError("ERR Function not found"));
 }
 
 TEST(Functions, ALibrarysTopLevelCanOnlyRegister) {

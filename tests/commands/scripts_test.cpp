@@ -113,7 +113,8 @@ TEST(Scripts, WaitForAWritePauseUnlessReadOnly) {
   writer.send("EVAL \"return redis.call('incr', 'n')\" 0");
   EXPECT_EQ(writer.poll(), std::nullopt);
   EXPECT_THAT(cluster.primary().run("EVAL_RO \"return redis.call('get', 'n')\" 0"), IsNull());
-  EXPECT_THAT(cluster.primary().run("EVAL_RO \"redis.call('publish', 'c', 'm')\" 0"), IsError());
+  EXPECT_THAT(cluster.primary().run("EVAL_RO \"redis.call('publish', 'c', 'm')\" 0"),
+              IsError("ERR"));
   EXPECT_THAT(writer.await(), IsInteger(1));
 }
 

@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include <string>
-#include <vector>
 
 #include "tests/disks/memory_folder.h"
 #include "tests/support/cluster.h"
@@ -23,11 +22,6 @@ class Streams : public testing::Test {
     node.run("XGROUP CREATECONSUMER s g c");
   }
 
-  std::vector<std::string> effects_of(std::string_view line) {
-    node.take_stream();
-    node.run(line);
-    return node.take_stream();
-  }
   std::int64_t now() { return unix_ms(node.clock().now()); }
   void block(Client& client, std::string_view line) {
     client.send(line);
@@ -45,11 +39,11 @@ class Streams : public testing::Test {
 };
 
 TEST_F(Streams, LogIdsAndTrimsAsTheirOutcomes) {
-  EXPECT_THAT(effects_of("XADD s NOMKSTREAM MINID ~ 4 LIMIT 9 5-* f v"),
+  EXPECT_THAT(node.effects_of("XADD s NOMKSTREAM MINID ~ 4 LIMIT 9 5-* f v"),
               ElementsAre("XADD s MAXLEN 4 5-1 f v"));
-  EXPECT_THAT(effects_of("XTRIM s MAXLEN ~ 3"), IsEmpty());
-  EXPECT_THAT(effects_of("XTRIM s MAXLEN ~ 1"), ElementsAre("XTRIM s MAXLEN 2"));
-  EXPECT_THAT(effects_of("XADD s * f v"), ElementsAre(fmt::format("XADD s {}-0 f v", now())));
+  EXPECT_THAT(node.effects_of("XTRIM s MAXLEN ~ 3"), IsEmpty());
+  EXPECT_THAT(node.effects_of("XTRIM s MAXLEN ~ 1"), ElementsAre("XTRIM s MAXLEN 2"));
+  EXPECT_THAT(node.effects_of("XADD s * f v"), ElementsAre(fmt::format("XADD s {}-0 f v", now())));
 }
 
 TEST_F(Streams, GiveRisingIdsWhenTheClockIsBehind) {
@@ -64,14 +58,15 @@ TEST_F(Streams, LogDeliveriesAndClaimsAsTheirOutcomes) {
                        now(), deliveries);
   };
   EXPECT_THAT(
-      effects_of("XREADGROUP GROUP g c COUNT 2 STREAMS s >"),
+      node.effects_of("XREADGROUP GROUP g c COUNT 2 STREAMS s >"),
       ElementsAre("MULTI", claim("c", "1-0 2-0", 1), "XGROUP SETID s g 2-0 ENTRIESREAD 2", "EXEC"));
-  EXPECT_THAT(effects_of("XREADGROUP GROUP g c STREAMS s 1"), ElementsAre(claim("c", "2-0", 2)));
-  EXPECT_THAT(effects_of("XREADGROUP GROUP g c STREAMS s 2"), IsEmpty());
-  EXPECT_THAT(effects_of("XCLAIM s g c 100 1 2"), IsEmpty());
+  EXPECT_THAT(node.effects_of("XREADGROUP GROUP g c STREAMS s 1"),
+              ElementsAre(claim("c", "2-0", 2)));
+  EXPECT_THAT(node.effects_of("XREADGROUP GROUP g c STREAMS s 2"), IsEmpty());
+  EXPECT_THAT(node.effects_of("XCLAIM s g c 100 1 2"), IsEmpty());
   cluster.advance(100ms);
   node.run("XDEL s 1");
-  EXPECT_THAT(effects_of("XAUTOCLAIM s g d 100 0"),
+  EXPECT_THAT(node.effects_of("XAUTOCLAIM s g d 100 0"),
               ElementsAre("MULTI", "XGROUP CREATECONSUMER s g d", claim("d", "2-0", 3),
                           "XACK s g 1-0", "EXEC"));
 }
@@ -150,15 +145,15 @@ TEST_F(Streams, KeepTheirGroupsAndProducersThroughAPromotion) {
   node.run("XNACK s g SILENT IDS 1 1");
   cluster.settle();
   node.kill();
-  Machine& heir = cluster.replica(0);
-  heir.run("REPLICAOF NO ONE");
-  EXPECT_EQ(text_of(heir.run("XPENDING s g - + 9")),
+  Machine& successor = cluster.replica(0);
+  successor.run("REPLICAOF NO ONE");
+  EXPECT_EQ(text_of(successor.run("XPENDING s g - + 9")),
             R"([["1-0", "", -1, 0], ["2-0", "c", 40, 1], ["3-0", "c", 0, 2]])");
-  EXPECT_EQ(text_of(heir.run("XREADGROUP GROUP g c COUNT 1 STREAMS s >")),
+  EXPECT_EQ(text_of(successor.run("XREADGROUP GROUP g c COUNT 1 STREAMS s >")),
             R"([["s", [["4-0", ["f", "4"]]]]])");
-  EXPECT_THAT(heir.run("XADD s IDMP p m * f v"), IsBulk(id.text));
+  EXPECT_THAT(successor.run("XADD s IDMP p m * f v"), IsBulk(id.text));
   cluster.advance(100s);
-  EXPECT_NE(heir.run("XADD s IDMP p m * f v").text, id.text);
+  EXPECT_NE(successor.run("XADD s IDMP p m * f v").text, id.text);
 }
 
 TEST_F(Streams, AreCopiedWithTheirGroupsAndThenChangeApart) {

@@ -81,9 +81,15 @@ TEST(Words, ReadBackAsTheyWereQuoted) {
 TEST(Text, IsMadeSafeToShow) {
   EXPECT_EQ(printable("a b\r\n\x1b\xff"), "a b\\x0d\\x0a\\x1b\\xff");
   EXPECT_EQ(printable("abcdef", 3), "abc...");
+}
+
+TEST(Text, GivesBytesInTheLargestUnitThatTheyFill) {
   EXPECT_EQ(human_bytes(1023), "1023B");
   EXPECT_EQ(human_bytes(3 << 19), "1.50M");
   EXPECT_EQ(human_bytes(SIZE_MAX), "16.00E");
+}
+
+TEST(Text, IgnoresTheCaseOfLettersOnly) {
   EXPECT_TRUE(equals_ignoring_case("GeT", "gEt"));
   EXPECT_FALSE(equals_ignoring_case("[", "{"));
 }

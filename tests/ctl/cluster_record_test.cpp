@@ -2,13 +2,12 @@
 #include <gtest/gtest.h>
 
 #include <filesystem>
-#include <fstream>
-#include <sstream>
 #include <thread>
 
 #include "ctl/cluster/record_json.h"
 #include "ctl/cluster/store.h"
 #include "ctl/local/local_group.h"
+#include "tests/support/fixtures.h"
 
 namespace mayfly::ctl {
 namespace {
@@ -20,11 +19,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 
-std::string fixture() {
-  std::ostringstream text;
-  text << std::ifstream{MAYFLY_FIXTURES "/cluster-record-v1.json"}.rdbuf();
-  return text.str();
-}
+std::string fixture() { return read_fixture("cluster-record-v1.json"); }
 
 std::string edited(std::string_view from, std::string_view to) {
   std::string text = fixture();

@@ -1,16 +1,13 @@
-// The AOF is whole or says why not: damage, power cuts and repair, on real files.
+// The AOF is whole or says why not: damage and power cuts, on real files.
 
 #include <fmt/core.h>
 
-#include <filesystem>
 #include <future>
 
 #include "common/hash.h"
-#include "common/log.h"
 #include "persistence/aof/log_file.h"
-#include "persistence/aof/repair.h"
 #include "persistence/aof/sync_record.h"
-#include "tests/persistence/journal_fixture.h"
+#include "tests/persistence/aof_files_fixture.h"
 
 namespace mayfly {
 namespace {
@@ -19,101 +16,10 @@ using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-using testing::StartsWith;
-using Files = std::map<std::string, std::string>;
 
 constexpr std::size_t kPage = 4096;
 
-class AofDamage : public JournalFixture {
- protected:
-  void SetUp() override {
-    log::set_level(log::Level::error);
-    ASSERT_OK(open());
-    ASSERT_OK(rewrite("base"));
-  }
-  void TearDown() override { log::set_level(log::Level::notice); }
-
-  // Each chunk opens with its number, as "<7>".
-  void add(int count, WriteMode mode, std::size_t size = 20) {
-    for (int i = 0; i < count; ++i) {
-      std::string chunk = fmt::format("<{}>", chunks++);
-      chunk.resize(size, '.');
-      ASSERT_OK(append(chunk, mode));
-      text += chunk;
-    }
-  }
-
-  std::string text_before(int chunk) const {
-    return text.substr(0, text.find(fmt::format("<{}>", chunk)));
-  }
-
-  // RocksDB starts a log at each flush. This one is of an unfinished base, so the old log stays.
-  void start_another_log() {
-    ASSERT_OK(begin("unfinished"));
-    ASSERT_OK(journal->base_flush()());
-  }
-
-  // Ends the journal with no last sync, and gives the files that it leaves.
-  Files kill() {
-    disk.fail_after(-1);
-    journal.reset();
-    disk.heal();
-    return read_files(path);
-  }
-
-  void put(const Files& files) {
-    journal.reset();
-    disk.lose_unsynced(0);  // So that the disk forgets the files that go.
-    std::filesystem::remove_all(path);
-    std::filesystem::create_directory(path);
-    for (const auto& [name, bytes] : files) write_file(path + "/" + name, bytes);
-  }
-
-  static std::string holder(const Files& files, std::string_view marker) {
-    for (const auto& [name, bytes] : files) {
-      if (bytes.find(marker) != std::string::npos) return name;
-    }
-    ADD_FAILURE() << "no file holds " << marker;
-    return "";
-  }
-
-  static std::string manifest_of(const Files& files) {
-    return files.at("CURRENT").substr(0, files.at("CURRENT").size() - 1);
-  }
-
-  // Checks that the start is refused and that it changes nothing, and gives the error.
-  std::string refusal(const Files& files) {
-    put(files);
-    const std::string error = verdict(open());
-    EXPECT_THAT(error, HasSubstr("mayflyctl aof repair"));
-    EXPECT_TRUE(read_files(path) == files) << error;
-    return error;
-  }
-
-  std::vector<std::string> warnings(const Files& files) {
-    put(files);
-    const auto store = rocks_journal_store(path, JournalAccess::read_only);
-    EXPECT_EQ(verdict(store->open()), "ok");
-    return store->warnings();
-  }
-
-  // Opens the repaired copy, and gives what it holds, or else the error.
-  std::string repair(const Files& files) {
-    put(files);
-    const TemporaryFolder other;
-    const auto copied = copy_undamaged(path, other.path() + "/aof");
-    EXPECT_TRUE(read_files(path) == files);
-    if (!copied) return copied.error().message;
-    repaired = *copied;
-    put(read_files(other.path() + "/aof"));
-    const Status opened = open();
-    return opened ? current() : opened.error().message;
-  }
-
-  int chunks = 0;
-  std::string text = "base|";
-  std::vector<RepairedGeneration> repaired;
-};
+class AofDamage : public AofFilesFixture {};
 
 TEST_F(AofDamage, AChangeToAnyByteOfASyncedLogStopsTheStart) {
   add(3, WriteMode::synced);
@@ -380,98 +286,6 @@ TEST_F(AofDamage, ARecordOfALaterVersionIsRefusedButIsNoDamage) {
   const Status opened = open();
   EXPECT_ERROR(opened, "SYNCED has version 2");
   EXPECT_FALSE(is_damage(opened.error()));
-}
-
-TEST_F(AofDamage, ARepairCutsALogAtItsDamageAndSaysHowFarItWent) {
-  state.db = 3;
-  add(3, WriteMode::synced);
-  const ReplicationState at_damage = state;
-  const UnixTime last_kept = now;
-  now += 1s;
-  state.db = 4;
-  state.term = Term{7};
-  add(3, WriteMode::synced);
-  const Offset end = state.offset;
-  Files files = kill();
-  std::string& log = files[holder(files, "<3>")];
-  log[log.find("<3>")] ^= 1;
-
-  EXPECT_EQ(repair(files), text_before(3));
-  EXPECT_EQ(state, at_damage);
-  EXPECT_EQ(journal->current()->written_at, last_kept);
-  EXPECT_EQ(repaired.back().found.end.offset, end);
-  ASSERT_OK(append("more", WriteMode::synced));
-  ASSERT_OK(cut_power());
-  EXPECT_EQ(current(), text_before(3) + "more");
-}
-
-TEST_F(AofDamage, ARepairDoesNotClaimATermThatBeganAfterTheCut) {
-  add(2, WriteMode::synced);
-  state = {.id = std::string(40, 'b'),
-           .previous_id = state.id,
-           .previous_end = state.offset,
-           .offset = state.offset,
-           .term = Term{7}};
-  add(2, WriteMode::synced);
-  Files files = kill();
-  std::string& log = files[holder(files, "<1>")];
-  log[log.find("<1>")] ^= 1;
-  EXPECT_EQ(repair(files), text_before(1));
-  EXPECT_EQ(state.term, Term{0});
-  EXPECT_EQ(state.previous_end, state.offset);
-}
-
-TEST_F(AofDamage, ARepairKeepsWhatPrecedesDamageInAKeptLog) {
-  add(10, WriteMode::synced, 40'000);
-  ASSERT_OK(open());
-  add(10, WriteMode::synced, 40'000);
-  ASSERT_OK(open());
-  add(1, WriteMode::synced);
-  const Files whole = kill();
-  for (const int chunk : {0, 5, 10, 19}) {
-    Files files = whole;
-    const std::string marker = fmt::format("<{}>.", chunk);
-    std::string& log = files[holder(files, marker)];
-    log[log.find(marker)] ^= 1;
-    EXPECT_TRUE(repair(files) == text_before(chunk)) << chunk;
-  }
-  Files files = whole;
-  files.erase(holder(files, "<10>."));
-  EXPECT_TRUE(repair(files) == text_before(10));
-}
-
-TEST_F(AofDamage, ARepairLosesNothingToDamageInRocksDbsBookkeeping) {
-  add(3, WriteMode::synced);
-  Files files = kill();
-  files.erase(manifest_of(files));
-  files.erase("CURRENT");
-  EXPECT_THAT(refusal(files), HasSubstr("CURRENT"));
-  EXPECT_EQ(repair(files), text);
-}
-
-TEST_F(AofDamage, ARepairKeepsTheBaseWhenTheLogIsGone) {
-  add(3, WriteMode::synced);
-  Files files = kill();
-  files.erase(holder(files, "<0>"));
-  EXPECT_EQ(repair(files), "base|");
-}
-
-TEST_F(AofDamage, ARepairLeavesOutAGenerationWhoseBaseIsDamaged) {
-  ASSERT_OK(rewrite("FirstBase"));
-  ASSERT_OK(append("one"));
-  ASSERT_OK(rewrite("SecondBase", 1h));
-  ASSERT_OK(append("two", WriteMode::synced));
-  const Files whole = kill();
-  const auto spoil = [](Files files, std::string_view marker) {
-    std::string& table = files[holder(files, marker)];
-    table[table.find(marker)] ^= 1;
-    return files;
-  };
-  EXPECT_EQ(repair(spoil(whole, "FirstBase")), "SecondBase|two");
-  EXPECT_EQ(journal->generations().size(), 1U);
-  EXPECT_EQ(repair(spoil(whole, "SecondBase")), "FirstBase|one");
-  EXPECT_EQ(journal->current()->retired_at, std::nullopt);
-  EXPECT_THAT(repair(spoil(spoil(whole, "FirstBase"), "SecondBase")), StartsWith("no generation"));
 }
 
 TEST_F(AofDamage, AnAofOfTheFirstReleaseOpensForWriting) {

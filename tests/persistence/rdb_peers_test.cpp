@@ -4,6 +4,7 @@
 #include "persistence/rdb/writer.h"
 #include "store/record_digests.h"
 #include "tests/persistence/support.h"
+#include "tests/support/fixtures.h"
 
 namespace mayfly {
 namespace {
@@ -71,8 +72,7 @@ class RdbOfPeer : public testing::TestWithParam<Peer> {
   }
 
   const Peer& peer = GetParam();
-  const std::string file =
-      read_file(MAYFLY_FIXTURES "/rdb/" + peer.name + "-" + peer.version + ".rdb");
+  const std::string file = read_fixture("rdb/" + peer.name + "-" + peer.version + ".rdb");
   std::vector<std::string> skipped;
   RdbMetadata metadata;
 };
@@ -96,7 +96,7 @@ TEST_P(RdbOfPeer, IsReadInEveryEncodingHoweverItIsSplit) {
 
 // Nodes of different versions compare digests, so that of this file must never change.
 TEST(RdbWithStreams, KeepsItsMeaningAndItsBytes) {
-  const std::string file = read_file(MAYFLY_FIXTURES "/rdb/mayfly-streams.rdb");
+  const std::string file = read_fixture("rdb/mayfly-streams.rdb");
   const auto read_into = [&](RecordSink& sink) {
     RdbReader reader{sink};
     EXPECT_TRUE(reader.feed(file) && reader.finish());
@@ -121,7 +121,7 @@ TEST(RdbWithStreams, KeepsItsMeaningAndItsBytes) {
 }
 
 TEST(RdbWithAnArray, IsRefusedByDefaultWithTheKeyNamed) {
-  const std::string file = read_file(MAYFLY_FIXTURES "/rdb/redis-8.8.rdb");
+  const std::string file = read_fixture("rdb/redis-8.8.rdb");
   Transcript transcript;
   EXPECT_THAT(verdict(RdbReader{transcript}.feed(file)),
               testing::HasSubstr("key 'array' in database 7 has type array"));

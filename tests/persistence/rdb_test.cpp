@@ -4,6 +4,7 @@
 #include "persistence/rdb/reader.h"
 #include "persistence/rdb/writer.h"
 #include "tests/persistence/support.h"
+#include "tests/support/fixtures.h"
 
 namespace mayfly {
 namespace {
@@ -81,7 +82,7 @@ TEST(Checksum, IsCrc64JonesInAnyPieces) {
 TEST_F(Rdb, WritesTheCommittedFormat) {
   writer.header(kMetadata);
   put_samples(writer);
-  EXPECT_EQ(finish(), read_file(MAYFLY_FIXTURES "/rdb/mayfly-0.1.rdb"));
+  EXPECT_EQ(finish(), read_fixture("rdb/mayfly-0.1.rdb"));
 }
 
 TEST_F(Rdb, ReadsBackRecordsAndMetadataSplitAnywhere) {

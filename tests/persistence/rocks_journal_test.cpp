@@ -10,6 +10,7 @@
 #include "persistence/aof/log_checksum.h"
 #include "persistence/rdb/reader.h"
 #include "tests/persistence/journal_fixture.h"
+#include "tests/support/fixtures.h"
 
 namespace mayfly {
 namespace {
@@ -280,7 +281,7 @@ TEST(RocksJournalFormat, TheCommittedFixtureStillReads) {
   ASSERT_OK(journal);
   ASSERT_EQ((*journal)->generations().size(), 2U);
   EXPECT_EQ((*journal)->generations()[0].retired_at, UnixTime{1'800'000'002s});
-  const std::string base = read_file(MAYFLY_FIXTURES "/rdb/mayfly-0.1.rdb");
+  const std::string base = read_fixture("rdb/mayfly-0.1.rdb");
   EXPECT_EQ(contents(**journal, 1), base + "|*2\r\n$3\r\nDEL\r\n$1\r\nx\r\n");
   EXPECT_EQ(contents(**journal, 2), base + "|*2\r\n$6\r\nSELECT\r\n$1\r\n2\r\n");
   const ReplicationState end{.id = std::string(40, 'c'),
@@ -316,7 +317,7 @@ TEST(RocksJournalFormat, AMembersFixturesKeepTheirGroupsIdentity) {
 
   Transcript keys;
   RdbReader dump{keys};
-  ASSERT_OK(dump.feed(read_file(MAYFLY_FIXTURES "/rdb/mayfly-member.rdb")));
+  ASSERT_OK(dump.feed(read_fixture("rdb/mayfly-member.rdb")));
   ASSERT_OK(dump.finish());
   EXPECT_EQ(dump.metadata().stream.value().position(), end);
   EXPECT_EQ(keys.records.size(), 1U);

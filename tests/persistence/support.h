@@ -40,7 +40,7 @@ void write_file(const std::string& path, std::string_view bytes);
 std::map<std::string, std::string> read_files(const std::string& folder);
 
 // Describes records, as "0/key" -> "hash@DEADLINE field=value@DEADLINE ...". A long run of one
-// letter reads "x*300". The elements of all but lists are sorted.
+// letter reads "x*300". The elements of all but lists and streams are sorted.
 class Transcript final : public RecordSink {
  public:
   void begin(const RecordHeader& header) override;

@@ -1,19 +1,14 @@
 // When a primary evicts, and what it reports of its memory.
 #include <fmt/format.h>
 
+#include "tests/primary/store_keys.h"
 #include "tests/support/cluster.h"
 #include "tests/support/replies.h"
 
 namespace mayfly {
 namespace {
 
-const std::string kValue(200, 'x');
-
-void store(Machine& machine, std::string_view prefix, int count, std::string_view options = "") {
-  for (int i = 0; i < count; ++i) {
-    machine.run(fmt::format("SET {}{} {} {}", prefix, i, kValue, options));
-  }
-}
+constexpr std::size_t kKilobyte = 1024;
 
 TEST(Eviction, ALoweredLimitIsReachedInSlicesWhileClientsAreServed) {
   Cluster cluster{{.replicas = 1, .flags = "--maxmemory-policy allkeys-lru"}};
@@ -56,6 +51,35 @@ TEST(Eviction, IsNotCausedByWhatIsKeptForAStalledReplica) {
   cluster.cut_link(cluster.replica(0));
   for (int round = 0; round < 20; ++round) store(cluster.primary(), "key", 200);
   EXPECT_EQ(cluster.primary().number("evicted_keys"), 0);
+}
+
+TEST(Eviction, AValueLargerThanMaxmemoryIsRefusedAndEvictsNothing) {
+  Cluster cluster{{.flags = "--maxmemory 200kb --maxmemory-policy allkeys-lru"}};
+  Machine& primary = cluster.primary();
+  const std::string value(300 * kKilobyte, 'x');
+  primary.run("SET kept v");
+  EXPECT_THAT(primary.run({"SET", "k", value}), IsError("OOM"));
+  EXPECT_THAT(primary.run({"HSET", "k", "field", value}), IsError("OOM"));
+  EXPECT_THAT(primary.run({"EVAL", "return redis.call('SET', 'k', ARGV[1])", "0", value}),
+              IsError("OOM"));
+  EXPECT_THAT(primary.run("SETRANGE k 300000 x"), IsError("ERR"));
+  EXPECT_THAT(primary.run("SETBIT k 3000000 1"), IsError("ERR"));
+  EXPECT_THAT(primary.run("GETBIT k 3000000"), IsInteger(0));
+  EXPECT_THAT(primary.run({"ECHO", value}), IsBulk(value));
+  EXPECT_THAT(primary.run("KEYS *"), IsStrings({"kept"}));
+}
+
+TEST(Eviction, AKeyThatOutgrowsMaxmemoryGoesAlone) {
+  Cluster cluster{{.replicas = 1, .flags = "--maxmemory 200kb --maxmemory-policy allkeys-lru"}};
+  Machine& primary = cluster.primary();
+  const std::string part(120 * kKilobyte, 'x');
+  primary.run("SET kept v");
+  primary.run({"RPUSH", "list", part});
+  primary.run({"RPUSH", "list", part});
+  primary.run({"SET", "string", std::string(170 * kKilobyte, 'x')});
+  primary.run({"APPEND", "string", std::string(29 * kKilobyte, 'x')});
+  cluster.advance(100ms);
+  EXPECT_THAT(cluster.replica(0).run("KEYS *"), IsStrings({"kept"}));
 }
 
 // With keys drawn evenly, a cache that holds some share of them hits that often.

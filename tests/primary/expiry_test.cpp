@@ -3,6 +3,7 @@
 
 #include "server/node.h"
 #include "store/keyspace.h"
+#include "tests/primary/store_keys.h"
 #include "tests/support/cluster.h"
 #include "tests/support/replies.h"
 
@@ -11,10 +12,6 @@ namespace {
 
 using testing::ElementsAre;
 using testing::IsEmpty;
-
-void store(Machine& machine, std::string_view prefix, int count, std::string_view options) {
-  for (int i = 0; i < count; ++i) machine.run(fmt::format("SET {}{} x {}", prefix, i, options));
-}
 
 TEST(IndexedExpiry, DeletesAKeyInTheMillisecondAfterItsDeadline) {
   Cluster cluster;
@@ -64,9 +61,7 @@ TEST(LazyExpiry, LogsTheDeletionBeforeTheCommandsOwnEffect) {
   EXPECT_EQ(cluster.primary().number("expiry_lag_ms"), 500);
 
   EXPECT_THAT(cluster.primary().run("INCR n"), IsInteger(1));
-  auto logged = cluster.primary().take_stream();
-  std::erase_if(logged, [](const auto& line) { return line == "MULTI" || line == "EXEC"; });
-  EXPECT_THAT(logged, ElementsAre("DEL n", "INCR n"));
+  EXPECT_THAT(cluster.primary().take_stream(), ElementsAre("DEL n", "INCR n"));
 }
 
 TEST(LazyExpiry, KeysNamesEachLiveKeyOnceWhileTheTableShrinks) {

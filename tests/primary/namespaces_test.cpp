@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "common/info.h"
+#include "tests/primary/store_keys.h"
 #include "tests/support/replies.h"
 #include "tests/support/trio.h"
 
@@ -10,19 +11,9 @@ namespace {
 
 using testing::HasSubstr;
 
-const std::string kValue(200, 'x');
 constexpr const char* kEvicting[] = {"allkeys-lru",      "allkeys-lfu",       "allkeys-random",
                                      "allkeys-adaptive", "volatile-lru",      "volatile-lfu",
                                      "volatile-random",  "volatile-adaptive", "volatile-ttl"};
-
-// Gives how many were refused.
-int store(Machine& machine, std::string_view prefix, int count, std::string_view options = "") {
-  int refused = 0;
-  for (int i = 0; i < count; ++i) {
-    refused += machine.run(fmt::format("SET {}{} {} {}", prefix, i, kValue, options)).is_error();
-  }
-  return refused;
-}
 
 std::int64_t figure(Machine& machine, std::string_view name, std::string_view part) {
   const std::string line = machine.info(fmt::format("namespace_{}", name));
@@ -119,7 +110,8 @@ TEST(Namespaces, AFullQueueRefusesOnlyWritesThatWouldAddToIt) {
   Client late = primary.connect();
   late.run("MULTI");
   late.run("RPUSH q:jobs late");
-  while (!primary.run({"RPUSH", "q:jobs", kValue}).is_error()) {
+  for (int jobs = 0; !primary.run({"RPUSH", "q:jobs", kValue}).is_error(); ++jobs) {
+    ASSERT_LT(jobs, 1000);
   }
   EXPECT_THAT(late.run("EXEC").text, HasSubstr("limit of namespace 'q'"));
   for (const auto* adds :

@@ -181,7 +181,8 @@ TEST(Throttle, CanBeTurnedOff) {
   EXPECT_TRUE(writers.done());
 }
 
-// Notes the most that the data has taken at any write.
+// Notes the most that the data has taken at any write. The keyspace keeps a pointer to it, so a
+// test kills the node before it ends.
 class Peak final : public ChangeObserver {
  public:
   explicit Peak(Keyspace& keyspace) : keyspace_{keyspace} { keyspace.observe(*this); }
@@ -191,8 +192,6 @@ class Peak final : public ChangeObserver {
     keys = std::max(keys, keyspace_.size());
     at_each_write();
   }
-  void removed(DbIndex /*db*/, std::string_view /*key*/, Cause /*cause*/) override {}
-  void replaced(DbIndex /*db*/) override {}
 
   std::size_t memory = 0;
   std::size_t keys = 0;
@@ -219,35 +218,6 @@ TEST(Eviction, IsNotOutrunByLargeWritesThatDisplaceSmallKeys) {
   ASSERT_TRUE(cluster.run_until([&] { return large.done(); }));
   EXPECT_LT(peak.memory, kLimit * 105 / 100 + 2 * 20 * kKilobyte);
   cluster.primary().kill();
-}
-
-TEST(Eviction, AValueLargerThanMaxmemoryIsRefusedAndEvictsNothing) {
-  Cluster cluster{{.flags = "--maxmemory 200kb --maxmemory-policy allkeys-lru"}};
-  Machine& primary = cluster.primary();
-  const std::string value(300 * kKilobyte, 'x');
-  primary.run("SET kept v");
-  EXPECT_THAT(primary.run({"SET", "k", value}), IsError("OOM"));
-  EXPECT_THAT(primary.run({"HSET", "k", "field", value}), IsError("OOM"));
-  EXPECT_THAT(primary.run({"EVAL", "return redis.call('SET', 'k', ARGV[1])", "0", value}),
-              IsError("OOM"));
-  EXPECT_THAT(primary.run("SETRANGE k 300000 x"), IsError("ERR"));
-  EXPECT_THAT(primary.run("SETBIT k 3000000 1"), IsError("ERR"));
-  EXPECT_THAT(primary.run("GETBIT k 3000000"), IsInteger(0));
-  EXPECT_THAT(primary.run({"ECHO", value}), IsBulk(value));
-  EXPECT_THAT(primary.run("KEYS *"), IsStrings({"kept"}));
-}
-
-TEST(Eviction, AKeyThatOutgrowsMaxmemoryGoesAlone) {
-  Cluster cluster{{.replicas = 1, .flags = "--maxmemory 200kb --maxmemory-policy allkeys-lru"}};
-  Machine& primary = cluster.primary();
-  const std::string part(120 * kKilobyte, 'x');
-  primary.run("SET kept v");
-  primary.run({"RPUSH", "list", part});
-  primary.run({"RPUSH", "list", part});
-  primary.run({"SET", "string", std::string(170 * kKilobyte, 'x')});
-  primary.run({"APPEND", "string", std::string(29 * kKilobyte, 'x')});
-  cluster.advance(100ms);
-  EXPECT_THAT(cluster.replica(0).run("KEYS *"), IsStrings({"kept"}));
 }
 
 // After the pause all the writers run in one turn, which takes 200 ms. Their keys live for one.

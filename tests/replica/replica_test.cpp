@@ -10,10 +10,6 @@ namespace {
 
 using testing::ElementsAre;
 
-bool catches_up(Cluster& cluster, Machine& follower, Machine& leader) {
-  return cluster.run_until([&] { return Cluster::in_step(follower, leader); });
-}
-
 TEST(Replica, HidesAnExpiredKeyUntilThePrimaryDeletesIt) {
   Cluster cluster{{.replicas = 1}};
   cluster.primary().run("SET session x PX 100");
@@ -61,7 +57,7 @@ TEST(Replica, ResumesFromTheBacklogInTheSelectedDatabase) {
 
   cluster.break_link(cluster.replica(0));
   cluster.primary().run("INCR n");
-  ASSERT_TRUE(catches_up(cluster, cluster.replica(0), cluster.primary()));
+  ASSERT_TRUE(cluster.catches_up(cluster.replica(0), cluster.primary()));
   cluster.replica(0).run("SELECT 3");
   EXPECT_THAT(cluster.replica(0).run("GET n"), IsBulk("2"));
   EXPECT_EQ(cluster.primary().number("sync_full"), 1);
@@ -77,7 +73,7 @@ TEST(Replica, TakesAFullSyncWhenTheBacklogHasMovedOn) {
   cluster.advance(1s);
 
   cluster.heal();
-  ASSERT_TRUE(catches_up(cluster, cluster.replica(0), cluster.primary()));
+  ASSERT_TRUE(cluster.catches_up(cluster.replica(0), cluster.primary()));
   EXPECT_THAT(cluster.replica(0).run("DBSIZE"), IsInteger(30));
   EXPECT_EQ(cluster.primary().number("sync_full"), 2);
 }
@@ -92,7 +88,7 @@ TEST(Replica, AFullSyncBreaksAWatchOnAKeyThatItBrings) {
   spared.run("WATCH absent");
 
   empty.run("REPLICAOF " + cluster.primary().host_and_port());
-  ASSERT_TRUE(catches_up(cluster, empty, cluster.primary()));
+  ASSERT_TRUE(cluster.catches_up(empty, cluster.primary()));
   broken.run("MULTI");
   EXPECT_THAT(broken.run("EXEC"), IsNull());
   spared.run("MULTI");
@@ -111,7 +107,7 @@ TEST(Replica, KeepsItsDataUntilAWholeSnapshotHasArrived) {
   EXPECT_THAT(cluster.replica(0).run("KEYS *"), IsStrings({"old"}));
 
   other.file_worker().set_stalled(false);
-  ASSERT_TRUE(catches_up(cluster, cluster.replica(0), other));
+  ASSERT_TRUE(cluster.catches_up(cluster.replica(0), other));
   EXPECT_THAT(cluster.replica(0).run("KEYS *"), IsStrings({"new"}));
 }
 
@@ -208,7 +204,7 @@ TEST(Promotion, AnOldPrimaryThatWroteMoreTakesAFullSync) {
   successor.run("SET kept 123456789");
 
   cluster.primary().run("REPLICAOF " + successor.host_and_port());
-  ASSERT_TRUE(catches_up(cluster, cluster.primary(), successor));
+  ASSERT_TRUE(cluster.catches_up(cluster.primary(), successor));
   EXPECT_THAT(strings_of(cluster.primary().run("KEYS *")), ElementsAre("kept"));
   EXPECT_EQ(successor.number("sync_full"), 1);
 }

@@ -1,13 +1,11 @@
 // The election's messages on the wire, and its ballot on disk.
 #include <gmock/gmock.h>
 
-#include <fstream>
-#include <sstream>
-
 #include "common/text.h"
 #include "replication/election/ballot.h"
 #include "replication/election/wire.h"
 #include "tests/disks/memory_folder.h"
+#include "tests/support/fixtures.h"
 
 namespace mayfly::election {
 namespace {
@@ -153,9 +151,8 @@ Ballot sample_ballot() {
 }
 
 TEST(Ballot, MatchesTheFixtureOfVersionOne) {
-  std::stringstream fixture;
-  fixture << std::ifstream{MAYFLY_FIXTURES "/election-v1.ballot"}.rdbuf();
-  const auto ballot = decode_ballot(fixture.str());
+  const std::string fixture = read_fixture("election-v1.ballot");
+  const auto ballot = decode_ballot(fixture);
   ASSERT_TRUE(ballot) << ballot.error().message;
   EXPECT_EQ(*ballot, sample_ballot());
 }
@@ -167,10 +164,9 @@ TEST(Ballot, MatchesTheFixtureOfVersionTwo) {
   sample.kept->roster.version = {Incarnation{3}, Term{7}, 3};
   sample.kept->roster.newcomers = 4;
   sample.floor = {Term{7}, Offset{2000}, {.incarnation = Incarnation{3}}};
-  std::stringstream fixture;
-  fixture << std::ifstream{MAYFLY_FIXTURES "/election-v2.ballot"}.rdbuf();
-  EXPECT_EQ(encode_ballot(sample), fixture.str());
-  const auto ballot = decode_ballot(fixture.str());
+  const std::string fixture = read_fixture("election-v2.ballot");
+  EXPECT_EQ(encode_ballot(sample), fixture);
+  const auto ballot = decode_ballot(fixture);
   ASSERT_TRUE(ballot) << ballot.error().message;
   EXPECT_EQ(*ballot, sample);
 }

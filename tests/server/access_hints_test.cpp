@@ -15,7 +15,7 @@ void read_one_of_two(Cluster& cluster) {
   cluster.advance(300ms);
 }
 
-TEST(AccessHints, ReachesAChainOfReplicasOutsideTheStream) {
+TEST(AccessHints, ReachAChainOfReplicasOutsideTheStream) {
   Cluster cluster{{.replicas = 2, .chained = true, .flags = kLru}};
   read_one_of_two(cluster);
   EXPECT_THAT(cluster.replica(1).run("OBJECT IDLETIME hot"), IsBetween(0, 1));
@@ -24,7 +24,7 @@ TEST(AccessHints, ReachesAChainOfReplicasOutsideTheStream) {
               testing::Not(testing::Contains(testing::HasSubstr("GET"))));
 }
 
-TEST(AccessHints, ComesWithAFullSyncAndSurvivesARestart) {
+TEST(AccessHints, ComeWithAFullSyncAndSurviveARestart) {
   Cluster cluster{{.flags = kLru}};
   read_one_of_two(cluster);
   cluster.primary().run("SAVE");
@@ -35,7 +35,7 @@ TEST(AccessHints, ComesWithAFullSyncAndSurvivesARestart) {
   EXPECT_THAT(replica.run("OBJECT IDLETIME cold"), IsBetween(98, 102));
 }
 
-TEST(AccessHints, LogsInAndComesBackAfterABreak) {
+TEST(AccessHints, ComeBackAfterABreakToAReplicaThatMustLogIn) {
   Cluster cluster{{.replicas = 1, .flags = kLru}};
   cluster.replica(0).run("CONFIG SET masterauth secret");
   cluster.primary().run("CONFIG SET requirepass secret");
@@ -44,7 +44,7 @@ TEST(AccessHints, LogsInAndComesBackAfterABreak) {
   EXPECT_THAT(cluster.replica(0).run("OBJECT IDLETIME hot"), IsBetween(0, 1));
 }
 
-TEST(AccessHints, IsAskedForOnceOfAPrimaryThatRefuses) {
+TEST(AccessHints, AreAskedForOnceOfAPrimaryThatRefuses) {
   Cluster cluster{{.replicas = 1}};
   cluster.primary().run("ACL SETUSER default -warmth");
   cluster.replica(0).run("CONFIG SET maxmemory-policy allkeys-lru");
@@ -54,13 +54,13 @@ TEST(AccessHints, IsAskedForOnceOfAPrimaryThatRefuses) {
   EXPECT_EQ(cluster.primary().number("total_error_replies"), 1);
 }
 
-TEST(AccessHints, CostsNothingUnderAPolicyThatIgnoresUse) {
+TEST(AccessHints, CostNothingUnderAPolicyThatIgnoresUse) {
   Cluster cluster{{.replicas = 1}};
   read_one_of_two(cluster);
   EXPECT_EQ(cluster.primary().number("warmth_bytes_sent"), 0);
 }
 
-TEST(AccessHints, IsNotQueuedWithoutLimitForAListenerThatDoesNotRead) {
+TEST(AccessHints, AreNotQueuedWithoutLimitForAListenerThatDoesNotRead) {
   Cluster cluster{{.flags = kLru}};
   Client listener = cluster.primary().connect();
   EXPECT_THAT(listener.run("WARMTH 2"), IsError("ERR unsupported"));

@@ -182,7 +182,7 @@ TEST_F(AofTest, ADumpThatHasGoneFurtherIsLoadedInstead) {
   EXPECT_THAT(node.run("GET a"), IsBulk("3"));
 }
 
-TEST_F(AofTest, ADumpOfAnotherHistoryIsNot) {
+TEST_F(AofTest, ADumpOfAnotherHistoryIsNotLoaded) {
   node.run("SET logged v");
   cluster.restart(node, "--appendonly no");
   node.run("SET unrelated v");
@@ -246,7 +246,7 @@ TEST(Aof, AReplicaPromotedJustAfterAFullSyncWaitsForItsNewBase) {
   for (const bool killed : {true, false}) {
     other.aof_worker().set_stalled(true);
     other.run("REPLICAOF " + primary.host_and_port());
-    ASSERT_TRUE(cluster.run_until([&] { return Cluster::in_step(other, primary); }));
+    ASSERT_TRUE(cluster.catches_up(other, primary));
     other.run("REPLICAOF NO ONE");
     Client writer = other.connect();
     writer.send("SET own v");
@@ -273,7 +273,7 @@ TEST(Aof, AKilledPrimaryRebuildsItsBacklogForAReplicaThatWasBehind) {
   primary.run("INCR a");
   cluster.restart(primary);
   cluster.restart(replica);
-  ASSERT_TRUE(cluster.run_until([&] { return Cluster::in_step(replica, primary); }));
+  ASSERT_TRUE(cluster.catches_up(replica, primary));
   EXPECT_EQ(primary.number("sync_full"), 0);
   replica.run("SELECT 3");
   EXPECT_THAT(replica.run("GET a"), IsBulk("2"));

@@ -1,4 +1,4 @@
-// WAIT, CLIENT PAUSE, `min-replicas-to-write` and FAILOVER, outside a failover group.
+// WAIT, CLIENT PAUSE, `min-replicas-to-write`, FAILOVER and REPLICAOF, outside a failover group.
 #include "tests/support/cluster.h"
 #include "tests/support/replies.h"
 
@@ -52,7 +52,7 @@ TEST(MinReplicas, RefusesWritesWhileTooFewAreCurrent) {
   EXPECT_THAT(cluster.primary().run("SET a 2"), IsOk());
 }
 
-TEST(PlannedFailover, WaitsForTheHeirAndLosesNothing) {
+TEST(PlannedFailover, WaitsForTheSuccessorAndLosesNothing) {
   Cluster cluster{{.replicas = 1}};
   Machine& successor = cluster.replica(0);
   cluster.cut_link(successor);
@@ -87,6 +87,16 @@ TEST(Demotion, ReleasesBlockedClients) {
   waiter.send("BLPOP queue 0");
   cluster.primary().run("REPLICAOF " + cluster.add().host_and_port());
   EXPECT_THAT(waiter.await(), IsError("UNBLOCKED"));
+}
+
+TEST(Demotion, AWriteThatWasStillHeldGetsNoReply) {
+  Cluster cluster{{.replicas = 1, .flags = "--appendonly yes"}};
+  cluster.primary().aof_worker().set_lag(1s);
+  Client writer = cluster.primary().connect();
+  writer.send("SET k v");
+  ASSERT_FALSE(writer.poll());
+  cluster.primary().run("REPLICAOF " + cluster.replica(0).host_and_port());
+  EXPECT_THAT(writer.await(), IsError("CLOSED"));
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ TEST(Delmatch, MissesNoKeyWhileOthersAreServedAndTheTableChangesSize) {
   EXPECT_THAT(primary.run("DELMATCH new:*"), IsInteger(9000));
   EXPECT_THAT(caller.await(), IsInteger(5000));
   EXPECT_THAT(caller.await(), IsStatus("PONG"));
-  ASSERT_TRUE(cluster.run_until([&] { return Cluster::in_step(cluster.replica(0), primary); }));
+  ASSERT_TRUE(cluster.catches_up(cluster.replica(0), primary));
   EXPECT_THAT(cluster.replica(0).run("DBSIZE"), IsInteger(10));
   EXPECT_THAT(primary.run("INFO commandstats").text, HasSubstr("cmdstat_delmatch:calls=2,"));
 }

@@ -112,7 +112,7 @@ TEST(Dumps, TheLastOneIsDrainedAndReplicasResumeFromIt) {
   EXPECT_THAT(dump_of(primary), testing::AllOf(HasSubstr("Lasting"), Not(HasSubstr("Expired"))));
 
   cluster.restart(primary);
-  ASSERT_TRUE(cluster.run_until([&] { return Cluster::in_step(cluster.replica(0), primary); }));
+  ASSERT_TRUE(cluster.catches_up(cluster.replica(0), primary));
   EXPECT_EQ(primary.number("sync_full"), 0);
   EXPECT_THAT(cluster.replica(0).run("DBSIZE"), IsInteger(1));
 }
@@ -125,7 +125,7 @@ TEST(Dumps, APrimaryLogsTheRemovalOfKeysThatExpiredWhileItWasDown) {
   cluster.advance(1s);
   cluster.restart(primary);
   EXPECT_THAT(primary.take_stream(), testing::ElementsAre("DEL due"));
-  ASSERT_TRUE(cluster.run_until([&] { return Cluster::in_step(cluster.replica(0), primary); }));
+  ASSERT_TRUE(cluster.catches_up(cluster.replica(0), primary));
   EXPECT_EQ(primary.number("sync_full"), 0);
 }
 
@@ -142,7 +142,7 @@ TEST(Dumps, AReplicaThatLeftOutAnExpiredKeyCannotResume) {
 
   cluster.restart(replica);
   cluster.heal();
-  ASSERT_TRUE(cluster.run_until([&] { return Cluster::in_step(replica, cluster.primary()); }));
+  ASSERT_TRUE(cluster.catches_up(replica, cluster.primary()));
   EXPECT_THAT(replica.run("GET key"), IsBulk("Saved"));
 }
 
@@ -156,7 +156,7 @@ TEST(Dumps, AReplicaLoadsAnExpiredKeyForThePrimaryToDecide) {
   cluster.advance(200ms);
 
   cluster.restart(replica);
-  ASSERT_TRUE(cluster.run_until([&] { return Cluster::in_step(replica, cluster.primary()); }));
+  ASSERT_TRUE(cluster.catches_up(replica, cluster.primary()));
   EXPECT_THAT(replica.run("GET key"), IsBulk("v"));
   EXPECT_EQ(cluster.primary().number("sync_full"), 1);
 }

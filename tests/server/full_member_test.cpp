@@ -23,7 +23,7 @@ TEST(FullMember, KeepsNoClientPastItsLimitForLong) {
   EXPECT_THAT(primary.run("SET k v"), IsOk());
 }
 
-TEST(FullMember, HasAllItsClientsPlacesForClients) {
+TEST(FullMember, CountsNoOtherMembersLinkAsAClient) {
   Cluster cluster{{.members = 3, .flags = "--maxclients 2"}};
   Machine& primary = *cluster.leader();
   cluster.advance(1s);

@@ -62,7 +62,7 @@ TEST(MemberHealth, AScriptThatTheSettingsAllowDeposesNobody) {
 }
 
 class OddMember : public testing::TestWithParam<const char*> {};
-INSTANTIATE_TEST_SUITE_P(Slips, OddMember,
+INSTANTIATE_TEST_SUITE_P(Mistakes, OddMember,
                          testing::Values("CONFIG SET maxmemory 100kb", "ACL DELUSER shop",
                                          "CONFIG SET replication-ack async"));
 
@@ -114,7 +114,7 @@ TEST(ReplicaWithNoVote, MovesToAnotherMemberWhenItsOwnIsDown) {
   group.first.kill();
   Machine& primary = group.await_primary();
   primary.run("SET since 1");
-  ASSERT_TRUE(group.cluster.run_until([&] { return Cluster::in_step(follower, primary); }));
+  ASSERT_TRUE(group.cluster.catches_up(follower, primary));
   EXPECT_THAT(follower.run("GET since"), IsBulk("1"));
 }
 

@@ -63,16 +63,6 @@ TEST(QuorumLoss, APrimaryThatIsCutOffShowsNothingOutOfDate) {
   EXPECT_THAT(group.first.run("GET balance"), IsError("MASTERDOWN"));
 }
 
-TEST(Demotion, AWriteThatWasStillHeldGetsNoReply) {
-  Cluster cluster{{.replicas = 1, .flags = "--appendonly yes"}};
-  cluster.primary().aof_worker().set_lag(1s);
-  Client writer = cluster.primary().connect();
-  writer.send("SET k v");
-  ASSERT_FALSE(writer.poll());
-  cluster.primary().run("REPLICAOF " + cluster.replica(0).host_and_port());
-  EXPECT_THAT(writer.await(), IsError("CLOSED"));
-}
-
 TEST(AsyncLoss, MembersBehindTheBoundWaitForTheOldPrimaryEvenAcrossARestart) {
   Trio group{"--appendonly yes"};
   refuse_replicas(group.first);
@@ -261,7 +251,7 @@ TEST(SetAside, AReplicaThatIsMerelyBehindKeepsNothing) {
   EXPECT_EQ(group.second.number("set_aside_syncs"), 0);
 }
 
-TEST(SetAside, NorDoesOneThatMissedSeveralElectionsAndRestarts) {
+TEST(SetAside, AReplicaThatMissedSeveralElectionsAndRestartsKeepsNothing) {
   Trio group{"--appendonly yes"};
   group.first.run("SET k v");
   group.stop(group.third);

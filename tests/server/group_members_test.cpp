@@ -252,7 +252,7 @@ TEST(Members, ALoneNodeFoundsAGroupAndKeepsItsClientsAndReplicas) {
   ASSERT_THAT(change(founder, "FOUND", founder), IsOk());
   EXPECT_THAT(writer.run("RPUSH queue job"), IsInteger(1));
   cluster.advance(1s);
-  EXPECT_THAT(*blocked.take(), IsStrings({"queue", "job"}));
+  EXPECT_THAT(blocked.take(), testing::Optional(IsStrings({"queue", "job"})));
   EXPECT_EQ(founder.number("sync_full") + founder.number("sync_partial_ok"), 1);
 
   Machine& second = cluster.add_newcomer({&founder});

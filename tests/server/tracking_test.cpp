@@ -88,7 +88,7 @@ TEST_F(ClientTracking, AFullSyncInvalidatesEvenWhatWasMissing) {
   track(near);
   EXPECT_THAT(near.run("GET k"), IsNull());
   empty.run("REPLICAOF " + node.host_and_port());
-  ASSERT_TRUE(cluster.run_until([&] { return Cluster::in_step(empty, node); }));
+  ASSERT_TRUE(cluster.catches_up(empty, node));
   EXPECT_THAT(invalidated(near), Contains(kEverything));
 }
 

@@ -22,23 +22,23 @@ class Crowd {
   void wake(Machine& machine, CommandFlags any_of);
 
  private:
-  struct Member {
-    explicit Member(Machine& to) : machine{&to}, client{to.connect()} {}
+  struct Sender {
+    explicit Sender(Machine& to) : machine{&to}, client{to.connect()} {}
 
     Machine* machine;
     Client client;
     std::deque<std::string> unanswered;
   };
 
-  Member& member_at(Machine& machine);
-  void take_replies(Member& member);
-  void send(Member& member, const Words& words);
-  void send_one(Member& member, CommandFlags any_of);
+  Sender& sender_at(Machine& machine);
+  void take_replies(Sender& sender);
+  void send(Sender& sender, const Words& words);
+  void send_one(Sender& sender, CommandFlags any_of);
 
   Random& random_;
   RandomCommands commands_;
   std::set<std::string>& succeeded_;
-  std::vector<std::unique_ptr<Member>> members_;
+  std::vector<std::unique_ptr<Sender>> senders_;
 };
 
 }  // namespace mayfly

@@ -194,7 +194,7 @@ TEST(Simulation, EachTermHasOnePrimaryAndQuorumHistoriesAreLinearizable) {
   EXPECT_GT(coverage.acknowledged, 5 * kSeeds);
   EXPECT_GT(coverage.reads, 3 * kSeeds);
   EXPECT_GT(coverage.lost_within_bound, kSeeds / 50);
-  EXPECT_GT(coverage.faults.amnesias, kSeeds);
+  EXPECT_GT(coverage.faults.data_losses, kSeeds);
   EXPECT_GT(coverage.faults.stops_in_a_load, kSeeds / 10);
   EXPECT_GT(coverage.faults.stops_after_a_vote, kSeeds / 10);
   EXPECT_GT(coverage.faults.stops_after_an_acknowledgement, kSeeds / 10);
@@ -202,7 +202,7 @@ TEST(Simulation, EachTermHasOnePrimaryAndQuorumHistoriesAreLinearizable) {
   EXPECT_GT(coverage.faults.forced_elections, kSeeds / 10);
 }
 
-TEST(Simulation, TheSameHoldsWhileMembersChange) {
+TEST(Simulation, TermsAndHistoriesStaySoundWhileMembersChange) {
   constexpr std::uint64_t kSeeds = 100;
   Coverage coverage;
   const auto simulate = [&](std::uint64_t seed) {
@@ -213,7 +213,7 @@ TEST(Simulation, TheSameHoldsWhileMembersChange) {
   EXPECT_GT(coverage.acknowledged, 5 * kSeeds);
   EXPECT_GT(coverage.roster_changes, 3 * kSeeds);
   EXPECT_GT(coverage.faults.faults_in_a_change, kSeeds);
-  EXPECT_GT(coverage.faults.amnesias, kSeeds / 2);
+  EXPECT_GT(coverage.faults.data_losses, kSeeds / 2);
 }
 
 TEST(AppendHistory, FindsLostWritesAndStaleReads) {

@@ -41,7 +41,7 @@ class GroupAuditor {
   void inspect_primary(Cluster& cluster, Machine& machine);
   void inspect_acknowledgements(Machine& machine);
 
-  std::map<Reign, std::string> primaries_;  // By the id that each gave the stream.
+  std::map<Reign, std::string> primaries_;  // The id that each gave the stream.
   std::map<const Machine*, Reign> last_led_;
   std::map<const Machine*, std::set<Reign>> led_;
   std::map<const Machine*, Acknowledged> acknowledged_;

@@ -46,7 +46,7 @@ void GroupFaults::inject() {
   if (draw < 9) return disturb_network(machine);
   if (draw < 14) return disturb_machine(machine);
   if (draw < 19) return crash(machine);
-  if (draw < 23) return slip(machine);
+  if (draw < 23) return operate(machine);
   if (draw == 23) return swap_disk(machine);
   if (draw == 24) return refuse_links();
   if (draw == 25) return stop_in_a_load(any());
@@ -84,7 +84,7 @@ void GroupFaults::disturb_machine(Machine& machine) {
   }
 }
 
-void GroupFaults::slip(Machine& machine) {
+void GroupFaults::operate(Machine& machine) {
   constexpr std::string_view kLines[] = {"FAILOVER",     "FAILOVER", "SHUTDOWN SAVE",
                                          "BGREWRITEAOF", "BGSAVE",   "ACL SETUSER odd on"};
   const auto draw = random_.below(std::size(kLines) + 1);
@@ -212,7 +212,7 @@ void GroupFaults::force_an_election() {
   flood_backlog(operator_at(absent));
   cluster_.advance(100ms);
   absent.set_frozen(true);
-  amnesiacs_.insert(&absent);
+  unrecovered_.insert(&absent);
   for (std::size_t i = 0; i < cluster_.size(); ++i) {
     Machine& other = cluster_.machine(i);
     if (&other == &absent) continue;
@@ -278,17 +278,17 @@ void GroupFaults::revive() {
 bool GroupFaults::may_lose_data(Machine& machine) {
   // A member has recovered once it is intact and in step with a primary.
   Machine* primary = cluster_.leader();
-  std::erase_if(amnesiacs_, [primary](Machine* other) {
+  std::erase_if(unrecovered_, [primary](Machine* other) {
     return primary != nullptr && is_intact(*other) &&
            !other->node().components().shutdown.under_way() &&
            other->node().repl_log().state().id == primary->node().repl_log().state().id &&
            status_of(*other).primary.has_value();
   });
-  if (!amnesiacs_.contains(&machine) &&
-      std::cmp_greater_equal(amnesiacs_.size(), setup_.members / 2))
+  if (!unrecovered_.contains(&machine) &&
+      std::cmp_greater_equal(unrecovered_.size(), setup_.members / 2))
     return false;
-  amnesiacs_.insert(&machine);
-  ++coverage_.amnesias;
+  unrecovered_.insert(&machine);
+  ++coverage_.data_losses;
   hooks_.lost_data(machine);
   return true;
 }

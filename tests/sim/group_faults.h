@@ -1,5 +1,5 @@
-// The faults and slips that befall a simulated failover group. They stop short of what voids its
-// promises: a majority that has lost data, or more than one wrong clock.
+// The faults and operators' commands that befall a simulated failover group. They stop short of
+// what voids its promises: a majority that has lost data, or more than one wrong clock.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +15,7 @@ namespace mayfly {
 
 // How often the faults reached the cases that they aim at.
 struct FaultCoverage {
-  std::uint64_t amnesias = 0;
+  std::uint64_t data_losses = 0;
   std::uint64_t stops_in_a_load = 0;
   std::uint64_t stops_after_a_vote = 0;
   std::uint64_t stops_after_an_acknowledgement = 0;
@@ -47,7 +47,7 @@ class GroupFaults {
  private:
   void disturb_network(Machine& machine);
   void disturb_machine(Machine& machine);
-  void slip(Machine& machine);
+  void operate(Machine& machine);
   void crash(Machine& machine);
   void swap_disk(Machine& machine);
   void refuse_links();
@@ -70,7 +70,7 @@ class GroupFaults {
   Timeline& timeline_;
   Random& random_;
   std::list<Client> operators_;
-  std::set<Machine*> amnesiacs_;  // Those that lost data and have not recovered.
+  std::set<Machine*> unrecovered_;  // Those that lost data and have not recovered.
   std::map<Machine*, std::string> backups_;
   Machine* wrong_clock_ = nullptr;
   bool has_refused_links_ = false;

@@ -70,6 +70,7 @@ class Store : public TestKeyspace {
  public:
   using TestKeyspace::TestKeyspace;
 
+  // Also checks the memory that the keyspace counts against its entries.
   Contents contents() {
     Contents all;
     Lane lane{all};

@@ -30,9 +30,7 @@ Cluster::Cluster(const Options& options) : flags_{options.flags}, timeline_{opti
   for (int i = 0; i < options.replicas; ++i) {
     Machine& source = options.chained ? *machines_.back() : primary();
     Machine& added = add("--replicaof " + source.host_and_port());
-    if (!run_until([&] { return in_step(added, source); })) {
-      throw std::runtime_error{"a replica did not get in step"};
-    }
+    if (!catches_up(added, source)) throw std::runtime_error{"a replica did not get in step"};
   }
   settle();
 }
@@ -98,6 +96,10 @@ bool Cluster::in_step(Machine& follower, Machine& leader) {
   const ReplicationState& all = leader.node().repl_log().state();
   return follower.node().components().replica.stage() == Replica::Stage::streaming &&
          held.id == all.id && held.offset == all.offset;
+}
+
+bool Cluster::catches_up(Machine& follower, Machine& leader) {
+  return run_until([&] { return in_step(follower, leader); });
 }
 
 void Cluster::cut_link(Machine& machine) {

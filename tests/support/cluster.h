@@ -50,6 +50,8 @@ class Cluster {
   [[nodiscard]] bool run_until(FunctionRef<bool()> condition, Duration patience = 30s);
   // Whether the machine is streaming, and has all of the other's stream.
   static bool in_step(Machine& follower, Machine& leader);
+  // Moves time until the follower is in step, and says whether it came to be.
+  [[nodiscard]] bool catches_up(Machine& follower, Machine& leader);
 
   // Holds back all between it and the other nodes, until `heal`. Clients still reach it.
   void cut_link(Machine& machine);

@@ -126,6 +126,12 @@ std::vector<std::string> Machine::take_stream() {
   return commands;
 }
 
+std::vector<std::string> Machine::effects_of(std::string_view line) {
+  take_stream();
+  run(line);
+  return take_stream();
+}
+
 void Machine::start(std::string_view more_flags) {
   kill();
   flags_.append(" ").append(more_flags);

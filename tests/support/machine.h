@@ -43,6 +43,8 @@ class Machine {
   // The commands that joined the stream since the last call, such as "DEL key", but for PING and
   // REPLCONF. A node that keeps no stream yet starts one.
   std::vector<std::string> take_stream();
+  // Runs the command, and gives what it alone added to the stream.
+  std::vector<std::string> effects_of(std::string_view line);
 
   // With the flags that it had, and these after them. It is loading until time has run a little.
   void start(std::string_view more_flags = {});

@@ -15,8 +15,8 @@
 
 namespace mayfly {
 
-// Its connections have no lag and no splits, so that a test knows the moment at which its command
-// ran.
+// The host of every Client. Its connections have no lag and no splits, so that a test knows the
+// moment at which its command ran.
 inline constexpr std::string_view kClientHost = "10.0.1.1";
 
 class Network {

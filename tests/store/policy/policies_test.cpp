@@ -176,12 +176,12 @@ TEST(IdleTime, IsRestoredFromASnapshot) {
   TestKeyspace store;
   for (const auto policy : {allkeys_lru, allkeys_adaptive}) {
     store.switch_to(policy);
-    Policy& all_bits = store.keyspace.policy();
+    Policy& in_use = store.keyspace.policy();
     for (const double idle : {0, 1, 1000, 10'000, 5'000'000}) {
-      const auto told = all_bits.history(all_bits.restore({static_cast<std::uint64_t>(idle)}));
+      const auto told = in_use.history(in_use.restore({static_cast<std::uint64_t>(idle)}));
       EXPECT_NEAR(*told.idle_seconds, idle, idle / (policy == allkeys_lru ? 1000 : 10));
     }
-    EXPECT_GT(all_bits.history(all_bits.restore({UINT64_MAX})).idle_seconds, 20'000'000U);
+    EXPECT_GT(in_use.history(in_use.restore({UINT64_MAX})).idle_seconds, 20'000'000U);
   }
 }
 

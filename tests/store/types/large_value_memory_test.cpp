@@ -1,4 +1,4 @@
-// What boxes say that they hold, against what the allocator says.
+// What large values say that they hold, against what the allocator says.
 #ifndef MAYFLY_SYSTEM_MALLOC
 
 #include <mimalloc.h>

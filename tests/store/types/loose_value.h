@@ -51,7 +51,7 @@ class LooseValue {
   T view() { return T{entry()}; }
   const Entry& entry() { return draft_.writer().entry(); }
 
-  // As a snapshot gets them. It also checks that a box's walk and its clone agree.
+  // As a snapshot gets them. It also checks that a large value's walk and its clone agree.
   std::vector<OwnedElement> elements() {
     ElementList sink;
     const RecordHeader header = record_header(0, entry());
