@@ -4,6 +4,9 @@ import { html, svg } from "./dom.js";
 
 const MARGIN = { top: 18, right: 2, bottom: 18, left: 44 };
 
+// The share of the width at the middle of one of `count` equal columns.
+const middle = (index, count) => (index + 0.5) / count;
+
 // The least round number that is at least `value`, and whose half is round too.
 function roundUp(value, unit = 1) {
   const decade = unit * 10 ** Math.floor(Math.log10(value / unit));
@@ -66,7 +69,8 @@ class Frame {
     }
   }
 
-  // Shows the text of the [share, text] spot nearest the pointer, from one drawing to the next.
+  // Shows the text of the [share, text] spot nearest the pointer. The box remembers where that is,
+  // since the chart is drawn anew each second.
   explain(spots) {
     const { box } = this;
     const cursor = svg("line", { class: "cursor", y1: this.y(this.top), y2: this.y(0) });
@@ -117,26 +121,26 @@ export function drawBars(box, { label, bars, format, ticks }) {
   const top = roundUp(Math.max(2, ...bars.map((bar) => bar.value)));
   const frame = new Frame(box, label, top, format, ticks);
   const width = (0.74 * frame.span) / bars.length;
-  const middle = (index) => (index + 0.5) / bars.length;
   bars.forEach(({ value, tone }, index) => {
     if (value === 0) return;
     const height = Math.max(frame.y(0) - frame.y(value), 1.5);
-    const place = { x: frame.x(middle(index)) - width / 2, y: frame.y(0) - height };
+    const place = { x: frame.x(middle(index, bars.length)) - width / 2, y: frame.y(0) - height };
     frame.add("rect", { class: `bar ${tone}`, ...place, width, height, rx: 1.5 });
   });
-  frame.explain(bars.map((bar, index) => [middle(index), bar.text]));
+  frame.explain(bars.map((bar, index) => [middle(index, bars.length), bar.text]));
 }
 
 // Each point has a `value`, a `tick`, and whether it is `now`.
 export function drawCurve(box, { label, points, format, tone }) {
-  const middle = (index) => (index + 0.5) / points.length;
   const top = roundUp(Math.max(0.01, ...points.map((point) => point.value)));
-  const ticks = points.map((point, index) => [middle(index), point.tick]);
+  const ticks = points.map((point, index) => [middle(index, points.length), point.tick]);
   const frame = new Frame(box, label, top, format, ticks);
-  frame.trace(points.map((point, index) => [middle(index), point.value]), tone);
+  frame.trace(points.map((point, index) => [middle(index, points.length), point.value]), tone);
   points.forEach(({ value, now }, index) => {
-    const [x, y] = [frame.x(middle(index)), frame.y(value)];
-    frame.add("circle", { class: `dot ${tone} ${now ? "now" : ""}`, cx: x, cy: y, r: now ? 5 : 3.5 });
-    frame.add("text", { class: "value", x: x + 4, y: y - 10, "text-anchor": "middle" }, format(value));
+    const [x, y] = [frame.x(middle(index, points.length)), frame.y(value)];
+    const dot = { cx: x, cy: y, r: now ? 5 : 3.5 };
+    frame.add("circle", { class: `dot ${tone} ${now ? "now" : ""}`, ...dot });
+    const above = { x: x + 4, y: y - 10, "text-anchor": "middle" };
+    frame.add("text", { class: "value", ...above }, format(value));
   });
 }

@@ -8,11 +8,11 @@ import { linksToOthers, ownName, showNodes } from "./nodes.js";
 import { SHARD_TROUBLES, showShards } from "./shards.js";
 import { showTrends } from "./trends.js";
 
-// Without any user and password that the page's own address has, which `fetch` would refuse.
+// This leaves out any user and password in the page's own address, which `fetch` would refuse.
 const STATUS_URL = new URL("api/status", location.origin + location.pathname);
 
 const horizons = [...find("#horizons").children];
-let horizon = 1;
+let horizon = 1; // An index of those buttons, and of the status's `keys.forecasts`.
 let status;
 
 function showState(text, tone, ...trouble) {
@@ -23,7 +23,8 @@ function showState(text, tone, ...trouble) {
 }
 
 function troubleIn({ failover, persistence }, shardState) {
-  const noPrimary = failover?.failover_enabled && !failover.failover_primary;
+  // A member that is still loading lacks this field, and knows nothing of its group yet.
+  const noPrimary = failover?.failover_has_primary === 0;
   return [
     noPrimary && `The group has no primary: ${failover.failover_why_no_primary}.`,
     SHARD_TROUBLES[shardState],
@@ -98,7 +99,8 @@ async function refresh() {
     }
     status = await response.json();
   } catch {
-    return showOutage("gone", "is gone", "It has not answered, so it is stopped, stuck or cut off.");
+    const reason = "It has not answered, so it is stopped, stuck or cut off.";
+    return showOutage("gone", "is gone", reason);
   }
   document.body.classList.remove("stale");
   showHeader(status);

@@ -14,6 +14,7 @@ export const svg = (tag, attributes, ...children) =>
 
 export const find = (selector) => document.querySelector(selector);
 
+// Gives `element` the children of `next`, and keeps those of its own that match.
 function update(element, next) {
   const olds = [...element.childNodes];
   const news = [...next.childNodes];

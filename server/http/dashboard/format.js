@@ -7,11 +7,14 @@ export const exact = (number) => Math.round(number).toLocaleString("en");
 export const percent = (share) => `${Number((share * 100).toFixed(1))}%`;
 export const clock = (ms) => new Date(ms).toLocaleTimeString("en-GB");
 
-export function bytes(number) {
-  const units = ["B", "KB", "MB", "GB", "TB"];
-  const power = Math.min(Math.floor(Math.log2(Math.max(number, 1)) / 10), units.length - 1);
-  return `${Number((number / 1024 ** power).toPrecision(3))} ${units[power]}`;
-}
+const UNITS = ["B", "KB", "MB", "GB", "TB"];
+const powerOf = (number) =>
+  Math.min(Math.floor(Math.log2(Math.max(number, 1)) / 10), UNITS.length - 1);
+
+// The size of the unit in which `bytes` shows that number.
+export const byteUnit = (number) => 1024 ** powerOf(number);
+export const bytes = (number) =>
+  `${Number((number / byteUnit(number)).toPrecision(3))} ${UNITS[powerOf(number)]}`;
 
 // The two largest units, such as "3m 20s".
 export function duration(seconds) {

@@ -8,6 +8,7 @@ export const NOT_PERMITTED = "This user lacks +memory|survey.";
 const RANKS = 8;
 const SCALES = { quarter: 0.25, half: 0.5, current: 1, double: 2, quadruple: 4 };
 
+// The sum of "keys" or "expires" over all databases.
 export const total = ({ keyspace }, part) =>
   Object.values(keyspace ?? {}).reduce((sum, db) => sum + db[part], 0);
 
@@ -32,6 +33,7 @@ export function showForecast({ keys, info }, horizon) {
   fill("#forecast > .note", ...note);
 
   const { step_seconds: step, keys: due } = keys.forecasts[horizon];
+  // The wave is the busiest few seconds. A bar that only touches it, with few keys, is not red.
   const inWave = (from, value) =>
     wave.avalanche &&
     value >= wave.keys / wave.seconds / 2 &&
@@ -80,19 +82,25 @@ export function showCurve({ memory, stats }) {
 }
 
 function showRanking(selector, keys, { tone, size, describe, nothing }) {
-  if (!keys?.length) return fill(selector, html("li", { class: "note" }, keys ? nothing : NOT_PERMITTED));
+  if (!keys?.length) {
+    return fill(selector, html("li", { class: "note" }, keys ? nothing : NOT_PERMITTED));
+  }
   const shown = keys.slice(0, RANKS);
   const rows = shown.map((key) => {
-    const [note, figure] = describe(key);
+    const [kind, figure] = describe(key);
+    const note = [key.db > 0 && `db ${key.db}`, kind].filter(Boolean).join(" · ");
     return html(
       "li",
       { class: `rank ${tone}` },
       html("span", { class: "mono", title: key.key }, key.key),
-      html("span", { class: "note" }, [key.db > 0 && `db ${key.db}`, note].filter(Boolean).join(" · ")),
+      html("span", { class: "note" }, note),
       html("b", {}, figure),
     );
   });
-  rows.forEach((row, i) => row.style.setProperty("--share", percent(size(shown[i]) / size(shown[0]))));
+  // The page's content security policy would block a `style` attribute, but allows this.
+  rows.forEach((row, index) =>
+    row.style.setProperty("--share", percent(size(shown[index]) / size(shown[0]))),
+  );
   fill(selector, ...rows);
 }
 

@@ -4,11 +4,16 @@ import { fill, find, html } from "./dom.js";
 import { bytes, count, exact, percent } from "./format.js";
 
 const PREFIX = "namespace_";
+const HEADINGS = [
+  "Name", "Keys", "Memory", "Hits", "Misses", "Hit ratio", "Expired", "Evicted", "Refused", "Rules",
+];
 
 const rules = ({ reserve, limit, evict }) =>
-  [reserve > 0 && `reserve ${bytes(reserve)}`, !evict && "never evicted", limit > 0 && `limit ${bytes(limit)}`]
-    .filter(Boolean)
-    .join(" · ");
+  [
+    reserve > 0 && `reserve ${bytes(reserve)}`,
+    !evict && "never evicted",
+    limit > 0 && `limit ${bytes(limit)}`,
+  ].filter(Boolean).join(" · ");
 
 function show(title, note, headings, rows) {
   find("#namespaces").hidden = rows.length === 0;
@@ -21,7 +26,8 @@ function show(title, note, headings, rows) {
 
 export function showNamespaces({ info, keys }) {
   if (!info.namespaces) {
-    const rows = (keys?.prefixes ?? []).map((each) => [each.prefix, exact(each.keys), bytes(each.bytes)]);
+    const prefixes = keys?.prefixes ?? [];
+    const rows = prefixes.map((each) => [each.prefix, exact(each.keys), bytes(each.bytes)]);
     const note = "A namespace gives a prefix a reserve, a limit or protection from eviction.";
     return show("Largest prefixes", note, ["Prefix", "Keys", "Memory"], rows);
   }
@@ -39,7 +45,7 @@ export function showNamespaces({ info, keys }) {
   show(
     "Namespaces",
     info.namespaces.namespaces_counting ? "The keys are still being counted." : "",
-    ["Name", "Keys", "Memory", "Hits", "Misses", "Hit ratio", "Expired", "Evicted", "Refused", "Rules"],
+    HEADINGS,
     rows,
   );
 }

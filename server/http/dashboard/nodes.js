@@ -5,6 +5,7 @@ import { bytes, duration, exact } from "./format.js";
 
 const TONES = { primary: "teal", replica: "blue", unreachable: "red" };
 
+// The values of a section's fields such as member0 and member1.
 const numbered = (section, prefix) =>
   Object.entries(section)
     .filter(([name]) => new RegExp(`^${prefix}\\d+$`).test(name))
@@ -25,6 +26,10 @@ export const linksToOthers = (info) =>
     .filter(({ name, http }) => http && name !== ownName(info))
     .map(link);
 
+// Until it has loaded its data, a member knows nothing of its group, nor a replica of its primary.
+const knowsNoOthers = ({ failover, replication }) =>
+  failover?.failover_enabled ? !failover.failover_self : Number(replication.master_port) === 0;
+
 function members({ failover }) {
   const all = numbered(failover, "member");
   const primary = all.find(({ name }) => name === failover.failover_primary);
@@ -35,12 +40,13 @@ function members({ failover }) {
       return { name, http, role: "unreachable", detail };
     }
     if (member === primary) return { name, http, role: "primary", detail: at(offset) };
-    const usual = String(member.recovering) === "1" ? "recovering" : primary ? "replica" : "waiting";
+    const usual = member.recovering ? "recovering" : primary ? "replica" : "waiting";
     const role = member.votes === 0 ? "no vote yet" : usual;
     return { name, http, role, detail: primary ? lag(primary.offset - offset) : at(offset) };
   });
 }
 
+// Outside a group: this node, the primary that it follows if any, and its own replicas.
 function chain(info) {
   const { replication } = info;
   const offset = replication.master_repl_offset;
@@ -73,8 +79,13 @@ function summary({ failover }, nodes) {
   ].join(" · ");
 }
 
+function nodesIn(info) {
+  if (knowsNoOthers(info)) return [{ name: ownName(info), role: "loading", detail: "not serving" }];
+  return info.failover?.failover_enabled ? members(info) : chain(info);
+}
+
 export function showNodes(info) {
-  const nodes = info.failover?.failover_enabled ? members(info) : chain(info);
+  const nodes = nodesIn(info);
   nodes.sort((a, b) => (b.role === "primary") - (a.role === "primary"));
   const cards = nodes.map(({ name, http, role, detail }) =>
     html(
@@ -89,5 +100,5 @@ export function showNodes(info) {
     cards.splice(1, 0, html("li", { class: "arrow", "aria-hidden": true }, "→"));
   }
   fill("#nodes", ...cards);
-  fill("#group", summary(info, nodes));
+  fill("#group", knowsNoOthers(info) ? "" : summary(info, nodes));
 }

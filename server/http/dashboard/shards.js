@@ -10,9 +10,12 @@ const counted = (number, noun) => `${exact(number)} ${noun}${number === 1 ? "" :
 
 export const SHARD_TROUBLES = {
   "in no cluster":
-    "This group is in no cluster, so it serves no key. Join it with mayflyctl cluster create or add, or if it was a shard, run mayflyctl cluster run.",
+    "This group is in no cluster, so it serves no key. " +
+    "Join it with mayflyctl cluster create or add, or if it was a shard, " +
+    "run mayflyctl cluster run.",
   "in doubt":
-    "This shard may have lost data, so it serves no key until a controller confirms it. Run mayflyctl cluster run.",
+    "This shard may have lost data, so it serves no key until a controller confirms it. " +
+    "Run mayflyctl cluster run.",
 };
 
 function shards(cluster) {
@@ -33,26 +36,25 @@ function move(cluster) {
   }
   if (stage === "exporting") return `Exporting ${slots}.`;
   if (!cluster.cluster_move_active) return "No move is under way.";
-  const arrived = `${counted(cluster.cluster_staged_keys, "key")}, ${bytes(cluster.cluster_staged_bytes)}`;
-  return `Importing ${slots}: ${arrived} so far.`;
+  const keys = counted(cluster.cluster_staged_keys, "key");
+  return `Importing ${slots}: ${keys}, ${bytes(cluster.cluster_staged_bytes)} so far.`;
 }
 
 export function showShards({ cluster }) {
   find("#cluster").hidden = !cluster?.cluster_id;
   if (!cluster?.cluster_id) return;
+  const holding = (slots) => `${counted(slots, "slot")} (${Math.round((100 * slots) / SLOTS)}%)`;
   const card = ({ id, state, primary, members, slots }) =>
     html(
       "li",
       { class: `node ${TONES[state]}`, "data-state": state },
       html("span", { class: "mono" }, `Shard ${id} · ${primary || "no known primary"}`),
       html("span", { class: "pill" }, state),
-      html(
-        "span",
-        { class: "note" },
-        `${counted(slots, "slot")} (${Math.round((100 * slots) / SLOTS)}%) · ${counted(members, "member")}`,
-      ),
+      html("span", { class: "note" }, `${holding(slots)} · ${counted(members, "member")}`),
     );
   fill("#shards", ...shards(cluster).map(card));
-  const tally = `${cluster.cluster_moves_given} given, ${cluster.cluster_moves_taken} taken, ${cluster.cluster_moves_failed} failed`;
+  const tally = ["given", "taken", "failed"]
+    .map((outcome) => `${cluster[`cluster_moves_${outcome}`]} ${outcome}`)
+    .join(", ");
   fill("#moves", `${move(cluster)} This node's moves: ${tally}.`);
 }

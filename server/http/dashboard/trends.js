@@ -2,7 +2,7 @@
 
 import { drawLines } from "./charts.js";
 import { fill, find, html } from "./dom.js";
-import { bytes, clock, count, duration, percent } from "./format.js";
+import { byteUnit, bytes, clock, count, duration, percent } from "./format.js";
 
 const COUNTERS = ["commands", "hits", "misses", "expired", "evicted", "deleted"];
 const CAUSES = [
@@ -45,6 +45,7 @@ function showCard(id, [figure, unit], note, chart) {
 
 export function showTrends({ history, info: { memory, stats } }) {
   if (history.length === 0) return;
+  // Readings are a second apart. A young node's few fill only the right of the chart.
   const steps = Math.max(history.length - 2, 30);
   const failovers = failoversIn(history);
   const rows = history.slice(1).map((reading, index) => ({
@@ -52,6 +53,7 @@ export function showTrends({ history, info: { memory, stats } }) {
     share: 1 - (history.length - 2 - index) / steps,
     failover: failovers.get(index + 1),
   }));
+  // The figures are averages over three seconds, so that they do not flicker.
   const now = between(history.at(-4) ?? history[0], history.at(-1));
   const time = { rows, ticks: [[0, `${duration(steps)} ago`], [1, "now"]] };
 
@@ -72,19 +74,22 @@ export function showTrends({ history, info: { memory, stats } }) {
   showCard(
     "leaving",
     [count(now.expired + now.evicted + now.deleted), `keys/s${lag}`],
-    CAUSES.map(({ name, tone }) => html("span", { class: `key ${tone}` }, `${count(now[name])} ${name}`)),
+    CAUSES.map(({ name, tone }) =>
+      html("span", { class: `key ${tone}` }, `${count(now[name])} ${name}`),
+    ),
     { ...time, series: CAUSES, format: count },
   );
+  const limit = memory.maxmemory > 0 ? `of ${bytes(memory.maxmemory)}` : "no limit";
   showCard(
     "memory",
-    [bytes(memory.used_memory), memory.maxmemory > 0 ? `of ${bytes(memory.maxmemory)}` : "no limit"],
+    [bytes(memory.used_memory), limit],
     [`${memory.maxmemory_policy} · ${bytes(memory.used_memory_rss)} resident`],
     {
       ...time,
       series: [{ name: "used", tone: "violet" }],
       format: bytes,
       limit: memory.maxmemory,
-      unit: (most) => 1024 ** Math.floor(Math.log2(most) / 10),
+      unit: byteUnit,
     },
   );
 }
