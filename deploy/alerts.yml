@@ -1,5 +1,6 @@
 # Prometheus alert rules for mayfly. They expect its nodes to be scraped as the job "mayfly".
 # docs/monitoring.md says what to do about each.
+# deploy/alerts.yml and its copy in the Helm chart, files/alerts.yml, must stay the same.
 groups:
   - name: mayfly
     rules:
@@ -80,8 +81,9 @@ groups:
         annotations:
           summary: "The certificate of {{ $labels.instance }} expires within two weeks."
 
+      # increase() extrapolates, so that three elections come to a little over 3.
       - alert: MayflyFrequentElections
-        expr: increase(mayfly_failover_elections_total[15m]) > 3
+        expr: increase(mayfly_failover_elections_total[15m]) > 3.5
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} has seen over 3 new primaries in 15 minutes."
