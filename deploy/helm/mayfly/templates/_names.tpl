@@ -14,6 +14,16 @@
 {{- include "mayfly.name" . }}-members.{{ .Release.Namespace }}.svc.{{ .Values.clusterDomain -}}
 {{- end -}}
 
+{{/* All the members have one certificate, so any one's name verifies it, however it is reached. */}}
+{{- define "mayfly.serverName" -}}
+{{- include "mayfly.name" . }}-0.{{ include "mayfly.domain" . -}}
+{{- end -}}
+
+{{/* Takes (list $ NUMBER). Each group has room for the most members, so that growing moves no port. */}}
+{{- define "mayfly.firstNodePort" -}}
+{{- add (first .).Values.outside.firstNodePort (mul 7 (sub (last .) 1)) -}}
+{{- end -}}
+
 {{- define "mayfly.secret" -}}
 {{- .Values.auth.existingSecret | default (include "mayfly.name" .) -}}
 {{- end -}}

@@ -60,6 +60,7 @@ volumeMounts:
   {{- end }}
 {{- end -}}
 
+{{/* YAML reads a tag of digits as a float, which would print as 2.0270115e+07. */}}
 {{- define "mayfly.tag" -}}
 {{- $tag := .Values.image.tag | default .Chart.AppVersion -}}
 {{- if kindIs "string" $tag }}{{ $tag }}{{ else }}{{ int64 $tag }}{{ end -}}
@@ -80,7 +81,6 @@ volumeMounts:
 - {name: MAYFLY_CACERT, value: /tls/ca.crt}
 - {name: MAYFLY_CERT, value: /tls/tls.crt}
 - {name: MAYFLY_KEY, value: /tls/tls.key}
-{{- /* All the members have one certificate, so any one's name does for loopback and the Services. */}}
-- {name: MAYFLY_SNI, value: "{{ include "mayfly.name" . }}-0.{{ include "mayfly.domain" . }}"}
+- {name: MAYFLY_SNI, value: {{ include "mayfly.serverName" . | quote }}}
 {{- end }}
 {{- end -}}

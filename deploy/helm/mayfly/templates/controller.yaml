@@ -16,6 +16,7 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [{{ $record }}]
+    # The controller creates it by server-side apply, which unlike a POST can be limited by name.
     verbs: [get, create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

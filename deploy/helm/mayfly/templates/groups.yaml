@@ -74,7 +74,7 @@ spec:
             {{- if .enabled }}
             - {name: MAYFLY_OUTSIDE_HOST, value: {{ quote .host }}}
             {{- if eq .type "NodePort" }}
-            - {name: MAYFLY_FIRST_NODE_PORT, value: "{{ add .firstNodePort (mul 7 (sub $number 1)) }}"}
+            - {name: MAYFLY_FIRST_NODE_PORT, value: {{ include "mayfly.firstNodePort" (list $ $number) | quote }}}
             {{- else }}
             - {name: MAYFLY_OUTSIDE_PORT, value: {{ quote .port }}}
             {{- end }}

@@ -28,7 +28,7 @@ spec:
       {{- with .Values.tls.existingSecret }}
       scheme: https
       tlsConfig:
-        serverName: {{ $name }}-0.{{ include "mayfly.domain" $ }}
+        serverName: {{ include "mayfly.serverName" $ }}
         ca: {secret: {name: {{ quote . }}, key: ca.crt}}
         cert: {secret: {name: {{ quote . }}, key: tls.crt}}
         keySecret: {name: {{ quote . }}, key: tls.key}

@@ -20,7 +20,7 @@ spec:
       port: {{ $outside.port }}
       targetPort: outside
       {{- if eq $outside.type "NodePort" }}
-      nodePort: {{ add $outside.firstNodePort (mul 7 (sub $number 1)) $ordinal }}
+      nodePort: {{ add (include "mayfly.firstNodePort" (list $ $number)) $ordinal }}
       {{- end }}
 {{- end }}
 {{- end }}
