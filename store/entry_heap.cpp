@@ -194,9 +194,13 @@ void EntryHeap::touch_pages_ahead(Worker& worker) {
   for (; touched_to_ < wanted; touched_to_ += kHugePageSize) {
     char* page = address_of(touched_to_);
     if (page == nullptr) break;
-    worker.post([page] { madvise(page, kHugePageSize, MADV_POPULATE_WRITE); }, {});
+    ++touches_queued_;
+    worker.post([page] { madvise(page, kHugePageSize, MADV_POPULATE_WRITE); },
+                lifetime_.guard([this] { --touches_queued_; }));
   }
   recent_growth_ /= 2;
+  // A touch that ran after its page had been given back would make the page resident again.
+  if (touches_queued_ > 0) return;
   while (recent_growth_ < kPageSize && touched_to_ > wanted) {
     touched_to_ -= kHugePageSize;
     madvise(address_of(touched_to_), kHugePageSize, MADV_DONTNEED);

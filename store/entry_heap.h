@@ -88,8 +88,10 @@ class EntryHeap {
   std::size_t grown_to_ = 0;
   std::size_t touched_to_ = 0;
   std::size_t recent_growth_ = 0;  // Each call of `touch_pages_ahead` halves it.
+  std::size_t touches_queued_ = 0;
   std::vector<Page*> evacuating_;
   std::size_t pages_considered_ = 0;
+  Lifetime lifetime_;
 };
 
 }  // namespace mayfly

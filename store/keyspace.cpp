@@ -56,6 +56,10 @@ StreamFormat Keyspace::stream_format() const {
 
 std::size_t Keyspace::used_memory() const { return policy_->memory() + totals_.all().memory; }
 
+void Keyspace::observe(ChangeObserver& observer) {
+  if (std::ranges::count(observers_, &observer) == 0) observers_.push_back(&observer);
+}
+
 void Keyspace::update_policy() {
   const int wanted = static_cast<int>(settings_.eviction.policy);
   if (std::exchange(policy_number_, wanted) == wanted) return;

@@ -83,7 +83,8 @@ class Keyspace {
   // compares it before and after a command, to decide whether to replicate the command.
   std::uint64_t changes() const { return changes_; }
 
-  void observe(ChangeObserver& observer) { observers_.push_back(&observer); }
+  // It does nothing for one that observes already.
+  void observe(ChangeObserver& observer);
   // Nobody hears of staged keys.
   std::span<ChangeObserver* const> observers_of(DbIndex db) const {
     return {observers_.data(), shard_.is_staging_db(db) ? 0 : observers_.size()};

@@ -25,7 +25,7 @@ Status Notifications::reconfigure() {
 
 // Most nodes never notify, and their writes are spared the calls.
 void Notifications::observe_if_wanted() {
-  if (classes_ != 0 && !std::exchange(observing_, true)) keyspace_.observe(*this);
+  if (classes_ != 0) keyspace_.observe(*this);
 }
 
 void Notifications::created(DbIndex db, std::string_view key) {

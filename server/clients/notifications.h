@@ -28,7 +28,6 @@ class Notifications final : public Part, public ChangeObserver {
   Keyspace& keyspace_;
   const std::uint32_t& classes_;
   PubSub& pubsub_;
-  bool observing_ = false;
 };
 
 }  // namespace mayfly

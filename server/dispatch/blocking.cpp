@@ -31,7 +31,7 @@ void Blocking::wait_for_keys(Session& session, const KeyWait& wait) {
     return retry_after(waiting->second, wait.retry_after);
   }
   // Until now, writes have been spared the cost of telling this class.
-  if (!std::exchange(observing_, true)) services_.keyspace.observe(*this);
+  services_.keyspace.observe(*this);
   Waiter& waiter = add(session, wait.timeout);
   retry_after(waiter, wait.retry_after);
   waiter.request.emplace(wait.request.args);

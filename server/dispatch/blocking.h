@@ -109,7 +109,6 @@ class Blocking final : public Part, public SessionObserver, private ChangeObserv
   CommandRunner& runner_;
   Router& router_;
   std::uint64_t routed_under_ = 0;  // The router's edition when the waiters were last routed.
-  bool observing_ = false;
   std::unordered_map<Session*, Waiter> waiters_;
   KeyMap<Key> keys_;
   std::size_t needed_keys_ = 0;

@@ -165,7 +165,7 @@ class Socket final : public Poller::Watched {
         *connecting_, endpoints, [self = shared(), tls, host](error_code failure, auto) {
           if (self->handler_ == nullptr) return;
           if (failure) return self->fail(failure.message());
-          Transport transport{self->connecting_->release()};
+          Transport transport{std::exchange(self->connecting_, nullptr)->release()};
           if (tls) {
             transport.tls =
                 std::make_shared<TlsSession>(tls, TlsSession::Side::dialling, transport.descriptor);
@@ -205,7 +205,7 @@ class Socket final : public Poller::Watched {
 
   // The next `wake` asks for the next read, so a ConnectionHandler gets at most one read to a turn.
   void on_read(int result) {
-    const std::size_t count = last_read_size_;
+    const auto count = static_cast<std::size_t>(std::max(result, 0));
     input_over_ |= count == 0;
     if (handler_ == nullptr) {
       reading_ = false;

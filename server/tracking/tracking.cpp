@@ -18,7 +18,7 @@ Tracker* Tracking::find(const Session& session) {
 
 // A node on which nobody tracks pays nothing for it.
 Tracker& Tracking::enable(Session& session) {
-  if (!std::exchange(observing_, true)) services_.keyspace.observe(*this);
+  services_.keyspace.observe(*this);
   session.observer = this;
   return trackers_.try_emplace(session.id(), session, clients_).first->second;
 }

@@ -61,7 +61,6 @@ class Tracking final : public Part,
   std::map<std::uint64_t, Tracker> trackers_;  // By the session's id.
   TrackedKeys keys_;
   Broadcasts broadcasts_;
-  bool observing_ = false;
   bool just_flushed_ = false;  // No tracker has run a command since it was told of a flush.
 };
 

@@ -104,10 +104,7 @@ TEST(EntryHeap, KeepsTheKernelFromRefillingPagesThatItGaveBack) {
 }
 
 TEST(EntryHeap, TouchesPagesAheadWhileItGrowsAndGivesThemBackWhenItStops) {
-  struct AtOnce final : Worker {
-    void post(Task job, Task /*then*/) override { job(); }
-    void wait_until_idle() override {}
-  } worker;
+  TestKeyspace::HeldJobs worker;
   const auto is_resident = [](char* byte) {
     unsigned char flags = 0;
     EXPECT_EQ(mincore(byte - reinterpret_cast<std::uintptr_t>(byte) % getpagesize(), 1, &flags), 0);
@@ -120,12 +117,20 @@ TEST(EntryHeap, TouchesPagesAheadWhileItGrowsAndGivesThemBackWhenItStops) {
   for (std::size_t size = 0; size < 80 * kMegabyte; size += EntryHeap::kLargest) {
     last = static_cast<char*>(heap.allocate(EntryHeap::kLargest));
     ASSERT_TRUE(size < 10 * kMegabyte || is_resident(last)) << size;
-    if (size % kMegabyte == 0) heap.touch_pages_ahead(worker);
+    if (size % kMegabyte != 0) continue;
+    worker.wait_until_idle();
+    heap.touch_pages_ahead(worker);
   }
-  *last = 'v';
   EXPECT_TRUE(is_resident(last + 4 * kMegabyte));
+  // The worker is behind when the growth stops.
+  for (int i = 0; i < 512; ++i) last = static_cast<char*>(heap.allocate(EntryHeap::kLargest));
+  *last = 'v';
   for (int i = 0; i < 10; ++i) heap.touch_pages_ahead(worker);
-  EXPECT_FALSE(is_resident(last + 4 * kMegabyte));
+  worker.wait_until_idle();
+  heap.touch_pages_ahead(worker);
+  for (std::size_t ahead = 4; ahead < 16; ++ahead) {
+    EXPECT_FALSE(is_resident(last + ahead * kMegabyte)) << ahead;
+  }
   EXPECT_EQ(*last, 'v');
 }
 
