@@ -7,7 +7,7 @@
 namespace mayfly::ctl {
 
 Result<NodeConnection> NodeConnection::open(const Target& target) {
-  NodeConnection connection{target};
+  NodeConnection connection{target, nullptr};
   auto socket = Socket::connect(target);
   if (!socket) return connection.failure("cannot connect: " + socket.error().message);
   connection.socket_ = std::move(*socket);

@@ -18,6 +18,8 @@ class NodeConnection {
  public:
   using Words = std::initializer_list<std::string_view>;
 
+  NodeConnection(const Target& target, std::unique_ptr<Socket> socket)
+      : address_{target.address}, timeout_{target.access.timeout}, socket_{std::move(socket)} {}
   // Connects, and authenticates if there is a password.
   static Result<NodeConnection> open(const Target& target);
 
@@ -45,9 +47,6 @@ class NodeConnection {
   Error failure(std::string_view what) const;
 
  private:
-  explicit NodeConnection(const Target& target)
-      : address_{target.address}, timeout_{target.access.timeout} {}
-
   Status note(const Status& transport);
 
   Address address_;

@@ -56,7 +56,9 @@ std::vector<std::string> NodeInfo::databases() const {
 
 std::int64_t NodeInfo::total(std::string_view part) const {
   std::int64_t sum = 0;
-  for (const std::string& db : databases()) sum += parts("db" + db).integer(part).value_or(0);
+  for (const std::string& db : databases()) {
+    sum += std::clamp<std::int64_t>(parts("db" + db).integer(part).value_or(0), 0, INT64_MAX - sum);
+  }
   return sum;
 }
 

@@ -4,11 +4,10 @@
 
 #include <algorithm>
 #include <map>
-#include <ranges>
 
 #include "common/numbers.h"
 #include "common/text.h"
-#include "server/users/user.h"
+#include "ctl/client/cluster_nodes.h"
 
 namespace mayfly::ctl {
 namespace {
@@ -38,19 +37,12 @@ ShardId shard_of(const NodeInfo& info) {
   return static_cast<ShardId>(info.integer("cluster_shard").value_or(0));
 }
 
-// The members of each shard in a reply to CLUSTER NODES, in which a primary precedes its replicas.
-// A line starts with an id, HOST:PORT@PORT, flags, and the id of its primary or "-".
-std::vector<std::vector<Address>> members_in(std::string_view reply) {
+// mayfly lists each primary before its replicas.
+std::vector<std::vector<Address>> members_by_shard(const std::vector<ListedNode>& nodes) {
   std::vector<std::vector<Address>> shards;
-  for (const auto line : std::views::split(reply, '\n')) {
-    const auto words = split_at_spaces({line.begin(), line.end()});
-    if (words.size() < 4) continue;
-    const std::string_view place = words[1].substr(0, words[1].find('@'));
-    const auto colon = place.rfind(':');  // An IPv6 address has no brackets here.
-    const auto port = parse_integer(place.substr(colon + 1)).value_or(0);
-    if (words[3] == "-" || shards.empty()) shards.emplace_back();
-    shards.back().push_back(
-        {std::string{place.substr(0, colon)}, static_cast<std::uint16_t>(port)});
+  for (const ListedNode& node : nodes) {
+    if (!node.is_replica || shards.empty()) shards.emplace_back();
+    shards.back().push_back(node.address);
   }
   return shards;
 }
@@ -62,10 +54,10 @@ Result<std::vector<ListedShard>> list_shards(const Target& node) {
   if (!connection) return connection.error();
   const auto info = connection->info("cluster");
   if (!info) return info.error();
-  const auto nodes = connection->ask({"CLUSTER", "NODES"});
+  const auto nodes = cluster_nodes_of(*connection);
   if (!nodes) return nodes.error();
   const auto lines = shard_lines(*info);
-  const auto members = members_in(nodes->text);
+  const auto members = members_by_shard(*nodes);
   if (!lines.contains(shard_of(*info)) || lines.size() != members.size()) {
     return connection->failure("its list of shards is changing, so try again");
   }

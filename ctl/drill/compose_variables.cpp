@@ -1,5 +1,7 @@
 #include "ctl/drill/compose_variables.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>
@@ -32,23 +34,30 @@ std::string unquoted(std::string_view text) {
 }  // namespace
 
 Result<ComposeVariables> ComposeVariables::read(const std::string& file) {
-  ComposeVariables variables;
   std::error_code ignored;
   // A folder of that name is usually Python's virtual environment.
-  if (!std::filesystem::is_regular_file(file, ignored)) return variables;
+  if (!std::filesystem::is_regular_file(file, ignored)) return ComposeVariables{};
   const auto text = read_config_file(file);
   if (!text) return text.error();
-  const auto lines = split_lines(*text);
-  if (!lines) return Error{file + ", " + lines.error().message};
-  for (const ConfigLine& line : *lines) {
+  auto variables = parse(*text);
+  if (!variables) return Error{file + ", " + variables.error().message};
+  return variables;
+}
+
+Result<ComposeVariables> ComposeVariables::parse(std::string_view text) {
+  const auto lines = split_lines(text);
+  if (!lines) return lines.error();
+  ComposeVariables variables;
+  for (std::size_t number = 0; const ConfigLine& line : *lines) {
+    ++number;
     constexpr std::string_view kExport = "export ";
     std::string_view content = without_blanks(line.content);
     if (content.starts_with(kExport)) content.remove_prefix(kExport.size());
     const std::size_t equals = content.find('=');
     if (equals == content.npos) continue;
-    variables.in_file_.insert_or_assign(
-        std::string{without_blanks(content.substr(0, equals))},
-        variables.parse_value(without_blanks(content.substr(equals + 1))));
+    auto value = variables.parse_value(without_blanks(content.substr(equals + 1)));
+    if (!value) return Error{fmt::format("line {}: {}", number, value.error().message)};
+    variables.in_file_[std::string{without_blanks(content.substr(0, equals))}] = std::move(*value);
   }
   return variables;
 }
@@ -68,13 +77,13 @@ std::string ComposeVariables::project() const {
   return name;
 }
 
-std::string ComposeVariables::parse_value(std::string_view text) const {
+Result<std::string> ComposeVariables::parse_value(std::string_view text) {
   if (text.starts_with('\'')) return unquoted(text);
   if (text.starts_with('"')) return interpolated(unquoted(text));
   return interpolated(without_blanks(text.substr(0, text.find(" #"))));
 }
 
-std::string ComposeVariables::interpolated(std::string_view text) const {
+Result<std::string> ComposeVariables::interpolated(std::string_view text) {
   std::string result;
   for (;;) {
     const std::size_t open = text.find("${");
@@ -84,6 +93,10 @@ std::string ComposeVariables::interpolated(std::string_view text) const {
     const std::size_t fallback = reference.find(":-");
     std::string value = value_of(std::string{reference.substr(0, fallback)});
     if (value.empty() && fallback != text.npos) value = reference.substr(fallback + 2);
+    expanded_bytes_ += value.size();
+    if (expanded_bytes_ > kMostExpandedBytes) {
+      return Error{"its references to variables stand for more than 1 MB in all"};
+    }
     result.append(text.substr(0, open)).append(value);
     text.remove_prefix(close + 1);
   }

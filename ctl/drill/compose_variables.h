@@ -11,9 +11,14 @@ namespace mayfly::ctl::drill {
 
 class ComposeVariables {
  public:
-  // The file need not exist. A value has one line, may be quoted, and outside single quotes may
-  // refer to `${NAME}` or `${NAME:-DEFAULT}`.
+  // Values that each name the one before twice would otherwise double with every line.
+  static constexpr std::size_t kMostExpandedBytes = std::size_t{1} << 20;
+
+  // The file need not exist.
   static Result<ComposeVariables> read(const std::string& file);
+  // A value has one line, may be quoted, and outside single quotes may refer to `${NAME}` or
+  // `${NAME:-DEFAULT}`. An error starts with the line's number.
+  static Result<ComposeVariables> parse(std::string_view text);
 
   // Empty if it is not set.
   std::string value_of(const std::string& name) const;
@@ -21,10 +26,11 @@ class ComposeVariables {
   std::string project() const;
 
  private:
-  std::string parse_value(std::string_view text) const;
-  std::string interpolated(std::string_view text) const;
+  Result<std::string> parse_value(std::string_view text);
+  Result<std::string> interpolated(std::string_view text);
 
   std::map<std::string, std::string> in_file_;
+  std::size_t expanded_bytes_ = 0;  // What all references so far have stood for.
 };
 
 }  // namespace mayfly::ctl::drill

@@ -10,8 +10,10 @@
 #include "ctl/backup/filters.h"
 #include "ctl/backup/moment.h"
 #include "ctl/cli/console.h"
+#include "ctl/client/cluster_nodes.h"
 #include "ctl/client/node_info.h"
 #include "ctl/client/target.h"
+#include "ctl/drill/compose_variables.h"
 
 namespace mayfly::ctl {
 namespace {
@@ -26,6 +28,34 @@ void put(RecordSink& sink, const RecordHeader& header, const std::vector<Element
   sink.begin(header);
   for (const Element& element : elements) sink.add(element);
   ASSERT_TRUE(sink.end());
+}
+
+TEST(ComposeVariables, RefusesValuesThatDoubleWithEveryLine) {
+  std::string text = "MAYFLY_DOUBLED=ab\n";
+  const auto add_lines = [&](int count) {
+    for (int i = 0; i < count; ++i) text += "MAYFLY_DOUBLED=${MAYFLY_DOUBLED}${MAYFLY_DOUBLED}\n";
+    return drill::ComposeVariables::parse(text);
+  };
+  EXPECT_EQ(add_lines(2)->value_of("MAYFLY_DOUBLED"), "abababab");
+  EXPECT_EQ(add_lines(60).error().message,
+            "line 20: its references to variables stand for more than 1 MB in all");
+}
+
+TEST(ClusterNodes, ReadsAddressesRolesAndSlots) {
+  const auto nodes = parse_cluster_nodes(
+      "a1 :7000@17000 myself,master - 0 0 1 connected 0-99 200 [200->-b2]\n"
+      "b2 ::1:7001@17001,name slave a1 0 0 1 connected\n"
+      "c3 :0@0 master,noaddr - 0 0 2 disconnected\n",
+      {"asked", 1});
+  ASSERT_TRUE(nodes);
+  ASSERT_EQ(nodes->size(), 3U);
+  EXPECT_EQ(nodes->at(0).address.text(), "asked:7000");
+  EXPECT_EQ(nodes->at(0).slots.count(), 101U);
+  EXPECT_TRUE(nodes->at(0).has_open_slot && !nodes->at(0).is_replica);
+  EXPECT_EQ(nodes->at(1).address.text(), "[::1]:7001");
+  EXPECT_TRUE(nodes->at(1).is_replica && nodes->at(1).has_address);
+  EXPECT_FALSE(nodes->at(2).has_address);
+  EXPECT_FALSE(parse_cluster_nodes("a1 :7000@17000 master\n", {"asked", 1}));
 }
 
 TEST(Target, ReadsAUrlOverItsFlags) {

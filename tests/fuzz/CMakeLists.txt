@@ -1,4 +1,4 @@
-# One program holds every fuzz target. Only the asan and fuzz builds give it coverage to guide it.
+# One program holds every fuzz target. Only the ASan builds give it coverage to guide it.
 
 # libFuzzer comes with Clang's runtime, which need not be the compiler's. The newest is preferred,
 # and -DMAYFLY_LIBFUZZER=FILE names another.

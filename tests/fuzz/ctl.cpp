@@ -1,4 +1,5 @@
-// What mayflyctl reads: traces, a cluster's record and its stores' answers, and backups' manifests.
+// What mayflyctl reads: traces, a cluster's record and its stores' answers, backups' manifests,
+// what nodes answer, URLs, and Compose's `.env`.
 
 #include <sstream>
 #include <tuple>
@@ -7,9 +8,12 @@
 #include "ctl/backup/manifest.h"
 #include "ctl/backup/moment.h"
 #include "ctl/backup/retention.h"
+#include "ctl/backup/sync_reply.h"
+#include "ctl/client/cluster_nodes.h"
 #include "ctl/cluster/configmap_store.h"
 #include "ctl/cluster/etcd_store.h"
 #include "ctl/cluster/record_json.h"
+#include "ctl/drill/compose_variables.h"
 #include "ctl/simulation/trace.h"
 #include "tests/fuzz/target.h"
 
@@ -48,8 +52,62 @@ void run_store_answer(std::string_view input) {
   }
 }
 
+// A node that sends these bytes, `step` at a time, and then hangs up.
+class ScriptedSocket final : public ctl::Socket {
+ public:
+  ScriptedSocket(std::string_view bytes, std::size_t step) : bytes_{bytes}, step_{step} {}
+
+  Status write(std::string_view /*bytes*/, Milliseconds /*timeout*/) override { return {}; }
+  Status read(ByteBuffer& into, Milliseconds /*timeout*/) override {
+    if (bytes_.empty()) return Error{std::string{ctl::kClosedByPeer}};
+    const std::string_view piece = bytes_.substr(0, step_);
+    into.append(piece);
+    bytes_.remove_prefix(piece.size());
+    return {};
+  }
+
+ private:
+  std::string_view bytes_;
+  std::size_t step_;
+};
+
+// The snapshot in an answer to SYNC, or else the error.
+std::string snapshot_in(std::string_view input, std::size_t step) {
+  ctl::NodeConnection node{{}, std::make_unique<ScriptedSocket>(input, step)};
+  const auto read_more = [&] { return node.read_more(); };
+  const auto announcement = ctl::read_sync_line(node, read_more);
+  if (!announcement) return announcement.error().message;
+  std::string snapshot;
+  const auto keep = [&](std::string_view bytes) {
+    snapshot += bytes;
+    return Status{};
+  };
+  const Status received = ctl::receive_snapshot(node, *announcement, keep, read_more, "");
+  return received ? snapshot : received.error().message;
+}
+
+void run_node_answer(std::string_view input) {
+  MAYFLY_CHECK(snapshot_in(input, 7) == snapshot_in(input, input.size()));
+  std::ignore = ctl::parse_cluster_nodes(input, {"asked", 1});
+  const ctl::NodeInfo info{input};
+  std::ignore = std::tuple{info.replicas(), info.databases(), info.total("keys")};
+}
+
+Seeds node_answer_seeds() {
+  const std::string marked = "$EOF:" + std::string(40, 'm') + "\r\nREDIS" + std::string(40, 'm');
+  MAYFLY_CHECK(snapshot_in(marked, 1) == "REDIS");
+  return {marked, "\n\n$5\r\nREDIS*1\r\n",
+          "a1 ::1:7000@17000,name myself,master - 0 0 1 connected 0-99 200 [200->-b2]\n"
+          "b2 :0@0 slave,noaddr a1 0 0 1 disconnected\n",
+          "# Replication\r\nrole:master\r\nconnected_slaves:1\r\nslave0:ip=::1,port=7001\r\n"
+          "db0:keys=3,expires=1\r\ndb1:keys=9223372036854775807\r\n"};
+}
+
 void run_ctl(std::string_view input) {
   run_trace(input);
+  run_node_answer(input);
+  std::ignore = ctl::Target::parse(input, {});
+  std::ignore = ctl::drill::ComposeVariables::parse(input);
   run_store_answer(input);
   check_round_trip(ctl::parse_record_json, ctl::record_json, input);
   check_round_trip(ctl::ClusterManifest::parse, &ctl::ClusterManifest::text, input);
@@ -78,12 +136,15 @@ Seeds document_seeds() {
           "mayfly-20270115T080000.250Z.empty.rdb.zst",
           "mayfly-20270115T080000.250Z.cluster",
           "2027-01-15T08:00:00.250+01:00",
+          "rediss://user:p%40ss@[::1]:6380",
+          "# A comment\nA='x y'\r\nexport B=\"${A}\\\"${A}\"\nC=${D:-d} # More\n",
           "1h30m ago",
           "1800000000"};
 }
 
 }  // namespace
 
-const Target kCtl{"ctl", run_ctl, [] { return trace_seeds() + document_seeds(); }};
+const Target kCtl{"ctl", run_ctl,
+                  [] { return trace_seeds() + node_answer_seeds() + document_seeds(); }};
 
 }  // namespace mayfly::fuzz
