@@ -1,7 +1,8 @@
-"""Where the programs under test and their peers are."""
+"""Where the programs under test and their peers are, and libraries to preload into them."""
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[2]
@@ -10,7 +11,8 @@ PEERS = Path(os.environ.get("MAYFLY_PEERS") or TOP / "build/peers").absolute()
 
 SERVER = str(BIN / "mayfly-server")
 CTL = str(BIN / "mayflyctl")
-SANITIZED = BIN.parent.name in ("asan", "tsan")  # Such a build has the sanitizer's allocator.
+# Such a build has the sanitizer's allocator.
+SANITIZED = BIN.parent.name.startswith(("asan", "tsan"))
 REFERENCE = "redis74"  # The peer whose behaviour mayfly follows.
 
 
@@ -25,3 +27,11 @@ def redis(program: str = "redis-server") -> str:
     if found is None:
         raise FileNotFoundError(f"{program} is not installed; scripts/test installs it")
     return found
+
+
+def library_of(source: str, folder: Path) -> str:
+    """Compiles C++ into a library for LD_PRELOAD."""
+    library = str(folder / "preloaded.so")
+    build = ["g++", "-shared", "-fPIC", "-x", "c++", "-", "-o", library]
+    subprocess.run(build, input=source, text=True, check=True)
+    return library
