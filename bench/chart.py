@@ -29,6 +29,8 @@ LEFT, DOUBLING, ROW = 230, 90, 26  # In pixels.
 
 def lead(figure: str, row: dict[str, float]) -> float:
     own, *peers = row.values()
+    if not peers:
+        sys.exit(f"{figure} was measured for no peer, so there is nothing to compare it with")
     return own / max(peers) if more_is_better(figure) else min(peers) / own
 
 

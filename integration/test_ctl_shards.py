@@ -2,10 +2,9 @@
 
 import pytest
 
-from integration.harness import programs
 from integration.harness.client import Client, ReplyError
 from integration.harness.cluster import Cluster, ClusterClient, shared_cluster
-from integration.harness.ctl import Exit, ctl, ctl_json, findings
+from integration.harness.ctl import Exit, ctl, ctl_json, findings, report_of, start_doctor
 from integration.harness.group import Group
 from integration.harness.server import reserved_port
 from integration.harness.waiting import eventually
@@ -62,9 +61,8 @@ def test_the_reading_tools_cover_every_shard_from_a_replica(cluster):
     own = ctl_json("status", replica, "--this-group")
     assert (own["primary"], len(own["nodes"])) == (group.primary().address, 3)
 
-    assert findings(replica, code=Exit.OK) == {}
-    if not programs.SANITIZED:  # There `doctor` objects to the memory, and so exits with 1.
-        assert ctl_json("doctor", replica, "--sample-ms", 1)["nodes"] == 6
+    report = report_of(start_doctor(replica))
+    assert (report["findings"], report["nodes"]) == ({}, 6)
     verdict = ctl_json("verify", replica)
     assert [[node["result"] for node in each["nodes"]] for each in verdict["shards"]] == [
         ["primary", "equal", "equal"]

@@ -1,32 +1,16 @@
 """`mayflyctl doctor` on real nodes. tests/ctl/doctor_test.cpp has each check's thresholds."""
 
-import json
-import subprocess
 from pathlib import Path
 
-from integration.harness import programs
 from integration.harness.client import encode
+from integration.harness.ctl import Exit, ctl, report_of, start_doctor
 from integration.harness.waiting import eventually
 
 SOUND = ("--maxmemory", "64mb", "--maxmemory-policy", "allkeys-adaptive")
 
 
-def start(server, *flags):
-    command = [programs.CTL, "doctor", server.address, "--sample-ms", "100", *flags]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
-
-
-def findings_of(process):
-    report = json.loads(process.communicate()[0])
-    assert process.returncode == (1 if report["problems"] else 0)
-    findings = {finding["check"]: finding for finding in report["findings"]}
-    if programs.SANITIZED:
-        findings.pop("fragmentation", None)
-    return findings
-
-
 def doctor(server):
-    return findings_of(start(server, "--json"))
+    return report_of(start_doctor(server, sample_ms=100))["findings"]
 
 
 def run_all(client, commands):
@@ -36,16 +20,14 @@ def run_all(client, commands):
 
 def test_it_reads_every_node_and_names_the_setting(lab):
     primary, replica = lab.pair(*SOUND)
-    process = start(primary)
-    text = process.communicate()[0]
-    assert process.returncode == 1
+    text = ctl("doctor", primary, "--sample-ms", 100, code=Exit.FOUND)
     assert f"problem: no-maxmemory (127.0.0.1:{replica.port})" in text
     assert "Set maxmemory" in text
     replica.client("CONFIG", "SET", "maxmemory", "64mb")
     assert doctor(replica) == {}
     primary.kill()
     assert doctor(replica).keys() == {"unreadable", "no-primary"}
-    assert start(primary).wait() == 3
+    ctl("doctor", primary, code=Exit.FAILED)
 
 
 def test_few_ttls_and_big_keys(lab):
@@ -98,9 +80,9 @@ def test_a_backlog_too_small_for_the_writes(lab):
     primary = lab.server(*SOUND, "--repl-backlog-size", "16kb")
     lab.replica(primary, *SOUND, "--repl-backlog-size", "100gb")
     assert doctor(primary) == {}
-    process = start(primary, "--json")
+    process = start_doctor(primary, sample_ms=100)
     eventually(lambda: primary.client("SET", "k", "v" * 100_000) and process.poll(), "no finding")
-    assert findings_of(process)["small-backlog"]["nodes"] == [primary.address]
+    assert report_of(process)["findings"]["small-backlog"]["nodes"] == [primary.address]
 
 
 def test_clock_skew(lab, monkeypatch):

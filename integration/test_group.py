@@ -175,10 +175,7 @@ int getaddrinfo(const char* host, const char* port, const addrinfo* hints, addri
 def test_a_group_forms_though_names_resolve_more_slowly_than_it_gives_up(
     lab, tmp_path, monkeypatch
 ):
-    library = tmp_path / "slow_resolver.so"
-    build = ["g++", "-shared", "-fPIC", "-x", "c++", "-", "-o", library]
-    subprocess.run(build, input=SLOW_RESOLVER, text=True, check=True)
-    monkeypatch.setenv("LD_PRELOAD", str(library))
+    monkeypatch.setenv("LD_PRELOAD", programs.library_of(SLOW_RESOLVER, tmp_path))
     ports = [lab.enter_context(reserved_port()) for _ in range(2)]
     peers = " ".join(f"localhost:{port}" for port in ports)
     first, _ = (lab.server("--failover-peers", peers, port=port) for port in ports)

@@ -1,7 +1,6 @@
 """`mayflyctl migrate`, between real servers."""
 
 import itertools
-import json
 import signal
 import socket
 import subprocess
@@ -12,7 +11,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from integration.harness.ctl import Exit, command, ctl, ctl_json
+from integration.harness.ctl import Exit, command, ctl, ctl_json, report_of, start_doctor
 from integration.harness.group import Group
 from integration.harness.keyspace import MB, contents, field_deadlines, noise
 from integration.harness.migration import Held, problems
@@ -133,10 +132,9 @@ class Tap:
             sink.shutdown(socket.SHUT_RDWR)
 
 
-def doctor(server, *flags):
-    words = command("doctor", server, "--sample-ms", 1, "--json", *flags)
-    report = json.loads(subprocess.run(words, capture_output=True, check=False).stdout)
-    return {finding["check"]: finding["severity"] for finding in report["findings"]}
+def doctor(server):
+    found = report_of(start_doctor(server))["findings"]
+    return {check: finding["severity"] for check, finding in found.items()}
 
 
 def test_into_a_group_and_back_under_writes(lab, peer, tmp_path, monkeypatch):

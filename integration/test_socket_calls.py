@@ -1,10 +1,10 @@
 """Many clients at once get their own replies, with io_uring and where it is forbidden."""
 
 import signal
-import subprocess
 
 import pytest
 
+from integration.harness import programs
 from integration.harness.client import Client, encode
 
 FORBIDDING = """
@@ -21,10 +21,7 @@ def test_clients_that_are_all_ready_at_once_get_their_own_replies(
     lab, tmp_path, monkeypatch, io_uring, io_threads
 ):
     if io_uring == "forbidden":
-        library = tmp_path / "forbidding.so"
-        build = ["g++", "-shared", "-fPIC", "-x", "c++", "-", "-o", library]
-        subprocess.run(build, input=FORBIDDING, text=True, check=True)
-        monkeypatch.setenv("LD_PRELOAD", str(library))
+        monkeypatch.setenv("LD_PRELOAD", programs.library_of(FORBIDDING, tmp_path))
     server = lab.server("--io-threads", io_threads)
     assert io_uring != "forbidden" or NOTICE in server.log()
 

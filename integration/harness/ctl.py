@@ -3,7 +3,7 @@
 import json
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import IntEnum
 from typing import Any
 
@@ -44,22 +44,31 @@ def ctl_json(*words: object, code: Exit = Exit.OK) -> Any:
     return only
 
 
+def start_doctor(*words: object, sample_ms: int = 1) -> subprocess.Popen[str]:
+    asked = command("doctor", *words, "--sample-ms", sample_ms, "--json")
+    return subprocess.Popen(asked, stdout=subprocess.PIPE, text=True)
+
+
+def report_of(doctor: subprocess.Popen[str]) -> dict[str, Any]:
+    """Its findings are by check, less the fragmentation that a sanitizer's memory looks like."""
+    report: dict[str, Any] = json.loads(doctor.communicate(timeout=120)[0])
+    found = {each["check"]: each for each in report["findings"]}
+    assert doctor.returncode == _code_for(report["findings"]), report
+    assert bool(report["problems"]) == (doctor.returncode == Exit.FOUND), report
+    if programs.SANITIZED:
+        found.pop("fragmentation", None)
+    return report | {"findings": found}
+
+
 def findings(*words: object, code: Exit = Exit.FOUND) -> dict[str, Any]:
-    """What `doctor` finds, by check, less the fragmentation that a sanitizer's memory looks like.
+    """What `doctor` finds. `code` is the exit code that these findings call for."""
+    found: dict[str, Any] = report_of(start_doctor(*words))["findings"]
+    assert _code_for(found.values()) == code, found
+    return found
 
-    `code` is the exit code that these findings call for.
-    """
-    asked = command("doctor", *words, "--sample-ms", 1, "--json")
-    result = subprocess.run(asked, capture_output=True, text=True, timeout=120)
-    found = json.loads(result.stdout)["findings"]
 
-    def code_for(some: list[Any]) -> Exit:
-        return Exit.FOUND if any(each["severity"] == "problem" for each in some) else Exit.OK
-
-    assert result.returncode == code_for(found), result.stdout + result.stderr
-    real = [each for each in found if not (programs.SANITIZED and each["check"] == "fragmentation")]
-    assert code_for(real) == code, result.stdout
-    return {each["check"]: each for each in real}
+def _code_for(found: Iterable[Any]) -> Exit:
+    return Exit.FOUND if any(each["severity"] == "problem" for each in found) else Exit.OK
 
 
 def ending(tool: subprocess.Popen[str], code: Exit = Exit.OK) -> str:
