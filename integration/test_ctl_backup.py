@@ -168,6 +168,10 @@ def test_too_few_databases_and_an_unknown_format_are_found_first(lab, peer, file
     small, valkey = lab.server("--databases", 2), lab.server(binary=peer("valkey"))
     assert "database 3" in ctl("restore", file, small, code=Exit.REFUSED)
     assert small.client("DBSIZE") == 0
+    small.client("SET", "mine", 1)
+    refusal = ctl("restore", file, small, "--db", 9, "--replace", code=Exit.REFUSED)
+    assert "--db names database 9" in refusal
+    assert small.client("DBSIZE") == 1
     # Whether it takes Redis 7.4's hashes is Valkey's affair, but it is all or nothing.
     code = subprocess.run(command("restore", file, valkey), capture_output=True).returncode
     assert (code, valkey.client("DBSIZE")) in ((Exit.REFUSED, 0), (Exit.OK, 8))

@@ -213,17 +213,18 @@ class Restoration {
     NodeConnection& node = destination_.connection(place);
     const Demands& demands = demands_[place];
     const DbIndex last_db = std::max(demands.last_db, plan_.db.value_or(0));
+    const std::string_view wanted_by = plan_.db ? "--db names" : "the file has keys in";
     if (last_db > 0 && (is_cluster() ||
                         (info(place).is_mayfly() && info(place).integer("cluster_enabled") == 1))) {
       return refusal(
           fmt::format("it has only database 0, and {} database {}; --db 0 leaves the others out",
-                      plan_.db ? "--db names" : "the file has keys in", last_db));
+                      wanted_by, last_db));
     }
-    const auto selected = node.call({"SELECT", NumberText{demands.last_db}});
+    const auto selected = node.call({"SELECT", NumberText{last_db}});
     if (!selected) return selected.error();
     if (selected->is_error()) {
-      return refusal(place, fmt::format("the file uses database {}, beyond its `databases`: {}",
-                                        demands.last_db, selected->text));
+      return refusal(place, fmt::format("{} database {}, beyond its `databases`: {}", wanted_by,
+                                        last_db, selected->text));
     }
     if (Outcome room = check_memory(place, 0); !room.ok()) return room;
     for (const std::string_view setting : {"proto-max-bulk-len", "client-query-buffer-limit"}) {
