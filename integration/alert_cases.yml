@@ -98,3 +98,14 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: mayfly, instance: a}
             exp_annotations: {summary: Moves of slots keep failing on a. mayflyctl doctor says why.}
+  # Three elections are not over three, though increase() makes them a little more.
+  - interval: 1m
+    input_series:
+      - {series: 'mayfly_failover_elections_total{job="mayfly", instance="a"}', values: 1+0x19 4+0x10}
+      - {series: 'mayfly_failover_elections_total{job="mayfly", instance="b"}', values: 1+0x19 5+0x10}
+    alert_rule_test:
+      - eval_time: 25m30s
+        alertname: MayflyFrequentElections
+        exp_alerts:
+          - exp_labels: {severity: warning, job: mayfly, instance: b}
+            exp_annotations: {summary: b has seen over 3 new primaries in 15 minutes.}

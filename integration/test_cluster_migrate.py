@@ -24,7 +24,7 @@ from integration.harness.ctl import Exit, ctl, ctl_json
 from integration.harness.group import Group
 from integration.harness.keyspace import contents
 from integration.harness.lab import Lab
-from integration.harness.migration import Held, problems
+from integration.harness.migration import PendingMigration, problems
 from integration.harness.recipes import follow_recipe
 from integration.harness.replication import await_link
 from integration.harness.server import Server
@@ -172,12 +172,12 @@ def test_a_flush_and_a_library_reach_every_shard(
 ) -> None:
     old = lab.server()
     do(old.client, *(f"SET key:{n} v" for n in range(50)))
-    held = Held(lab, tmp_path, old, cluster.seed, *PATIENT)
+    pending = PendingMigration(lab, tmp_path, old, cluster.seed, *PATIENT)
     for index, primary in enumerate(cluster.primaries()):
         expect(primary.client, (f"SET {cluster.key_in(index)} v", Error("READONLY")))
     do(old.client, "SELECT 4", "FLUSHALL", ("FUNCTION", "LOAD", LIBRARY))
     do(old.client, "SELECT 0", "SET kept v", "SELECT 4", "FLUSHDB")
-    held.cut_over()
+    pending.cut_over()
     assert held_by(cluster.primaries()) == {b"kept": (b"v", -1)}
     assert [primary.client("FCALL", "one", 0) for primary in cluster.primaries()] == [1, 1]
 
@@ -195,9 +195,9 @@ def test_a_write_that_a_cluster_cannot_take_stops_the_migration(
 ) -> None:
     old = lab.server()
     old.client("SET", "a", "v")
-    held = Held(lab, tmp_path, old, cluster.seed)
+    pending = PendingMigration(lab, tmp_path, old, cluster.seed)
     do(old.client, *commands)
-    assert complaint in held.end(Exit.FAILED)
+    assert complaint in pending.end(Exit.FAILED)
     assert old.client("SET", "k", "v") == "OK"
 
 
@@ -259,11 +259,11 @@ def test_a_cutover_that_fails_on_one_primary_is_undone_on_all(
 ) -> None:
     old = old_cluster("redis")
     for stubborn in old.primaries:
-        held = Held(lab, tmp_path, old.replica, cluster.seed, "--replace", *PATIENT)
+        pending = PendingMigration(lab, tmp_path, old.replica, cluster.seed, "--replace", *PATIENT)
         stubborn.client("ACL", "SETUSER", "default", "-config|set")
-        said = held.cut_over(Exit.FAILED)
+        said = pending.cut_over(Exit.FAILED)
         stubborn.client("ACL", "SETUSER", "default", "+@all")
-        held.go.unlink()
+        pending.go.unlink()
         assert "the writes were not moved" in said
         assert old.client.pipeline([("SET", f"key:{n}", n) for n in range(50)]) == ["OK"] * 50
 
@@ -279,13 +279,13 @@ def test_an_atomic_slot_migration_stops_the_copy(
     old = old_cluster(name)
     _, giver, taker = old.primaries
     slots = (8000, 8200)
-    held = Held(lab, tmp_path, giver, cluster.seed)
+    pending = PendingMigration(lab, tmp_path, giver, cluster.seed)
     if name == "redis":
         taker.client("CLUSTER", "MIGRATION", "IMPORT", *slots)
     else:
         taker_id = taker.client("CLUSTER", "MYID")
         giver.client("CLUSTER", "MIGRATESLOTS", "SLOTSRANGE", *slots, "NODE", taker_id)
-    assert re.search("being migrated|changed hands", held.end(Exit.FAILED))
+    assert re.search("being migrated|changed hands", pending.end(Exit.FAILED))
     eventually(lambda: slot_ports(giver.client)[slots[0]] == taker.port, "the slots did not move")
 
 
@@ -297,14 +297,14 @@ def test_what_a_redis_cluster_must_not_do_meanwhile(
     words = (first, cluster.seed, "--replace")
     assert "TO is a node of a Redis Cluster" in problems(lab.server(), first)["roles"]
 
-    held = Held(lab, tmp_path, *words)
+    pending = PendingMigration(lab, tmp_path, *words)
     second.client("FLUSHALL")
-    assert "ran FLUSHALL" in held.end(Exit.FAILED)
+    assert "ran FLUSHALL" in pending.end(Exit.FAILED)
 
-    held = Held(lab, tmp_path, *words)
+    pending = PendingMigration(lab, tmp_path, *words)
     slot = slot_of("b")
     first.client("CLUSTER", "SETSLOT", slot, "MIGRATING", second.client("CLUSTER", "MYID"))
-    assert "being migrated" in held.end(Exit.FAILED)
+    assert "being migrated" in pending.end(Exit.FAILED)
     assert "being migrated" in problems(*words)["roles"]
     first.client("CLUSTER", "SETSLOT", slot, "STABLE")
 
@@ -312,34 +312,34 @@ def test_what_a_redis_cluster_must_not_do_meanwhile(
     assert "different versions of library lib" in problems(*words)["functions"]
     second.client("FUNCTION", "LOAD", "REPLACE", LIBRARY)
 
-    held = Held(lab, tmp_path, *words)
+    pending = PendingMigration(lab, tmp_path, *words)
     old.replica.client("CLUSTER", "FAILOVER", "TAKEOVER")
     old.primaries[0], old.replica = old.replica, first
-    assert "the writes were not moved" in held.end(Exit.FAILED)
+    assert "the writes were not moved" in pending.end(Exit.FAILED)
     assert old.client("SET", "b", "v") == "OK"
 
 
 def test_a_failover_of_a_shard_starts_the_copy_again(lab: Lab, tmp_path: Path) -> None:
     old, cluster = lab.server(), Cluster(lab, shards=2, size=3)
     do(old.client, *(f"SET key:{n} v" for n in range(50)))
-    held = Held(lab, tmp_path, old, cluster.seed, *PATIENT)
+    pending = PendingMigration(lab, tmp_path, old, cluster.seed, *PATIENT)
     ctl("failover", cluster.primaries()[1])
     do(old.client, "MSET a 1 b 2")
-    held.await_line("Keeping in step")
-    held.cut_over()
+    pending.await_line("Keeping in step")
+    pending.cut_over()
     assert held_by(cluster.primaries()) == contents(old.client)
 
 
 def test_a_reshard_waits_for_the_migration(lab: Lab, tmp_path: Path) -> None:
     old, cluster = lab.server(), Cluster(lab, shards=1, spares=1, timeout_ms=500)
     newcomer = cluster.add().primary()
-    held = Held(lab, tmp_path, old, newcomer, *PATIENT)
+    pending = PendingMigration(lab, tmp_path, old, newcomer, *PATIENT)
     record = cluster.record_file.read_text()
     with ThreadPoolExecutor() as pool:
         rebalancing = pool.submit(cluster.ctl, "rebalance")
         eventually(lambda: cluster.record_file.read_text() != record, "no move was opened")
         do(old.client, *(f"SET key:{n} v" for n in range(50)))
-        held.cut_over()
+        pending.cut_over()
         rebalancing.result()
     assert held_by(cluster.primaries()) == contents(old.client)
     assert newcomer.client("DBSIZE") > 0

@@ -6,7 +6,6 @@ from integration.harness.client import Client, ReplyError
 from integration.harness.cluster import Cluster, ClusterClient, shared_cluster
 from integration.harness.ctl import Exit, ctl, ctl_json, findings, report_of, start_doctor
 from integration.harness.group import Group
-from integration.harness.server import reserved_port
 from integration.harness.waiting import eventually
 from integration.harness.web import Site, create_cluster
 
@@ -120,7 +119,7 @@ def test_failover_and_member_act_on_one_shard(lab, cluster):
     ]
 
     def newcomer(*flags):
-        port = lab.enter_context(reserved_port())
+        port = lab.reserve_port()
         peers = ("--failover-peers", f"127.0.0.1:{port} {before[0].address}")
         return lab.server(*FLAGS, *peers, "--failover-timeout", 1000, *flags, port=port)
 
@@ -215,7 +214,7 @@ def test_a_user_without_shard_and_the_move_that_then_fails(lab):
 
 def test_http_and_outside_addresses(lab, tmp_path):
     sites = [Site(lab), Site(lab)]
-    outside = [lab.enter_context(reserved_port()) for _ in sites]
+    outside = [lab.reserve_port() for _ in sites]
     own = [
         (*site.flags, "--outside-port", port, "--outside-address", f"127.0.0.1:{port}")
         for site, port in zip(sites, outside, strict=True)

@@ -2,16 +2,27 @@
 
 import re
 import shutil
+from contextlib import suppress
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from integration.harness import programs
 from integration.harness.ctl import ctl
 from integration.harness.group import Group
 from integration.harness.waiting import PATIENCE, eventually
 from integration.harness.web import Site, create_cluster, watched_group, watched_shards
 
 MARKUP = "<img src=x onerror=\"document.title='hit'\"><b>&amp;</b>"
+# A read of the snapshot never ends on a worker's thread, so the node stays loading.
+STALLED_READS = """
+#include <sys/syscall.h>
+#include <unistd.h>
+extern "C" ssize_t pread(int file, void* into, size_t size, off_t at) {
+  while (gettid() != getpid()) pause();
+  return syscall(SYS_pread64, file, into, size, at);
+}
+"""
 
 expect.set_options(timeout=PATIENCE * 1000)
 
@@ -68,6 +79,28 @@ def test_it_follows_a_failover(lab, browser):
     assert sorted(links) == sorted([sites[0].url, sites[2].url])
     others[0].start()
     expect(page.locator("body")).not_to_have_class("stale")
+
+
+@pytest.mark.parametrize("role", ["member", "replica"])
+def test_a_node_that_is_loading_says_only_that(lab, browser, tmp_path, monkeypatch, role):
+    site = Site(lab)
+    if role == "member":
+        node = Group(lab, *site.flags, size=1).primary()
+    else:
+        node = lab.replica(lab.server(), *site.flags)
+    node.client("SAVE")
+    node.kill()
+    monkeypatch.setenv("LD_PRELOAD", programs.library_of(STALLED_READS, tmp_path))
+    lab.spawn(node.command)
+
+    def is_loading():
+        with suppress(ConnectionError):
+            return site.status()["state"] == "loading"
+
+    eventually(is_loading, "it is not loading")
+    page = visit(lab, browser, site)
+    expect(page.locator("#nodes .pill")).to_have_text(["loading"])
+    expect(page.locator("body")).not_to_contain_text("undefined")
 
 
 def test_it_shows_the_largest_prefixes_until_there_are_namespaces(lab, browser):

@@ -1,9 +1,8 @@
 """`mayflyctl doctor` on real nodes. tests/ctl/doctor_test.cpp has each check's thresholds."""
 
-from pathlib import Path
-
-from integration.harness.client import encode
+from integration.harness import programs
 from integration.harness.ctl import Exit, ctl, report_of, start_doctor
+from integration.harness.talk import do
 from integration.harness.waiting import eventually
 
 SOUND = ("--maxmemory", "64mb", "--maxmemory-policy", "allkeys-adaptive")
@@ -11,11 +10,6 @@ SOUND = ("--maxmemory", "64mb", "--maxmemory-policy", "allkeys-adaptive")
 
 def doctor(server):
     return report_of(start_doctor(server, sample_ms=100))["findings"]
-
-
-def run_all(client, commands):
-    client.socket.sendall(b"".join(encode(*words) for words in commands))
-    return [client.read() for _ in commands]
 
 
 def test_it_reads_every_node_and_names_the_setting(lab):
@@ -32,37 +26,37 @@ def test_it_reads_every_node_and_names_the_setting(lab):
 
 def test_few_ttls_and_big_keys(lab):
     server = lab.server(*SOUND, "--maxmemory-policy", "volatile-lru")
-    run_all(server.client, [("SET", i, "v") for i in range(200)])
+    do(server.client, *[("SET", i, "v") for i in range(200)])
     server.client("SET", "big\x1b[2J", "v" * 2_000_000)
     found = doctor(server)
     assert found.keys() == {"few-ttls", "big-keys"}
     assert r'"big\x1b[2J" (string' in found["big-keys"]["what"]
     server.client("DEL", "big\x1b[2J")
-    run_all(server.client, [("EXPIRE", i, 1000) for i in range(200)])
+    do(server.client, *[("EXPIRE", i, 1000) for i in range(200)])
     assert doctor(server) == {}
 
 
 def test_its_remedy_for_a_mass_expiry_works(lab):
     server = lab.server(*SOUND)
     writes = [("SET", i, "v", "EX", 7200) for i in range(5000)]
-    run_all(server.client, writes)
+    do(server.client, *writes)
     finding = doctor(server)["mass-expiry"]
     assert finding["remedy"].startswith(f"Set {finding['setting']} 20,")
     server.client("CONFIG", "SET", finding["setting"], 20)
-    run_all(server.client, writes)
+    do(server.client, *writes)
     assert doctor(server) == {}
 
 
 def test_it_advises_jitter_for_the_prefix_that_expires_at_once_and_spares_locks(lab):
     server = lab.server(*SOUND)
     writes = [("SET", f"app:page:{i}", "v", "EX", 7200) for i in range(5000)]
-    run_all(server.client, [*writes, ("SET", "app:lock:1", "v", "EX", 7200)])
+    do(server.client, *writes, ("SET", "app:lock:1", "v", "EX", 7200))
     remedy = doctor(server)["mass-expiry"]["remedy"]
     assert remedy.startswith("Set namespace app-page app:page: jitter 20,")
     server.client("CONFIG", "SET", "namespace", "pages app:page: reserve 1mb")
     assert doctor(server)["mass-expiry"]["remedy"].startswith("Give namespace pages a jitter of 20")
     server.client("CONFIG", "SET", "namespace", "pages app:page: jitter 20")
-    run_all(server.client, writes)
+    do(server.client, *writes)
     assert doctor(server) == {}
 
 
@@ -88,7 +82,7 @@ def test_a_backlog_too_small_for_the_writes(lab):
 def test_clock_skew(lab, monkeypatch):
     primary = lab.server(*SOUND)
     with monkeypatch.context() as patch:
-        patch.setenv("LD_PRELOAD", str(next(Path("/usr/lib").glob("*/faketime/libfaketime.so.1"))))
+        patch.setenv("LD_PRELOAD", programs.faketime_library())
         patch.setenv("FAKETIME", "+90")
         patch.setenv("FAKETIME_DONT_FAKE_MONOTONIC", "1")
         replica = lab.replica(primary, *SOUND)
@@ -101,9 +95,7 @@ def test_the_curve_advises_more_memory(lab):
     server = lab.server("--maxmemory", "2mb", "--maxmemory-policy", "allkeys-lru")
     keys = [f"key:{i}" for i in range(3000)]
     for _ in range(8):
-        run_all(
-            server.client, [words for k in keys for words in (("GET", k), ("SET", k, "v" * 900))]
-        )
+        do(server.client, *[words for k in keys for words in (("GET", k), ("SET", k, "v" * 900))])
     finding = doctor(server)["more-memory"]
     assert (finding["severity"], finding["setting"]) == ("advice", "maxmemory")
     assert "maxmemory 4mb" in finding["remedy"]

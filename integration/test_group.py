@@ -80,7 +80,7 @@ def test_a_minority_says_why_it_refuses_and_a_held_write_gets_no_answer(lab):
     writer = lab.connect(primary)
     with first.held(), second.held():
         send(writer, ["SET k v"])
-        with pytest.raises(OSError):
+        with pytest.raises(ConnectionError):
             assert receive(writer) == Error("READONLY")  # The lease ran out before it arrived.
             raise ConnectionError
         eventually(lambda: "Closing its clients" in primary.log(), "it did not step down")
@@ -141,7 +141,7 @@ def test_a_majority_that_kept_its_data_elects_without_the_third(lab, flags, stop
 
 
 def test_clients_of_the_outside_port_get_outside_addresses(lab):
-    inside, outside = (lab.enter_context(reserved_port()) for _ in range(2))
+    inside, outside = (lab.reserve_port() for _ in range(2))
     flags = ["--failover-peers", f"localhost:{inside}", "--outside-port", outside]
     member = lab.server(*flags, "--outside-address", "cache.example:7000", port=inside)
     query = ("SENTINEL", "get-master-addr-by-name", "mayfly")
@@ -176,14 +176,14 @@ def test_a_group_forms_though_names_resolve_more_slowly_than_it_gives_up(
     lab, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("LD_PRELOAD", programs.library_of(SLOW_RESOLVER, tmp_path))
-    ports = [lab.enter_context(reserved_port()) for _ in range(2)]
+    ports = [lab.reserve_port() for _ in range(2)]
     peers = " ".join(f"localhost:{port}" for port in ports)
     first, _ = (lab.server("--failover-peers", peers, port=port) for port in ports)
     eventually(lambda: first.client.info("failover")["failover_primary"], "nobody was elected")
 
 
 def test_a_peer_with_another_member_list_is_refused(lab):
-    ports = [lab.enter_context(reserved_port()) for _ in range(3)]
+    ports = [lab.reserve_port() for _ in range(3)]
     names = [f"127.0.0.1:{port}" for port in ports]
     first = lab.server("--failover-peers", " ".join(names), port=ports[0])
     lab.server("--failover-peers", " ".join(names[:2]), port=ports[1])

@@ -1,7 +1,6 @@
 """status, doctor and the HTTP routes give one judgement of whether a member could take over."""
 
-from pathlib import Path
-
+from integration.harness import programs
 from integration.harness.ctl import Exit, ctl, ctl_json, findings
 from integration.harness.group import Group
 from integration.harness.tls import Authority
@@ -51,7 +50,7 @@ def test_doctor_reads_a_certificates_dates(lab, tmp_path, monkeypatch):
     assert "expires at" in findings(server, code=Exit.OK)["certificate-dates"]["what"]
 
     with monkeypatch.context() as patch:
-        patch.setenv("LD_PRELOAD", str(next(Path("/usr/lib").glob("*/faketime/libfaketime.so.1"))))
+        patch.setenv("LD_PRELOAD", programs.faketime_library())
         patch.setenv("FAKETIME", "-10d")
         old = Authority(tmp_path / "old")
     server.client("CONFIG", "SET", "tls-cert-file", old.cert, "tls-key-file", old.key)

@@ -1,6 +1,5 @@
 """A machine that is short of descriptors or memory, or whose clock jumps."""
 
-import glob
 import resource
 import socket
 from contextlib import suppress
@@ -79,7 +78,7 @@ def test_a_clock_that_jumps_moves_deadlines_but_no_timeout_or_election(lab, tmp_
         (tmp_path / "draft").replace(tmp_path / "clock")
 
     set_clock("+0")
-    monkeypatch.setenv("LD_PRELOAD", glob.glob("/usr/lib/*/faketime/libfaketime.so.1")[0])
+    monkeypatch.setenv("LD_PRELOAD", programs.faketime_library())
     monkeypatch.setenv("FAKETIME_TIMESTAMP_FILE", str(tmp_path / "clock"))
     monkeypatch.setenv("FAKETIME_NO_CACHE", "1")
     monkeypatch.setenv("FAKETIME_DONT_FAKE_MONOTONIC", "1")

@@ -59,6 +59,12 @@ def test_a_rotated_password_stands_but_a_file_is_never_left_with_none(conf):
     assert conf.read_text() == first
 
 
+def test_indented_password_lines_are_replaced_too(conf):
+    conf.write_text("  requirepass old\n\tuser default on >old\n")
+    start(conf, MAYFLY_PASSWORD="")
+    assert conf.read_text() == ""
+
+
 def test_a_variable_cannot_add_a_line(conf):
     with pytest.raises(subprocess.CalledProcessError) as failure:
         start(conf, MAYFLY_POLICY="noeviction\nport 0")

@@ -3,7 +3,6 @@
 import itertools
 import signal
 import socket
-import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -14,10 +13,9 @@ import pytest
 from integration.harness.ctl import Exit, command, ctl, ctl_json, report_of, start_doctor
 from integration.harness.group import Group
 from integration.harness.keyspace import MB, contents, field_deadlines, noise
-from integration.harness.migration import Held, problems
+from integration.harness.migration import PendingMigration, problems
 from integration.harness.recipes import follow_recipe
 from integration.harness.replication import agree, catch_up
-from integration.harness.server import reserved_port
 from integration.harness.talk import Error, ask, do, expect
 from integration.harness.tls import Authority
 from integration.harness.waiting import PATIENCE, eventually, give_a_reaper_time, now_ms, outlast
@@ -272,7 +270,7 @@ def test_large_values_and_the_old_servers_replica(lab, peer, name):
 @pytest.mark.quick
 def test_only_the_old_server_decides_when_a_key_goes(lab, tmp_path):
     old, new = lab.server(), lab.server("--appendonly", "yes")
-    held = Held(lab, tmp_path, old, new, *PATIENT)
+    pending = PendingMigration(lab, tmp_path, old, new, *PATIENT)
     expect(new.client, ("SET stray v", Error("READONLY")), ("EVAL return(1) 0", 1))
     assert doctor(new)["migrating"] == "advice"
     assert "under way" in problems(old, new)["roles"]
@@ -280,7 +278,7 @@ def test_only_the_old_server_decides_when_a_key_goes(lab, tmp_path):
     deadline = lab.soon(500)
     do(old.client, f"SET kept 1 PXAT {deadline}", f"SET dropped v PXAT {deadline}")
     eventually(lambda: new.client("DBSIZE") == 2 or now_ms() > deadline, "the keys did not arrive")
-    held.process.send_signal(signal.SIGSTOP)
+    pending.process.send_signal(signal.SIGSTOP)
     do(old.client, "PERSIST kept", "INCR kept")
     outlast(deadline)
     give_a_reaper_time()
@@ -290,8 +288,8 @@ def test_only_the_old_server_decides_when_a_key_goes(lab, tmp_path):
         ("BGREWRITEAOF", "Background append only file rewriting started"),
     )
     eventually(lambda: new.stat("persistence", "aof_rewrite_in_progress") == 0, "no rewrite")
-    held.process.send_signal(signal.SIGCONT)
-    held.cut_over()
+    pending.process.send_signal(signal.SIGCONT)
+    pending.cut_over()
     assert contents(new.client) == {b"kept": (b"2", -1)}
     do(new.client, "SET brief v PX 1")
     eventually(lambda: new.client("DBSIZE") == 1, "expiry did not resume")
@@ -305,9 +303,9 @@ def test_only_the_old_server_decides_when_a_key_goes(lab, tmp_path):
 def test_a_copy_that_outgrows_its_node_is_not_evicted_from(lab, tmp_path):
     old = lab.server()
     new = lab.server("--maxmemory", "1mb", "--maxmemory-policy", "allkeys-lru")
-    held = Held(lab, tmp_path, old, new)
+    pending = PendingMigration(lab, tmp_path, old, new)
     do(old.client, *(("SET", f"key:{i}", noise(10_000)) for i in range(200)))
-    assert "outgrown" in held.end(Exit.FAILED)
+    assert "outgrown" in pending.end(Exit.FAILED)
     assert old.client("SET", "k", "v") == "OK"
 
 
@@ -334,19 +332,17 @@ def test_a_failover_of_the_group_starts_the_copy_again(lab, peer, tmp_path):
     do(old.client, *KEYS)
     first = group.primary()
     with writing(lab.connect(old)):
-        held = Held(lab, tmp_path, old, first, *PATIENT)
+        pending = PendingMigration(lab, tmp_path, old, first, *PATIENT)
         first.kill()
-        held.await_line("Keeping in step")
+        pending.await_line("Keeping in step")
     wanted = contents(old.client)
-    held.cut_over()
+    pending.cut_over()
     assert contents(group.primary().client) == wanted
     agree(group.primary(), old)
 
 
 def start(lab, *words):
-    process = lab.enter_context(subprocess.Popen(command("migrate", *words)))
-    lab.callback(process.kill)
-    return process
+    return lab.spawn(command("migrate", *words))
 
 
 @pytest.mark.parametrize(
@@ -417,19 +413,19 @@ def test_a_write_after_the_pause_undoes_the_way_back(lab, peer):
 
 def test_no_cutover_while_a_replica_lacks_the_data(lab, tmp_path):
     old, (new, replica) = lab.server(), lab.pair()
-    held = Held(lab, tmp_path, old, new, *PATIENT)
+    pending = PendingMigration(lab, tmp_path, old, new, *PATIENT)
     with replica.held():
         old.client("SET", "k", "v")
-        held.go.touch()
-        held.await_line("Cutting over")
+        pending.go.touch()
+        pending.await_line("Cutting over")
         eventually(lambda: new.stat("clients", "blocked_clients") == 1, "it did not WAIT")
         assert old.client("INCR", "counter") == 1
-    held.end(Exit.OK)
+    pending.end(Exit.OK)
     assert replica.client("GET", "counter") == b"1"
 
 
 def test_to_a_tls_port_without_following_and_back(lab, peer, tmp_path):
-    authority, port = Authority(tmp_path), lab.enter_context(reserved_port())
+    authority, port = Authority(tmp_path), lab.reserve_port()
     old, new = lab.server(binary=peer("redis")), lab.server("--tls-port", port, *authority.flags())
     do(old.client, *KEYS)
     tls = ("--cacert", authority.ca, "--cert", authority.cert, "--key", authority.key)

@@ -1,7 +1,5 @@
 """Many clients at once get their own replies, with io_uring and where it is forbidden."""
 
-import signal
-
 import pytest
 
 from integration.harness import programs
@@ -31,12 +29,11 @@ def test_clients_that_are_all_ready_at_once_get_their_own_replies(
     for number, (client, value) in enumerate(zip(clients, values, strict=True)):
         client("SET", number, value)
     repeats = 100
-    server.process.send_signal(signal.SIGSTOP)
-    for number, client in enumerate(clients):
-        client.socket.sendall(encode("GET", number) * repeats)
-        if number % 10 == 9:
-            client.socket.close()
-    server.process.send_signal(signal.SIGCONT)
+    with server.held():
+        for number, client in enumerate(clients):
+            client.socket.sendall(encode("GET", number) * repeats)
+            if number % 10 == 9:
+                client.socket.close()
     for number, (client, value) in enumerate(zip(clients, values, strict=True)):
         if number % 10 != 9:
             assert [client.read() for _ in range(repeats)] == [value] * repeats

@@ -7,7 +7,7 @@ from integration.harness.ctl import Exit, command, ctl_json, ending
 from integration.harness.lab import Lab
 
 
-class Held:
+class PendingMigration:
     """A migration that has verified its copy, and waits for the word to cut over."""
 
     def __init__(self, lab: Lab, folder: Path, *words: object) -> None:

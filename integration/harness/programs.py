@@ -35,3 +35,7 @@ def library_of(source: str, folder: Path) -> str:
     build = ["g++", "-shared", "-fPIC", "-x", "c++", "-", "-o", library]
     subprocess.run(build, input=source, text=True, check=True)
     return library
+
+
+def faketime_library() -> str:
+    return str(next(Path("/usr/lib").glob("*/faketime/libfaketime.so.1")))

@@ -1,4 +1,4 @@
-// The heap, the table and the deadline index, each against a plain model.
+// The structures that hold keys: the heap, an entry, the table and the deadline index.
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -37,7 +37,7 @@ TEST(EntryHeap, KeepsEveryBlockIntactThroughFreeingAndEvacuation) {
   const auto free_one = [&] {
     std::swap(blocks[random.below(blocks.size())], blocks.back());
     const auto [start, size, fill] = blocks.back();
-    ASSERT_EQ(std::string_view(start, size), std::string(size, fill));
+    EXPECT_EQ(std::string_view(start, size), std::string(size, fill));
     heap.free(start, size);
     blocks.pop_back();
   };
