@@ -118,8 +118,8 @@ TEST(EntryHeap, TouchesPagesAheadWhileItGrowsAndGivesThemBackWhenItStops) {
     last = static_cast<char*>(heap.allocate(EntryHeap::kLargest));
     ASSERT_TRUE(size < 10 * kMegabyte || is_resident(last)) << size;
     if (size % kMegabyte != 0) continue;
-    worker.wait_until_idle();
     heap.touch_pages_ahead(worker);
+    worker.wait_until_idle();
   }
   EXPECT_TRUE(is_resident(last + 4 * kMegabyte));
   // The worker is behind when the growth stops.
