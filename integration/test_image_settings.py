@@ -59,10 +59,21 @@ def test_a_rotated_password_stands_but_a_file_is_never_left_with_none(conf):
     assert conf.read_text() == first
 
 
-def test_indented_password_lines_are_replaced_too(conf):
-    conf.write_text("  requirepass old\n\tuser default on >old\n")
-    start(conf, MAYFLY_PASSWORD="")
-    assert conf.read_text() == ""
+@pytest.mark.parametrize(
+    "line",
+    [
+        "  requirepass old",
+        "\ufeffrequirepass old",
+        "'requirepass' old",
+        "\tuser default on >old",
+        "user  default on >old",
+        'USER\t"default" on >old',
+    ],
+)
+def test_a_password_is_replaced_however_its_line_was_typed(conf, line):
+    conf.write_text(f"{line}\r\nuser default-2 on\n")
+    assert "replaces" in start(conf, MAYFLY_PASSWORD="")
+    assert conf.read_text() == "user default-2 on\n"
 
 
 def test_a_variable_cannot_add_a_line(conf):
