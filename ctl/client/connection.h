@@ -18,6 +18,7 @@ class NodeConnection {
  public:
   using Words = std::initializer_list<std::string_view>;
 
+  // Speaks over `socket` as it is: this neither connects nor authenticates.
   NodeConnection(const Target& target, std::unique_ptr<Socket> socket)
       : address_{target.address}, timeout_{target.access.timeout}, socket_{std::move(socket)} {}
   // Connects, and authenticates if there is a password.

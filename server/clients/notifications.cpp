@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <utility>
-
 #include "common/settings/settings.h"
 #include "server/clients/pubsub.h"
 #include "store/keyspace.h"
