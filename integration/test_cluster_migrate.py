@@ -24,7 +24,7 @@ from integration.harness.ctl import Exit, ctl, ctl_json
 from integration.harness.group import Group
 from integration.harness.keyspace import contents
 from integration.harness.lab import Lab
-from integration.harness.migration import PendingMigration, problems
+from integration.harness.migration import WRITE_PAUSE, PendingMigration, problems
 from integration.harness.recipes import follow_recipe
 from integration.harness.replication import await_link
 from integration.harness.server import Server
@@ -122,7 +122,7 @@ def writing_until_refused(write: Callable[[int], bool]) -> Iterator[list[int]]:
     abandoned = threading.Event()
 
     def run() -> None:
-        while not abandoned.is_set() and write(len(taken) + 1):
+        while not abandoned.wait(WRITE_PAUSE) and write(len(taken) + 1):
             taken.append(len(taken) + 1)
 
     with ThreadPoolExecutor() as pool:

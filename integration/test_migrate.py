@@ -13,7 +13,7 @@ import pytest
 from integration.harness.ctl import Exit, command, ctl, ctl_json, report_of, start_doctor
 from integration.harness.group import Group
 from integration.harness.keyspace import MB, contents, field_deadlines, noise
-from integration.harness.migration import PendingMigration, problems
+from integration.harness.migration import WRITE_PAUSE, PendingMigration, problems
 from integration.harness.recipes import follow_recipe
 from integration.harness.replication import agree, catch_up
 from integration.harness.talk import Error, ask, do, expect
@@ -48,6 +48,7 @@ class Writer:
     def run(self):
         last = time.monotonic()
         while not self.stopped:
+            time.sleep(WRITE_PAUSE)
             n = self.count + 1
             steps = (
                 "INCR counter",
@@ -121,13 +122,32 @@ class Tap:
     def relay(self, source, sink):
         with source, suppress(OSError):
             while data := source.recv(MB):
-                if self.word in data and not self.caught.is_set():
-                    self.caught.set()
-                    self.release.wait()
-                    if self.dropping:
-                        break
+                if self.word in data and not self.hold():
+                    break
                 sink.sendall(data.replace(b"genuine", b"forgery"))
             sink.shutdown(socket.SHUT_RDWR)
+
+    def hold(self):
+        """Gives whether the request may go on."""
+        if self.caught.is_set():
+            return True
+        self.caught.set()
+        self.release.wait()
+        return not self.dropping
+
+
+class SlowingTap(Tap):
+    """Makes each round of catching up, which ends with WAIT, take longer than the one before."""
+
+    def __init__(self, lab, server):
+        self.ends = [time.monotonic()]
+        super().__init__(lab, server, b"WAIT")
+
+    def hold(self):
+        last_round = self.ends[-1] - self.ends[-2:][0]
+        time.sleep(last_round + 0.1)
+        self.ends.append(time.monotonic())
+        return True
 
 
 def doctor(server):
@@ -370,6 +390,14 @@ def test_an_interruption_leaves_the_old_server_taking_writes(lab, peer, side, wo
         ctl("migrate", old, new, "--replace", *PATIENT)
         assert new.client("INCR", "counter") == 2
         assert "migration-stopped" not in doctor(new)
+
+
+def test_a_copy_that_falls_ever_further_behind_is_soon_given_up(lab, peer):
+    old, new = lab.server(binary=peer("redis")), lab.server()
+    tap = SlowingTap(lab, new)
+    said = ctl("migrate", old, tap.address, "--cutover-timeout", 50, code=Exit.FAILED)
+    assert "FROM takes writes faster than they can be copied" in said
+    assert old.client("INCR", "counter") == 1
 
 
 def test_a_cutover_that_was_given_up_cannot_land_later(lab, peer):

@@ -82,12 +82,15 @@ class Cutover {
 
  private:
   // Each round takes what was written during the one before. Once they get no shorter, a pause will
-  // last about as long as one of them.
+  // last about as long as one of them. If FROM's writes outrun the copying, each round is a
+  // multiple of the last, so that ten of them could take hours.
   Status draw_near() {
     constexpr int kMostSetbacks = 10;
+    constexpr int kMostGrowingRounds = 3;
     constexpr Milliseconds kNear = 5ms;
     auto shortest = SteadyTime::duration::max();
-    for (int setbacks = 0; setbacks < kMostSetbacks;) {
+    auto previous = shortest;
+    for (int setbacks = 0, growing = 0; setbacks < kMostSetbacks;) {
       if (interrupted()) return Error{"interrupted"};
       const SteadyTime start = steady_now();
       Offsets offsets;
@@ -101,7 +104,11 @@ class Cutover {
       const auto took = steady_now() - start;
       if (*level && (took <= kNear || (took >= shortest && took <= timeout_ / 2))) return {};
       if (!*level || took >= shortest) ++setbacks;
+      growing = *level && took > timeout_ && took > previous ? growing + 1 : 0;
+      if (growing == kMostGrowingRounds)
+        return Error{"FROM takes writes faster than they can be copied"};
       shortest = std::min(shortest, took);
+      previous = took;
     }
     return Error{"TO, with its replicas, does not get within --cutover-timeout of FROM's writes"};
   }

@@ -3,8 +3,12 @@
 import subprocess
 from pathlib import Path
 
+from integration.harness import programs
 from integration.harness.ctl import Exit, command, ctl_json, ending
 from integration.harness.lab import Lab
+
+# Seconds between a test's writes. A sanitizer's build cannot copy as fast as Redis takes them.
+WRITE_PAUSE = 0.005 if programs.SANITIZED else 0
 
 
 class PendingMigration:
