@@ -62,8 +62,11 @@ def test_every_first_member_is_replaced_with_nothing_lost():
     assert reigns(run) >= 2
 
 
+@pytest.mark.timeout(900)
 def test_a_cluster_grows_and_shrinks_through_kills_with_nothing_lost():
-    _, run = passing_run("reshard", "--ack", "quorum")
+    # Twelve nodes under TSan, on two cores, cannot hand slots over within the default 100 ms.
+    slow = ("--", "--cluster-move-pause-limit", 2000) if programs.SANITIZED else ()
+    _, run = passing_run("reshard", "--ack", "quorum", *slow)
     assert run["lost_writes"] == 0
     events = [event["event"] for event in run["timeline"]]
     for side in ("source", "target"):
