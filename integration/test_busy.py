@@ -142,10 +142,10 @@ def test_refused_requests_do_not_pile_up(lab, threads, monkeypatch):
     monkeypatch.setenv("ASAN_OPTIONS", "quarantine_size_mb=0")
     server = lab.server("--io-threads", threads, "--busy-reply-threshold", 10)
     run_for_ever(lab, server)
-    before = server.resident_bytes()
+    before = server.anonymous_bytes()
     for _ in range(100):
         assert ask(server.client, [("ECHO", b"x" * MB)]) == [Error("BUSY")]
-    assert server.resident_bytes() - before < 50 * MB
+    assert server.anonymous_bytes() - before < 50 * MB
 
 
 @either_threading

@@ -69,12 +69,12 @@ def test_slow_readers_share_a_value_and_see_it_as_it_was(lab, threads):
     server = lab.server("--io-threads", threads)
     value = random.Random(1).randbytes(10 * MB)
     server.client("SET", "k", value)
-    before = server.resident_bytes()
+    before = server.anonymous_bytes()
     readers = slow_clients(lab, server, 50)
     for reader in readers:
         reader.send("GET", "k")
     eventually(lambda: calls(server, "get") == len(readers), "the readers were not served")
-    assert server.resident_bytes() - before < 10 * MB
+    assert server.anonymous_bytes() - before < 10 * MB
     server.client("SETRANGE", "k", 9 * MB, "changed")
     assert readers[0].read() == value
 
@@ -83,13 +83,13 @@ def test_slow_readers_share_a_value_and_see_it_as_it_was(lab, threads):
 @with_and_without_threads
 def test_evicted_readers_let_go_of_their_values_at_once(lab, threads):
     server = lab.server("--io-threads", threads, "--maxmemory-clients", "32mb")
-    before = server.resident_bytes()
+    before = server.anonymous_bytes()
     for count, reader in enumerate(slow_clients(lab, server, 40), 1):
         do(server.client, "DEL k", f"SETRANGE k {10 * MB} x")
         reader.send("GET", "k")
         eventually(lambda count=count: calls(server, "get") == count, "it was not served")
     assert server.stat("stats", "evicted_clients") > 30
-    assert server.resident_bytes() - before < 200 * MB
+    assert server.anonymous_bytes() - before < 200 * MB
 
 
 @measures_memory
@@ -100,9 +100,9 @@ def test_slow_subscribers_share_a_message(lab, threads):
     subscribers = slow_clients(lab, server, 50)
     for subscriber in subscribers:
         subscriber("SUBSCRIBE", "news")
-    before = server.resident_bytes()
+    before = server.anonymous_bytes()
     assert server.client("PUBLISH", "news", message) == len(subscribers)
-    assert server.resident_bytes() - before < 25 * MB
+    assert server.anonymous_bytes() - before < 25 * MB
     assert subscribers[0].read() == [b"message", b"news", message]
 
 
@@ -111,11 +111,11 @@ def test_slow_subscribers_share_a_message(lab, threads):
 def test_buffers_go_back_after_a_burst(lab, threads):
     server = lab.server("--io-threads", threads)
     server.client("RPUSH", "list", *[bytes(60_000)] * 10)
-    before = server.resident_bytes()
+    before = server.anonymous_bytes()
     readers = slow_clients(lab, server, 40)
     for reader in readers:
         reader.socket.sendall(encode("LRANGE", "list", 0, -1) * 10)
-    eventually(lambda: server.resident_bytes() - before > 80 * MB, "the replies took no memory")
+    eventually(lambda: server.anonymous_bytes() - before > 80 * MB, "the replies took no memory")
     for reader in readers:
         reader.close()
-    eventually(lambda: server.resident_bytes() - before < 20 * MB, "the memory did not go back")
+    eventually(lambda: server.anonymous_bytes() - before < 20 * MB, "the memory did not go back")

@@ -107,13 +107,13 @@ def test_maxmemory_clients_drops_the_largest_client_that_is_not_exempt(lab):
 @pytest.mark.parametrize("header", [b"*2\r\n$4\r\nECHO\r\n$500000000\r\nabc", b"*1000000\r\n"])
 def test_a_declared_length_allocates_nothing(lab, header):
     server = lab.server()
-    resident = server.resident_bytes()
+    resident = server.anonymous_bytes()
     for number in range(20):
         client = lab.connect(server)
         client.socket.sendall(encode("CLIENT", "SETNAME", number) + header)
         assert client.read() == "OK"
     assert max(int(listed(server, str(number))["tot-mem"]) for number in range(20)) < MB
-    assert server.resident_bytes() < resident + 16 * MB
+    assert server.anonymous_bytes() < resident + 16 * MB
 
 
 def test_requests_of_a_client_that_does_not_read_wait_until_it_does(lab):

@@ -18,12 +18,12 @@ def value(number, size):
 
 def grown(server, count, size):
     """Fills the server, and returns a function for the share of that growth still resident."""
-    empty = server.resident_bytes()
+    empty = server.anonymous_bytes()
     for start in range(0, count, 1000):
         numbers = range(start, start + 1000)
         do(server.client, ("MSET", *(word for n in numbers for word in (n, value(n, size)))))
-    full = server.resident_bytes()
-    return lambda: (server.resident_bytes() - empty) / (full - empty)
+    full = server.anonymous_bytes()
+    return lambda: (server.anonymous_bytes() - empty) / (full - empty)
 
 
 def test_eviction_leaves_sparse_pages_that_activedefrag_packs(lab):
@@ -52,7 +52,7 @@ def test_a_flush_gives_the_pages_back(lab, count, size):
 @pytest.mark.parametrize("kind", ["strings", "hashes"])
 def test_values_outside_the_entry_heap_are_packed_too(lab, kind):
     server = lab.server()
-    empty = server.resident_bytes()
+    empty = server.anonymous_bytes()
     count = 12_000
     for start in range(0, count, 1000):
         numbers = range(start, start + 1000)
@@ -60,9 +60,9 @@ def test_values_outside_the_entry_heap_are_packed_too(lab, kind):
             do(server.client, *(("SET", n, value(n, 8000)) for n in numbers))
         else:
             do(server.client, *(("HSET", n, 1, value(n, 3000), 2, "v" * 3000) for n in numbers))
-    full = server.resident_bytes() - empty
+    full = server.anonymous_bytes() - empty
     server.client("DEL", *(n for n in range(count) if n % 10))
-    eventually(lambda: server.resident_bytes() - empty < 0.4 * full, "the memory did not go back")
+    eventually(lambda: server.anonymous_bytes() - empty < 0.4 * full, "the memory did not go back")
     last = count - 10
     held = server.client("GET", last) if kind == "strings" else server.client("HGET", last, 1)
     assert held == value(last, 8000 if kind == "strings" else 3000)

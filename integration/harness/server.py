@@ -151,12 +151,19 @@ class Server:
 
     def resident_bytes(self) -> int:
         """Proportional set size, with that of its children, so that a fork's copied pages count."""
+        return self._mapped_bytes("Pss:")
+
+    def anonymous_bytes(self) -> int:
+        """The same without the program's own pages, whose share changes as other servers end."""
+        return self._mapped_bytes("Pss_Anon:")
+
+    def _mapped_bytes(self, field: str) -> int:
         pid = self.process.pid
         total = 0
         for member in [pid, *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]:
             with suppress(OSError):  # The child ended meanwhile.
                 lines = Path(f"/proc/{member}/smaps_rollup").read_text().splitlines()
-                total += sum(int(line.split()[1]) for line in lines if line.startswith("Pss:"))
+                total += sum(int(line.split()[1]) for line in lines if line.startswith(field))
         return total * 1024
 
     def __enter__(self) -> Self:
